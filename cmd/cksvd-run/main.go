@@ -2,13 +2,17 @@
 package main
 
 import (
-	"fmt"
+	"context"
+	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 )
 
 type commands struct {
+	Version versionFlag `help:"Print the commit, and the HDF5 and BLAS in use."`
+
 	Train   trainCmd   `cmd:"" help:"Learn a dictionary from shards."`
 	Encode  encodeCmd  `cmd:"" help:"Compute the sparse codes of shards in a dictionary."`
 	Patches patchesCmd `cmd:"" help:"Cut images into shards of patches."`
@@ -23,8 +27,28 @@ type commands struct {
 }
 
 func main() {
-	if err := kong.Parse(&commands{}, kong.Name("cksvd-run")).Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "cksvd-run:", err)
-		os.Exit(2)
+	// Go's default for a crash is exit code 2, which here means bad input.
+	debug.SetTraceback("crash")
+	slog.SetDefault(slog.New(lineHandler{}))
+	ctx := untilSignal()
+	os.Exit(conclude(ctx, execute(ctx, os.Args[1:])))
+}
+
+func newParser() *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("cksvd-run"),
+		kong.Description("Learn sparse dictionaries with Cloud K-SVD, on one machine or a cluster."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+}
+
+func execute(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return errNoCommand
 	}
+	command, err := newParser().Parse(args)
+	if err != nil {
+		return err
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run()
 }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	exitInput  = 2
+	exitPaused = 75
+	exitFailed = 80
+	exitSignal = 128 // plus the signal's number
+)
+
+var errNoCommand = errors.New("no command given; cksvd-run --help lists them")
+
+// exitError ends the program with a code of its own. Without a cause it prints nothing.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Unwrap() error { return e.cause }
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+// signalled is the cause of the context that untilSignal returns.
+type signalled syscall.Signal
+
+func (s signalled) Error() string { return "stopped by " + unix.SignalName(syscall.Signal(s)) }
+
+// untilSignal returns a context that the first request to stop cancels. Later
+// ones change nothing, because Slurm sends SIGTERM twice at a time limit.
+func untilSignal() context.Context {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep its meaning
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() { cancel(signalled((<-signals).(syscall.Signal))) }()
+	return ctx
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	if sig, ok := errors.AsType[signalled](err); ok {
+		return exitSignal + int(sig)
+	}
+	return exitInput
+}
+
+// conclude prints a command's error on one line and returns the exit code.
+func conclude(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if message := err.Error(); message != "" {
+		console.println("cksvd-run: " + strings.ReplaceAll(message, "\n", "; "))
+	}
+	return exitCode(err)
+}

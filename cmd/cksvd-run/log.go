@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/schollz/progressbar/v3"
+)
+
+// console is standard error, which log lines and a progress bar share.
+var console sharedConsole
+
+type sharedConsole struct {
+	sync.Mutex
+	bar *progressbar.ProgressBar // on the screen now, if any
+
+	// follower is this process's rank when rank 0 writes to the same log, and else 0.
+	// A follower adds only its warnings, so that many ranks read as one run.
+	follower atomic.Int64
+}
+
+func (c *sharedConsole) println(line string) {
+	c.Lock()
+	defer c.Unlock()
+	if c.bar != nil {
+		_ = c.bar.Clear() // its next update draws it again
+	}
+	fmt.Fprintln(os.Stderr, line)
+}
+
+// lineHandler prints each record as one plain line.
+type lineHandler struct{ attrs []slog.Attr }
+
+func (lineHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn || level >= slog.LevelInfo && console.follower.Load() == 0
+}
+
+func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
+	line := record.Message
+	if rank := console.follower.Load(); rank != 0 {
+		line = fmt.Sprintf("rank %d: %s", rank, line)
+	}
+	if record.Level >= slog.LevelWarn {
+		line = "warning: " + line
+	}
+	record.AddAttrs(h.attrs...)
+	record.Attrs(func(attr slog.Attr) bool {
+		line += " " + attr.String()
+		return true
+	})
+	console.println(line)
+	return nil
+}
+
+func (h lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return lineHandler{slices.Concat(h.attrs, attrs)}
+}
+
+func (h lineHandler) WithGroup(string) slog.Handler { return h }
+
+func infof(format string, args ...any) { slog.Info(fmt.Sprintf(format, args...)) }
+func warnf(format string, args ...any) { slog.Warn(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
+
+// commit is set by -ldflags "-X main.commit=..." where the build has no repository to ask.
+var commit string
+
+type versionFlag bool
+
+// BeforeReset is kong's earliest hook: it runs before a missing command is noticed.
+func (versionFlag) BeforeReset(app *kong.Kong) error {
+	fmt.Fprintf(app.Stdout, "cksvd-run commit %s, %s\n", buildCommit(), runtime.Version())
+	app.Exit(0)
+	return nil
+}
+
+func buildCommit() string {
+	if commit != "" {
+		return commit
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return "unknown"
+}
