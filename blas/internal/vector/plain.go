@@ -1,0 +1,50 @@
+// Package vector holds the loops over one sample, each in plain Go and in
+// assembly. Package blas states their contracts and checks their arguments.
+package vector
+
+type float interface{ float32 | float64 }
+
+func plainDot[T float](x, y []T) T {
+	var sum T
+	for i, v := range x {
+		sum += v * y[i]
+	}
+	return sum
+}
+
+func plainSumSquares[T float](x []T) float64 {
+	var sum float64
+	for _, v := range x {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
+
+func plainAxpy[T float](a T, x, y []T) {
+	for i, v := range x {
+		y[i] += a * v
+	}
+}
+
+func plainScale[T float](a T, x, y []T) {
+	for i, v := range x {
+		y[i] = a * v
+	}
+}
+
+func plainResidual[T float](r, y, D []T, index []int32, value []T) float64 {
+	copy(r, y)
+	for j, k := range index {
+		plainAxpy(-value[j], D[int(k)*len(y):][:len(y)], r)
+	}
+	return plainSumSquares(r)
+}
+
+func plainScatter[T float](Z []float64, r []T, index []int32, weight []float64) {
+	for j, k := range index {
+		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
+		for i, v := range r {
+			row[i] += w * float64(v)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package coder
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"example.com/cksvd/blas"
+	"gonum.org/v1/gonum/floats"
+)
+
+// precision runs the coders in one arithmetic, on and to float64.
+type precision struct {
+	name      string
+	tolerance float64 // relative, on well-conditioned problems
+	code      func(t testing.TB, Y, D [][]float64, s Settings) [][]float64
+}
+
+var precisions = []precision{{"f32", 2e-4, denseCodes[float32]}, {"f64", 1e-10, denseCodes[float64]}}
+
+func inEachPrecision(t *testing.T, test func(*testing.T, precision)) {
+	for _, p := range precisions {
+		t.Run(p.name, func(t *testing.T) { test(t, p) })
+	}
+}
+
+// everyCoder lists each method and solver.
+func everyCoder(sparsity int, lambda float64) []Settings {
+	return []Settings{
+		{Method: OMP, Sparsity: sparsity}, {Method: ORMP, Sparsity: sparsity}, {Method: LARS, Sparsity: sparsity},
+		{Method: Lasso, Solver: Homotopy, Lambda: lambda}, {Method: Lasso, Solver: Sweeps, Lambda: lambda},
+	}
+}
+
+func nameOf(s Settings) string {
+	return []string{"omp", "ormp", "lars", "lasso"}[s.Method] + []string{"", "-sweeps", "-homotopy"}[s.Solver]
+}
+
+func flatten[T blas.Float](rows [][]float64) []T {
+	var flat []T
+	for _, v := range slices.Concat(rows...) {
+		flat = append(flat, T(v))
+	}
+	return flat
+}
+
+func dictionaryOf[T blas.Float](D [][]float64) *Dictionary[T] {
+	d := NewDictionary[T](len(D), len(D[0]))
+	d.Set(slices.Concat(D...))
+	return d
+}
+
+// denseCodes also checks what Codes promises of every result.
+func denseCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
+	t.Helper()
+	var out Codes[T]
+	New(dictionaryOf[T](D), s).Code(flatten[T](Y), &out)
+	if len(out.Start) != len(Y)+1 || int(out.Start[len(Y)]) != len(out.Index) || len(out.Value) != len(out.Index) {
+		t.Fatalf("%s: malformed codes %+v", nameOf(s), out)
+	}
+	X := make([][]float64, len(Y))
+	for i := range X {
+		X[i] = make([]float64, len(D))
+		for j := out.Start[i]; j < out.Start[i+1]; j++ {
+			k, v := out.Index[j], float64(out.Value[j])
+			if X[i][k] != 0 || v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+				t.Fatalf("%s: row %d has atom %d twice, or with value %g", nameOf(s), i, k, v)
+			}
+			X[i][k] = v
+		}
+		if s.Method != Lasso && nonZeros(X[i]) > s.Sparsity {
+			t.Fatalf("%s: row %d has %d atoms, above %d", nameOf(s), i, nonZeros(X[i]), s.Sparsity)
+		}
+	}
+	return X
+}
+
+func nonZeros(x []float64) int { return floats.Count(func(v float64) bool { return v != 0 }, x) }
+
+func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) }
+
+// unitRows returns random directions.
+func unitRows(rng *rand.Rand, count, dim int) [][]float64 {
+	rows := make([][]float64, count)
+	for i := range rows {
+		rows[i] = make([]float64, dim)
+		for j := range rows[i] {
+			rows[i][j] = rng.NormFloat64()
+		}
+		floats.Scale(1/norm(rows[i]), rows[i])
+	}
+	return rows
+}
+
+func scaledRows(rows [][]float64, scale float64) [][]float64 {
+	scaled := make([][]float64, len(rows))
+	for i, row := range rows {
+		scaled[i] = floats.ScaleTo(make([]float64, len(row)), scale, row)
+	}
+	return scaled
+}
+
+func identity(n int) [][]float64 {
+	rows := make([][]float64, n)
+	for i := range rows {
+		rows[i] = make([]float64, n)
+		rows[i][i] = 1
+	}
+	return rows
+}
+
+// differ describes how two codes differ by more than tolerance, relative to the
+// larger of want and 1, or returns nil.
+func differ(got, want []float64, tolerance float64) error {
+	if gap := floats.Distance(got, want, 2); !(gap <= tolerance*max(norm(want), 1)) {
+		return fmt.Errorf("off by %g:\n got %.6g\nwant %.6g", gap, got, want)
+	}
+	return nil
+}

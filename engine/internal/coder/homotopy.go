@@ -1,0 +1,91 @@
+package coder
+
+import (
+	"math"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder/span"
+)
+
+// draft is the code of one sample of the block while it is being found.
+type draft[T blas.Float] struct {
+	index []int32
+	value []T
+	done  bool
+}
+
+func newDrafts[T blas.Float](count, capacity int) []draft[T] {
+	drafts := make([]draft[T], count)
+	index, value := make([]int32, count*capacity), make([]T, count*capacity)
+	for i := range drafts {
+		from, to := i*capacity, (i+1)*capacity
+		drafts[i] = draft[T]{index: index[from:from:to], value: value[from:from:to]}
+	}
+	return drafts
+}
+
+// shrink codes the block by LARS or the lasso. Sweeps finish whatever the
+// homotopy could not.
+func (c *Coder[T]) shrink(out *Codes[T]) {
+	drafts, sweeps := c.drafts[:len(c.block)], c.settings.sweeps()
+	for i := range drafts {
+		x := &drafts[i]
+		x.index, x.value, x.done = x.index[:0], x.value[:0], false
+		if !sweeps {
+			var lambda float64
+			lambda, x.done = c.follow(i)
+			x.index, x.value = c.path.Code(lambda, x.index, x.value)
+		}
+	}
+	c.sweep(drafts, sweeps)
+	for i, x := range drafts {
+		c.emit(out, c.block[i], x.index, x.value, nil)
+	}
+}
+
+// follow walks the path of sample i from the empty code, and returns the λ at
+// which it stopped. The lasso's path is given up, with done false, where it
+// grows too ill-conditioned to trust or goes round in ties.
+func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
+	p, s := c.path, c.block[i]
+	limit := c.dictionary.rank()
+	turns := 8*limit + 32
+	if c.settings.Method == LARS {
+		limit = min(limit, c.settings.Sparsity)
+		turns = 4*c.settings.Sparsity + 8
+	}
+	target := c.maxEnergy(s) - energyDoubt[T](s)
+	canGiveUp := c.settings.Method == Lasso && c.settings.MaxError == 0
+	trusted := T(math.Sqrt(float64(span.Noise[T]())))
+
+	p.Start(c.correlationRow(i), s.energy)
+	for lambda = math.MaxFloat32; ; {
+		entry, end := p.Entry(), max(c.lambda(s), p.Reaches(target))
+		exit, place := p.Exit()
+		if max(entry, exit) <= end {
+			return min(lambda, end), true
+		}
+		previous := lambda
+		lambda = min(lambda, max(entry, exit))
+		if turns == 0 {
+			return lambda, !canGiveUp
+		}
+		if exit >= entry {
+			p.Leave(place)
+			turns--
+			continue
+		}
+		switch pivot := p.Pivot(); {
+		case canGiveUp && (pivot < trusted || p.Size() == limit):
+			return lambda, false
+		case pivot == 0 || p.Size() == c.dictionary.rank():
+			p.Bar()
+			lambda = previous
+		case p.Size() == limit:
+			return lambda, true
+		default:
+			p.Enter(pivot)
+			turns--
+		}
+	}
+}

@@ -1,0 +1,50 @@
+// Package coder finds sparse codes x with y ≈ x·D, for samples y and atoms D
+// that are rows.
+//
+// Every method starts from the correlations of a block of samples with the
+// atoms, one CBLAS product, and goes on from the Gram matrix in package span.
+// Samples are first scaled by a power of two to a norm near 1, and atoms to norm
+// 1, so every tolerance is relative and no square overflows.
+package coder
+
+// Method is what a code minimises, and how.
+type Method int
+
+const (
+	// OMP takes the atom most correlated with the residual, Sparsity times.
+	OMP Method = iota
+	// ORMP takes the atom that lowers the residual most, Sparsity times.
+	ORMP
+	// LARS follows the lasso's path to where atom Sparsity+1 would first enter.
+	LARS
+	// Lasso minimises ½‖y − xD‖² + Lambda·‖x‖₁.
+	Lasso
+)
+
+// Solver is a way to the lasso's minimiser. All reach the same one.
+type Solver int
+
+const (
+	// Auto is the faster one for the shape of the dictionary.
+	Auto Solver = iota
+	// Sweeps is coordinate descent on a block of samples, finished exactly.
+	Sweeps
+	// Homotopy follows the path of minimisers down to Lambda.
+	Homotopy
+)
+
+// Settings choose a method and say when it stops.
+type Settings struct {
+	Method   Method
+	Solver   Solver // for Lasso; a MaxError is a point on the path, so it implies Homotopy
+	Sparsity int    // for all but Lasso
+	Lambda   float64
+	MaxError float64 // stop a sample once ‖residual‖ ≤ MaxError
+	MinGain  float64 // OMP, ORMP: stop before an atom that would lower ‖residual‖² by less
+	Gains    bool    // OMP, ORMP: fill Codes.Gain
+}
+
+// sweeps reports whether the lasso is solved by coordinate sweeps.
+func (s Settings) sweeps() bool {
+	return s.Method == Lasso && s.MaxError == 0 && s.Solver == Sweeps
+}

@@ -1,0 +1,24 @@
+package span
+
+import "example.com/cksvd/blas"
+
+// Descend takes step·row from the correlations c, as one move of coordinate
+// descent does, and returns the atom whose |c| most exceeds lambda·penalty. If
+// none exceeds it, any atom may come back. The slices have the same Width.
+func Descend[T blas.Float](c, row, penalty []T, step, lambda T) int {
+	if len(row) != len(c) || len(penalty) != len(c) || len(c) != Width[T](len(c)) {
+		panic("span: rows differ in width")
+	}
+	return descend(c, row, penalty, step, lambda)
+}
+
+func plainDescend[T blas.Float](c, row, penalty []T, step, lambda T) int {
+	blas.Axpy(-step, row, c)
+	best, top := 0, T(0)
+	for k, v := range c {
+		if excess := abs(v) - lambda*penalty[k]; excess > top {
+			best, top = k, excess
+		}
+	}
+	return best
+}

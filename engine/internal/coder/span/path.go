@@ -1,0 +1,224 @@
+package span
+
+import (
+	"math"
+
+	"example.com/cksvd/blas"
+)
+
+// Path follows the minimiser of ½‖y − xD‖² + λ·Σₖ penalty[k]·|x[k]| as λ falls.
+// While the set of active atoms stays the same, the residual's correlations and
+// the magnitudes of the active coefficients are both linear in λ:
+//
+//	[correlations | magnitudes] = offset + λ·slope
+//
+// Each of rows is one orthonormal direction in the span of the active atoms: its
+// inner products with all atoms, then the negated magnitudes that make it up.
+// An atom enters by adding a direction and leaves by removing one, and either
+// way offset and slope move along that one row.
+type Path[T blas.Float] struct {
+	gram     []T
+	penalty  []T
+	width    int
+	stride   int // of rows: width, and room for the magnitudes
+	capacity int
+	tagMask  int
+	noise    T // an offset below this is rounding error
+	minGap   T // keeps a tied atom's score finite
+
+	size    int
+	index   []int32
+	sign    []T
+	barred  []int32 // atoms that lie in the span
+	bound   []T     // penalty, or +Inf for an atom that may not enter
+	offset  []T
+	slope   []T
+	rows    []T
+	weight  []T
+	zeros   []T
+	next    int     // the atom that enters first
+	energy  float64 // ‖residual‖² = energy + λ²·tension
+	tension float64
+}
+
+// NewPath prepares for up to capacity active atoms. The Gram matrix has rows of
+// len(penalty), which is a Width. Both may change between samples.
+func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
+	width := len(penalty)
+	stride := width + Width[T](capacity+1)
+	return &Path[T]{
+		gram: gram, penalty: penalty, width: width, stride: stride, capacity: capacity,
+		tagMask: tagMask[T](width), minGap: 1e-20,
+		index: make([]int32, capacity), sign: make([]T, capacity), barred: make([]int32, 0, width),
+		bound: Aligned[T](width), offset: Aligned[T](stride), slope: Aligned[T](stride),
+		rows: Aligned[T]((capacity + 1) * stride), weight: make([]T, capacity), zeros: Aligned[T](width),
+	}
+}
+
+// Start begins, with no active atom, a sample that has correlations c and the
+// given squared norm.
+func (p *Path[T]) Start(c []T, energy float64) {
+	p.size, p.barred, p.energy, p.tension, p.noise = 0, p.barred[:0], energy, 0, Noise[T]()
+	copy(p.bound, p.penalty)
+	copy(p.offset, c[:p.width])
+	clear(p.offset[p.width:])
+	clear(p.slope)
+	p.rescan()
+}
+
+// Size is the number of active atoms.
+func (p *Path[T]) Size() int { return p.size }
+
+// Entry returns the λ at which the next atom enters, or 0 if none does. An atom
+// reaches its bound on the side where its offset lies.
+func (p *Path[T]) Entry() float64 {
+	offset, slope := p.offset[p.next], p.slope[p.next]
+	if abs(offset) <= p.noise {
+		return 0
+	}
+	return float64(abs(offset) / max(p.bound[p.next]-signOf(offset)*slope, p.minGap))
+}
+
+// Exit returns the λ at which the next active atom leaves, or 0 if none does,
+// and its place among them.
+func (p *Path[T]) Exit() (lambda float64, place int) {
+	slope := p.slope[p.width:][:p.size]
+	for i, offset := range p.offset[p.width:][:p.size] {
+		if offset < -p.noise {
+			if at := float64(-offset / max(slope[i], p.minGap)); at > lambda {
+				lambda, place = at, i
+			}
+		}
+	}
+	return lambda, place
+}
+
+// Reaches returns the λ at which the residual's squared norm would fall to
+// target with the present atoms, or 0 if it would not.
+func (p *Path[T]) Reaches(target float64) float64 {
+	if target <= max(p.energy, 0) || p.tension <= 0 {
+		return 0
+	}
+	return math.Sqrt((target - max(p.energy, 0)) / p.tension)
+}
+
+// Pivot returns the squared distance of the entering atom from the span, or 0 if
+// it lies in it. It must come before Enter.
+func (p *Path[T]) Pivot() T {
+	pivot, weight := T(1), p.weight[:p.size]
+	for j := range weight {
+		q := p.rows[j*p.stride+p.next]
+		weight[j] = q
+		pivot -= q * q
+	}
+	if pivot <= leastPivot[T]() {
+		return 0
+	}
+	return pivot
+}
+
+// Enter makes the entering atom active.
+func (p *Path[T]) Enter(pivot T) {
+	k, s := p.next, p.size
+	scale, sign := 1/T(math.Sqrt(float64(pivot))), signOf(p.offset[k])
+	along, lean := p.offset[k]*scale, (sign*p.bound[k]-p.slope[k])*scale
+	p.index[s], p.sign[s], p.bound[k] = int32(k), sign, T(math.Inf(1))
+	p.energy -= float64(along * along)
+	p.tension += float64(lean * lean)
+	p.noise += Noise[T]() * abs(along)
+	magnitudes := p.row(s)[p.width:]
+	clear(magnitudes)
+	magnitudes[s] = -sign
+	p.next = turn(p, p.gram[k*p.width:][:p.width], s, scale, along, lean)
+	p.size++
+}
+
+// Bar passes over the entering atom until an active one leaves.
+func (p *Path[T]) Bar() {
+	p.barred = append(p.barred, int32(p.next))
+	p.bound[p.next] = T(math.Inf(1))
+	p.rescan()
+}
+
+// Leave removes the active atom at the given place.
+func (p *Path[T]) Leave(place int) {
+	for _, k := range append(p.barred, p.index[place]) {
+		p.bound[k] = p.penalty[k]
+	}
+	p.barred = p.barred[:0]
+
+	// The direction that goes is the one orthogonal to all the other atoms.
+	column, last, weight := p.width+place, p.size-1, p.weight[:p.size]
+	for j := range weight {
+		weight[j] = -p.rows[j*p.stride+column]
+	}
+	scale := T(1 / math.Sqrt(blas.SumSquares(weight)))
+	along, lean := p.offset[column]*scale, -p.slope[column]*scale
+	p.energy += float64(along * along)
+	p.tension -= float64(lean * lean)
+	gone := p.row(p.size)
+	clear(gone[p.width:])
+	p.next = turn(p, p.zeros, p.size, scale, along, lean)
+
+	// A Householder reflection makes it the last row, which is then dropped.
+	end, used := -weight[last]*scale, p.width+Width[T](p.size)
+	blas.Axpy(signOf(end), p.row(last)[:used], gone[:used])
+	scale /= 1 + abs(end)
+	for j, w := range weight[:last] {
+		row := p.row(j)
+		blas.Axpy(w*scale, gone[:used], row[:used])
+		p.closeGap(row, place)
+	}
+	p.closeGap(p.offset, place)
+	p.closeGap(p.slope, place)
+	p.index[place], p.sign[place] = p.index[last], p.sign[last]
+	p.size = last
+}
+
+// Code appends the atoms and coefficients at λ. One that is within rounding error
+// of zero is left out.
+func (p *Path[T]) Code(lambda float64, index []int32, value []T) ([]int32, []T) {
+	for i, k := range p.index[:p.size] {
+		if magnitude := p.offset[p.width+i] + T(lambda)*p.slope[p.width+i]; magnitude > p.noise {
+			index, value = append(index, k), append(value, p.sign[i]*magnitude)
+		}
+	}
+	return index, value
+}
+
+func (p *Path[T]) row(j int) []T { return p.rows[j*p.stride:][:p.stride] }
+
+// closeGap moves the last magnitude of a row to the given place.
+func (p *Path[T]) closeGap(row []T, place int) {
+	row[p.width+place] = row[p.width+p.size-1]
+	row[p.width+p.size-1] = 0
+}
+
+// rescan finds the entering atom, by a turn that moves nothing.
+func (p *Path[T]) rescan() {
+	clear(p.weight[:p.size])
+	clear(p.row(p.size)[p.width:])
+	p.next = turn(p, p.zeros, p.size, 0, 0, 0)
+}
+
+// plainTurn sets row s to scale·(base − Σⱼ weight[j]·rows[j]) over j < s, where
+// the magnitudes of base are already in place. It moves offset by −along and
+// slope by lean times that row, and returns the atom that enters first.
+func plainTurn[T blas.Float](p *Path[T], base []T, s int, scale, along, lean T) int {
+	row := p.row(s)[:p.width+s+1]
+	copy(row, base)
+	subtractRows(row, p.rows, p.weight[:s], p.stride)
+	blas.Scale(scale, row, row)
+	blas.Axpy(-along, row, p.offset[:len(row)])
+	blas.Axpy(lean, row, p.slope[:len(row)])
+	best, top := 0, T(0)
+	for k, bound := range p.bound {
+		offset := p.offset[k]
+		if at := (abs(offset) - p.noise) / max(bound-signOf(offset)*p.slope[k], p.minGap); at > top {
+			best, top = k, at
+		}
+	}
+	return best
+}
+
+func signOf[T blas.Float](x T) T { return T(math.Copysign(1, float64(x))) }

@@ -1,0 +1,142 @@
+package span
+
+import "example.com/cksvd/blas"
+
+// Pursuit is orthogonal matching pursuit on one sample. It grows the factors
+// G = LΔLᵀ of the chosen atoms' Gram matrix, with L unit lower triangular. For
+// atom k at step s, with c the residual's correlations:
+//
+//	L[s][j] = rows[j][k] / Δ[j]        Δ[s] = 1 − Σⱼ L[s][j]·rows[j][k]
+//	rows[s] = G[k] − Σⱼ L[s][j]·rows[j]   c −= (c[k] / Δ[s])·rows[s]
+type Pursuit[T blas.Float] struct {
+	Limit   int // the most atoms to take
+	Energy  T   // the residual's squared norm, found by subtraction
+	Target  T   // stop once Energy is at most this
+	MinGain T   // stop before an atom that lowers Energy by less
+
+	gram      []T
+	width     int
+	capacity  int
+	tagMask   int
+	recursive bool // choose by c² / reach, which is the gain, not by |c|
+	roundoff  T
+	minPivot  T
+
+	size    int
+	noise   T   // a correlation below this is rounding error
+	c       []T // up to date with all but the last atom taken
+	reach   []T // each atom's squared distance from the span
+	ones    []T // reach before the first step
+	rows    []T
+	lower   []T // L, with rows of capacity
+	inverse []T // 1 / Δ
+	step    []T // c[k] / Δ, so that Lᵀ·code = step
+	gain    []T
+	index   []int32
+}
+
+// NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
+// if asked. The Gram matrix has rows of width, and may change between samples.
+func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pursuit[T] {
+	p := &Pursuit[T]{
+		gram: gram, width: width, capacity: capacity, tagMask: tagMask[T](width),
+		recursive: recursive, roundoff: Noise[T](), minPivot: leastPivot[T](),
+		reach: Aligned[T](width), ones: Aligned[T](width), rows: Aligned[T](capacity * width),
+		lower: Aligned[T](capacity * capacity), inverse: Aligned[T](capacity),
+		step: Aligned[T](capacity), gain: Aligned[T](capacity), index: make([]int32, capacity),
+	}
+	for k := range p.ones {
+		p.ones[k] = 1
+	}
+	return p
+}
+
+// Start begins a sample of the given squared norm. c holds its correlations with
+// the atoms, and is overwritten.
+func (p *Pursuit[T]) Start(c []T, energy T) {
+	p.c, p.Energy, p.size, p.noise = c[:p.width], energy, 0, p.roundoff
+}
+
+// Run takes atoms for p and for other, which may be nil, until a stopping rule
+// holds for each. Two samples in turn hide each other's latency. A pursuit that
+// stopped at its Target, short of its Limit, may be run again.
+func (p *Pursuit[T]) Run(other *Pursuit[T]) {
+	if p.Limit > p.capacity || p.size >= p.Limit || other != nil && (other.Limit > other.capacity || other.size >= other.Limit) {
+		panic("span: no room for another atom")
+	}
+	pursue(p, other)
+}
+
+// Code returns the atoms in the order taken, their least-squares coefficients,
+// which it writes to value, and how far each lowered the energy.
+func (p *Pursuit[T]) Code(value []T) (index []int32, _, gain []T) {
+	value = value[:p.size]
+	substitute(p, value)
+	return p.index[:p.size], value, p.gain[:p.size]
+}
+
+func plainPursue[T blas.Float](p, other *Pursuit[T]) {
+	for p.take(p.choose()) {
+	}
+	if other != nil {
+		plainPursue(other, nil)
+	}
+}
+
+// choose brings the correlations up to date and returns the best atom.
+func (p *Pursuit[T]) choose() int {
+	if last := p.size - 1; last < 0 {
+		copy(p.reach, p.ones)
+	} else {
+		row := p.rows[last*p.width:][:p.width]
+		copy(row, p.gram[int(p.index[last])*p.width:])
+		subtractRows(row, p.rows, p.lower[last*p.capacity:][:last], p.width)
+		blas.Axpy(-p.step[last], row, p.c)
+		if p.recursive {
+			for k, q := range row {
+				p.reach[k] -= q * q * p.inverse[last]
+			}
+		}
+	}
+	best, top := 0, T(0)
+	for k, c := range p.c {
+		if reach := p.reach[k]; c*c > top*reach && reach > p.minPivot {
+			best, top = k, c*c/reach
+		}
+	}
+	return best
+}
+
+// take adds atom k if it helps, and reports whether to go on.
+func (p *Pursuit[T]) take(k int) bool {
+	s, pivot := p.size, T(1)
+	for j := range s {
+		q := p.rows[j*p.width+k]
+		l := q * p.inverse[j]
+		p.lower[s*p.capacity+j] = l
+		pivot -= l * q
+	}
+	c := p.c[k]
+	if abs(c) <= p.noise || pivot <= p.minPivot {
+		return false
+	}
+	step := c / pivot
+	if c*step < p.MinGain {
+		return false
+	}
+	p.index[s], p.inverse[s], p.step[s], p.gain[s] = int32(k), 1/pivot, step, c*step
+	p.noise += p.roundoff * abs(step)
+	p.Energy -= c * step
+	p.size++
+	return p.size < p.Limit && p.Energy > p.Target
+}
+
+// plainSubstitute solves Lᵀ·value = step.
+func plainSubstitute[T blas.Float](p *Pursuit[T], value []T) {
+	copy(value, p.step)
+	for s := len(value) - 1; s > 0; s-- {
+		for j, l := range p.lower[s*p.capacity:][:s] {
+			value[j] -= l * value[s]
+		}
+	}
+}

@@ -1,0 +1,69 @@
+// Package span holds the coders' inner loops. Each keeps the atoms that one
+// sample uses orthogonalised, not as vectors but as their inner products with
+// every atom. A step is then one pass over the atoms that builds the new row
+// from the Gram matrix, updates the correlations and finds the next atom.
+//
+// Atoms have unit norm, samples have a norm near 1, and rows are padded with
+// zeros to a Width. Each pass has a plain Go form and an AVX2 form.
+package span
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"example.com/cksvd/blas"
+)
+
+const (
+	vectorBytes = 32
+	lineBytes   = 64
+)
+
+func sizeOf[T blas.Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// Width is n rounded up to whole cache lines, which are pairs of vectors.
+func Width[T blas.Float](n int) int {
+	line := lineBytes / sizeOf[T]()
+	return (n + line - 1) / line * line
+}
+
+// Aligned returns n zeros that start on a cache line.
+func Aligned[T blas.Float](n int) []T {
+	s := make([]T, n+Width[T](1))
+	skip := int(-uintptr(unsafe.Pointer(&s[0]))%lineBytes) / sizeOf[T]()
+	return s[skip : skip+n : skip+n]
+}
+
+// Noise is the rounding error to expect in a correlation, for each unit of norm
+// in the sample and in its coefficients.
+func Noise[T blas.Float]() T {
+	if sizeOf[T]() == 4 {
+		return 5e-7
+	}
+	return 2e-14
+}
+
+// leastPivot is the squared distance from the span below which an atom counts
+// as lying in it.
+func leastPivot[T blas.Float]() T {
+	if sizeOf[T]() == 4 {
+		return 2e-5
+	}
+	return 1e-12
+}
+
+// tagMask covers the low bits of a score in which the assembly counts vectors,
+// so that one running maximum also tells where it was found. Scores that differ
+// only there count as tied, and a tie goes to the first atom.
+func tagMask[T blas.Float](width int) int {
+	return 1<<bits.Len(uint(width*sizeOf[T]()/vectorBytes-1)) - 1
+}
+
+func abs[T blas.Float](x T) T { return max(x, -x) }
+
+// subtractRows takes Σⱼ weight[j]·rows[j] from row.
+func subtractRows[T blas.Float](row, rows, weight []T, stride int) {
+	for j, w := range weight {
+		blas.Axpy(-w, rows[j*stride:][:len(row)], row)
+	}
+}

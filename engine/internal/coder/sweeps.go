@@ -1,0 +1,90 @@
+package coder
+
+import (
+	"math"
+	"slices"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder/span"
+)
+
+// sweep brings every draft that is not done to the lasso's minimiser. A round
+// finds the correlations of all their residuals in one CBLAS product. Each draft
+// that is not yet optimal then gets a sweep of coordinate moves, which finds the
+// atoms, and an exact solve on them, since moves alone converge only linearly.
+// As each round starts from true residuals, rounding errors do not build up.
+//
+// fresh says that the drafts are all empty, so that the block's correlations
+// are those of their residuals.
+func (c *Coder[T]) sweep(drafts []draft[T], fresh bool) {
+	for range 64 + 4*c.dictionary.rank() {
+		if !fresh && !c.correlateResiduals(drafts) {
+			return
+		}
+		fresh = false
+		row := 0
+		for i := range drafts {
+			if x := &drafts[i]; !x.done {
+				c.improve(x, c.correlationRow(row), T(c.lambda(c.block[i])))
+				row++
+			}
+		}
+	}
+}
+
+// correlateResiduals gives each unfinished draft, in order, a row of
+// correlations. It reports whether there was any.
+func (c *Coder[T]) correlateResiduals(drafts []draft[T]) bool {
+	d, rows := c.dictionary, 0
+	for i, x := range drafts {
+		if !x.done {
+			blas.Residual(c.support.residuals[rows*d.dim:][:d.dim], c.scaledRow(i), d.unit, x.index, x.value)
+			rows++
+		}
+	}
+	if rows > 0 {
+		blas.Correlate(c.correlations[:rows*d.width], c.support.residuals[:rows*d.dim], d.unit, d.dim)
+	}
+	return rows > 0
+}
+
+// improve marks x done if it meets the optimality conditions to within rounding,
+// and otherwise lowers its objective.
+func (c *Coder[T]) improve(x *draft[T], correlation []T, lambda T) {
+	d := c.dictionary
+	var squares, worst T
+	for j, k := range x.index {
+		squares += x.value[j] * x.value[j]
+		worst = max(worst, abs(correlation[k]-signed(lambda*d.penalty[k], x.value[j])))
+	}
+	tolerance := span.Noise[T]() * T(1+math.Sqrt(float64(squares)))
+	excess := func(k int) T { return abs(correlation[k]) - lambda*d.penalty[k] }
+
+	k := span.Descend(correlation, d.gramRow(0), d.penalty, 0, lambda)
+	if x.done = max(worst, excess(k)) <= tolerance; x.done {
+		return
+	}
+	// Coherent atoms would nearly all enter in a cyclic sweep, so this one goes
+	// from the worst offender to the next.
+	for moves := 8 + len(x.index); moves > 0 && excess(k) > tolerance; moves-- {
+		j := slices.Index(x.index, int32(k))
+		if j < 0 {
+			if j = len(x.index); j == c.support.capacity {
+				break
+			}
+			x.index, x.value = append(x.index, int32(k)), append(x.value, 0)
+		}
+		free := x.value[j] + correlation[k]
+		moved := signed(max(abs(free)-lambda*d.penalty[k], 0), free)
+		k = span.Descend(correlation, d.gramRow(k), d.penalty, moved-x.value[j], lambda)
+		x.value[j] = moved
+	}
+	c.support.solve(x, correlation, lambda, tolerance)
+}
+
+func abs[T blas.Float](x T) T { return T(math.Abs(float64(x))) }
+
+// signed is magnitude with the sign of like.
+func signed[T blas.Float](magnitude, like T) T {
+	return T(math.Copysign(float64(magnitude), float64(like)))
+}
