@@ -1,3 +1,5 @@
+//go:build !amd64 || noasm
+
 package vector
 
 // AVX2 says whether the assembly is in use.

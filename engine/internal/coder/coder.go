@@ -33,7 +33,6 @@ type Coder[T blas.Float] struct {
 	residual     []T
 
 	pursuits [2]*span.Pursuit[T]
-	value    []T
 
 	path    *span.Path[T]
 	support *support[T]
@@ -57,7 +56,6 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
-		c.value = make([]T, capacity)
 		for i := range c.pursuits {
 			c.pursuits[i] = span.NewPursuit(d.gram, d.width, capacity, s.Method == ORMP)
 		}

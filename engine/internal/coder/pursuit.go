@@ -42,7 +42,7 @@ func energyDoubt[T blas.Float](s sample) float64 { return 4 * float64(span.Noise
 // MaxError for its own arithmetic to tell, the true residual decides.
 func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 	s := c.block[i]
-	index, value, gain := p.Code(c.value)
+	index, value, gain := p.Code()
 	for p.Energy <= p.Target && len(index) < p.Limit && float64(p.Energy) > c.maxEnergy(s)-energyDoubt[T](s) {
 		energy := blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
 		if energy <= c.maxEnergy(s) {
@@ -51,7 +51,7 @@ func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 		taken := len(index)
 		p.Energy = T(energy)
 		p.Run(nil)
-		if index, value, gain = p.Code(c.value); len(index) == taken {
+		if index, value, gain = p.Code(); len(index) == taken {
 			break
 		}
 	}

@@ -17,6 +17,7 @@ type Pursuit[T blas.Float] struct {
 	gram      []T
 	width     int
 	capacity  int
+	stride    int // of lower
 	tagMask   int
 	recursive bool // choose by c² / reach, which is the gain, not by |c|
 	roundoff  T
@@ -28,22 +29,24 @@ type Pursuit[T blas.Float] struct {
 	reach   []T // each atom's squared distance from the span
 	ones    []T // reach before the first step
 	rows    []T
-	lower   []T // L, with rows of capacity
+	lower   []T // L, stored as zero from its diagonal on
 	inverse []T // 1 / Δ
 	step    []T // c[k] / Δ, so that Lᵀ·code = step
 	gain    []T
+	value   []T
 	index   []int32
 }
 
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
 // if asked. The Gram matrix has rows of width, and may change between samples.
 func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pursuit[T] {
+	stride := Width[T](capacity)
 	p := &Pursuit[T]{
-		gram: gram, width: width, capacity: capacity, tagMask: tagMask[T](width),
+		gram: gram, width: width, capacity: capacity, stride: stride, tagMask: tagMask[T](width),
 		recursive: recursive, roundoff: Noise[T](), minPivot: leastPivot[T](),
 		reach: Aligned[T](width), ones: Aligned[T](width), rows: Aligned[T](capacity * width),
-		lower: Aligned[T](capacity * capacity), inverse: Aligned[T](capacity),
-		step: Aligned[T](capacity), gain: Aligned[T](capacity), index: make([]int32, capacity),
+		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity),
+		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: make([]int32, capacity),
 	}
 	for k := range p.ones {
 		p.ones[k] = 1
@@ -68,11 +71,10 @@ func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 }
 
 // Code returns the atoms in the order taken, their least-squares coefficients,
-// which it writes to value, and how far each lowered the energy.
-func (p *Pursuit[T]) Code(value []T) (index []int32, _, gain []T) {
-	value = value[:p.size]
-	substitute(p, value)
-	return p.index[:p.size], value, p.gain[:p.size]
+// and how far each lowered the energy, valid until the next Run.
+func (p *Pursuit[T]) Code() (index []int32, value, gain []T) {
+	substitute(p)
+	return p.index[:p.size], p.value[:p.size], p.gain[:p.size]
 }
 
 func plainPursue[T blas.Float](p, other *Pursuit[T]) {
@@ -90,7 +92,7 @@ func (p *Pursuit[T]) choose() int {
 	} else {
 		row := p.rows[last*p.width:][:p.width]
 		copy(row, p.gram[int(p.index[last])*p.width:])
-		subtractRows(row, p.rows, p.lower[last*p.capacity:][:last], p.width)
+		subtractRows(row, p.rows, p.lower[last*p.stride:][:last], p.width)
 		blas.Axpy(-p.step[last], row, p.c)
 		if p.recursive {
 			for k, q := range row {
@@ -113,7 +115,7 @@ func (p *Pursuit[T]) take(k int) bool {
 	for j := range s {
 		q := p.rows[j*p.width+k]
 		l := q * p.inverse[j]
-		p.lower[s*p.capacity+j] = l
+		p.lower[s*p.stride+j] = l
 		pivot -= l * q
 	}
 	c := p.c[k]
@@ -132,10 +134,11 @@ func (p *Pursuit[T]) take(k int) bool {
 }
 
 // plainSubstitute solves Lᵀ·value = step.
-func plainSubstitute[T blas.Float](p *Pursuit[T], value []T) {
+func plainSubstitute[T blas.Float](p *Pursuit[T]) {
+	value := p.value[:p.size]
 	copy(value, p.step)
 	for s := len(value) - 1; s > 0; s-- {
-		for j, l := range p.lower[s*p.capacity:][:s] {
+		for j, l := range p.lower[s*p.stride:][:s] {
 			value[j] -= l * value[s]
 		}
 	}

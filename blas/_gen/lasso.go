@@ -1,0 +1,83 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func turn(g *gen) {
+	g.begin("turn", "(p *byte, base *T, s int, scale, along, lean T) int")
+	field := g.fields("path", g.word("p"))
+	count, rowBytes, weight := g.word("s"), g.bytes(field("stride")), g.load(field("weight"))
+	row, offsets, slopes := g.load(rowBytes), g.load(field("offset")), g.load(field("slope"))
+	g.IMULQ(count, row)
+	g.ADDQ(field("rows"), row)
+	spills := g.spills(7)
+	scale := spills.keep(g.broadcast(g.parameter("scale")))
+	along, lean := g.broadcast(g.parameter("along")), g.broadcast(g.parameter("lean"))
+
+	// move stores one vector of the new row, and returns the new offset and slope.
+	move := func(s strip, i int, q reg.VecVirtual) (offset, slope reg.VecVirtual) {
+		g.op("VMULP?", scale, q, q)
+		g.VMOVUPS(q, s.in(row, i))
+		offset, slope = g.vector(s.in(offsets, i)), q
+		g.op("VFNMADD231P?", q, along, offset)
+		g.VMOVUPS(offset, s.in(offsets, i))
+		g.op("VFMADD213P?", s.in(slopes, i), lean, slope)
+		g.VMOVUPS(slope, s.in(slopes, i))
+		return offset, slope
+	}
+
+	g.Comment("The magnitudes come first, so that they are ready when the next atom is.")
+	at, end := g.bytes(field("width")), g.bytes(count)
+	g.LEAQ(Mem{Base: end, Index: at, Scale: 1, Disp: 2 * vectorBytes}, end)
+	g.stride(at, end, 2*vectorBytes, func() {
+		s := strip{at, 2}
+		for i, q := range g.subtractRows(s, row, field("rows"), rowBytes, weight, count) {
+			move(s, i, q)
+		}
+	})
+
+	g.Comment("Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.")
+	base, bounds, signs := g.word("base"), g.load(field("bound")), g.signBits()
+	noise, minGap := g.broadcast(field("noise")), g.broadcast(field("minGap"))
+	g.VXORPS(signs, minGap, minGap)
+	noiseAt, minGapAt := spills.keep(noise), spills.keep(minGap)
+	top := g.argmax(field("tagMask"), false, spills.keep)
+	g.strips(g.bytes(field("width")), func(s strip) {
+		q := g.subtractRows(s, base, field("rows"), rowBytes, weight, count)
+		top.offer(s, func(i int) reg.VecVirtual {
+			offset, gap := move(s, i, q[i])
+			sign := g.YMM()
+			g.VANDPS(signs, offset, sign)
+			g.VXORPS(sign, gap, gap)
+			g.op("VSUBP?", s.in(bounds, i), gap, gap)
+			g.op("VMINP?", minGapAt, gap, gap)
+			g.VORPS(signs, offset, offset)
+			g.op("VADDP?", noiseAt, offset, offset)
+			g.op("VDIVP?", gap, offset, gap)
+			return gap
+		})
+	})
+	g.Store(top.winner(field("width")), g.ReturnIndex(0))
+	g.end()
+}
+
+func descend(g *gen) {
+	g.begin("descend", "(c, row, penalty *T, width int, tagMask int, step, lambda T) int")
+	c, row, penalty, width := g.word("c"), g.word("row"), g.word("penalty"), g.word("width")
+	step, lambda, signs := g.broadcast(g.parameter("step")), g.broadcast(g.parameter("lambda")), g.signBits()
+	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, false, inRegister)
+	g.strips(g.bytes(width), func(s strip) {
+		top.offer(s, func(i int) reg.VecVirtual {
+			v := g.vector(s.in(c, i))
+			g.op("VFNMADD231P?", s.in(row, i), step, v)
+			g.VMOVUPS(v, s.in(c, i))
+			g.VANDNPS(v, signs, v)
+			g.op("VFNMADD231P?", s.in(penalty, i), lambda, v)
+			return v
+		})
+	})
+	g.Store(top.winner(width), g.ReturnIndex(0))
+	g.end()
+}

@@ -1,0 +1,51 @@
+// Command _gen writes the AVX2 kernels, in both precisions, under the root of the
+// module that its argument names. Each kernel's contract is on its plain Go twin.
+package main
+
+import (
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: go generate ./blas/...")
+	}
+	const vector, span = "blas/internal/vector", "engine/internal/coder/span"
+	for path, kernels := range map[string][]func(*gen){
+		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter},
+		span + "/pursuit_amd64.s":   {pursueOMP, pursueORMP, substitute},
+		span + "/lasso_amd64.s":     {turn, descend},
+	} {
+		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
+			log.Fatalf("%s: %v", path, err)
+		}
+	}
+}
+
+func write(path string, kernels []func(*gen)) error {
+	ctx := build.NewContext()
+	ctx.ConstraintExpr("!noasm")
+	for _, kernel := range kernels {
+		kernel(&gen{Context: ctx, precision: single})
+		kernel(&gen{Context: ctx, precision: double})
+	}
+	file, err := ctx.Result()
+	if err != nil {
+		return err
+	}
+	file.Includes = append(file.Includes, "go_asm.h")
+	if err := pass.Compile.Execute(file); err != nil {
+		return err
+	}
+	text, err := printer.NewGoAsm(printer.Config{Name: "blas/_gen"}).Print(file)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o644)
+}

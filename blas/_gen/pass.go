@@ -1,0 +1,156 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// This file holds what every pass over the atoms shares. A pass covers rows that
+// are a whole number of cache lines long, so it has no tail.
+
+// fields addresses a Go struct by the offsets that the compiler puts in go_asm.h.
+// A slice field stands for its pointer.
+func (g *gen) fields(typeName string, p reg.Register) func(string) Mem {
+	return func(field string) Mem {
+		return Mem{Symbol: Symbol{Name: fmt.Sprintf("%s%d_%s", typeName, 8*g.size, field)}, Base: p}
+	}
+}
+
+// strip is a run of vectors at one place in every row.
+type strip struct {
+	at    reg.Register // in bytes
+	count int
+}
+
+func (s strip) in(row reg.Register, i int) Mem {
+	return Mem{Base: row, Index: s.at, Scale: 1, Disp: i * vectorBytes}
+}
+
+// strips emits body over rows of the given length in bytes. Eight vectors keep
+// both FMA units busy.
+func (g *gen) strips(length Op, body func(strip)) {
+	at := g.zero()
+	for _, count := range []int{8, 2} {
+		g.stride(at, length, count*vectorBytes, func() { body(strip{at, count}) })
+	}
+}
+
+// subtractRows returns a strip of base − Σⱼ weight[j]·rows[j] over j < count.
+func (g *gen) subtractRows(s strip, base reg.Register, rows Op, rowBytes, weight, count reg.Register) []reg.VecVirtual {
+	sum := make([]reg.VecVirtual, s.count)
+	for i := range sum {
+		sum[i] = g.vector(s.in(base, i))
+	}
+	row := g.load(rows)
+	g.ADDQ(s.at, row)
+	g.repeat(count, func(j reg.Register) {
+		w := g.broadcast(g.element(weight, j))
+		for i, v := range sum {
+			g.op("VFNMADD231P?", Mem{Base: row, Disp: i * vectorBytes}, w, v)
+		}
+		g.ADDQ(rowBytes, row)
+	})
+	return sum
+}
+
+// spills is aligned room on the stack for constants that registers have none for.
+type spills struct {
+	*gen
+	next Mem
+}
+
+func (g *gen) spills(count int) *spills {
+	base := g.address(g.AllocLocal((count + 1) * vectorBytes).Offset(vectorBytes - 1))
+	g.ANDQ(I8(-vectorBytes), base)
+	return &spills{g, Mem{Base: base}}
+}
+
+func (s *spills) keep(v reg.VecVirtual) Op {
+	m := s.next
+	s.VMOVUPS(v, m)
+	s.next = m.Offset(vectorBytes)
+	return m
+}
+
+func inRegister(v reg.VecVirtual) Op { return v }
+
+// allOnes is −1 in every integer lane.
+func (g *gen) allOnes() reg.VecVirtual {
+	v := g.zeros()
+	g.VPCMPEQD(v, v, v)
+	return v
+}
+
+func (g *gen) signBits() reg.VecVirtual {
+	v := g.allOnes()
+	g.op("VPSLL#", U8(8*g.size-1), v, v)
+	return v
+}
+
+// argmax finds the largest positive score of a pass and its place, at two
+// instructions a vector. The low bits of each score are cleared, and the running
+// maximum is raised by one for every vector that goes by: at the end those bits
+// say how long ago the winner came, and of equal scores the earliest is largest.
+type argmax struct {
+	*gen
+	best               reg.VecVirtual
+	keep               Op // the bits of a score that count
+	minusOne, minusTwo Op
+	tagMask            Mem
+}
+
+// argmax ranks scores by magnitude if asked. store says where its constants live.
+func (g *gen) argmax(tagMask Mem, magnitude bool, store func(reg.VecVirtual) Op) *argmax {
+	keep, best, two := g.broadcast(tagMask), g.allOnes(), g.YMM()
+	if magnitude {
+		g.VPOR(g.signBits(), keep, keep)
+	}
+	g.VPXOR(best, keep, keep)
+	g.op("VPADD#", best, best, two)
+	return &argmax{g, best, store(keep), store(g.allOnes()), store(two), tagMask}
+}
+
+// maximum names the instruction that compares scores. As integers, float32 scores
+// can use every vector unit; AVX2 has no such instruction for 64 bits.
+func (a *argmax) maximum() string {
+	if a.precision == single {
+		return "VPMAXSD"
+	}
+	return "VMAXPD"
+}
+
+// offer takes in a strip, in pairs to halve the chain through best.
+func (a *argmax) offer(s strip, score func(i int) reg.VecVirtual) {
+	for i := 0; i < s.count; i += 2 {
+		first := score(i)
+		a.VPAND(a.keep, first, first)
+		a.op("VPSUB#", a.minusOne, first, first)
+		second := score(i + 1)
+		a.VPAND(a.keep, second, second)
+		a.op(a.maximum(), second, first, first)
+		a.op("VPSUB#", a.minusTwo, a.best, a.best)
+		a.op(a.maximum(), first, a.best, a.best)
+	}
+}
+
+// winner is the place of the best score among width. It is in range even after a NaN.
+func (a *argmax) winner(width Op) reg.GPVirtual {
+	top, lane, age := a.YMM(), a.GP64(), a.GP64()
+	a.VMOVDQA(a.best, top)
+	a.fold(top, a.precision, a.maximum())
+	a.VMOVD(top.AsX(), age.As32())
+	a.op("VPCMPEQ#", top, a.best, top)
+	a.op("VMOVMSKP?", top, lane.As32())
+	a.TZCNTL(lane.As32(), lane.As32())
+	a.ANDQ(a.tagMask, age)
+	a.SHLQ(U8(bits.TrailingZeros(uint(a.lanes()))), age)
+	k, first := a.load(width), a.zero()
+	a.SUBQ(age, k)
+	a.LEAQ(Mem{Base: k, Index: lane, Scale: 1, Disp: -a.lanes()}, k)
+	a.CMPQ(k, width)
+	a.CMOVQCC(first, k)
+	return k
+}

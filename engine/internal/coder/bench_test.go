@@ -1,0 +1,89 @@
+package coder
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"codeberg.org/sbinet/npyio"
+	"example.com/cksvd/blas"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// bench/compare.py times the coders alone through these flags.
+var (
+	problemFlag  = flag.String("problem", "", "a folder with Y.npy and D.npy in float64 (default: planted samples)")
+	sparsityFlag = flag.Int("sparsity", 8, "of omp, ormp and lars")
+	lambdaFlag   = flag.Float64("lambda", 0.1, "of the lasso")
+	maxErrorFlag = flag.Float64("max-error", 0, "of every coder")
+)
+
+func benchmarkProblem(b *testing.B) (Y, D [][]float64) {
+	if *problemFlag != "" {
+		return readRows(b, "Y.npy"), readRows(b, "D.npy")
+	}
+	rng := seeded(1)
+	Y, D = scaledRows(unitRows(rng, 16*BlockRows, 64), 0.1), unitRows(rng, 256, 64)
+	for _, y := range Y {
+		for range 8 {
+			floats.AddScaled(y, 0.3*rng.NormFloat64(), D[rng.IntN(len(D))])
+		}
+	}
+	return Y, D
+}
+
+func readRows(b *testing.B, name string) [][]float64 {
+	f, err := os.Open(filepath.Join(*problemFlag, name))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer f.Close()
+	var m mat.Dense
+	if err := npyio.Read(f, &m); err != nil {
+		b.Fatal(err)
+	}
+	return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))
+}
+
+func BenchmarkCode(b *testing.B) {
+	Y, D := benchmarkProblem(b)
+	b.Run("f32", func(b *testing.B) { benchmarkCoders[float32](b, Y, D) })
+	b.Run("f64", func(b *testing.B) { benchmarkCoders[float64](b, Y, D) })
+}
+
+func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
+	Y, d := flatten[T](rows), dictionaryOf[T](D)
+	pass := func(b *testing.B, each func(block []T)) {
+		b.ReportAllocs()
+		each(Y[:min(len(Y), BlockRows*d.dim)])
+		for b.Loop() {
+			for block := range slices.Chunk(Y, BlockRows*d.dim) {
+				each(block)
+			}
+		}
+		b.ReportMetric(float64(b.N*len(rows))/b.Elapsed().Seconds(), "samples/s")
+	}
+	b.Run("product", func(b *testing.B) {
+		C := make([]T, BlockRows*d.atoms)
+		pass(b, func(block []T) { blas.Correlate(C[:len(block)/d.dim*d.atoms], block, d.Atoms(), d.dim) })
+	})
+	for _, s := range append(everyCoder(*sparsityFlag, *lambdaFlag), Settings{Method: Lasso, Lambda: *lambdaFlag}) {
+		s.MaxError = *maxErrorFlag
+		b.Run(nameOf(s), func(b *testing.B) {
+			c := New(d, s)
+			var out Codes[T]
+			pass(b, func(block []T) { c.Code(block, &out) })
+		})
+	}
+}
+
+func BenchmarkSetDictionary(b *testing.B) {
+	_, D := benchmarkProblem(b)
+	d, atoms := dictionaryOf[float32](D), slices.Concat(D...)
+	for b.Loop() {
+		d.Set(atoms)
+	}
+}
