@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"math"
+
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/coder"
+)
+
+// One budget of non-zeros for a corpus is met by one threshold: a sample takes
+// another atom only while that lowers its squared residual by at least so much.
+// The ranks sum a histogram of these gains, and each reads the same threshold off it.
+
+const (
+	binsPerOctave = 32
+	// gainOctaves is how far below the peak squared norm a gain is still told from rounding.
+	gainOctaves = 60
+	// firstThreshold, as a share of the peak, is where a search without a hint begins.
+	firstThreshold = 0x1p-6
+)
+
+// A gainCounter codes with a threshold.
+type gainCounter interface {
+	// countGains adds to counts[i] the weight of the atoms that a threshold in bin i
+	// above floor would be the first to drop.
+	countGains(ctx context.Context, b batch, floor float64, counts []float64) error
+	setThreshold(gain float64)
+}
+
+func greedy(m coder.Method) bool { return m == coder.OMP || m == coder.ORMP }
+
+func (p *pass[T]) setThreshold(gain float64) {
+	p.settings.MinGain = gain
+	p.adjust(p.settings)
+}
+
+func (p *pass[T]) countGains(ctx context.Context, r *reader[T], b batch, floor float64, counts []float64) error {
+	probing := p.settings
+	probing.MinGain, probing.Gains = floor, true
+	p.adjust(probing)
+	defer p.adjust(p.settings)
+	return p.run(ctx, r, b, consumer[T]{parts: 1, take: func(_ int, piece *piece[T]) error {
+		for i, weight := range piece.weights {
+			// A sample stops at its first small gain, however large a later one would be.
+			least := math.Inf(1)
+			for _, gain := range piece.codes.Gain[piece.codes.Start[i]:piece.codes.Start[i+1]] {
+				least = min(least, gain)
+				counts[int(min(max(binsPerOctave*math.Log2(least/floor), 0), float64(len(counts)-1)))] += weight
+			}
+		}
+		return nil
+	}})
+}
+
+// agreeOnThreshold returns the threshold at which the ranks' batches have budget
+// non-zeros in all. It and the hint, which saves passes if close, are shares of peak.
+func agreeOnThreshold(
+	ctx context.Context, counter gainCounter, group *consensus.Group, newBatch func() batch, budget, peak, hint float64,
+) (float64, error) {
+	counts := make([]float64, (gainOctaves+4)*binsPerOctave)
+	// Whole octaves give the bins the same edges whatever the hint.
+	for octave := math.Floor(math.Log2(hint) - 0.5); ; octave -= 3 {
+		octave = max(octave, -gainOctaves)
+		clear(counts)
+		if err := counter.countGains(ctx, newBatch(), peak*math.Exp2(octave), counts); err != nil {
+			return 0, err
+		}
+		if err := group.Sum(counts); err != nil {
+			return 0, err
+		}
+		left := budget
+		for bin := len(counts) - 1; bin >= 0; bin-- {
+			if counts[bin] >= left {
+				return math.Exp2(octave + (float64(bin+1)-left/counts[bin])/binsPerOctave), nil
+			}
+			left -= counts[bin]
+		}
+		if octave == -gainOctaves {
+			return math.Exp2(octave), nil
+		}
+	}
+}

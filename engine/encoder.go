@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/draw"
+)
+
+// Codes are the sparse codes of consecutive samples, in CSR form.
+type Codes struct {
+	// Sample i has the entries Start[i] up to Start[i+1]. Start[0] is 0.
+	Start []int64
+	// Index ascends within a sample.
+	Index []int32
+	Value []float64
+	// Mean is what Coding.Center removed from each sample, and nil without it.
+	Mean []float64
+}
+
+// A Fit sums up the codes of one rank's samples.
+type Fit struct {
+	Samples, NonZeros int64
+	SquaredError      float64
+}
+
+// An Encoder codes samples in a fixed dictionary, for one caller at a time.
+type Encoder struct {
+	coding     Coding
+	dim        int
+	calibrated bool
+	precise    interface {
+		encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error)
+		calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error
+	}
+}
+
+// NewEncoder returns an Encoder for the atoms D, which need not have unit norm.
+// Coder defaults to "omp", Precision to "f64", and threads to GOMAXPROCS.
+func NewEncoder(D Matrix, c Coding, threads int) (*Encoder, error) {
+	if err := checkAtoms(D); err != nil {
+		return nil, err
+	}
+	c, err := c.resolve(D.Rows, "omp", "f64")
+	if err != nil {
+		return nil, err
+	}
+	e := &Encoder{coding: c, dim: D.Cols, calibrated: c.MeanSparsity == 0}
+	if c.Precision == "f32" {
+		e.precise = newEncoderOf[float32](D, c, threadsOrAll(threads))
+	} else {
+		e.precise = newEncoderOf[float64](D, c, threadsOrAll(threads))
+	}
+	return e, nil
+}
+
+// Coding is the Encoder's, with every default filled in.
+func (e *Encoder) Coding() Coding { return e.coding }
+
+// Calibrate finds the one threshold at which all the ranks' samples together meet
+// MeanSparsity. It is collective, and does nothing without MeanSparsity. A nil group
+// is a rank alone, which may also leave this to its first Encode.
+func (e *Encoder) Calibrate(ctx context.Context, data Source, group *consensus.Group) error {
+	if e.coding.MeanSparsity == 0 {
+		return nil
+	}
+	if err := e.accepts(data); err != nil {
+		return err
+	}
+	if group == nil {
+		group = consensus.Alone()
+	}
+	err := e.precise.calibrate(ctx, data, group, e.coding.MeanSparsity)
+	e.calibrated = err == nil
+	return err
+}
+
+// Encode codes all of data. It calls emit, unless that is nil, for a few samples at
+// a time and in order, though not always on one goroutine. The Codes are reused afterwards.
+func (e *Encoder) Encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error) {
+	if err := e.accepts(data); err != nil || data.Len() == 0 {
+		return Fit{}, err
+	}
+	if !e.calibrated {
+		if err := e.Calibrate(ctx, data, nil); err != nil {
+			return Fit{}, err
+		}
+	}
+	return e.precise.encode(ctx, data, emit)
+}
+
+func (e *Encoder) accepts(data Source) error {
+	if data.Dim() != e.dim {
+		return fmt.Errorf("the samples have dim %d, but the dictionary's atoms have dim %d", data.Dim(), e.dim)
+	}
+	return data.Err()
+}
+
+type encoderOf[T blas.Float] struct {
+	*pass[T]
+	center bool
+}
+
+func newEncoderOf[T blas.Float](D Matrix, c Coding, threads int) *encoderOf[T] {
+	e := &encoderOf[T]{newPass[T](D.Rows, D.Cols, c.forCoder(D.Rows, D.Cols), threads), c.Center}
+	e.dictionary.Set(D.Data)
+	return e
+}
+
+func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error) {
+	var fit Fit
+	c := consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
+		fit.Samples += int64(len(p.rows))
+		fit.NonZeros += int64(len(p.codes.Index))
+		for _, square := range p.errors[:len(p.rows)] {
+			fit.SquaredError += square
+		}
+		if emit == nil {
+			return nil
+		}
+		return emit(&p.sorted)
+	}}
+	if emit != nil {
+		c.prepare = e.sort
+	}
+	r := newReader[T](data, 0, e.center, len(e.coders))
+	err := e.run(ctx, r, newEveryRow(r, draw.Range{Len: data.Len()}, e.dim), c)
+	return fit, err
+}
+
+// sort fills p.sorted. Counting the smaller indices puts each in its place with no branch to mispredict.
+func (e *encoderOf[T]) sort(p *piece[T]) {
+	out := &p.sorted
+	out.Start, out.Index, out.Value = sized(out.Start, len(p.rows)+1), sized(out.Index, len(p.codes.Index)), sized(out.Value, len(p.codes.Index))
+	for i := range p.rows {
+		index, value := p.code(i)
+		start := p.codes.Start[i]
+		out.Start[i+1] = int64(start) + int64(len(index))
+		for j, k := range index {
+			at := start
+			for _, other := range index {
+				at -= (other - k) >> 31
+			}
+			out.Index[at], out.Value[at] = k, float64(value[j])
+		}
+	}
+	if e.center {
+		out.Mean = p.means[:len(p.rows)]
+	}
+}
+
+// passOver is a pass tied to its samples.
+type passOver[T blas.Float] struct {
+	*pass[T]
+	reader *reader[T]
+}
+
+func (p passOver[T]) countGains(ctx context.Context, b batch, floor float64, counts []float64) error {
+	return p.pass.countGains(ctx, p.reader, b, floor, counts)
+}
+
+func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error {
+	mine, samples, err := placeInCorpus(data, group)
+	if err != nil {
+		return err
+	}
+	r := newReader[T](data, mine.First, e.center, len(e.coders))
+	peak, err := peakOf(ctx, r, cutForScan(mine), group)
+	if err != nil || peak == 0 {
+		return err
+	}
+	// A search on a few samples spares all but one pass over the rest.
+	const probeRows = 1 << 13
+	stride := max(1, samples/probeRows)
+	probe := func() batch {
+		var rows listedRows
+		for row := (mine.First + stride - 1) / stride * stride; mine.Has(row); row += stride {
+			rows = append(rows, row)
+		}
+		return &rows
+	}
+	counter := passOver[T]{e.pass, r}
+	threshold, err := agreeOnThreshold(ctx, counter, group, probe, mean*float64((samples+stride-1)/stride), peak, firstThreshold)
+	if err == nil && stride > 1 {
+		all := func() batch { return newEveryRow(r, mine, e.dim) }
+		threshold, err = agreeOnThreshold(ctx, counter, group, all, mean*float64(samples), peak, threshold)
+	}
+	e.setThreshold(threshold * peak)
+	return err
+}

@@ -1,0 +1,89 @@
+package draw
+
+import "math"
+
+// importance is ‖y‖^1.5: rows that matter more to the error are drawn more often.
+var importance = byLevel(0.75)
+
+// visitsPerDraw is how many rows, weighed by importance, are looked at for each one kept.
+const visitsPerDraw = 3
+
+// A Batch is one draw from a window. It looks at every stride-th row of each run,
+// from a random start, and keeps it with a chance that follows its importance.
+// Weighting a row by the inverse of both chances makes sums over the batch
+// unbiased estimates of sums over the window.
+type Batch struct {
+	key       Key
+	runs      []run
+	stride    int64
+	threshold [Levels]uint64 // a row is kept when the top half of its hash is below this
+	weight    [Levels]float64
+	at        int64 // the next row to look at within runs[0], or -1 if not begun
+
+	// Importance is the weighted importance of this rank's rows handed out so far.
+	// Over all ranks it estimates WindowImportance.
+	Importance float64
+	// WindowImportance and WindowRows are totals over the whole window.
+	WindowImportance, WindowRows float64
+}
+
+// Draw begins a batch that is expected to have size rows over all ranks, or all
+// the window's non-zero rows if those are fewer. Counts is the sum of the ranks' Counts.
+func (w *Window) Draw(key Key, counts []float64, size int64) *Batch {
+	b := &Batch{key: key, runs: w.runs, stride: 1, at: -1}
+	var squares float64
+	for level, count := range counts {
+		b.WindowRows += count
+		b.WindowImportance += count * importance[level]
+		squares += count * importance[level] * importance[level]
+	}
+	if squares > 0 {
+		effectiveRows := b.WindowImportance * b.WindowImportance / squares
+		b.stride = max(1, int64(effectiveRows/float64(visitsPerDraw*size)))
+	}
+	rate := keepRate(counts, float64(size*b.stride))
+	for level := 1; level < Levels; level++ {
+		threshold := math.Ceil(min(1, rate*importance[level]) * 0x1p32)
+		b.threshold[level], b.weight[level] = uint64(threshold), float64(b.stride)*0x1p32/threshold
+	}
+	return b
+}
+
+// keepRate solves Σ count·min(1, rate·importance) = want.
+func keepRate(counts []float64, want float64) float64 {
+	var below [Levels]float64
+	for level := 1; level < Levels; level++ {
+		below[level] = below[level-1] + counts[level]*importance[level]
+	}
+	for level := Levels - 1; level > 0 && below[level] > 0; level-- {
+		if rate := want / below[level]; rate*importance[level] <= 1 {
+			return rate
+		}
+		want -= counts[level]
+	}
+	return math.Inf(1)
+}
+
+// Next appends this rank's next rows and their weights, until rows is full or the batch ends.
+func (b *Batch) Next(rows []int64, weights []float64) ([]int64, []float64) {
+	for ; len(b.runs) > 0; b.runs, b.at = b.runs[1:], -1 {
+		r := &b.runs[0]
+		if b.at < 0 {
+			phase := int64(uint64(b.key.With(^r.whole.First)) % uint64(b.stride))
+			b.at = (phase + b.stride - (r.mine.First-r.whole.First)%b.stride) % b.stride
+		}
+		for at := b.at; at < int64(len(r.levels)); at += b.stride {
+			row, level := r.mine.First+at, r.levels[at]
+			if uint64(b.key.With(row))>>32 >= b.threshold[level] {
+				continue
+			}
+			if len(rows) == cap(rows) {
+				b.at = at
+				return rows, weights
+			}
+			rows, weights = append(rows, row), append(weights, b.weight[level])
+			b.Importance += b.weight[level] * importance[level]
+		}
+	}
+	return rows, weights
+}

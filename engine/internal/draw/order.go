@@ -1,0 +1,53 @@
+package draw
+
+import (
+	"math"
+	"math/bits"
+)
+
+// A Range is consecutive rows of the corpus.
+type Range struct{ First, Len int64 }
+
+// within is the part of r that lies in other.
+func (r Range) within(other Range) Range {
+	first := max(r.First, other.First)
+	return Range{first, max(0, min(r.First+r.Len, other.First+other.Len)-first)}
+}
+
+// runValues makes a run long enough to be read at a disk's full speed: 512 KiB in float32.
+const runValues = 1 << 17
+
+// order cuts the corpus into runs and lists them, for ever, in golden-ratio
+// steps. Any stretch of the list is spread evenly over the corpus, so it is a
+// fair sample even when the rows are sorted.
+type order struct {
+	samples, runRows, runs int64
+	start, step            uint64
+}
+
+func newOrder(key Key, samples int64, dim int) order {
+	o := order{samples: samples, runRows: max(1, runValues/int64(dim))}
+	o.runs = (samples + o.runRows - 1) / o.runRows
+	o.start = uint64(key) % uint64(o.runs)
+	o.step = max(1, uint64(float64(o.runs)/math.Phi))
+	for gcd(o.step, uint64(o.runs)) != 1 {
+		o.step++
+	}
+	return o
+}
+
+func (o order) at(position int64) Range {
+	high, low := bits.Mul64(uint64(position), o.step)
+	run := (o.start + bits.Rem64(high, low, uint64(o.runs))) % uint64(o.runs)
+	return Range{int64(run) * o.runRows, o.runRows}.within(Range{0, o.samples})
+}
+
+func gcd(a, b uint64) uint64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// Has reports whether the row is in r.
+func (r Range) Has(row int64) bool { return row >= r.First && row < r.First+r.Len }

@@ -1,0 +1,154 @@
+package draw
+
+import (
+	"context"
+	"math"
+	"slices"
+)
+
+const (
+	// leastRuns is enough places in a sorted corpus to stand for all of it.
+	leastRuns = 512
+	// mostRows bounds a window's memory, which is a byte a row.
+	mostRows = 1 << 26
+	// MaxBatch is the largest batch that can be drawn from a larger corpus.
+	MaxBatch = 50_000_000
+	// rowsPerDraw is how many rows a window holds for each one that a batch takes.
+	rowsPerDraw = 8
+	// turnover is how many rows enter the window for each one drawn.
+	turnover = 2
+	// readAhead is how many runs are asked for before they are needed.
+	readAhead = 64
+
+	// Levels is the number of classes of row norm, four to an octave. Class 0 is the zero rows.
+	Levels    = 256
+	peakLevel = 192
+	// offGrid keeps norms in simple ratios, as whole-number data has, off the edges of the classes.
+	offGrid = 1.0471975511965976
+)
+
+// Rows is a rank's part of the corpus.
+type Rows interface {
+	// Scan calls visit(i, at, squares) with the squared norms of ranges[i], from its
+	// row number at on, until all are covered. Calls may overlap.
+	Scan(ctx context.Context, ranges []Range, visit func(i int, at int64, squares []float64)) error
+	// Prefetch says that rows will be scanned soon.
+	Prefetch(Range)
+}
+
+// A Window is the part of the corpus that batches are drawn from: all of a small
+// corpus, or else a few hundred long runs that change as training goes on. Rows
+// are thus read from disk in runs, yet drawn singly, from the page cache.
+type Window struct {
+	rows   Rows
+	order  order
+	mine   Range
+	runs   []run // at positions from, from+1, ... of the order
+	from   int64
+	ahead  int64 // the first position not yet prefetched
+	counts [Levels]float64
+}
+
+type run struct {
+	whole  Range
+	mine   Range
+	levels []uint8 // of mine
+}
+
+// NewWindow returns an empty window on a corpus of which this rank holds mine.
+func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int) *Window {
+	return &Window{rows: rows, order: newOrder(key, samples, dim), mine: mine}
+}
+
+// Opening lists this rank's rows of the first window.
+func (w *Window) Opening() []Range {
+	ranges := make([]Range, min(w.order.runs, leastRuns))
+	for i := range ranges {
+		ranges[i] = w.order.at(int64(i)).within(w.mine)
+	}
+	return ranges
+}
+
+// Move puts the window where it belongs for a batch of the given size, once drawn
+// rows have been drawn, and reports whether it changed. Neither number may fall from
+// one call to the next. Peak is the squared norm that classes are relative to.
+func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) (bool, error) {
+	size := min(w.order.runs, max(leastRuns, min(mostRows, rowsPerDraw*batch)/w.order.runRows))
+	from := turnover * drawn / w.order.runRows
+	if size == w.order.runs {
+		from = 0
+	}
+	if from == w.from && size == int64(len(w.runs)) {
+		return false, nil
+	}
+	gone := from - w.from
+	if gone < 0 || gone > int64(len(w.runs)) {
+		gone, w.ahead = int64(len(w.runs)), from
+	}
+	w.count(w.runs[:gone], -1)
+	w.runs, w.from = slices.Delete(w.runs, 0, int(gone)), from
+
+	for w.ahead = max(w.ahead, from+size); size < w.order.runs && w.ahead < from+size+readAhead; w.ahead++ {
+		w.rows.Prefetch(w.order.at(w.ahead).within(w.mine))
+	}
+	kept := len(w.runs)
+	var ranges []Range
+	for position := from + int64(kept); position < from+size; position++ {
+		whole := w.order.at(position)
+		mine := whole.within(w.mine)
+		w.runs = append(w.runs, run{whole, mine, make([]uint8, mine.Len)})
+		ranges = append(ranges, mine)
+	}
+	fresh := w.runs[kept:]
+	err := w.rows.Scan(ctx, ranges, func(i int, at int64, squares []float64) {
+		for j, square := range squares {
+			fresh[i].levels[at+int64(j)] = levelOf(square / peak)
+		}
+	})
+	w.count(fresh, 1)
+	return true, err
+}
+
+func (w *Window) count(runs []run, sign float64) {
+	for _, r := range runs {
+		for _, level := range r.levels {
+			w.counts[level] += sign
+		}
+	}
+}
+
+// Counts is how many of this rank's rows in the window each class has.
+func (w *Window) Counts() []float64 { return slices.Clone(w.counts[:]) }
+
+// Nominate offers the window's rows to a shortlist by their squared norms.
+func (w *Window) Nominate(list *Shortlist) {
+	squares := byLevel(1)
+	for _, r := range w.runs {
+		for i, level := range r.levels {
+			list.Offer(r.mine.First+int64(i), squares[level])
+		}
+	}
+}
+
+// A float's exponent and first fraction bit give its logarithm to half an octave.
+const (
+	levelShift = 51
+	levelOfOne = 0x3ff << 1
+)
+
+func levelOf(relativeSquare float64) uint8 {
+	if relativeSquare == 0 {
+		return 0
+	}
+	level := int(math.Float64bits(relativeSquare*offGrid)>>levelShift) - levelOfOne + peakLevel
+	return uint8(min(max(level, 1), Levels-1))
+}
+
+// byLevel is each class's squared norm, relative to the peak, raised to a power.
+func byLevel(power float64) *[Levels]float64 {
+	var table [Levels]float64
+	for level := 1; level < Levels; level++ {
+		table[level] = math.Exp2(power * float64(level-peakLevel) / 2)
+	}
+	return &table
+}

@@ -1,0 +1,35 @@
+// Package parallel spreads numbered tasks over a rank's threads.
+package parallel
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Do runs task(thread, i) for each i below tasks, starting them in order, and
+// returns when all have ended. No two tasks with one thread number overlap, so
+// the number can index scratch space. Which thread gets a task is left to
+// chance: results must not depend on it.
+func Do(threads, tasks int, task func(thread, i int)) {
+	if threads <= 1 || tasks <= 1 {
+		for i := range tasks {
+			task(0, i)
+		}
+		return
+	}
+	var next atomic.Int64
+	// Counting tasks, not goroutines, spares the wait for one that wakes too late to help.
+	var unfinished sync.WaitGroup
+	unfinished.Add(tasks)
+	work := func(thread int) {
+		for i := next.Add(1); i <= int64(tasks); i = next.Add(1) {
+			task(thread, int(i-1))
+			unfinished.Done()
+		}
+	}
+	for thread := 1; thread < min(threads, tasks); thread++ {
+		go work(thread)
+	}
+	work(0)
+	unfinished.Wait()
+}

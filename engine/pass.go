@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/internal/parallel"
+)
+
+// pieceRows is the number of samples that a thread codes at a time. It does not
+// depend on the number of threads, so neither does any rounding.
+const pieceRows = 128
+
+// A piece is a few samples of a batch, coded.
+type piece[T blas.Float] struct {
+	rows    []int64
+	weights []float64
+	means   []float64
+	codes   coder.Codes[T]
+	// residuals has a row for each sample, and errors their squared norms.
+	residuals []T
+	errors    []float64
+	err       error
+
+	// What consumers prepare: a number for each non-zero, or the codes for output.
+	factors []float64
+	sorted  Codes
+}
+
+func (p *piece[T]) code(i int) ([]int32, []T) {
+	from, to := p.codes.Start[i], p.codes.Start[i+1]
+	return p.codes.Index[from:to], p.codes.Value[from:to]
+}
+
+// A pass codes batches on all of a rank's threads, in waves of pieces.
+type pass[T blas.Float] struct {
+	dictionary *coder.Dictionary[T]
+	settings   coder.Settings
+	coders     []*coder.Coder[T]
+	waves      [2][]*piece[T]
+	dim        int
+}
+
+func newPass[T blas.Float](atoms, dim int, settings coder.Settings, threads int) *pass[T] {
+	p := &pass[T]{dictionary: coder.NewDictionary[T](atoms, dim), settings: settings, dim: dim}
+	for range threads {
+		p.coders = append(p.coders, coder.New(p.dictionary, settings))
+	}
+	// Long waves keep threads from waiting for each other; one thread is best off in its cache.
+	length := 1
+	if threads > 1 {
+		length = min(32*threads, max(256, 2*threads))
+	}
+	p.waves = [2][]*piece[T]{make([]*piece[T], length), make([]*piece[T], length)}
+	return p
+}
+
+func (p *pass[T]) adjust(settings coder.Settings) {
+	for _, c := range p.coders {
+		c.Adjust(settings)
+	}
+}
+
+// A consumer takes what a pass produces.
+type consumer[T blas.Float] struct {
+	// prepare, if set, works on each piece straight after coding, in any order.
+	prepare func(*piece[T])
+	// take sees every piece in the batch's order, once for each of parts parts.
+	// The parts run side by side.
+	take  func(part int, p *piece[T]) error
+	parts int
+}
+
+// run codes a batch. While one wave is coded, the one before it is consumed.
+func (p *pass[T]) run(ctx context.Context, r *reader[T], b batch, c consumer[T]) error {
+	var coded, coding []*piece[T]
+	errs := make([]error, c.parts)
+	task := func(thread, i int) {
+		if i < c.parts {
+			for j := 0; j < len(coded) && errs[i] == nil; j++ {
+				errs[i] = c.take(i, coded[j])
+			}
+			return
+		}
+		piece := coding[i-c.parts]
+		if piece.err = context.Cause(ctx); piece.err == nil {
+			piece.err = p.code(p.coders[thread], r, piece)
+		}
+		if piece.err == nil && c.prepare != nil {
+			c.prepare(piece)
+		}
+	}
+	for turn := 0; ; turn ^= 1 {
+		coded, coding = coding, p.fill(p.waves[turn], b)
+		if len(coded)+len(coding) == 0 {
+			return context.Cause(ctx)
+		}
+		parallel.Do(len(p.coders), c.parts+len(coding), task)
+		err := cmp.Or(r.data.Err(), cmp.Or(errs...))
+		for _, piece := range coding {
+			err = cmp.Or(err, piece.err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// fill hands the batch's next rows to the pieces of a wave, and returns those that got any.
+func (p *pass[T]) fill(wave []*piece[T], b batch) []*piece[T] {
+	for i := range wave {
+		if wave[i] == nil {
+			wave[i] = &piece[T]{
+				rows: make([]int64, pieceRows), weights: make([]float64, pieceRows), means: make([]float64, pieceRows),
+				residuals: make([]T, pieceRows*p.dim), errors: make([]float64, pieceRows),
+			}
+		}
+		next := wave[i]
+		if next.rows, next.weights = b.Next(next.rows[:0], next.weights[:0]); len(next.rows) == 0 {
+			return wave[:i]
+		}
+	}
+	return wave
+}
+
+func (p *pass[T]) code(c *coder.Coder[T], r *reader[T], piece *piece[T]) error {
+	Y, err := p.load(r, piece)
+	if err != nil {
+		return err
+	}
+	c.Code(Y, &piece.codes)
+	for i := range piece.rows {
+		index, value := piece.code(i)
+		from, to := i*p.dim, (i+1)*p.dim
+		piece.errors[i] = blas.Residual(piece.residuals[from:to], Y[from:to], p.dictionary.Atoms(), index, value)
+	}
+	return nil
+}
+
+// load returns the piece's samples: in place if they are consecutive, else gathered where their residuals will go.
+func (p *pass[T]) load(r *reader[T], piece *piece[T]) ([]T, error) {
+	rows := piece.rows
+	consecutive := true
+	for i := 1; consecutive && i < len(rows); i++ {
+		consecutive = rows[i] == rows[0]+int64(i)
+	}
+	if consecutive {
+		Y := r.rows(rows[0], len(rows), piece.residuals, piece.means)
+		return Y, r.check(rows[0], Y)
+	}
+	for i, row := range rows {
+		y := piece.residuals[i*p.dim : (i+1)*p.dim]
+		copy(y, r.rows(row, 1, y, piece.means[i:]))
+	}
+	// Scattered rows come from a window, which has checked them.
+	return piece.residuals[:len(rows)*p.dim], nil
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/parallel"
+)
+
+// A reader gives a rank's samples by their place in the corpus, in the run's
+// precision and centred if need be.
+type reader[T blas.Float] struct {
+	data    Source
+	read    func(first int64, n int, buf []T) []T
+	first   int64 // the corpus row of the source's row 0
+	dim     int
+	center  bool
+	threads int
+}
+
+func newReader[T blas.Float](data Source, first int64, center bool, threads int) *reader[T] {
+	read, ok := any(data.Rows32).(func(int64, int, []T) []T)
+	if !ok {
+		read = any(data.Rows64).(func(int64, int, []T) []T)
+	}
+	return &reader[T]{data, read, first, data.Dim(), center, threads}
+}
+
+// rows returns n samples from corpus row first on, in place if they need no change
+// and otherwise in buf. The means that it removes go to means, unless that is nil.
+func (r *reader[T]) rows(first int64, n int, buf []T, means []float64) []T {
+	buf = buf[:n*r.dim]
+	Y := r.read(first-r.first, n, buf)
+	if !r.center {
+		return Y
+	}
+	for i := range n {
+		mean := removeMean(buf[i*r.dim:(i+1)*r.dim], Y[i*r.dim:(i+1)*r.dim])
+		if means != nil {
+			means[i] = mean
+		}
+	}
+	return buf
+}
+
+func removeMean[T blas.Float](centred, y []T) float64 {
+	// Summing differences makes a constant sample exactly zero.
+	base, sum := float64(y[0]), 0.0
+	for _, v := range y {
+		sum += float64(v) - base
+	}
+	mean := base + sum/float64(len(y))
+	for i, v := range y {
+		centred[i] = T(float64(v) - mean)
+	}
+	return mean
+}
+
+// check refuses the samples Y, read from corpus row first on, unless they can be computed with.
+func (r *reader[T]) check(first int64, Y []T) error {
+	if usable[T](blas.SumSquares(Y)) {
+		return nil
+	}
+	for i := range len(Y) / r.dim {
+		if !usable[T](blas.SumSquares(Y[i*r.dim : (i+1)*r.dim])) {
+			return r.refusal(first + int64(i))
+		}
+	}
+	return nil
+}
+
+// usable reports whether a squared norm leaves room for codes and sums. NaN does not.
+func usable[T blas.Float](square float64) bool {
+	if _, single := any(T(0)).(float32); single {
+		return square < 1e68
+	}
+	return square < 1e280
+}
+
+func (r *reader[T]) refusal(row int64) error {
+	if err := r.data.Err(); err != nil {
+		return err
+	}
+	file, sample := r.data.Locate(row - r.first)
+	y := r.data.Rows64(row-r.first, 1, make([]float64, r.dim))
+	for feature, v := range y {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			name := map[bool]string{true: "NaN", false: "Inf"}[math.IsNaN(v)]
+			return fmt.Errorf("%s: %s at sample %d, feature %d (from 0); remove or mend that sample", file, name, sample, feature)
+		}
+	}
+	if usable[float64](blas.SumSquares(y)) {
+		return fmt.Errorf("%s: sample %d (from 0) is too large for precision f32; use f64", file, sample)
+	}
+	return fmt.Errorf("%s: sample %d (from 0) has a norm above 1e140; rescale the data", file, sample)
+}
+
+// Prefetch implements draw.Rows.
+func (r *reader[T]) Prefetch(rows draw.Range) {
+	if n := min(rows.Len, r.first+r.data.Len()-rows.First); n > 0 {
+		r.data.Prefetch(rows.First-r.first, n)
+	}
+}
+
+// Scan implements draw.Rows. It refuses the first sample that check would.
+func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i int, at int64, squares []float64)) error {
+	const ahead = 32
+	for _, rows := range ranges[:min(ahead, len(ranges))] {
+		r.Prefetch(rows)
+	}
+	buffers := make([][]T, r.threads)
+	errs := make([]error, len(ranges))
+	parallel.Do(r.threads, len(ranges), func(thread, i int) {
+		if errs[i] = context.Cause(ctx); errs[i] != nil {
+			return
+		}
+		if i+ahead < len(ranges) {
+			r.Prefetch(ranges[i+ahead])
+		}
+		if buffers[thread] == nil {
+			buffers[thread] = make([]T, pieceRows*r.dim)
+		}
+		squares := make([]float64, pieceRows)
+		for at := int64(0); at < ranges[i].Len; at += pieceRows {
+			first, n := ranges[i].First+at, int(min(pieceRows, ranges[i].Len-at))
+			Y := r.rows(first, n, buffers[thread], nil)
+			for j := range n {
+				if squares[j] = blas.SumSquares(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {
+					errs[i] = r.refusal(first + int64(j))
+					return
+				}
+			}
+			visit(i, at, squares[:n])
+		}
+	})
+	return cmp.Or(r.data.Err(), cmp.Or(errs...))
+}

@@ -1,0 +1,57 @@
+package engine
+
+import "example.com/cksvd/engine/consensus"
+
+// A Site is what a rank brings to a run besides its samples. Every field is optional.
+type Site struct {
+	// Group joins the ranks. Nil is a rank alone.
+	Group *consensus.Group
+	// Threads does not change the result. The default is GOMAXPROCS.
+	Threads int
+	// Start replaces Settings.Init.
+	Start *Start
+	// Resume continues from an earlier Trainer's State, on the same corpus and settings.
+	Resume State
+	// Allocate gives the memory that grows with the batch, aligned to 8 bytes. It
+	// must stay valid for the Trainer's life. The default is the heap.
+	Allocate func(bytes int64) ([]byte, error)
+	// Phase is told when a kind of work begins.
+	Phase func(Phase)
+	// Observe sees this rank's E for each atom before its power steps, and which of
+	// the rank's samples its rows belong to. Settings that store no E never call it.
+	Observe func(atom int, rows []int64, E Matrix)
+}
+
+// A Start is a given first dictionary. QInit and DRef, the paper's start of the
+// power method and reference for signs, are drawn from the seed if nil.
+type Start struct {
+	D           Matrix
+	QInit, DRef []float64
+}
+
+// A Phase is a kind of work.
+type Phase int
+
+// The phases. Each may include waiting for other ranks.
+const (
+	PhaseOther Phase = iota
+	PhaseCoding
+	PhaseUpdate
+	// PhaseReading is the first look at samples, which brings them in from disk.
+	PhaseReading
+)
+
+// An Iteration sums up one Step, over all ranks.
+type Iteration struct {
+	// Number counts from 1, across resumes.
+	Number int
+	// RMSE is the root mean square residual per element before the update. From a
+	// mini-batch it is an estimate for the corpus.
+	RMSE float64
+	// Samples is how many were coded.
+	Samples int64
+	// NonZeros is the mean number of atoms that a sample of the corpus uses.
+	NonZeros float64
+	// Replaced is how many atoms were replaced.
+	Replaced int
+}
