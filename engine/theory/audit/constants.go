@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/engine"
+)
+
+// rounding is the relative size below which a margin or a gap counts as none.
+const rounding = 1e-12
+
+// extremes are the minima and maxima over a centralized run that the theorems
+// use. Theorem 1 defines α, β, γ, μ and ν on the cloud's matrices; at its Tp
+// and Tc those equal the centralized ones to far below rounding.
+type extremes struct {
+	margin      float64 // P1: the least τ − |⟨d_j, residual⟩| off the support
+	eta         float64 // the largest ‖x‖₁
+	isometry    Isometry
+	leastFirst  float64 // the least λ₁
+	nu          float64 // the largest λ₂/λ₁, also P3's C₃′
+	largestE    float64 // ‖E_i,k‖₂
+	alpha, beta float64
+	gamma, mu   float64
+	unused      int // updates of an atom that no sample used
+}
+
+func newExtremes(tau float64, isometry Isometry) *extremes {
+	return &extremes{margin: tau, isometry: isometry, leastFirst: math.Inf(1), mu: 1}
+}
+
+// includeCodes takes in sites that have just been coded.
+func (x *extremes) includeCodes(sites []*site, tau float64, sparsity int) {
+	x.isometry.include(sites, sparsity)
+	for _, s := range sites {
+		pull := make([]float64, s.D.Rows)
+		for i := range s.Y.Rows {
+			for k := range pull {
+				pull[k] = math.Abs(floats.Dot(row(s.D, k), row(s.residual, i)))
+			}
+			support, weights := s.codeOf(i)
+			for _, k := range support {
+				pull[k] = 0
+			}
+			x.margin = min(x.margin, tau-floats.Max(pull))
+			x.eta = max(x.eta, floats.Norm(weights, 1))
+		}
+	}
+}
+
+// includeAtom takes in one atom's update: its E_R by site, and the spectrum of their stack.
+func (a *auditor) includeAtom(ctx context.Context, x *extremes, sites []*site, E []engine.Matrix, eigen spectrum) error {
+	whole, norms, squares := make([]float64, len(E)), make([]float64, len(E)), make([]float64, len(E))
+	err := a.each(ctx, len(E), func(i int) {
+		whole[i], norms[i], squares[i] = spectralNorm(sites[i].residual), spectralNorm(E[i]), squaredFrobenius(E[i])
+	})
+	if err != nil {
+		return err
+	}
+	x.largestE = max(x.largestE, floats.Max(whole))
+	if eigen.first == 0 {
+		x.unused++
+		return nil
+	}
+	x.leastFirst, x.nu = min(x.leastFirst, eigen.first), max(x.nu, eigen.second/eigen.first)
+	x.alpha, x.gamma = max(x.alpha, floats.Dot(norms, norms)), max(x.gamma, math.Sqrt(floats.Sum(squares)))
+
+	q := a.start.QInit
+	cosine := math.Abs(floats.Dot(eigen.top, q)) / floats.Norm(q, 2)
+	x.mu = max(x.mu, math.Tan(math.Acos(min(cosine, 1))))
+	// ‖Mq‖ only grows along the power method, so its first iterate decides β.
+	once := sumGramTimes(E, q)
+	x.beta = max(x.beta, floats.Norm(once, 2)/floats.Norm(sumGramTimes(E, once), 2))
+	return nil
+}
+
+// sumGramTimes is Mq, with M the sum of the sites' EᵀE.
+func sumGramTimes(E []engine.Matrix, q []float64) []float64 {
+	sum, z := make([]float64, len(q)), make([]float64, len(q))
+	for _, part := range E {
+		gramTimes(z, part, q, make([]float64, part.Rows))
+		floats.Add(sum, z)
+	}
+	return sum
+}
