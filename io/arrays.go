@@ -1,0 +1,48 @@
+package io
+
+import (
+	"io"
+	"path/filepath"
+	"strings"
+
+	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/number"
+)
+
+// maxLoaded is the most values of an array that is read into memory whole.
+const maxLoaded = 1 << 30
+
+// ReadArray reads a whole array of an HDF5 or NumPy file, in row-major order. An empty dataset
+// means /Y or the only plausible one. Missing values, NaN and Inf are refused.
+func ReadArray(path, dataset string) (shape []int, values []float64, err error) {
+	a, err := array.Find(path, dataset)
+	if err != nil {
+		return nil, nil, err
+	}
+	if values, err = a.Load(maxLoaded); err != nil {
+		return nil, nil, err
+	}
+	for _, side := range a.Shape {
+		shape = append(shape, int(side))
+	}
+	return shape, values, nil
+}
+
+// WriteArray writes a NumPy file if path ends in .npy, and otherwise an HDF5 file with the dataset /Y.
+func WriteArray(path string, shape []int, values []float64) error {
+	sides := make([]int64, len(shape))
+	for i, side := range shape {
+		sides[i] = int64(side)
+	}
+	if strings.EqualFold(filepath.Ext(path), ".npy") {
+		return WriteFile(path, func(w io.Writer) error {
+			if _, err := w.Write(array.NPYHeader(sides)); err != nil {
+				return err
+			}
+			_, err := w.Write(number.Bytes(values))
+			return err
+		})
+	}
+	return writeHDF5(path, func(file hdf5.Object) error { return file.Write("Y", number.Float64, sides, number.Bytes(values)) })
+}

@@ -1,0 +1,112 @@
+package io
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"example.com/cksvd/io/internal/filter"
+	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/internal/stream"
+)
+
+// CodesOptions describes a codes file to write.
+type CodesOptions struct {
+	Atoms       int
+	Float64     bool            // store values and means as float64 and not float32
+	Mean        bool            // each sample has a mean
+	Compression string          // "none" or empty, "gzip" or "zstd"
+	Threads     int             // for compression
+	Config      json.RawMessage // the coder's settings, as a JSON object
+}
+
+// CodesWriter writes sparse codes as a CSR matrix, in bounded memory. It is for one goroutine at a time.
+type CodesWriter struct {
+	options                     CodesOptions
+	file                        *stream.File
+	data, indices, indptr, mean *stream.Column
+	samples, nonZeros           int64
+}
+
+// CreateCodes starts a codes file, which appears at path on Commit.
+func CreateCodes(path string, options CodesOptions) (*CodesWriter, error) {
+	if _, err := filter.Pipeline(options.Compression, 1); err != nil {
+		return nil, err
+	}
+	file, err := stream.Create(path, options.Threads)
+	if err != nil {
+		return nil, err
+	}
+	column := func(path string, t number.Type) *stream.Column {
+		c, _ := file.Column(path, t, options.Compression)
+		return c
+	}
+	w := &CodesWriter{options: options, file: file}
+	w.data, w.indices, w.indptr = column("X/data", floatType(options.Float64)), column("X/indices", number.Int32), column("X/indptr", number.Int64)
+	if options.Mean {
+		w.mean = column("mean", floatType(options.Float64))
+	}
+	w.indptr.Append(number.Bytes([]int64{0}))
+	return w, nil
+}
+
+// Append adds len(start)-1 samples. Sample i has the entries from start[i] up to start[i+1] of
+// index and value, and mean[i] if the file has means.
+func (w *CodesWriter) Append(start []int64, index []int32, value, mean []float64) error {
+	if len(start) < 2 {
+		return nil
+	}
+	begin, end := start[0], start[len(start)-1]
+	w.indices.Append(number.Bytes(index[begin:end]))
+	stream.AppendReals(w.data, value[begin:end])
+	if w.mean != nil {
+		stream.AppendReals(w.mean, mean[:len(start)-1])
+	}
+	w.appendEnds(start[1:], w.nonZeros-begin)
+	w.nonZeros += end - begin
+	return w.file.Note(nil)
+}
+
+// appendEnds adds the places, plus shift, at which some samples end.
+func (w *CodesWriter) appendEnds(ends []int64, shift int64) {
+	w.samples += int64(len(ends))
+	for len(ends) > 0 {
+		room := number.View[int64](w.indptr.Room(len(ends)))
+		for i := range room {
+			room[i] = ends[i] + shift
+		}
+		ends = ends[len(room):]
+	}
+}
+
+// Commit finishes the file and puts it in place.
+func (w *CodesWriter) Commit() error {
+	if err := w.file.Note(w.describe()); err != nil {
+		w.Abort()
+		return err
+	}
+	return w.file.Commit()
+}
+
+func (w *CodesWriter) describe() error {
+	root := w.file.Root
+	group, err := root.Open("X")
+	if err != nil {
+		if group, err = root.CreateGroup("X"); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		stamp(root, kindCodes),
+		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}),
+		group.SetAttributes(
+			hdf5.Named{Name: "shape", Value: []int64{w.samples, int64(w.options.Atoms)}},
+			hdf5.Named{Name: "encoding-type", Value: "csr_matrix"}, // as AnnData marks it
+			hdf5.Named{Name: "encoding-version", Value: "0.1.0"},
+		),
+		group.Close(),
+	)
+}
+
+// Abort discards the file. It does nothing after Commit, so it can be deferred.
+func (w *CodesWriter) Abort() { w.file.Abort() }

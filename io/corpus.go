@@ -1,0 +1,128 @@
+package io
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+
+	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Corpus is one rank's rows, counted from 0. It is safe for concurrent use until Close.
+type Corpus struct {
+	dim     int
+	patch   PatchInfo
+	files   []string
+	parts   []*array.Rows
+	ends    []int64 // for each part, the row after its last
+	scratch *disk.Scratch
+	checked atomic.Uint64 // how many parts Err has looked at
+}
+
+// Dim is the length of a sample.
+func (c *Corpus) Dim() int { return c.dim }
+
+// Len is the number of this rank's samples.
+func (c *Corpus) Len() int64 {
+	if len(c.ends) == 0 {
+		return 0
+	}
+	return c.ends[len(c.ends)-1]
+}
+
+// Mapped reports whether all rows are read where they lie, so that nothing was unpacked.
+func (c *Corpus) Mapped() bool { return len(c.scratch.Bytes) == 0 }
+
+// Files lists the shards that the corpus was opened with.
+func (c *Corpus) Files() []string { return slices.Clone(c.files) }
+
+// Patch returns what the first shard with samples says of them.
+func (c *Corpus) Patch() PatchInfo { return c.patch }
+
+// Rows32 returns n rows from first: a read-only view of the mapping if it can, and otherwise buf,
+// which must have room for them.
+func (c *Corpus) Rows32(first int64, n int, buf []float32) []float32 { return rows(c, first, n, buf) }
+
+// Rows64 is like Rows32.
+func (c *Corpus) Rows64(first int64, n int, buf []float64) []float64 { return rows(c, first, n, buf) }
+
+func rows[T number.Real](c *Corpus, first int64, n int, buf []T) []T {
+	filled := 0
+	for s := range c.spans(first, int64(n)) {
+		if s.n == int64(n) {
+			return array.Get(s.part, s.first, n, buf)
+		}
+		filled += copy(buf[filled:], array.Get(s.part, s.first, int(s.n), buf[filled:]))
+	}
+	return buf[:filled]
+}
+
+// span is a run of rows within one part.
+type span struct {
+	part     *array.Rows
+	first, n int64
+}
+
+func (c *Corpus) spans(first, n int64) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		end := first + n
+		for i, _ := slices.BinarySearch(c.ends, first+1); first < end; i++ {
+			next := min(end, c.ends[i])
+			if !yield(span{c.parts[i], first - c.ends[i] + c.parts[i].Len, next - first}) {
+				return
+			}
+			first = next
+		}
+	}
+}
+
+// Prefetch starts reading n rows from first, in long runs, and does not wait for them.
+func (c *Corpus) Prefetch(first, n int64) {
+	const mostValues = 16 << 20 // further ahead, pages could be evicted before their turn
+	for s := range c.spans(first, min(n, c.Len()-first, 1+mostValues/int64(max(1, c.dim)))) {
+		disk.Prefetch(s.part.Bytes(s.first, s.n))
+	}
+}
+
+// Locate returns the file that holds a row, and the row's number there.
+func (c *Corpus) Locate(row int64) (file string, rowInFile int64) {
+	for s := range c.spans(row, 1) {
+		file, rowInFile = s.part.Matrix.Path, s.part.First+s.first
+	}
+	return file, rowInFile
+}
+
+// Err reports a shard that shrank or became unreadable while it was mapped. Its rows then read as
+// zeros, so results count only if Err is nil after they are computed. The error matches ErrStorage.
+func (c *Corpus) Err() error {
+	// Checking a part asks the file system, so they take turns until there is reason for alarm.
+	const turn = 4
+	count := min(turn, len(c.parts))
+	if disk.AnyFault() {
+		count = len(c.parts)
+	}
+	last := c.checked.Add(uint64(count))
+	for i := range uint64(count) {
+		if mapping := c.parts[(last+i)%uint64(len(c.parts))].Mapping; mapping != nil {
+			if err := mapping.Err(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Close unmaps the shards and frees the scratch space. Views of rows must not be used afterwards.
+func (c *Corpus) Close() {
+	for _, part := range c.parts {
+		if part.Mapping != nil {
+			part.Mapping.Close()
+		}
+	}
+	c.parts, c.ends = nil, nil
+	if c.scratch != nil {
+		c.scratch.Close()
+	}
+}

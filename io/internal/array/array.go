@@ -1,0 +1,114 @@
+// Package array finds the numeric array in a user's HDF5 or NumPy file, makes sure that all of it
+// is really there, and hands out its rows, mapped in place or unpacked.
+package array
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Array describes a stored array. It holds nothing open.
+type Array struct {
+	Path    string
+	Dataset string // empty for a NumPy file
+	Shape   []int64
+	Element hdf5.Element
+	Storage hdf5.Storage
+	Meaning Meaning
+	Patch   string // the dataset's attribute of that name
+	Version int64  // the format version, if cksvd wrote the file
+
+	fortran bool     // the first axis varies fastest
+	home    string   // the file that Storage.Offset refers to
+	sources []string // the files of virtual sources
+}
+
+// Find describes the named array of a file, or the only plausible matrix if dataset is empty.
+func Find(path, dataset string) (*Array, error) {
+	a, err := find(path, dataset)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return a, nil
+}
+
+func find(path, dataset string) (*Array, error) {
+	head, err := readHead(path)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(head, npyMagic) {
+		return describeNPY(path)
+	}
+	file, err := OpenFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if dataset == "" {
+		if dataset, err = search(file); err != nil {
+			return nil, err
+		}
+	}
+	return describe(file, path, "/"+strings.TrimLeft(dataset, "/"))
+}
+
+// Name says which array this is, for messages.
+func (a *Array) Name() string {
+	if a.Dataset == "" {
+		return a.Path
+	}
+	return a.Path + ": " + a.Dataset
+}
+
+// Cells is the number of values.
+func (a *Array) Cells() int64 { return product(a.Shape) }
+
+// held is the type of the bytes that rows are taken from, whether mapped or unpacked.
+func (a *Array) held() number.Type {
+	t := a.Element.Type
+	switch {
+	case !t.Valid():
+		return number.Float64
+	case a.Meaning.unsigned:
+		t.Kind = number.Unsigned
+	}
+	return t
+}
+
+// checkShape keeps every later product of the shape, in bytes, within an int64.
+func checkShape(shape []int64) error {
+	cells := 1.0
+	for _, n := range shape {
+		if cells *= max(1, math.Abs(float64(n))); n < 0 || cells > 1<<56 {
+			return errors.New("an impossible shape; the file is damaged")
+		}
+	}
+	return nil
+}
+
+func product(shape []int64) int64 {
+	cells := int64(1)
+	for _, n := range shape {
+		cells *= n
+	}
+	return cells
+}
+
+// FormatShape gives a shape as "300 x 16".
+func FormatShape(shape []int64) string {
+	if len(shape) == 0 {
+		return "a single value"
+	}
+	sides := make([]string, len(shape))
+	for i, n := range shape {
+		sides[i] = strconv.FormatInt(n, 10)
+	}
+	return strings.Join(sides, " x ")
+}

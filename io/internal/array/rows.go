@@ -1,0 +1,96 @@
+package array
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Rows is a range of a matrix's samples that lies in memory, in their stored type.
+type Rows struct {
+	Matrix *Matrix
+	First  int64 // in the matrix
+	Len    int64
+	// Mapping is nil if the rows were unpacked.
+	Mapping *disk.Mapping
+
+	bytes    []byte
+	held     number.Type
+	dim      int
+	rowBytes int64
+	floats   int // the size of the values, if they are floats that can be used where they lie
+}
+
+func (m *Matrix) rows(bytes []byte, first int64) *Rows {
+	r := &Rows{Matrix: m, First: first, Len: int64(len(bytes)) / m.RowBytes(), bytes: bytes, held: m.held(), dim: int(m.Dim()), rowBytes: m.RowBytes()}
+	aligned := uintptr(unsafe.Pointer(&bytes[0]))%uintptr(r.held.Size) == 0
+	if (r.held == number.Float32 || r.held == number.Float64) && aligned && !m.Meaning.Packed() {
+		r.floats = r.held.Size
+	}
+	return r
+}
+
+// Map maps n rows from first, at least one, of a matrix that has no Obstacle.
+func (m *Matrix) Map(first, n int64) (*Rows, error) {
+	mapping, err := disk.Map(m.home, m.Storage.Offset+first*m.RowBytes(), n*m.RowBytes())
+	if err != nil {
+		return nil, err
+	}
+	r := m.rows(mapping.Bytes, first)
+	r.Mapping = mapping
+	return r, nil
+}
+
+// Bytes returns n rows from first, as stored.
+func (r *Rows) Bytes(first, n int64) []byte { return r.bytes[first*r.rowBytes : (first+n)*r.rowBytes] }
+
+// Get returns n rows from first: in place if they are stored as T, and otherwise in buffer.
+func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
+	raw := r.Bytes(first, int64(n))
+	if r.floats == int(unsafe.Sizeof(T(0))) {
+		return number.View[T](raw)
+	}
+	buffer = buffer[:n*r.dim]
+	meaning := &r.Matrix.Meaning
+	if !meaning.Packed() {
+		number.Convert(buffer, raw, r.held)
+		return buffer
+	}
+	var block [64]float64 // unpacking in float64 makes float32 round only once
+	for rest := buffer; len(rest) > 0; {
+		stored := block[:min(len(rest), len(block))]
+		number.Convert(stored, raw, r.held)
+		for i, v := range stored {
+			rest[i] = T(v*meaning.Scale + meaning.Offset)
+		}
+		rest, raw = rest[len(stored):], raw[len(stored)*r.held.Size:]
+	}
+	return buffer
+}
+
+// Load reads a whole array of at most limit values into memory, in row-major order.
+// It refuses missing and non-finite values.
+func (a *Array) Load(limit int64) ([]float64, error) {
+	switch cells := a.Cells(); {
+	case len(a.Shape) == 0:
+		return nil, fmt.Errorf("%s is a single value, not an array", a.Name())
+	case cells == 0:
+		return nil, nil
+	case cells > limit:
+		return nil, fmt.Errorf("%s is %s, over the limit of %d values", a.Name(), FormatShape(a.Shape), limit)
+	}
+	m := a.Matrix(false)
+	rows, err := m.Unpack(context.Background(), 0, m.Rows, Target{Bytes: make([]byte, m.Rows*m.RowBytes())}, 1)
+	if err != nil {
+		return nil, err
+	}
+	var buffer []float64
+	if rows.floats != 8 {
+		buffer = make([]float64, a.Cells())
+	}
+	tally, _ := rows.Tally(context.Background())
+	return Get(rows, 0, int(m.Rows), buffer), tally.Fault
+}

@@ -1,0 +1,95 @@
+package disk
+
+// #include "guard.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Mapping is a read-only view of part of a file. If the file shrinks or cannot be read,
+// Bytes turns to zeros and Err says so. It holds no file descriptor.
+type Mapping struct {
+	Bytes []byte
+	pages []byte
+	slot  C.int
+	path  string
+	file  os.FileInfo
+	end   int64
+}
+
+var guardTurn sync.Mutex
+
+// Map maps size bytes, at least one, from offset.
+func Map(path string, offset, size int64) (*Mapping, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	m := &Mapping{path: path, end: offset + size}
+	if m.file, err = f.Stat(); err != nil {
+		return nil, err
+	}
+	if m.file.Size() < m.end {
+		return nil, fmt.Errorf("%s: truncated file: it has %d bytes of %d; copy it again", path, m.file.Size(), m.end)
+	}
+	lead := offset % int64(os.Getpagesize())
+	if m.pages, err = unix.Mmap(int(f.Fd()), offset-lead, int(lead+size), unix.PROT_READ, unix.MAP_SHARED); err == nil {
+		guardTurn.Lock()
+		defer guardTurn.Unlock()
+		if m.slot = C.guard_add(unsafe.Pointer(&m.pages[0]), C.size_t(len(m.pages))); m.slot < 0 {
+			_ = unix.Munmap(m.pages)
+			err = errors.New("too many files are mapped")
+		}
+	}
+	if err != nil {
+		return nil, Failuref("cannot map %s: %w", path, err)
+	}
+	m.Bytes = m.pages[lead:]
+	return m, nil
+}
+
+// AnyFault reports whether a read of any mapping has ever failed.
+func AnyFault() bool { return C.guard_any_fault() != 0 }
+
+// Err reports whether Bytes may have given anything but the file's content. It also looks at the
+// file's size, because a cut within the last page gives zeros without a fault.
+func (m *Mapping) Err() error {
+	now, err := os.Stat(m.path)
+	if err == nil && os.SameFile(now, m.file) && now.Size() < m.end {
+		return Failuref("%s was truncated while in use, from %d to %d bytes; restore it and run again", m.path, m.file.Size(), now.Size())
+	}
+	if C.guard_faulted(m.slot) != 0 {
+		return Failuref("%s was truncated or became unreadable while in use; restore it and run again", m.path)
+	}
+	return nil
+}
+
+// Close unmaps. Bytes must not be used afterwards.
+func (m *Mapping) Close() {
+	guardTurn.Lock()
+	defer guardTurn.Unlock()
+	if m.pages != nil {
+		C.guard_remove(m.slot)
+		_ = unix.Munmap(m.pages)
+		m.pages, m.Bytes = nil, nil
+	}
+}
+
+// Prefetch starts reading mapped bytes from the disk and does not wait for them.
+func Prefetch(mapped []byte) {
+	// Linux cuts each request to the device's read-ahead window, which is 128 KiB by default.
+	const window = 128 << 10
+	start := uintptr(unsafe.Pointer(unsafe.SliceData(mapped)))
+	end := start + uintptr(len(mapped))
+	for at := start &^ uintptr(os.Getpagesize()-1); at < end; at += window {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, at, min(window, end-at), unix.MADV_WILLNEED) // only advice
+	}
+}

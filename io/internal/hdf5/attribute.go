@@ -1,0 +1,129 @@
+package hdf5
+
+// #include "shim.h"
+import "C"
+
+import (
+	"errors"
+	"strings"
+	"unsafe"
+
+	"example.com/cksvd/io/internal/number"
+)
+
+// maxStringBytes bounds what a damaged file can make us allocate for text or an attribute.
+const maxStringBytes = 64 << 20
+
+var errTooLong = errors.New("an attribute or a list of strings is implausibly long")
+
+// Attribute is the value of an attribute: numbers, text, or neither if it is of another type.
+type Attribute struct {
+	Exists  bool
+	Element Element
+	Numbers []float64
+	Text    string // the first string
+}
+
+// Attribute reads an attribute, which need not exist.
+func (o Object) Attribute(name string) (a Attribute, err error) {
+	err = do(func(c *call) {
+		if a.Exists = c.count(int64(C.H5Aexists(o.id, cString(name)))) > 0; !a.Exists {
+			return
+		}
+		id := c.use(C.H5Aopen(o.id, cString(name), C.H5P_DEFAULT))
+		stored, n := c.use(C.H5Aget_type(id)), c.points(c.use(C.H5Aget_space(id)))
+		a.Element = c.element(stored)
+		switch {
+		case n == 0:
+		case n > maxStringBytes/8:
+			c.err = errTooLong
+		case a.Element.Numeric:
+			a.Numbers = make([]float64, n)
+			c.ok(C.H5Aread(id, typeID(number.Float64), pointer(a.Numbers)))
+		case a.Element.Name == "string":
+			if texts := c.strings(stored, n, func(into unsafe.Pointer) C.herr_t { return C.H5Aread(id, stored, into) }); len(texts) > 0 {
+				a.Text = texts[0]
+			}
+		}
+	})
+	return a, err
+}
+
+// Strings reads a dataset of strings. Any other dataset has none.
+func (o Object) Strings() (texts []string, err error) {
+	err = do(func(c *call) {
+		stored, n := c.use(C.H5Dget_type(o.id)), c.points(c.use(C.H5Dget_space(o.id)))
+		if n > 0 && C.H5Tget_class(stored) == C.H5T_STRING {
+			texts = c.strings(stored, n, func(into unsafe.Pointer) C.herr_t {
+				return C.H5Dread(o.id, stored, C.H5S_ALL, C.H5S_ALL, C.H5P_DEFAULT, into)
+			})
+		}
+	})
+	return texts, err
+}
+
+// strings reads n strings of fixed or variable length.
+func (c *call) strings(stored C.hid_t, n int64, read func(unsafe.Pointer) C.herr_t) (texts []string) {
+	size := int64(C.H5Tget_size(stored))
+	if size == 0 || n > maxStringBytes/size {
+		c.err = errTooLong
+		return nil
+	}
+	if C.H5Tis_variable_str(stored) > 0 {
+		pointers := make([]*C.char, n)
+		c.ok(read(pointer(pointers)))
+		for _, p := range pointers {
+			texts = append(texts, C.GoString(p))
+			C.H5free_memory(unsafe.Pointer(p))
+		}
+		return texts
+	}
+	padded := make([]byte, n*size)
+	c.ok(read(pointer(padded)))
+	for i := range n {
+		text, _, _ := strings.Cut(string(padded[i*size:(i+1)*size]), "\x00")
+		texts = append(texts, strings.TrimRight(text, " "))
+	}
+	return texts
+}
+
+// withStrings hands write the type and memory of texts as UTF-8 of variable length, which h5py reads as str.
+func (c *call) withStrings(texts []string, write func(kind C.hid_t, data unsafe.Pointer)) {
+	kind := c.use(C.H5Tcopy(C.H5T_C_S1_g))
+	c.ok(C.H5Tset_size(kind, ^C.size_t(0) /* H5T_VARIABLE */))
+	c.ok(C.H5Tset_cset(kind, C.H5T_CSET_UTF8))
+	pointers := make([]*C.char, len(texts))
+	for i, text := range texts {
+		pointers[i] = C.CString(strings.ToValidUTF8(text, "\uFFFD"))
+		defer C.free(unsafe.Pointer(pointers[i]))
+	}
+	write(kind, pointer(pointers))
+}
+
+// SetAttributes adds attributes whose values are of type string, int64 or []int64, in the order given.
+func (o Object) SetAttributes(attributes ...Named) error {
+	return do(func(c *call) {
+		for _, a := range attributes {
+			write := func(kind C.hid_t, data unsafe.Pointer, shape ...int64) {
+				id := c.use(C.H5Acreate2(o.id, cString(a.Name), kind, c.space(shape, nil), C.H5P_DEFAULT, C.H5P_DEFAULT))
+				c.ok(C.H5Awrite(id, kind, data))
+			}
+			switch v := a.Value.(type) {
+			case string:
+				c.withStrings([]string{v}, func(kind C.hid_t, data unsafe.Pointer) { write(kind, data) })
+			case int64:
+				write(typeID(number.Int64), unsafe.Pointer(&v))
+			case []int64:
+				write(typeID(number.Int64), pointer(v), int64(len(v)))
+			default:
+				panic("hdf5: unsupported type of attribute " + a.Name)
+			}
+		}
+	})
+}
+
+// Named is an attribute to write.
+type Named struct {
+	Name  string
+	Value any
+}

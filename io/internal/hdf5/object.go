@@ -1,0 +1,146 @@
+package hdf5
+
+// #include "shim.h"
+import "C"
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Object is an open file, group or dataset. A file also stands for its root group, and stays open
+// while any of its objects is.
+type Object struct{ id C.hid_t }
+
+// Open opens a file for reading. It honours a writer's lock where the file system has locks.
+func Open(path string) (file Object, err error) {
+	err = do(func(c *call) {
+		access := c.use(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
+		c.ok(C.H5Pset_file_locking(access, true, true))
+		file = c.keep(C.H5Fopen(cString(path), 0 /* H5F_ACC_RDONLY */, access))
+	})
+	return file, err
+}
+
+const truncate = 2 // H5F_ACC_TRUNC, whose macro calls a function
+
+// Create empties and opens a file that nobody else knows of. Large blocks start on a page boundary.
+func Create(path string) (file Object, err error) {
+	err = do(func(c *call) {
+		access := c.use(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
+		c.ok(C.H5Pset_file_locking(access, false, true))
+		c.ok(C.H5Pset_alignment(access, 64<<10, 4<<10))
+		file = c.keep(C.H5Fcreate(cString(path), truncate, C.H5P_DEFAULT, access))
+	})
+	return file, err
+}
+
+var filesInMemory atomic.Int64
+
+// Build returns the bytes of a file that fill makes in memory.
+func Build(fill func(file Object) error) (image []byte, err error) {
+	var file Object
+	err = do(func(c *call) {
+		access := c.use(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
+		c.ok(C.H5Pset_fapl_core(access, 256<<10, false))
+		// The library first tries the name on disk, and tells open files apart by it.
+		name := fmt.Sprintf("/dev/null/%d", filesInMemory.Add(1))
+		file = c.keep(C.H5Fcreate(cString(name), truncate, C.H5P_DEFAULT, access))
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := fill(file); err != nil {
+		return nil, err
+	}
+	err = do(func(c *call) {
+		c.ok(C.H5Fflush(file.id, C.H5F_SCOPE_LOCAL))
+		image = make([]byte, c.count(int64(C.H5Fget_file_image(file.id, nil, 0))))
+		c.count(int64(C.H5Fget_file_image(file.id, pointer(image), C.size_t(len(image)))))
+	})
+	return image, err
+}
+
+// Close must be called once only, even if it fails.
+func (o Object) Close() error {
+	return do(func(c *call) { c.ok(C.H5Idec_ref(o.id)) })
+}
+
+// Open opens the group or dataset at a path, through any links.
+func (o Object) Open(path string) (child Object, err error) {
+	err = do(func(c *call) { child = c.keep(C.H5Oopen(o.id, cString(path), C.H5P_DEFAULT)) })
+	return child, err
+}
+
+// IsDataset reports whether o is a dataset.
+func (o Object) IsDataset() bool { return o.is(C.H5I_DATASET) }
+
+// IsGroup reports whether o is a group.
+func (o Object) IsGroup() bool { return o.is(C.H5I_GROUP) }
+
+func (o Object) is(kind C.H5I_type_t) (same bool) {
+	_ = do(func(*call) { same = C.H5Iget_type(o.id) == kind })
+	return same
+}
+
+// Has reports whether there is a link at path, which may dangle.
+func (o Object) Has(path string) (found bool) {
+	_ = do(func(*call) { found = C.H5Lexists(o.id, cString(path), C.H5P_DEFAULT) > 0 })
+	return found
+}
+
+// Links returns the names in a group, sorted.
+func (o Object) Links() (names []string, err error) {
+	err = do(func(c *call) {
+		var text *C.char
+		var size C.size_t
+		if c.ok(C.ck_links(o.id, &text, &size)) && size > 0 {
+			names = strings.Split(C.GoStringN(text, C.int(size-1)), "\x00")
+		}
+		C.free(unsafe.Pointer(text))
+	})
+	return names, err
+}
+
+// LinkTarget says where the link at path leads. Only an external link has a file; a hard link has neither.
+func (o Object) LinkTarget(path string) (file, object string, err error) {
+	err = do(func(c *call) {
+		var kind C.H5L_type_t
+		var size C.size_t
+		if !c.ok(C.ck_link_value(o.id, cString(path), &kind, &size)) || size == 0 {
+			return
+		}
+		value := C.calloc(size+1, 1)
+		defer C.free(value)
+		if !c.ok(C.H5Lget_val(o.id, cString(path), value, size, C.H5P_DEFAULT)) {
+			return
+		}
+		var fileName *C.char
+		objectName := (*C.char)(value)
+		if kind == C.H5L_TYPE_EXTERNAL {
+			c.ok(C.H5Lunpack_elink_val(value, size, nil, &fileName, &objectName))
+		}
+		file, object = C.GoString(fileName), C.GoString(objectName)
+	})
+	return file, object, err
+}
+
+// Home returns the file that really holds o, whatever links led to it, and o's address there.
+func (o Object) Home() (file string, address [16]byte, err error) {
+	err = do(func(c *call) {
+		file = c.text(func(text *C.char, size C.size_t) C.ssize_t { return C.H5Fget_name(o.id, text, size) })
+		c.ok(C.ck_address(o.id, pointer(address[:])))
+	})
+	return file, address, err
+}
+
+// CreateGroup makes a group and opens it.
+func (o Object) CreateGroup(name string) (group Object, err error) {
+	err = do(func(c *call) {
+		group = c.keep(C.H5Gcreate2(o.id, cString(name), C.H5P_DEFAULT, C.H5P_DEFAULT, C.H5P_DEFAULT))
+	})
+	return group, err
+}

@@ -1,0 +1,41 @@
+// Package io reads and writes cksvd's files: shards of samples, models and codes.
+//
+// Samples and atoms are rows, and matrices are flat slices in row-major order. Inputs are never
+// written to, and every output appears whole or not at all. Errors name the file, the cause and
+// where possible the remedy.
+package io
+
+import (
+	"fmt"
+
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/hdf5"
+)
+
+// ErrStorage is matched by errors of the storage itself, such as a full disk or a file that shrank
+// while it was mapped. All other errors are about the user's paths and files.
+var ErrStorage = disk.ErrStorage
+
+// HDF5Version returns the version of the libhdf5 in use, such as "1.10.8".
+func HDF5Version() string { return hdf5.Version() }
+
+// The values of the root attribute "kind".
+const (
+	kindShard = "shard"
+	kindModel = "model"
+	kindCodes = "codes"
+)
+
+// formatVersion rises when older readers would misread a file; additions do not change it.
+const formatVersion = int64(1)
+
+func stamp(file hdf5.Object, kind string) error {
+	return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: formatVersion})
+}
+
+func checkVersion(path string, version int64) error {
+	if version > formatVersion {
+		return fmt.Errorf("%s has format version %d, but this cksvd reads only up to %d; use a newer one", path, version, formatVersion)
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+package io
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Model is a dictionary with the record of its training. Only Atoms, Dim and D are always there.
+type Model struct {
+	Atoms, Dim  int
+	D           []float64
+	QInit, DRef []float64       // the power method's start and the reference for signs, of length Dim
+	Config      json.RawMessage // the settings, as a JSON object
+	StopReason  string
+	History     History
+	Usage       []float64 // one for each atom
+	Phases      Phases
+	Patch       PatchInfo
+	Inputs      []string
+}
+
+// History has one entry for each iteration. All but the errors are cumulative.
+type History struct {
+	RMSE, HoldoutRMSE          []float64
+	Seconds                    []float64
+	Samples, Rounds, BytesSent []int64
+}
+
+// Phases gives the seconds that each rank spent on each kind of work.
+type Phases struct {
+	Coding, Update, Waiting, IO, Other []float64
+}
+
+// vector is one of a model's one-dimensional datasets.
+type vector struct {
+	path   string
+	floats *[]float64
+	counts *[]int64
+	always bool // written even when empty
+}
+
+func (m *Model) vectors() []vector {
+	h, p := &m.History, &m.Phases
+	return []vector{
+		{path: "/q_init", floats: &m.QInit},
+		{path: "/d_ref", floats: &m.DRef},
+		{path: "/usage", floats: &m.Usage},
+		{path: "/history/rmse", floats: &h.RMSE, always: true},
+		{path: "/history/holdout_rmse", floats: &h.HoldoutRMSE},
+		{path: "/history/seconds", floats: &h.Seconds, always: true},
+		{path: "/history/samples", counts: &h.Samples, always: true},
+		{path: "/history/rounds", counts: &h.Rounds, always: true},
+		{path: "/history/bytes_sent", counts: &h.BytesSent, always: true},
+		{path: "/phases/coding", floats: &p.Coding},
+		{path: "/phases/update", floats: &p.Update},
+		{path: "/phases/waiting", floats: &p.Waiting},
+		{path: "/phases/io", floats: &p.IO},
+		{path: "/phases/other", floats: &p.Other},
+	}
+}
+
+// WriteModel writes a model file.
+func WriteModel(path string, m *Model) error {
+	return writeHDF5(path, func(file hdf5.Object) error {
+		err := cmp.Or(
+			stamp(file, kindModel),
+			file.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(m.Config), "{}")}, hdf5.Named{Name: "stop_reason", Value: m.StopReason}),
+			m.writeAtoms(file),
+			file.WriteStrings("inputs", m.Inputs),
+		)
+		for _, v := range m.vectors() {
+			err = cmp.Or(err, v.write(file))
+		}
+		return err
+	})
+}
+
+func (m *Model) writeAtoms(file hdf5.Object) error {
+	if err := file.Write("D", number.Float64, []int64{int64(m.Atoms), int64(m.Dim)}, number.Bytes(m.D)); err != nil {
+		return err
+	}
+	dataset, err := file.Open("D")
+	if err != nil {
+		return err
+	}
+	defer dataset.Close()
+	return m.Patch.write(dataset)
+}
+
+func (v vector) write(file hdf5.Object) error {
+	var data []byte
+	t := number.Float64
+	if v.floats != nil {
+		data = number.Bytes(*v.floats)
+	} else {
+		t, data = number.Int64, number.Bytes(*v.counts)
+	}
+	if len(data) == 0 && !v.always {
+		return nil
+	}
+	return file.Write(v.path, t, []int64{int64(len(data) / t.Size)}, data)
+}
+
+// ReadModel reads a model, any other HDF5 file with a matrix /D, or a NumPy file of atoms.
+func ReadModel(path string) (*Model, error) {
+	a, err := array.Find(path, "D")
+	if err != nil {
+		return nil, err
+	}
+	if err := checkVersion(path, a.Version); err != nil {
+		return nil, err
+	}
+	if len(a.Shape) < 2 || a.Cells() == 0 {
+		return nil, fmt.Errorf("%s has the shape %s; a dictionary is atoms x dim", a.Name(), array.FormatShape(a.Shape))
+	}
+	atoms := a.Matrix(false)
+	m := &Model{Atoms: int(atoms.Rows), Dim: int(atoms.Dim()), Patch: patchOf(atoms)}
+	if m.D, err = a.Load(maxLoaded); err != nil {
+		return nil, err
+	}
+	if a.Dataset == "" {
+		return m, nil
+	}
+	if err := m.readRecord(path, a.Version > 0); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// readRecord reads all but the atoms. In others' files, only the two start vectors mean what they do in ours.
+func (m *Model) readRecord(path string, ours bool) error {
+	file, err := array.OpenFile(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for _, v := range m.vectors() {
+		isStart := v.floats == &m.QInit || v.floats == &m.DRef
+		if !file.Has(v.path) || !ours && !isStart {
+			continue
+		}
+		values, err := readVector(file, v.path)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", v.path, err)
+		case isStart && len(values) != m.Dim:
+			return fmt.Errorf("%s has %d values, but the atoms of /D have %d", v.path, len(values), m.Dim)
+		case isStart && slices.ContainsFunc(values, func(x float64) bool { return x-x != 0 }):
+			return fmt.Errorf("%s holds NaN or Inf", v.path)
+		case v.floats != nil:
+			*v.floats = values
+		case values != nil:
+			*v.counts = make([]int64, len(values))
+			number.Cast(*v.counts, values)
+		}
+	}
+	if !ours {
+		return nil
+	}
+	config, configErr := file.Attribute("config")
+	reason, reasonErr := file.Attribute("stop_reason")
+	if m.StopReason = reason.Text; config.Text != "" {
+		if m.Config = json.RawMessage(config.Text); !json.Valid(m.Config) {
+			return fmt.Errorf("its attribute config is not JSON: %.40q", config.Text)
+		}
+	}
+	if inputs, missing := file.Open("inputs"); missing == nil {
+		defer inputs.Close()
+		m.Inputs, err = inputs.Strings()
+	}
+	return cmp.Or(configErr, reasonErr, err)
+}
+
+// readVector reads a small dataset of any shape, NaN included.
+func readVector(file hdf5.Object, path string) ([]float64, error) {
+	dataset, err := file.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dataset.Close()
+	shape, element, err := dataset.Describe()
+	count := 1.0
+	for _, side := range shape {
+		count *= float64(uint64(side))
+	}
+	switch {
+	case err != nil || count == 0:
+		return nil, err
+	case !element.Numeric || len(shape) == 0 || count > maxLoaded/8:
+		return nil, fmt.Errorf("%s of %s is not the vector expected there", array.FormatShape(shape), element.Name)
+	}
+	values := make([]float64, int(count))
+	return values, dataset.Read(make([]int64, len(shape)), shape, number.Float64, number.Bytes(values))
+}
