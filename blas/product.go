@@ -9,7 +9,13 @@ var cblas netlib.Implementation
 
 // Correlate sets C = A·Bᵀ, the inner product of every row of A with every row
 // of B, where rows have dim numbers.
-func Correlate[T Float](C, A, B []T, dim int) {
+func Correlate[T Float](C, A, B []T, dim int) { correlate(C, A, B, dim, 0) }
+
+// AddCorrelations adds A·Bᵀ to C. It spares a caller whose C is already zero the
+// sixth of Correlate's time that goes to clearing it.
+func AddCorrelations[T Float](C, A, B []T, dim int) { correlate(C, A, B, dim, 1) }
+
+func correlate[T Float](C, A, B []T, dim int, keep T) {
 	m, n := len(A)/dim, len(B)/dim
 	if len(A) != m*dim || len(B) != n*dim || len(C) != m*n {
 		panic(badLength)
@@ -20,9 +26,9 @@ func Correlate[T Float](C, A, B []T, dim int) {
 	callers <- struct{}{}
 	switch c := any(C).(type) {
 	case []float32:
-		cblas.Sgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float32), dim, any(B).([]float32), dim, 0, c, n)
+		cblas.Sgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float32), dim, any(B).([]float32), dim, float32(keep), c, n)
 	case []float64:
-		cblas.Dgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float64), dim, any(B).([]float64), dim, 0, c, n)
+		cblas.Dgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float64), dim, any(B).([]float64), dim, float64(keep), c, n)
 	}
 	<-callers
 }

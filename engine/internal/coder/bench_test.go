@@ -1,6 +1,7 @@
 package coder
 
 import (
+	"bufio"
 	"flag"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func readRows(b *testing.B, name string) [][]float64 {
 	}
 	defer f.Close()
 	var m mat.Dense
-	if err := npyio.Read(f, &m); err != nil {
+	if err := npyio.Read(bufio.NewReader(f), &m); err != nil {
 		b.Fatal(err)
 	}
 	return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))

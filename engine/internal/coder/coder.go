@@ -29,7 +29,7 @@ type Coder[T blas.Float] struct {
 
 	block        []sample
 	scaled       []T // the block's samples
-	correlations []T // a row of the dictionary's width for each
+	correlations []T // a row for each, cleared after use while it is still in cache
 	residual     []T
 
 	pursuits [2]*span.Pursuit[T]
@@ -93,7 +93,7 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	}
 	for next := 0; next < rows; {
 		next = c.gather(Y, next)
-		blas.Correlate(c.correlations[:len(c.block)*d.width], c.scaled[:len(c.block)*d.dim], d.unit, d.dim)
+		blas.AddCorrelations(c.correlations[:len(c.block)*d.width], c.scaled[:len(c.block)*d.dim], d.unit, d.dim)
 		if c.path == nil {
 			c.pursue(out)
 		} else {

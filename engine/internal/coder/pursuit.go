@@ -55,6 +55,7 @@ func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 			break
 		}
 	}
+	clear(c.correlationRow(i))
 	if !c.settings.Gains {
 		gain = nil
 	}

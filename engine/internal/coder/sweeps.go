@@ -26,6 +26,7 @@ func (c *Coder[T]) sweep(drafts []draft[T], fresh bool) {
 		for i := range drafts {
 			if x := &drafts[i]; !x.done {
 				c.improve(x, c.correlationRow(row), T(c.lambda(c.block[i])))
+				clear(c.correlationRow(row))
 				row++
 			}
 		}
@@ -43,7 +44,7 @@ func (c *Coder[T]) correlateResiduals(drafts []draft[T]) bool {
 		}
 	}
 	if rows > 0 {
-		blas.Correlate(c.correlations[:rows*d.width], c.support.residuals[:rows*d.dim], d.unit, d.dim)
+		blas.AddCorrelations(c.correlations[:rows*d.width], c.support.residuals[:rows*d.dim], d.unit, d.dim)
 	}
 	return rows > 0
 }
