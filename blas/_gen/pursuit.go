@@ -84,10 +84,10 @@ func (p pursuit) update() reg.Register {
 
 	store, score := inRegister, func(_ strip, _ int, _, c reg.VecVirtual) reg.VecVirtual { return c }
 	if p.recursive {
-		store = p.spills(4).keep
+		store = p.spills(5).keep
 		score = p.gains(last, store)
 	}
-	top := p.argmax(p.field("tagMask"), true, store)
+	top := p.argmax(p.field("tagMask"), !p.recursive, store)
 	p.strips(p.rowBytes, func(s strip) {
 		q := p.subtractRows(s, gram, p.field("rows"), p.rowBytes, lower, last)
 		top.offer(s, func(i int) reg.VecVirtual {
@@ -105,6 +105,9 @@ func (p pursuit) update() reg.Register {
 func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(strip, int, reg.VecVirtual, reg.VecVirtual) reg.VecVirtual {
 	const greaterThan = 0x1e
 	inverse, least := p.broadcast(p.at("inverse", last)), store(p.broadcast(p.field("minPivot")))
+	noise := p.broadcast(p.field("noise"))
+	p.op("VMULP?", noise, noise, noise)
+	floor := store(noise)
 	from, to := p.load(p.field("reach")), p.load(p.field("reach"))
 	p.TESTQ(last, last)
 	p.CMOVQEQ(p.field("ones"), from)
@@ -113,7 +116,7 @@ func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(st
 		p.op("VMULP?", q, q, reach)
 		p.op("VFNMADD213P?", s.in(from, i), inverse, reach)
 		p.VMOVUPS(reach, s.in(to, i))
-		p.op("VMULP?", c, c, c)
+		p.op("VFMSUB213P?", floor, c, c)
 		p.op("VDIVP?", reach, c, c)
 		p.op("VCMPP?", U8(greaterThan), least, reach, reach)
 		p.VANDPS(reach, c, c)
@@ -166,6 +169,12 @@ func (p pursuit) take(k reg.GPVirtual, stopped LabelRef) {
 	p.JGE(stopped)
 	p.op("VUCOMIS?", p.field("Target"), energy)
 	p.JLS(stopped)
+
+	// The block's product has pushed much of the Gram matrix out of the nearer caches.
+	next := p.rowOf("gram", k, p.rowBytes)
+	for line := range 16 {
+		p.PREFETCHT0(Mem{Base: next, Disp: line * 2 * vectorBytes})
+	}
 }
 
 // substitute works on whole vectors, since L is stored as zero from its diagonal on.

@@ -44,8 +44,8 @@ func (c *Coder[T]) shrink(out *Codes[T]) {
 }
 
 // follow walks the path of sample i from the empty code, and returns the λ at
-// which it stopped. The lasso's path is given up, with done false, where it
-// grows too ill-conditioned to trust or goes round in ties.
+// which it stopped. A path ends early where it grows too ill-conditioned to trust
+// or goes round in ties; for the lasso, done is then false.
 func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 	p, s := c.path, c.block[i]
 	limit := c.dictionary.rank()
@@ -84,6 +84,8 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 			lambda = previous
 		case p.Size() == limit:
 			return lambda, true
+		case p.Spoils(pivot):
+			return lambda, !canGiveUp
 		default:
 			p.Enter(pivot)
 			turns--

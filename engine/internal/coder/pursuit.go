@@ -38,26 +38,58 @@ func (c *Coder[T]) begin(p *span.Pursuit[T], i int) {
 // subtraction from the sample's.
 func energyDoubt[T blas.Float](s sample) float64 { return 4 * float64(span.Noise[T]()) * s.energy }
 
-// finish emits the code of a pursuit that has stopped. If it stopped too near
-// MaxError for its own arithmetic to tell, the true residual decides.
+// finish emits the code of a pursuit that has stopped.
 func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 	s := c.block[i]
+	if p.Energy <= p.Target {
+		c.confirmError(p, i)
+	}
 	index, value, gain := p.Code()
-	for p.Energy <= p.Target && len(index) < p.Limit && float64(p.Energy) > c.maxEnergy(s)-energyDoubt[T](s) {
-		energy := blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
-		if energy <= c.maxEnergy(s) {
-			break
-		}
-		taken := len(index)
-		p.Energy = T(energy)
-		p.Run(nil)
-		if index, value, gain = p.Code(); len(index) == taken {
-			break
-		}
+	if cancelling(value, s) {
+		c.keepBest(p, i, len(index))
+		index, value, gain = p.Code()
 	}
 	clear(c.correlationRow(i))
 	if !c.settings.Gains {
 		gain = nil
 	}
 	c.emit(out, s, index, value, gain)
+}
+
+// confirmError lets the true residual decide when a pursuit has stopped too near
+// MaxError for its own arithmetic to tell.
+func (c *Coder[T]) confirmError(p *span.Pursuit[T], i int) {
+	bound := c.maxEnergy(c.block[i])
+	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyDoubt[T](c.block[i]); p.Run(nil) {
+		index, value, _ := p.Code()
+		energy := c.trueEnergy(i, index, value)
+		if energy <= bound || len(index) == taken || len(index) == p.Limit {
+			return
+		}
+		taken, p.Energy = len(index), T(energy)
+	}
+}
+
+// cancelling reports whether coefficients are so large that rounding in the Gram
+// matrix may have spoilt them, as happens when the atoms are nearly dependent.
+func cancelling[T blas.Float](value []T, s sample) bool {
+	return !(float64(span.Noise[T]())*blas.SumSquares(value) < 1e-4*s.energy)
+}
+
+// keepBest takes a pursuit back to the step that had the least true residual.
+func (c *Coder[T]) keepBest(p *span.Pursuit[T], i, size int) {
+	best, least := 0, math.Inf(1)
+	for doubtful := true; doubtful; size-- {
+		p.Truncate(size)
+		index, value, _ := p.Code()
+		if energy := c.trueEnergy(i, index, value); energy < least {
+			best, least = size, energy
+		}
+		doubtful = cancelling(value, c.block[i])
+	}
+	p.Truncate(best)
+}
+
+func (c *Coder[T]) trueEnergy(i int, index []int32, value []T) float64 {
+	return blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
 }

@@ -18,8 +18,9 @@ type support[T blas.Float] struct {
 	residuals  []T // of a block
 
 	size      int
-	factor    []float64 // the Cholesky factor of the atoms' Gram matrix, with rows of stride
+	factor    []float64 // U, upper triangular with rows of stride, where UᵀU is the atoms' Gram matrix
 	stride    int
+	counting  []int32 // 0, 1, 2, …
 	value     []float64
 	gradient  []float64 // downhill
 	direction []float64
@@ -27,8 +28,12 @@ type support[T blas.Float] struct {
 
 func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
 	capacity := min(d.atoms, d.dim+d.dim/4+8)
+	counting := make([]int32, capacity)
+	for i := range counting {
+		counting[i] = int32(i)
+	}
 	return &support[T]{
-		dictionary: d, capacity: capacity, residuals: make([]T, BlockRows*d.dim),
+		dictionary: d, capacity: capacity, counting: counting, residuals: make([]T, BlockRows*d.dim),
 		factor: make([]float64, capacity*capacity), value: make([]float64, capacity),
 		gradient: make([]float64, capacity), direction: make([]float64, capacity),
 	}
@@ -74,20 +79,17 @@ func (s *support[T]) row(i int) []float64 { return s.factor[i*s.stride:][:s.stri
 func (s *support[T]) factorise(index []int32) {
 	ridge := float64(span.Noise[T]())
 	for i, k := range index {
-		row, gram := s.row(i), s.dictionary.gramRow(int(k))
-		for j, other := range index[:i] {
-			row[j] = float64(gram[other])
+		row, gram, above := s.row(i), s.dictionary.gramRow(int(k)), s.direction[:i]
+		for j := i; j < len(index); j++ {
+			row[j] = float64(gram[index[j]])
 		}
-		s.forward(row[:i])
-		row[i] = math.Sqrt(max(1-blas.SumSquares(row[:i]), 0) + ridge)
-	}
-}
-
-// forward solves L·v = v for the leading len(v) rows of the factor.
-func (s *support[T]) forward(v []float64) {
-	for j := range v {
-		row := s.row(j)
-		v[j] = (v[j] - blas.Dot(row[:j], v[:j])) / row[j]
+		for j := range above {
+			above[j] = s.factor[j*s.stride+i]
+		}
+		blas.Residual(row, row, s.factor, s.counting[:i], above)
+		row[i] = max(row[i], 0) + ridge
+		blas.Scale(1/math.Sqrt(row[i]), row, row)
+		clear(row[:i])
 	}
 }
 
@@ -96,11 +98,14 @@ func (s *support[T]) forward(v []float64) {
 func (s *support[T]) step() (leaving int) {
 	direction, value, gradient := s.direction[:s.size], s.value[:s.size], s.gradient[:s.size]
 	copy(direction, gradient)
-	s.forward(direction)
-	for j := s.size - 1; j >= 0; j-- {
-		row := s.row(j)
+	for j := range direction {
+		row := s.row(j)[:s.size]
 		direction[j] /= row[j]
-		blas.Axpy(-direction[j], row[:j], direction[:j])
+		subtract(direction[j+1:], direction[j], row[j+1:])
+	}
+	for j := s.size - 1; j >= 0; j-- {
+		row := s.row(j)[:s.size]
+		direction[j] = (direction[j] - dot(row[j+1:], direction[j+1:])) / row[j]
 	}
 	length, leaving := 1.0, -1
 	for j, v := range value {
@@ -116,20 +121,45 @@ func (s *support[T]) step() (leaving int) {
 	return leaving
 }
 
-// remove takes an atom out of the factor, which Givens rotations then make
-// triangular again.
+// remove takes an atom's column out of the factor, which Givens rotations then
+// make triangular again.
 func (s *support[T]) remove(place int) {
 	copy(s.value[place:], s.value[place+1:s.size])
 	copy(s.gradient[place:], s.gradient[place+1:s.size])
-	copy(s.factor[place*s.stride:], s.factor[(place+1)*s.stride:s.size*s.stride])
+	for i := range s.size {
+		row := s.row(i)
+		copy(row[place:], row[place+1:s.size])
+	}
 	s.size--
 	for j := place; j < s.size; j++ {
-		a, b := s.row(j)[j], s.row(j)[j+1]
-		length := math.Sqrt(a*a + b*b)
-		cos, sin := a/length, b/length
-		for i := j; i < s.size; i++ {
-			pair := s.factor[i*s.stride+j:][:2]
-			pair[0], pair[1] = cos*pair[0]+sin*pair[1], cos*pair[1]-sin*pair[0]
+		upper, lower := s.row(j)[j:s.size], s.row(j + 1)[j:s.size]
+		length := math.Sqrt(upper[0]*upper[0] + lower[0]*lower[0])
+		cos, sin := upper[0]/length, lower[0]/length
+		for i, u := range upper {
+			upper[i], lower[i] = cos*u+sin*lower[i], cos*lower[i]-sin*u
 		}
 	}
+}
+
+// shortVector is the length below which a call to a kernel costs more than it saves.
+const shortVector = 24
+
+func subtract(y []float64, a float64, x []float64) {
+	if len(x) >= shortVector {
+		blas.Axpy(-a, x, y)
+		return
+	}
+	for i, v := range x {
+		y[i] -= a * v
+	}
+}
+
+func dot(x, y []float64) (sum float64) {
+	if len(x) >= shortVector {
+		return blas.Dot(x, y)
+	}
+	for i := len(x) - 1; i >= 0; i-- {
+		sum += x[i] * y[i]
+	}
+	return sum
 }

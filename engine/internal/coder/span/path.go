@@ -39,6 +39,7 @@ type Path[T blas.Float] struct {
 	next    int     // the atom that enters first
 	energy  float64 // ‖residual‖² = energy + λ²·tension
 	tension float64
+	spread  float64 // at least the trace of the inverse of the active atoms' Gram matrix
 }
 
 // NewPath prepares for up to capacity active atoms. The Gram matrix has rows of
@@ -59,6 +60,7 @@ func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
 // given squared norm.
 func (p *Path[T]) Start(c []T, energy float64) {
 	p.size, p.barred, p.energy, p.tension, p.noise = 0, p.barred[:0], energy, 0, Noise[T]()
+	p.spread = 0
 	copy(p.bound, p.penalty)
 	copy(p.offset, c[:p.width])
 	clear(p.offset[p.width:])
@@ -103,7 +105,7 @@ func (p *Path[T]) Reaches(target float64) float64 {
 }
 
 // Pivot returns the squared distance of the entering atom from the span, or 0 if
-// it lies in it. It must come before Enter.
+// it lies in it. It must come before Spoils and Enter.
 func (p *Path[T]) Pivot() T {
 	pivot, weight := T(1), p.weight[:p.size]
 	for j := range weight {
@@ -115,6 +117,20 @@ func (p *Path[T]) Pivot() T {
 		return 0
 	}
 	return pivot
+}
+
+// Spoils reports whether rounding would swamp the path if the atom with this
+// pivot entered. The pivot's error grows with the squares of the coefficients
+// that project the atom onto the span.
+func (p *Path[T]) Spoils(pivot T) bool {
+	most := 8 * float64(pivot/leastPivot[T]())
+	if p.spread <= most {
+		return false
+	}
+	projection := p.row(p.size)[p.width:]
+	clear(projection)
+	subtractRows(projection, p.rows[p.width:], p.weight[:p.size], p.stride)
+	return blas.SumSquares(projection) > most
 }
 
 // Enter makes the entering atom active.
@@ -130,6 +146,7 @@ func (p *Path[T]) Enter(pivot T) {
 	clear(magnitudes)
 	magnitudes[s] = -sign
 	p.next = turn(p, p.gram[k*p.width:][:p.width], s, scale, along, lean)
+	p.spread += blas.SumSquares(magnitudes[:Width[T](s+1)])
 	p.size++
 }
 

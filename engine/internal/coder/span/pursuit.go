@@ -61,11 +61,16 @@ func (p *Pursuit[T]) Start(c []T, energy T) {
 }
 
 // Run takes atoms for p and for other, which may be nil, until a stopping rule
-// holds for each. Two samples in turn hide each other's latency. A pursuit that
-// stopped at its Target, short of its Limit, may be run again.
+// holds for each. A pursuit that stopped at its Target, short of its Limit, may
+// be run again.
 func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 	if p.Limit > p.capacity || p.size >= p.Limit || other != nil && (other.Limit > other.capacity || other.size >= other.Limit) {
 		panic("span: no room for another atom")
+	}
+	// Two samples in turn hide each other's latency, if the rows of both stay in cache.
+	if other != nil && 2*(p.Limit+3)*p.width*sizeOf[T]() > firstLevelBytes {
+		pursue(p, nil)
+		p, other = other, nil
 	}
 	pursue(p, other)
 }
@@ -76,6 +81,10 @@ func (p *Pursuit[T]) Code() (index []int32, value, gain []T) {
 	substitute(p)
 	return p.index[:p.size], p.value[:p.size], p.gain[:p.size]
 }
+
+// Truncate keeps only the first size atoms, for Code alone: the sample cannot be
+// run further.
+func (p *Pursuit[T]) Truncate(size int) { p.size = size }
 
 func plainPursue[T blas.Float](p, other *Pursuit[T]) {
 	for p.take(p.choose()) {
@@ -102,8 +111,9 @@ func (p *Pursuit[T]) choose() int {
 	}
 	best, top := 0, T(0)
 	for k, c := range p.c {
-		if reach := p.reach[k]; c*c > top*reach && reach > p.minPivot {
-			best, top = k, c*c/reach
+		// Less the noise, or an atom very near the span could win on rounding error.
+		if square, reach := c*c-p.noise*p.noise, p.reach[k]; square > top*reach && reach > p.minPivot {
+			best, top = k, square/reach
 		}
 	}
 	return best

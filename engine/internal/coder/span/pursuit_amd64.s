@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func omp32(p *byte, other *byte)
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
 TEXT ·omp32(SB), NOSPLIT, $0-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x04, pursuit32_width+0(AX), CX
@@ -339,10 +339,10 @@ done18:
 	JCS         stopped4
 	MOVQ        pursuit32_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
-	MOVQ        pursuit32_step+0(AX), DX
-	VMOVSS      X4, (DX)(BX*4)
-	MOVQ        pursuit32_gain+0(AX), DX
-	VMOVSS      X2, (DX)(BX*4)
+	MOVQ        pursuit32_step+0(AX), SI
+	VMOVSS      X4, (SI)(BX*4)
+	MOVQ        pursuit32_gain+0(AX), SI
+	VMOVSS      X2, (SI)(BX*4)
 	VDIVSS      X1, X0, X1
 	VMOVSS      X1, (DI)(BX*4)
 	VMOVSS      pursuit32_noise+0(AX), X0
@@ -358,6 +358,25 @@ done18:
 	JGE         stopped4
 	VUCOMISS    pursuit32_Target+0(AX), X1
 	JLS         stopped4
+	MOVQ        CX, BX
+	IMULQ       DX, BX
+	ADDQ        pursuit32_gram+0(AX), BX
+	PREFETCHT0  (BX)
+	PREFETCHT0  64(BX)
+	PREFETCHT0  128(BX)
+	PREFETCHT0  192(BX)
+	PREFETCHT0  256(BX)
+	PREFETCHT0  320(BX)
+	PREFETCHT0  384(BX)
+	PREFETCHT0  448(BX)
+	PREFETCHT0  512(BX)
+	PREFETCHT0  576(BX)
+	PREFETCHT0  640(BX)
+	PREFETCHT0  704(BX)
+	PREFETCHT0  768(BX)
+	PREFETCHT0  832(BX)
+	PREFETCHT0  896(BX)
+	PREFETCHT0  960(BX)
 	MOVQ        other+8(FP), DX
 	TESTQ       DX, DX
 	JEQ         step1
@@ -374,7 +393,7 @@ stopped4:
 	RET
 
 // func omp64(p *byte, other *byte)
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
 TEXT ·omp64(SB), NOSPLIT, $0-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x08, pursuit64_width+0(AX), CX
@@ -703,10 +722,10 @@ done18:
 	JCS         stopped4
 	MOVQ        pursuit64_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
-	MOVQ        pursuit64_step+0(AX), DX
-	VMOVSD      X4, (DX)(BX*8)
-	MOVQ        pursuit64_gain+0(AX), DX
-	VMOVSD      X2, (DX)(BX*8)
+	MOVQ        pursuit64_step+0(AX), SI
+	VMOVSD      X4, (SI)(BX*8)
+	MOVQ        pursuit64_gain+0(AX), SI
+	VMOVSD      X2, (SI)(BX*8)
 	VDIVSD      X1, X0, X1
 	VMOVSD      X1, (DI)(BX*8)
 	VMOVSD      pursuit64_noise+0(AX), X0
@@ -722,6 +741,25 @@ done18:
 	JGE         stopped4
 	VUCOMISD    pursuit64_Target+0(AX), X1
 	JLS         stopped4
+	MOVQ        CX, BX
+	IMULQ       DX, BX
+	ADDQ        pursuit64_gram+0(AX), BX
+	PREFETCHT0  (BX)
+	PREFETCHT0  64(BX)
+	PREFETCHT0  128(BX)
+	PREFETCHT0  192(BX)
+	PREFETCHT0  256(BX)
+	PREFETCHT0  320(BX)
+	PREFETCHT0  384(BX)
+	PREFETCHT0  448(BX)
+	PREFETCHT0  512(BX)
+	PREFETCHT0  576(BX)
+	PREFETCHT0  640(BX)
+	PREFETCHT0  704(BX)
+	PREFETCHT0  768(BX)
+	PREFETCHT0  832(BX)
+	PREFETCHT0  896(BX)
+	PREFETCHT0  960(BX)
 	MOVQ        other+8(FP), DX
 	TESTQ       DX, DX
 	JEQ         step1
@@ -738,8 +776,8 @@ stopped4:
 	RET
 
 // func ormp32(p *byte, other *byte)
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·ormp32(SB), NOSPLIT, $160-16
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·ormp32(SB), NOSPLIT, $192-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x04, pursuit32_width+0(AX), CX
 
@@ -770,6 +808,9 @@ step1:
 	VBROADCASTSS (R10)(DX*4), Y1
 	VBROADCASTSS pursuit32_minPivot+0(AX), Y2
 	VMOVUPS      Y2, (R9)
+	VBROADCASTSS pursuit32_noise+0(AX), Y2
+	VMULPS       Y2, Y2, Y2
+	VMOVUPS      Y2, 32(R9)
 	MOVQ         pursuit32_reach+0(AX), R10
 	MOVQ         pursuit32_reach+0(AX), R11
 	TESTQ        DX, DX
@@ -777,17 +818,13 @@ step1:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y4, Y4
-	VPSLLD       $0x1f, Y4, Y4
-	VPOR         Y4, Y2, Y2
 	VPXOR        Y3, Y2, Y2
 	VPADDD       Y3, Y3, Y4
-	VMOVUPS      Y2, 32(R9)
+	VMOVUPS      Y2, 64(R9)
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 64(R9)
-	VMOVUPS      Y4, 96(R9)
+	VMOVUPS      Y2, 96(R9)
+	VMOVUPS      Y4, 128(R9)
 	XORL         R12, R12
 	JMP          more6
 
@@ -829,12 +866,12 @@ done8:
 	VMULPS       Y2, Y2, Y2
 	VFNMADD213PS (R10)(R12*1), Y1, Y2
 	VMOVUPS      Y2, (R11)(R12*1)
-	VMULPS       Y11, Y11, Y11
+	VFMSUB213PS  32(R9), Y11, Y11
 	VDIVPS       Y2, Y11, Y11
 	VCMPPS       $0x1e, (R9), Y2, Y2
 	VANDPS       Y2, Y11, Y11
-	VPAND        32(R9), Y11, Y11
-	VPSUBD       64(R9), Y11, Y11
+	VPAND        64(R9), Y11, Y11
+	VPSUBD       96(R9), Y11, Y11
 	VMOVUPS      Y4, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y2
 	VFNMADD231PS Y4, Y0, Y2
@@ -842,13 +879,13 @@ done8:
 	VMULPS       Y4, Y4, Y4
 	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
 	VMOVUPS      Y4, 32(R11)(R12*1)
-	VMULPS       Y2, Y2, Y2
+	VFMSUB213PS  32(R9), Y2, Y2
 	VDIVPS       Y4, Y2, Y2
 	VCMPPS       $0x1e, (R9), Y4, Y4
 	VANDPS       Y4, Y2, Y2
-	VPAND        32(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
 	VPMAXSD      Y2, Y11, Y11
-	VPSUBD       96(R9), Y3, Y3
+	VPSUBD       128(R9), Y3, Y3
 	VPMAXSD      Y11, Y3, Y3
 	VMOVUPS      Y5, 64(BX)(R12*1)
 	VMOVUPS      64(R8)(R12*1), Y2
@@ -857,12 +894,12 @@ done8:
 	VMULPS       Y5, Y5, Y5
 	VFNMADD213PS 64(R10)(R12*1), Y1, Y5
 	VMOVUPS      Y5, 64(R11)(R12*1)
-	VMULPS       Y2, Y2, Y2
+	VFMSUB213PS  32(R9), Y2, Y2
 	VDIVPS       Y5, Y2, Y2
 	VCMPPS       $0x1e, (R9), Y5, Y5
 	VANDPS       Y5, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBD       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBD       96(R9), Y2, Y2
 	VMOVUPS      Y6, 96(BX)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y4
 	VFNMADD231PS Y6, Y0, Y4
@@ -870,13 +907,13 @@ done8:
 	VMULPS       Y6, Y6, Y6
 	VFNMADD213PS 96(R10)(R12*1), Y1, Y6
 	VMOVUPS      Y6, 96(R11)(R12*1)
-	VMULPS       Y4, Y4, Y4
+	VFMSUB213PS  32(R9), Y4, Y4
 	VDIVPS       Y6, Y4, Y4
 	VCMPPS       $0x1e, (R9), Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       96(R9), Y3, Y3
+	VPSUBD       128(R9), Y3, Y3
 	VPMAXSD      Y2, Y3, Y3
 	VMOVUPS      Y7, 128(BX)(R12*1)
 	VMOVUPS      128(R8)(R12*1), Y2
@@ -885,12 +922,12 @@ done8:
 	VMULPS       Y7, Y7, Y7
 	VFNMADD213PS 128(R10)(R12*1), Y1, Y7
 	VMOVUPS      Y7, 128(R11)(R12*1)
-	VMULPS       Y2, Y2, Y2
+	VFMSUB213PS  32(R9), Y2, Y2
 	VDIVPS       Y7, Y2, Y2
 	VCMPPS       $0x1e, (R9), Y7, Y7
 	VANDPS       Y7, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBD       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBD       96(R9), Y2, Y2
 	VMOVUPS      Y8, 160(BX)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y4
 	VFNMADD231PS Y8, Y0, Y4
@@ -898,13 +935,13 @@ done8:
 	VMULPS       Y8, Y8, Y8
 	VFNMADD213PS 160(R10)(R12*1), Y1, Y8
 	VMOVUPS      Y8, 160(R11)(R12*1)
-	VMULPS       Y4, Y4, Y4
+	VFMSUB213PS  32(R9), Y4, Y4
 	VDIVPS       Y8, Y4, Y4
 	VCMPPS       $0x1e, (R9), Y8, Y8
 	VANDPS       Y8, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       96(R9), Y3, Y3
+	VPSUBD       128(R9), Y3, Y3
 	VPMAXSD      Y2, Y3, Y3
 	VMOVUPS      Y9, 192(BX)(R12*1)
 	VMOVUPS      192(R8)(R12*1), Y2
@@ -913,12 +950,12 @@ done8:
 	VMULPS       Y9, Y9, Y9
 	VFNMADD213PS 192(R10)(R12*1), Y1, Y9
 	VMOVUPS      Y9, 192(R11)(R12*1)
-	VMULPS       Y2, Y2, Y2
+	VFMSUB213PS  32(R9), Y2, Y2
 	VDIVPS       Y9, Y2, Y2
 	VCMPPS       $0x1e, (R9), Y9, Y9
 	VANDPS       Y9, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBD       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBD       96(R9), Y2, Y2
 	VMOVUPS      Y10, 224(BX)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y4
 	VFNMADD231PS Y10, Y0, Y4
@@ -926,13 +963,13 @@ done8:
 	VMULPS       Y10, Y10, Y10
 	VFNMADD213PS 224(R10)(R12*1), Y1, Y10
 	VMOVUPS      Y10, 224(R11)(R12*1)
-	VMULPS       Y4, Y4, Y4
+	VFMSUB213PS  32(R9), Y4, Y4
 	VDIVPS       Y10, Y4, Y4
 	VCMPPS       $0x1e, (R9), Y10, Y10
 	VANDPS       Y10, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       96(R9), Y3, Y3
+	VPSUBD       128(R9), Y3, Y3
 	VPMAXSD      Y2, Y3, Y3
 	ADDQ         $0x00000100, R12
 
@@ -968,12 +1005,12 @@ done12:
 	VMULPS       Y2, Y2, Y2
 	VFNMADD213PS (R10)(R12*1), Y1, Y2
 	VMOVUPS      Y2, (R11)(R12*1)
-	VMULPS       Y5, Y5, Y5
+	VFMSUB213PS  32(R9), Y5, Y5
 	VDIVPS       Y2, Y5, Y5
 	VCMPPS       $0x1e, (R9), Y2, Y2
 	VANDPS       Y2, Y5, Y5
-	VPAND        32(R9), Y5, Y5
-	VPSUBD       64(R9), Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VPSUBD       96(R9), Y5, Y5
 	VMOVUPS      Y4, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y2
 	VFNMADD231PS Y4, Y0, Y2
@@ -981,13 +1018,13 @@ done12:
 	VMULPS       Y4, Y4, Y4
 	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
 	VMOVUPS      Y4, 32(R11)(R12*1)
-	VMULPS       Y2, Y2, Y2
+	VFMSUB213PS  32(R9), Y2, Y2
 	VDIVPS       Y4, Y2, Y2
 	VCMPPS       $0x1e, (R9), Y4, Y4
 	VANDPS       Y4, Y2, Y2
-	VPAND        32(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
 	VPMAXSD      Y2, Y5, Y5
-	VPSUBD       96(R9), Y3, Y3
+	VPSUBD       128(R9), Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
 	ADDQ         $0x00000040, R12
 
@@ -1154,10 +1191,10 @@ done18:
 	JCS         stopped4
 	MOVQ        pursuit32_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
-	MOVQ        pursuit32_step+0(AX), DX
-	VMOVSS      X4, (DX)(BX*4)
-	MOVQ        pursuit32_gain+0(AX), DX
-	VMOVSS      X2, (DX)(BX*4)
+	MOVQ        pursuit32_step+0(AX), SI
+	VMOVSS      X4, (SI)(BX*4)
+	MOVQ        pursuit32_gain+0(AX), SI
+	VMOVSS      X2, (SI)(BX*4)
 	VDIVSS      X1, X0, X1
 	VMOVSS      X1, (DI)(BX*4)
 	VMOVSS      pursuit32_noise+0(AX), X0
@@ -1173,6 +1210,25 @@ done18:
 	JGE         stopped4
 	VUCOMISS    pursuit32_Target+0(AX), X1
 	JLS         stopped4
+	MOVQ        CX, BX
+	IMULQ       DX, BX
+	ADDQ        pursuit32_gram+0(AX), BX
+	PREFETCHT0  (BX)
+	PREFETCHT0  64(BX)
+	PREFETCHT0  128(BX)
+	PREFETCHT0  192(BX)
+	PREFETCHT0  256(BX)
+	PREFETCHT0  320(BX)
+	PREFETCHT0  384(BX)
+	PREFETCHT0  448(BX)
+	PREFETCHT0  512(BX)
+	PREFETCHT0  576(BX)
+	PREFETCHT0  640(BX)
+	PREFETCHT0  704(BX)
+	PREFETCHT0  768(BX)
+	PREFETCHT0  832(BX)
+	PREFETCHT0  896(BX)
+	PREFETCHT0  960(BX)
 	MOVQ        other+8(FP), DX
 	TESTQ       DX, DX
 	JEQ         step1
@@ -1189,8 +1245,8 @@ stopped4:
 	RET
 
 // func ormp64(p *byte, other *byte)
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·ormp64(SB), NOSPLIT, $160-16
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·ormp64(SB), NOSPLIT, $192-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x08, pursuit64_width+0(AX), CX
 
@@ -1221,6 +1277,9 @@ step1:
 	VBROADCASTSD (R10)(DX*8), Y1
 	VBROADCASTSD pursuit64_minPivot+0(AX), Y2
 	VMOVUPS      Y2, (R9)
+	VBROADCASTSD pursuit64_noise+0(AX), Y2
+	VMULPD       Y2, Y2, Y2
+	VMOVUPS      Y2, 32(R9)
 	MOVQ         pursuit64_reach+0(AX), R10
 	MOVQ         pursuit64_reach+0(AX), R11
 	TESTQ        DX, DX
@@ -1228,17 +1287,13 @@ step1:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VPCMPEQD     Y4, Y4, Y4
-	VPSLLQ       $0x3f, Y4, Y4
-	VPOR         Y4, Y2, Y2
 	VPXOR        Y3, Y2, Y2
 	VPADDQ       Y3, Y3, Y4
-	VMOVUPS      Y2, 32(R9)
+	VMOVUPS      Y2, 64(R9)
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 64(R9)
-	VMOVUPS      Y4, 96(R9)
+	VMOVUPS      Y2, 96(R9)
+	VMOVUPS      Y4, 128(R9)
 	XORL         R12, R12
 	JMP          more6
 
@@ -1280,12 +1335,12 @@ done8:
 	VMULPD       Y2, Y2, Y2
 	VFNMADD213PD (R10)(R12*1), Y1, Y2
 	VMOVUPS      Y2, (R11)(R12*1)
-	VMULPD       Y11, Y11, Y11
+	VFMSUB213PD  32(R9), Y11, Y11
 	VDIVPD       Y2, Y11, Y11
 	VCMPPD       $0x1e, (R9), Y2, Y2
 	VANDPS       Y2, Y11, Y11
-	VPAND        32(R9), Y11, Y11
-	VPSUBQ       64(R9), Y11, Y11
+	VPAND        64(R9), Y11, Y11
+	VPSUBQ       96(R9), Y11, Y11
 	VMOVUPS      Y4, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y2
 	VFNMADD231PD Y4, Y0, Y2
@@ -1293,13 +1348,13 @@ done8:
 	VMULPD       Y4, Y4, Y4
 	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
 	VMOVUPS      Y4, 32(R11)(R12*1)
-	VMULPD       Y2, Y2, Y2
+	VFMSUB213PD  32(R9), Y2, Y2
 	VDIVPD       Y4, Y2, Y2
 	VCMPPD       $0x1e, (R9), Y4, Y4
 	VANDPS       Y4, Y2, Y2
-	VPAND        32(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
 	VMAXPD       Y2, Y11, Y11
-	VPSUBQ       96(R9), Y3, Y3
+	VPSUBQ       128(R9), Y3, Y3
 	VMAXPD       Y11, Y3, Y3
 	VMOVUPS      Y5, 64(BX)(R12*1)
 	VMOVUPS      64(R8)(R12*1), Y2
@@ -1308,12 +1363,12 @@ done8:
 	VMULPD       Y5, Y5, Y5
 	VFNMADD213PD 64(R10)(R12*1), Y1, Y5
 	VMOVUPS      Y5, 64(R11)(R12*1)
-	VMULPD       Y2, Y2, Y2
+	VFMSUB213PD  32(R9), Y2, Y2
 	VDIVPD       Y5, Y2, Y2
 	VCMPPD       $0x1e, (R9), Y5, Y5
 	VANDPS       Y5, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBQ       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBQ       96(R9), Y2, Y2
 	VMOVUPS      Y6, 96(BX)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y4
 	VFNMADD231PD Y6, Y0, Y4
@@ -1321,13 +1376,13 @@ done8:
 	VMULPD       Y6, Y6, Y6
 	VFNMADD213PD 96(R10)(R12*1), Y1, Y6
 	VMOVUPS      Y6, 96(R11)(R12*1)
-	VMULPD       Y4, Y4, Y4
+	VFMSUB213PD  32(R9), Y4, Y4
 	VDIVPD       Y6, Y4, Y4
 	VCMPPD       $0x1e, (R9), Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       96(R9), Y3, Y3
+	VPSUBQ       128(R9), Y3, Y3
 	VMAXPD       Y2, Y3, Y3
 	VMOVUPS      Y7, 128(BX)(R12*1)
 	VMOVUPS      128(R8)(R12*1), Y2
@@ -1336,12 +1391,12 @@ done8:
 	VMULPD       Y7, Y7, Y7
 	VFNMADD213PD 128(R10)(R12*1), Y1, Y7
 	VMOVUPS      Y7, 128(R11)(R12*1)
-	VMULPD       Y2, Y2, Y2
+	VFMSUB213PD  32(R9), Y2, Y2
 	VDIVPD       Y7, Y2, Y2
 	VCMPPD       $0x1e, (R9), Y7, Y7
 	VANDPS       Y7, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBQ       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBQ       96(R9), Y2, Y2
 	VMOVUPS      Y8, 160(BX)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y4
 	VFNMADD231PD Y8, Y0, Y4
@@ -1349,13 +1404,13 @@ done8:
 	VMULPD       Y8, Y8, Y8
 	VFNMADD213PD 160(R10)(R12*1), Y1, Y8
 	VMOVUPS      Y8, 160(R11)(R12*1)
-	VMULPD       Y4, Y4, Y4
+	VFMSUB213PD  32(R9), Y4, Y4
 	VDIVPD       Y8, Y4, Y4
 	VCMPPD       $0x1e, (R9), Y8, Y8
 	VANDPS       Y8, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       96(R9), Y3, Y3
+	VPSUBQ       128(R9), Y3, Y3
 	VMAXPD       Y2, Y3, Y3
 	VMOVUPS      Y9, 192(BX)(R12*1)
 	VMOVUPS      192(R8)(R12*1), Y2
@@ -1364,12 +1419,12 @@ done8:
 	VMULPD       Y9, Y9, Y9
 	VFNMADD213PD 192(R10)(R12*1), Y1, Y9
 	VMOVUPS      Y9, 192(R11)(R12*1)
-	VMULPD       Y2, Y2, Y2
+	VFMSUB213PD  32(R9), Y2, Y2
 	VDIVPD       Y9, Y2, Y2
 	VCMPPD       $0x1e, (R9), Y9, Y9
 	VANDPS       Y9, Y2, Y2
-	VPAND        32(R9), Y2, Y2
-	VPSUBQ       64(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
+	VPSUBQ       96(R9), Y2, Y2
 	VMOVUPS      Y10, 224(BX)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y4
 	VFNMADD231PD Y10, Y0, Y4
@@ -1377,13 +1432,13 @@ done8:
 	VMULPD       Y10, Y10, Y10
 	VFNMADD213PD 224(R10)(R12*1), Y1, Y10
 	VMOVUPS      Y10, 224(R11)(R12*1)
-	VMULPD       Y4, Y4, Y4
+	VFMSUB213PD  32(R9), Y4, Y4
 	VDIVPD       Y10, Y4, Y4
 	VCMPPD       $0x1e, (R9), Y10, Y10
 	VANDPS       Y10, Y4, Y4
-	VPAND        32(R9), Y4, Y4
+	VPAND        64(R9), Y4, Y4
 	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       96(R9), Y3, Y3
+	VPSUBQ       128(R9), Y3, Y3
 	VMAXPD       Y2, Y3, Y3
 	ADDQ         $0x00000100, R12
 
@@ -1419,12 +1474,12 @@ done12:
 	VMULPD       Y2, Y2, Y2
 	VFNMADD213PD (R10)(R12*1), Y1, Y2
 	VMOVUPS      Y2, (R11)(R12*1)
-	VMULPD       Y5, Y5, Y5
+	VFMSUB213PD  32(R9), Y5, Y5
 	VDIVPD       Y2, Y5, Y5
 	VCMPPD       $0x1e, (R9), Y2, Y2
 	VANDPS       Y2, Y5, Y5
-	VPAND        32(R9), Y5, Y5
-	VPSUBQ       64(R9), Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VPSUBQ       96(R9), Y5, Y5
 	VMOVUPS      Y4, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y2
 	VFNMADD231PD Y4, Y0, Y2
@@ -1432,13 +1487,13 @@ done12:
 	VMULPD       Y4, Y4, Y4
 	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
 	VMOVUPS      Y4, 32(R11)(R12*1)
-	VMULPD       Y2, Y2, Y2
+	VFMSUB213PD  32(R9), Y2, Y2
 	VDIVPD       Y4, Y2, Y2
 	VCMPPD       $0x1e, (R9), Y4, Y4
 	VANDPS       Y4, Y2, Y2
-	VPAND        32(R9), Y2, Y2
+	VPAND        64(R9), Y2, Y2
 	VMAXPD       Y2, Y5, Y5
-	VPSUBQ       96(R9), Y3, Y3
+	VPSUBQ       128(R9), Y3, Y3
 	VMAXPD       Y5, Y3, Y3
 	ADDQ         $0x00000040, R12
 
@@ -1601,10 +1656,10 @@ done18:
 	JCS         stopped4
 	MOVQ        pursuit64_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
-	MOVQ        pursuit64_step+0(AX), DX
-	VMOVSD      X4, (DX)(BX*8)
-	MOVQ        pursuit64_gain+0(AX), DX
-	VMOVSD      X2, (DX)(BX*8)
+	MOVQ        pursuit64_step+0(AX), SI
+	VMOVSD      X4, (SI)(BX*8)
+	MOVQ        pursuit64_gain+0(AX), SI
+	VMOVSD      X2, (SI)(BX*8)
 	VDIVSD      X1, X0, X1
 	VMOVSD      X1, (DI)(BX*8)
 	VMOVSD      pursuit64_noise+0(AX), X0
@@ -1620,6 +1675,25 @@ done18:
 	JGE         stopped4
 	VUCOMISD    pursuit64_Target+0(AX), X1
 	JLS         stopped4
+	MOVQ        CX, BX
+	IMULQ       DX, BX
+	ADDQ        pursuit64_gram+0(AX), BX
+	PREFETCHT0  (BX)
+	PREFETCHT0  64(BX)
+	PREFETCHT0  128(BX)
+	PREFETCHT0  192(BX)
+	PREFETCHT0  256(BX)
+	PREFETCHT0  320(BX)
+	PREFETCHT0  384(BX)
+	PREFETCHT0  448(BX)
+	PREFETCHT0  512(BX)
+	PREFETCHT0  576(BX)
+	PREFETCHT0  640(BX)
+	PREFETCHT0  704(BX)
+	PREFETCHT0  768(BX)
+	PREFETCHT0  832(BX)
+	PREFETCHT0  896(BX)
+	PREFETCHT0  960(BX)
 	MOVQ        other+8(FP), DX
 	TESTQ       DX, DX
 	JEQ         step1

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	vectorBytes = 32
-	lineBytes   = 64
+	vectorBytes     = 32
+	lineBytes       = 64
+	firstLevelBytes = 32 << 10
 )
 
 func sizeOf[T blas.Float]() int { return int(unsafe.Sizeof(T(0))) }

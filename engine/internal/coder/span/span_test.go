@@ -1,0 +1,156 @@
+package span
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"example.com/cksvd/blas"
+)
+
+// problem is a Gram matrix and one sample's correlations, padded to a Width.
+type problem[T blas.Float] struct {
+	width   int
+	gram, c []T
+	penalty []T
+}
+
+func newProblem[T blas.Float](seed uint64, atoms int) problem[T] {
+	const dim = 24
+	rng, width := rand.New(rand.NewPCG(seed, uint64(atoms))), Width[T](atoms)
+	rows := make([]T, (1+width)*dim) // the sample, then the atoms
+	for row := range slices.Chunk(rows[:(1+atoms)*dim], dim) {
+		for i := range row {
+			row[i] = T(rng.NormFloat64())
+		}
+		blas.Scale(T(1/math.Sqrt(blas.SumSquares(row))), row, row)
+	}
+	products := make([]T, (1+atoms)*width)
+	blas.Correlate(products, rows[:(1+atoms)*dim], rows[dim:], dim)
+	return problem[T]{width, products[width:], products[:width], slices.Repeat([]T{1}, width)}
+}
+
+// fences moves slices between sentinels, off their alignment, and returns a check
+// that the sentinels are whole. They are NaN, so that reading one shows too.
+func fences[T blas.Float](t *testing.T, fields ...*[]T) func() {
+	const margin = 67
+	var outside []T
+	var buffers [][]T
+	for range margin {
+		outside = append(outside, T(math.NaN()))
+	}
+	for _, field := range fields {
+		buffer, n := slices.Concat(outside, *field, outside), len(*field)
+		*field, buffers = buffer[margin:margin+n:margin+n], append(buffers, buffer[:margin], buffer[margin+n:])
+	}
+	return func() {
+		t.Helper()
+		if slices.ContainsFunc(slices.Concat(buffers...), func(v T) bool { return !math.IsNaN(float64(v)) }) {
+			t.Fatal("a kernel wrote outside its rows")
+		}
+	}
+}
+
+func agree[T blas.Float](t *testing.T, what string, atoms int, got, want []T) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, func(a, b T) bool { return abs(a-b) <= 100*Noise[T]() }) {
+		t.Fatalf("%d atoms, %s:\n got %g\nwant %g", atoms, what, got, want)
+	}
+}
+
+func pursuitMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+	for _, recursive := range []bool{false, true} {
+		start := func(seed uint64, limit int) *Pursuit[T] {
+			q := newProblem[T](seed, atoms)
+			p := NewPursuit(q.gram, q.width, limit, recursive)
+			p.Start(q.c, 1)
+			p.Limit = limit
+			return p
+		}
+		// Unequal limits make either one finish first.
+		limits := []int{1 + atoms%11, 1 + atoms%7}
+		pair := []*Pursuit[T]{start(0, limits[0]), start(1, limits[1])}
+		var checks []func()
+		for _, p := range pair {
+			checks = append(checks, fences(t, &p.gram, &p.c, &p.reach, &p.ones, &p.rows, &p.lower, &p.inverse, &p.step, &p.gain, &p.value))
+		}
+		pursue(pair[0], pair[1])
+		for i, p := range pair {
+			twin := start(uint64(i), limits[i])
+			plainPursue(twin, nil)
+			plainSubstitute(twin)
+			index, value, gain := p.Code()
+			if !slices.Equal(index, twin.index[:twin.size]) || len(index) != min(atoms, limits[i]) {
+				t.Fatalf("%d atoms: took %d, want %d", atoms, index, twin.index[:twin.size])
+			}
+			agree(t, "values", atoms, value, twin.value[:twin.size])
+			agree(t, "gains", atoms, append(gain[:p.size:p.size], p.Energy), append(twin.gain[:twin.size], twin.Energy))
+			checks[i]()
+		}
+	}
+}
+
+func turnMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+	q, size := newProblem[T](2, atoms), min(atoms-1, atoms%19)
+	var paths [2]*Path[T]
+	var checks [2]func()
+	for i := range paths {
+		p := NewPath(q.gram, q.penalty, size)
+		paths[i], checks[i] = p, fences(t, &p.bound, &p.offset, &p.slope, &p.rows, &p.weight, &p.zeros)
+		p.Start(q.c, 1)
+		for p.Size() < size {
+			p.Enter(p.Pivot())
+		}
+		p.Pivot()
+		p.row(size)[p.width+size] = 1
+	}
+	p, twin := paths[0], paths[1]
+	base := q.gram[p.next*q.width:][:q.width]
+	if got, want := turn(p, base, size, 1.1, 0.02, 0.1), plainTurn(twin, base, size, 1.1, 0.02, 0.1); got != want {
+		t.Fatalf("%d atoms: %d enters, want %d", atoms, got, want)
+	}
+	agree(t, "rows, offset and slope", atoms, slices.Concat(p.rows, p.offset, p.slope), slices.Concat(twin.rows, twin.offset, twin.slope))
+	checks[0]()
+}
+
+func descendMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+	q := newProblem[T](3, atoms)
+	row, want := q.gram[:q.width], slices.Clone(q.c)
+	check := fences(t, &q.c, &row, &q.penalty)
+	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3), plainDescend(want, row, q.penalty, 0.1, 1e-3); a != b {
+		t.Fatalf("%d atoms: %d offends most, want %d", atoms, a, b)
+	}
+	agree(t, "correlations", atoms, q.c, want)
+	check()
+}
+
+func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
+	for atoms := 1; atoms < 300; atoms += 1 + atoms/20 {
+		for _, test := range []func(*testing.T, int){
+			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], turnMatchesTwin[float32], turnMatchesTwin[float64],
+			descendMatchesTwin[float32], descendMatchesTwin[float64],
+		} {
+			test(t, atoms)
+		}
+	}
+}
+
+func firstOfTiedWins[T blas.Float](t *testing.T) {
+	const width = 144
+	zeros := make([]T, width)
+	for first := range width {
+		for second := first; second < width; second++ {
+			c := slices.Repeat([]T{0.5}, width)
+			c[first], c[second] = 0.7, -0.7
+			if got := Descend(c, zeros, zeros, 0, 0); got != first {
+				t.Fatalf("%d and %d tie, and %d won", first, second, got)
+			}
+		}
+	}
+}
+
+func TestTheFirstOfTiedAtomsWinsWhereverTheyLie(t *testing.T) {
+	t.Run("f32", firstOfTiedWins[float32])
+	t.Run("f64", firstOfTiedWins[float64])
+}
