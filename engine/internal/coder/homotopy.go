@@ -68,10 +68,12 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 		}
 		previous := lambda
 		lambda = min(lambda, max(entry, exit))
-		if turns == 0 {
+		// Rounding can leave both overdue. An exit then comes first, and before any
+		// stop, because until it has the code holds a pair that cancels.
+		if turns <= 0 && exit < previous {
 			return lambda, !canGiveUp
 		}
-		if exit >= entry {
+		if exit >= lambda {
 			p.Leave(place)
 			turns--
 			continue

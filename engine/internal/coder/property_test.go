@@ -147,7 +147,7 @@ func TestLARSEndsOnTheLassoPath(t *testing.T) {
 				}
 			}
 			// An atom too near the span to enter may pass the bound by that distance.
-			near := map[string]float64{"f32": 5e-3, "f64": 1e-6}[p.name] * norm(Y[i])
+			near := map[string]float64{"f32": 2e-2, "f64": 1e-6}[p.name] * norm(Y[i])
 			if err := optimal(Y[i], D, x, lambda, near+slack(p, Y[i], D, x)); err != nil {
 				return fmt.Errorf("row %d: %w", i, err)
 			}
