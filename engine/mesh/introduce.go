@@ -1,0 +1,64 @@
+package mesh
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"example.com/cksvd/engine/graph"
+)
+
+// Introduce is for ranks that know only rank 0's address. Each tells rank 0
+// where it listens, and learns the Addresses of its neighbours for [Connect].
+// Only rank 0 needs a Listener here. Errors are as in Connect; since rank 0
+// hears from all, they name every rank that did not start.
+func Introduce(ctx context.Context, config Config, listening []string) (map[int][]string, error) {
+	g, mine := config.Graph, config.hello()
+	mine.Addresses = listening
+	var err error
+	if config.Graph, err = graph.New("star", g.Size(), 0); err != nil {
+		return nil, err
+	}
+	m, err := connect(ctx, config, mine)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { m.Fail(context.Cause(ctx), false) })()
+
+	var addresses map[int][]string
+	if config.Rank == 0 {
+		addresses = m.handOutAddresses(g, listening)
+	} else if message, err := m.next(m.link(0)); err == nil {
+		if err := json.Unmarshal(message, &addresses); err != nil {
+			m.Fail(err, false)
+		}
+	}
+	if err := m.Close(); err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		return nil, err
+	}
+	return addresses, nil
+}
+
+// handOutAddresses sends every other rank those of its neighbours in g, and returns rank 0's.
+func (m *Mesh) handOutAddresses(g *graph.Graph, own []string) map[int][]string {
+	around := func(rank int) map[int][]string {
+		addresses := make(map[int][]string)
+		for _, neighbour := range g.Neighbours(rank) {
+			if addresses[neighbour] = own; neighbour != 0 {
+				addresses[neighbour] = m.links[neighbour].peer.Addresses
+			}
+		}
+		return addresses
+	}
+	for rank, l := range m.links {
+		var frames []byte
+		for piece := range slices.Chunk(marshal(around(rank)), maxPayload) {
+			frames = appendFrame(frames, kindPart, piece)
+		}
+		l.write(appendFrame(frames, kindMessage, nil))
+	}
+	return around(0)
+}

@@ -1,0 +1,168 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"example.com/cksvd/engine/consensus"
+)
+
+func TestEveryTopologyCarriesConsensus(t *testing.T) {
+	for _, spec := range []string{"auto", "ring", "line", "star", "complete", "torus", "random:0.5"} {
+		for _, ranks := range []int{1, 2, 6} {
+			succeed(t, run(t, job(t, spec, ranks), countRanks))
+		}
+	}
+}
+
+func TestMessagesLargerThanSocketBuffers(t *testing.T) {
+	const length = 2<<20 + 3 // 16 MiB, sent both ways at once
+	for _, encrypt := range []bool{false, true} {
+		configs := job(t, "line", 2)
+		configs[0].Encrypt, configs[1].Encrypt = encrypt, encrypt
+		succeed(t, run(t, configs, func(_ *Mesh, group *consensus.Group) error {
+			v := make([]float64, length)
+			for i := range v {
+				v[i] = float64(i * (1 + group.Rank()))
+			}
+			err := group.Sum(v)
+			for i := range v {
+				if v[i] != float64(3*i) {
+					return fmt.Errorf("number %d is %v (%w)", i, v[i], err)
+				}
+			}
+			return err
+		}))
+	}
+}
+
+func TestPauseReachesAllAndExchangesResume(t *testing.T) {
+	for pauser := range 5 {
+		succeed(t, run(t, job(t, "line", 5), func(m *Mesh, group *consensus.Group) error {
+			if group.Rank() == pauser {
+				time.AfterFunc(time.Duration(pauser)*time.Millisecond, func() { m.Pause(syscall.SIGUSR1) })
+			}
+			var err error
+			// Several frames long, so that a pause can cut a message short.
+			for v := make([]float64, maxPayload/2); err == nil; {
+				err = group.Sum(v)
+			}
+			if paused, ok := errors.AsType[*Paused](context.Cause(m.Context())); !ok || !errors.Is(err, paused) || paused.Signal != syscall.SIGUSR1 {
+				return fmt.Errorf("want a pause, got %w", err)
+			}
+			if err := m.Settle(); err != nil {
+				return err
+			}
+			m.Pause(syscall.SIGTERM)
+			return errors.Join(countRanks(m, group), m.Context().Err())
+		}))
+	}
+}
+
+func TestPauseReachesRanksThatAreComputing(t *testing.T) {
+	succeed(t, run(t, job(t, "line", 4), func(m *Mesh, group *consensus.Group) error {
+		if group.Rank() == 3 {
+			m.Pause(syscall.SIGTERM)
+		}
+		<-m.Context().Done()
+		return errors.Join(m.Settle(), countRanks(m, group))
+	}))
+}
+
+func TestOneRanksErrorEndsAll(t *testing.T) {
+	for _, input := range []bool{true, false} {
+		failWith(t, run(t, job(t, "line", 5), func(m *Mesh, group *consensus.Group) error {
+			if group.Rank() == 3 {
+				m.Fail(errors.New("its own words"), input)
+			}
+			<-m.Context().Done()
+			return nil
+		}), input, "rank 3 on host3: its own words")
+	}
+}
+
+func TestKilledRankIsNamedEverywhere(t *testing.T) {
+	errs := run(t, job(t, "ring", 7), func(m *Mesh, group *consensus.Group) error {
+		if err := countRanks(m, group); err != nil || group.Rank() != 2 {
+			return countForever(m, group)
+		}
+		m.update(func() { // under the lock, since the dead pass on no news
+			for _, l := range m.links {
+				l.socket.Close()
+			}
+		})
+		return nil
+	})
+	failWith(t, slices.Delete(errs, 2, 3), false, "lost rank 2 on host2", "killed")
+}
+
+func TestCutLinkEndsABlockedSend(t *testing.T) {
+	configs := job(t, "line", 4)
+	configs[1].Timeout = 400 * time.Millisecond
+	configs[1].StartTimeout = time.Minute
+	tap := insertTap(t, configs, 0)
+	errs := run(t, configs, func(m *Mesh, group *consensus.Group) error {
+		if group.Rank() != 1 {
+			<-m.Context().Done()
+			return nil
+		}
+		tap.cut.Store(true)
+		return m.Send(0, make([]float64, 8<<20))
+	})
+	failWith(t, errs[1:], false, "lost rank 0 on host0", "silent")
+}
+
+func TestSlowRankIsNoFailure(t *testing.T) {
+	const timeout = time.Second
+	t.Parallel()
+	configs := job(t, "line", 2)
+	configs[0].Timeout, configs[0].StartTimeout = timeout, time.Minute // rank 1 must beat to its neighbour's time
+	succeed(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
+		if group.Rank() == 1 {
+			time.Sleep(2 * timeout)
+		}
+		err := countRanks(m, group)
+		if group.Rank() == 0 && m.Waited() < timeout/10 {
+			t.Errorf("rank 0 counted a wait of only %v", m.Waited())
+		}
+		return err
+	}))
+}
+
+func TestRanksOutOfStepFailAndDoNotHang(t *testing.T) {
+	for _, odd := range []func(*Mesh) error{
+		func(m *Mesh) error { return m.Send(0, make([]float64, 2)) },
+		func(*Mesh) error { return nil },
+	} {
+		failWith(t, run(t, job(t, "line", 2), func(m *Mesh, group *consensus.Group) error {
+			if group.Rank() == 1 {
+				return odd(m)
+			}
+			return m.Receive(1, make([]float64, 1))
+		}), false, "rank 1 on host1 is out of step")
+	}
+}
+
+func TestNoRankLeavesBeforeAllAreDone(t *testing.T) {
+	configs := job(t, "line", 4)
+	var done atomic.Bool
+	last := make(chan []error)
+	go func() {
+		last <- run(t, configs[3:], func(m *Mesh, _ *consensus.Group) error {
+			defer done.Store(true)
+			defer time.Sleep(100 * time.Millisecond)
+			return m.Settle()
+		})
+	}()
+	succeed(t, run(t, configs[:3], func(*Mesh, *consensus.Group) error { return nil }))
+	if !done.Load() {
+		t.Error("ranks left while another was still at work")
+	}
+	succeed(t, <-last)
+}
