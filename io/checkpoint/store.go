@@ -1,0 +1,123 @@
+package checkpoint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	ckio "example.com/cksvd/io"
+)
+
+const namePattern = "rank-%04d-iter-%09d.ckpt"
+
+// lockPatience lets the ranks of a job that was just killed finish dying.
+var lockPatience = 3 * time.Second
+
+// Store is one rank's checkpoints in a folder, which other ranks may share.
+type Store struct {
+	dir  string
+	rank int
+	lock *os.File
+}
+
+// Open creates dir if need be. Rank 0 locks it against other jobs until Close.
+func Open(dir string, rank int) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, rank: rank}
+	if rank != 0 {
+		return s, nil
+	}
+	var err error
+	if s.lock, err = os.OpenFile(filepath.Join(dir, ".lock"), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		// Any other error comes from a file system without locks, as Lustre often is.
+		if err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return s, nil
+		}
+	}
+	s.Close()
+	return nil, fmt.Errorf("another running job keeps its checkpoints in %s; give each job its own folder", dir)
+}
+
+// Close releases the folder.
+func (s *Store) Close() {
+	if s.lock != nil {
+		s.lock.Close()
+	}
+}
+
+// Load returns this rank's sound checkpoints, newest first, and an error for each damaged one.
+func (s *Store) Load() (sound []*Checkpoint, damaged []error, err error) {
+	iterations, err := s.iterations()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, iteration := range iterations {
+		data, err := os.ReadFile(s.path(iteration))
+		if err != nil {
+			return nil, nil, err
+		}
+		c := new(Checkpoint)
+		switch err := c.UnmarshalBinary(data); {
+		case errors.Is(err, errVersion):
+			return nil, nil, fmt.Errorf("%s was %w", s.path(iteration), err)
+		case err != nil:
+			damaged = append(damaged, fmt.Errorf("%s is damaged: %w", s.path(iteration), err))
+		default:
+			sound = append(sound, c)
+		}
+	}
+	slices.SortFunc(sound, func(a, b *Checkpoint) int { return cmp.Compare(b.Iteration, a.Iteration) })
+	return sound, damaged, nil
+}
+
+// Save writes c whole or not at all, and then removes this rank's other
+// checkpoints, except that of the iteration keep.
+func (s *Store) Save(c *Checkpoint, keep int) error {
+	data, err := c.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	err = ckio.WriteFile(s.path(c.Iteration), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	iterations, err := s.iterations()
+	for _, iteration := range iterations {
+		if iteration != c.Iteration && iteration != keep {
+			err = errors.Join(err, os.Remove(s.path(iteration)))
+		}
+	}
+	return err
+}
+
+func (s *Store) path(iteration int) string {
+	return filepath.Join(s.dir, fmt.Sprintf(namePattern, s.rank, iteration))
+}
+
+// iterations lists those for which this rank has a file.
+func (s *Store) iterations() ([]int, error) {
+	entries, err := os.ReadDir(s.dir)
+	var iterations []int
+	for _, entry := range entries {
+		var rank, iteration int
+		_, err := fmt.Sscanf(entry.Name(), "rank-%d-iter-%d.ckpt", &rank, &iteration)
+		if err == nil && entry.Name() == filepath.Base(s.path(iteration)) {
+			iterations = append(iterations, iteration)
+		}
+	}
+	return iterations, err
+}

@@ -1,0 +1,83 @@
+package checkpoint
+
+import (
+	"crypto/sha256"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func open(t *testing.T, dir string, rank int, iterations ...int) *Store {
+	t.Helper()
+	s, err := Open(dir, rank)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	previous := -1
+	for _, iteration := range iterations {
+		if err := s.Save(sample(iteration), previous); err != nil {
+			t.Fatal(err)
+		}
+		previous = iteration
+	}
+	return s
+}
+
+func expectHeld(t *testing.T, s *Store, wantDamaged int, want ...int) {
+	t.Helper()
+	sound, damaged, err := s.Load()
+	var got []int
+	for _, c := range sound {
+		got = append(got, c.Iteration)
+	}
+	if err != nil || len(damaged) != wantDamaged || !slices.Equal(got, want) {
+		t.Errorf("holds %v, damaged %v, error %v; want %v and %d damaged", got, damaged, err, want, wantDamaged)
+	}
+}
+
+func TestEachRankKeepsItsLastTwo(t *testing.T) {
+	dir := t.TempDir()
+	first, second := open(t, dir, 0, 0, 9, 10), open(t, dir, 1, 0, 9)
+	expectHeld(t, first, 0, 10, 9)
+	expectHeld(t, second, 0, 9, 0)
+}
+
+func TestDamagedFileGivesWayToTheOneBefore(t *testing.T) {
+	s := open(t, t.TempDir(), 0, 4, 8)
+	if err := os.Truncate(s.path(8), 70); err != nil {
+		t.Fatal(err)
+	}
+	expectHeld(t, s, 1, 4)
+	if err := s.Save(sample(6), 4); err != nil {
+		t.Fatal(err)
+	}
+	expectHeld(t, s, 0, 6, 4)
+}
+
+func TestNewerFormatIsNotTakenForDamage(t *testing.T) {
+	s := open(t, t.TempDir(), 0, 4)
+	data := marshal(t, sample(8))
+	data[len(magic)]++
+	if err := os.WriteFile(s.path(8), seal(data[:len(data)-sha256.Size]), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := s.Load(); !errors.Is(err, errVersion) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneJobAtATime(t *testing.T) {
+	defer func(was time.Duration) { lockPatience = was }(lockPatience)
+	lockPatience = 50 * time.Millisecond
+	dir := t.TempDir()
+	first := open(t, dir, 0)
+	if _, err := Open(dir, 0); err == nil || !strings.Contains(err.Error(), "another running job") {
+		t.Errorf("got %v", err)
+	}
+	first.Close()
+	open(t, dir, 0)
+}
