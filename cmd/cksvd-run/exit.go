@@ -9,6 +9,9 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/cksvd/engine/mesh"
+	ckio "example.com/cksvd/io"
 )
 
 const (
@@ -60,6 +63,9 @@ func exitCode(err error) int {
 	if sig, ok := errors.AsType[signalled](err); ok {
 		return exitSignal + int(sig)
 	}
+	if errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) {
+		return exitFailed
+	}
 	return exitInput
 }
 
@@ -71,8 +77,8 @@ func conclude(ctx context.Context, err error) int {
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if message := err.Error(); message != "" {
-		console.println("cksvd-run: " + strings.ReplaceAll(message, "\n", "; "))
+	if message := strings.ReplaceAll(err.Error(), "\n", "; "); message != "" && !tellParent(message) {
+		console.println("cksvd-run: " + message)
 	}
 	return exitCode(err)
 }

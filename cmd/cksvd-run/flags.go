@@ -4,22 +4,35 @@ import (
 	"encoding/json"
 	"os"
 	"runtime"
+
+	ckio "example.com/cksvd/io"
 )
 
 type threadsFlag struct {
-	Threads int `help:"Threads per rank. Default: this rank's share of the CPUs." placeholder:"N"`
+	Threads threadCount `help:"Threads per rank. Default: this rank's share of the CPUs." placeholder:"N"`
 }
 
 // threads is the flag's value, or the default for a command that runs alone.
 func (f threadsFlag) threads() int {
 	if f.Threads > 0 {
-		return f.Threads
+		return int(f.Threads)
 	}
 	return runtime.GOMAXPROCS(0)
 }
 
 type seedFlag struct {
 	Seed uint64 `default:"1" help:"Fixes every random draw."`
+}
+
+// shardFlags say how shards are read.
+type shardFlags struct {
+	Dataset   string `group:"Shards" placeholder:"PATH" help:"The matrix within each shard. Default: /Y, or the only plausible one."`
+	Transpose bool   `group:"Shards" help:"Samples are columns."`
+	Scratch   string `group:"Shards" placeholder:"DIR" help:"The folder for unpacked shards and for arrays above --memory. Default: $TMPDIR."`
+}
+
+func (f shardFlags) options(threads int) ckio.Options {
+	return ckio.Options{Dataset: f.Dataset, Transpose: f.Transpose, Scratch: f.Scratch, Threads: threads}
 }
 
 type jsonFlag struct {

@@ -65,3 +65,11 @@ func (h lineHandler) WithGroup(string) slog.Handler { return h }
 
 func infof(format string, args ...any) { slog.Info(fmt.Sprintf(format, args...)) }
 func warnf(format string, args ...any) { slog.Warn(fmt.Sprintf(format, args...)) }
+
+// counted gives "1 rank" or "4 ranks".
+func counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

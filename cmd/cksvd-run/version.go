@@ -6,6 +6,9 @@ import (
 	"runtime/debug"
 
 	"github.com/alecthomas/kong"
+
+	"example.com/cksvd/blas"
+	ckio "example.com/cksvd/io"
 )
 
 // commit is set by -ldflags "-X main.commit=..." where the build has no repository to ask.
@@ -15,7 +18,8 @@ type versionFlag bool
 
 // BeforeReset is kong's earliest hook: it runs before a missing command is noticed.
 func (versionFlag) BeforeReset(app *kong.Kong) error {
-	fmt.Fprintf(app.Stdout, "cksvd-run commit %s, %s\n", buildCommit(), runtime.Version())
+	fmt.Fprintf(app.Stdout, "cksvd-run commit %s, %s, HDF5 %s, %s, %s kernels\n",
+		buildCommit(), runtime.Version(), ckio.HDF5Version(), blas.Library(), blas.Tier())
 	app.Exit(0)
 	return nil
 }

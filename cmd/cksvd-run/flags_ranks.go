@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/slurm"
+)
+
+// rankFlags say how many ranks there are and how they reach each other.
+type rankFlags struct {
+	Ranks        positive `group:"Ranks" placeholder:"N" help:"Start N rank processes on this machine. Under srun or mpirun the launcher decides."`
+	Topology     string   `group:"Ranks" default:"auto" help:"auto, ring, line, star, complete, torus, random:P, or a file with one edge \"i j [weight]\" a line."`
+	Rendezvous   string   `group:"Ranks" placeholder:"DIR" help:"A folder that all ranks see, to find each other. Default: that of --out."`
+	Interface    string   `group:"Ranks" placeholder:"NAME" help:"The network interface to listen on, such as ib0."`
+	Rank         *int     `group:"Ranks" placeholder:"I" help:"This site's rank, from 0, where sites share no file system."`
+	Peers        string   `group:"Ranks" placeholder:"FILE" help:"Line i is the host:port of rank i."`
+	SecretFile   string   `group:"Ranks" placeholder:"FILE" help:"The secret that all sites of --peers hold."`
+	PeerTimeout  duration `group:"Ranks" default:"60s" help:"How long a neighbour may be silent."`
+	StartTimeout duration `group:"Ranks" placeholder:"TIME" help:"How long a rank may take to start. Default: --peer-timeout."`
+}
+
+func (f rankFlags) task() (slurm.Task, error) {
+	switch {
+	case f.Rank == nil && f.Peers == "" && f.SecretFile == "":
+		return slurm.Detect()
+	case f.Rank == nil || f.Peers == "" || f.SecretFile == "":
+		return slurm.Task{}, errors.New("a separate site needs all of --rank, --peers and --secret-file")
+	}
+	task, err := slurm.Site(*f.Rank, f.Peers, f.SecretFile)
+	if err == nil && f.Ranks != 0 && int(f.Ranks) != task.Size {
+		err = fmt.Errorf("--ranks is %d, but %s lists %d sites; leave out --ranks", f.Ranks, f.Peers, task.Size)
+	}
+	return task, err
+}
+
+// files lists what the flags read, which no output may replace.
+func (f rankFlags) files() []string { return []string{f.Topology, f.Peers, f.SecretFile} }
+
+// loadGraph returns the named topology, or the one in that file.
+func loadGraph(topology string, ranks int, seed uint64) (*graph.Graph, error) {
+	if graph.Named(topology) {
+		return graph.New(topology, ranks, seed)
+	}
+	file, err := os.Open(topology)
+	if err != nil {
+		return nil, fmt.Errorf("--topology takes auto, ring, line, star, complete, torus, random:P or a file: %w", err)
+	}
+	defer file.Close()
+	g, err := graph.Parse(file, ranks)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", topology, err)
+	}
+	return g, nil
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"math"
+	"time"
+
+	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus"
+)
+
+// A column of the history has a number for each iteration.
+type column int
+
+const (
+	rmseColumn column = iota
+	holdoutColumn
+	samplesColumn
+	secondsColumn
+	roundsColumn
+	bytesColumn
+	columns
+)
+
+var columnNames = [columns]string{
+	"history/rmse", "history/holdout_rmse", "history/samples", "history/seconds", "history/rounds", "history/bytes_sent",
+}
+
+// history records the iterations of a run, those before a resume included.
+type history struct {
+	columns [columns][]float64
+	// before holds the last row of earlier runs, from which the cumulative columns go on.
+	before    [columns]float64
+	resumedAt int
+}
+
+func (h *history) iterations() int { return len(h.columns[rmseColumn]) }
+
+func (h *history) last(c column) float64 {
+	if h.iterations() == 0 {
+		return 0
+	}
+	return h.columns[c][h.iterations()-1]
+}
+
+// elapsed is the time that counts towards --max-time.
+func (h *history) elapsed() float64 {
+	return h.before[secondsColumn] + time.Since(processStart).Seconds()
+}
+
+func (h *history) record(step engine.Iteration, group *consensus.Group) {
+	row := [columns]float64{
+		rmseColumn:    step.RMSE,
+		holdoutColumn: math.NaN(),
+		samplesColumn: h.last(samplesColumn) + float64(step.Samples),
+		secondsColumn: h.elapsed(),
+		roundsColumn:  h.before[roundsColumn] + float64(group.Rounds()),
+		bytesColumn:   h.before[bytesColumn] + float64(group.BytesSent()),
+	}
+	for c, value := range row {
+		h.columns[c] = append(h.columns[c], value)
+	}
+}
+
+// rollBack forgets all but the first n iterations.
+func (h *history) rollBack(n int) {
+	for c := range columns {
+		h.columns[c] = h.columns[c][:n]
+	}
+}
+
+// store adds the history to a checkpoint's arrays.
+func (h *history) store(arrays map[string][]float64) {
+	for c, name := range columnNames {
+		arrays[name] = h.columns[c]
+	}
+}
+
+// restore takes the history of n iterations out of a checkpoint's arrays, and reports whether it was whole.
+func (h *history) restore(arrays map[string][]float64, n int) bool {
+	for c, name := range columnNames {
+		if h.columns[c] = arrays[name]; len(h.columns[c]) != n {
+			return false
+		}
+		delete(arrays, name)
+	}
+	for c := range columns {
+		h.before[c] = h.last(c)
+	}
+	h.resumedAt = n
+	return true
+}
+
+func wholeNumbers(values []float64) []int64 {
+	whole := make([]int64, len(values))
+	for i, value := range values {
+		whole[i] = int64(value)
+	}
+	return whole
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+)
+
+// conclude ends the run alike on all ranks, after learn has returned err.
+func (t *training) conclude(err error) error {
+	if err := t.settle(err); err != nil {
+		return err
+	}
+	if t.stopped == nil {
+		return t.finish()
+	}
+	resumed := t.checkpoints != nil && len(t.checkpoints.held) > 0
+	completed := t.history.iterations()
+	if t.trainer == nil {
+		completed = -1
+	}
+	agreed := []float64{-float64(completed), truth(resumed)}
+	if err := t.group.Max(agreed); err != nil {
+		return err
+	}
+	return t.pause(int(-agreed[0]), agreed[1] > 0)
+}
+
+// pause keeps the work up to the iteration that all ranks completed, which is
+// -1 when some were still setting up.
+func (t *training) pause(completed int, resumed bool) error {
+	t.history.rollBack(max(completed, 0))
+	stop := t.stopped
+	switch {
+	case t.checkpoints == nil && completed < 0:
+		t.stopped = fmt.Errorf("%w before there was a dictionary to keep", stop)
+	case t.checkpoints == nil:
+		path, err := t.writePartialModel()
+		if err != nil {
+			return err
+		}
+		t.stopped = fmt.Errorf("%w after %s; the dictionary so far is in %s, which --init takes",
+			stop, counted(completed, "iteration"), path)
+	case resumed && completed <= t.history.resumedAt:
+		t.stopped = exitError{exitFailed, fmt.Errorf("%w before this resumed run finished any iteration, so running it again "+
+			"would repeat this for ever; the checkpoint is intact: give the job more time or more ranks", stop)}
+	default:
+		if err := t.saveCheckpoint(); err != nil {
+			return err
+		}
+		t.stopped = exitError{exitPaused, fmt.Errorf("%w: paused after %s with a checkpoint in %s; run the same command to resume",
+			stop, counted(t.history.iterations(), "iteration"), t.checkpoints.dir)}
+	}
+	return nil
+}
