@@ -31,8 +31,8 @@ const (
 	defaultDisagreement = 1e-6
 )
 
-// Costs counts an iteration of each preset on g, with the samples spread
-// evenly. powerIters and consensusIters are those of "paper", or 0 for its
+// Costs counts an iteration of each preset on g, for a rank that holds
+// p.Samples. powerIters and consensusIters are those of "paper", or 0 for its
 // defaults. An iteration of "fast" that replaces atoms or moves on to other
 // samples takes a few exact sums more.
 func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, error) {
@@ -68,13 +68,13 @@ func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, 
 			exchange(float64(p.Atoms)*float64(c.PowerIters), s.Consensus, p.Dim)
 			exchange(1, "exact", figures)
 		}
-		c.Memory = p.memory(s, c.MemoryPerSample, g.Size())
+		c.Memory = p.memory(s, c.MemoryPerSample)
 		costs = append(costs, c)
 	}
 	return costs, nil
 }
 
-func (p Problem) memory(s engine.Settings, perSample int64, ranks int) Figure {
+func (p Problem) memory(s engine.Settings, perSample int64) Figure {
 	if perSample > 0 && p.Samples == 0 {
 		return Figure(math.NaN())
 	}
@@ -84,5 +84,5 @@ func (p Problem) memory(s engine.Settings, perSample int64, ranks int) Figure {
 	}
 	// The coder holds the Gram matrix and two forms of the atoms; the trainer, the atoms and their sums.
 	fixed := number*atoms*(atoms+2*dim) + 2*8*atoms*dim
-	return Figure(fixed + float64(perSample)*math.Ceil(float64(p.Samples)/float64(ranks)))
+	return Figure(fixed + float64(perSample)*float64(p.Samples))
 }

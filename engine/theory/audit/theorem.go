@@ -159,7 +159,8 @@ func checkP2(iso Isometry, needed float64) (Assumption, float64) {
 func checkP3(x *extremes, n shape) Assumption {
 	switch {
 	case x.unused > 0:
-		return Assumption{"P3", Fails, fmt.Sprintf("in %d of %.0f updates no sample used the atom, so it had no leading direction", x.unused, n.iters*n.atoms)}
+		return Assumption{"P3", Fails, fmt.Sprintf("in %d of %.0f updates no sample used the atom, so it had no leading direction; "+
+			"a start from the data, more samples or a smaller lambda put more atoms to use", x.unused, n.iters*n.atoms)}
 	case x.nu > 1-rounding:
 		return Assumption{"P3", Fails, "some atom's two largest eigenvalues are equal, so its update is not unique"}
 	case x.mu > 1/rounding:

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"example.com/cksvd/cmd/cksvd-run/internal/plots"
+	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/engine/theory/phase"
+	"example.com/cksvd/engine/theory/planted"
+)
+
+// A sweepPoint is one pair of θ and γ, with a run for each seed.
+type sweepPoint struct {
+	sparsity float64
+	samples  int64
+	forecast theory.Forecast
+	runs     []phase.Recovery
+}
+
+func (p sweepPoint) mean() (mean phase.Recovery) {
+	for _, run := range p.runs {
+		mean.Recovered += run.Recovered
+		mean.DictionaryError += run.DictionaryError
+		mean.CodeError += run.CodeError
+		mean.Residual += run.Residual
+	}
+	n := float64(len(p.runs))
+	return phase.Recovery{Recovered: mean.Recovered / n, DictionaryError: mean.DictionaryError / n, CodeError: mean.CodeError / n, Residual: mean.Residual / n}
+}
+
+func (c *phaseCmd) sweep(ctx context.Context) (finding, error) {
+	points, err := c.sweepPoints()
+	if err != nil {
+		return finding{}, err
+	}
+	err = c.trials(ctx, "sweep", len(points)*c.Seeds, func(ctx context.Context, i int) (err error) {
+		point, seed := points[i/c.Seeds], c.Seed+uint64(i%c.Seeds)
+		model := planted.Model{Dim: c.Dim, Atoms: c.Atoms, Samples: point.samples, Noise: c.noise(), Seed: seed}
+		learner := engine.Settings{Preset: c.Preset, Iters: cmp.Or(c.Iters, 300), Tol: -1, Seed: seed}
+		if c.PerSample {
+			model.Sparsity, learner.Sparsity = int(c.TrueSparsity), int(point.sparsity)
+		} else {
+			model.Density, learner.MeanSparsity = c.TrueSparsity/float64(c.Atoms), point.sparsity
+		}
+		point.runs[i%c.Seeds], err = phase.Recover(ctx, model, learner)
+		return err
+	})
+	if err != nil {
+		return finding{}, err
+	}
+	found := finding{
+		words: c.sweepWords(points), charts: c.sweepCharts(points),
+		columns: []string{"sparsity", "theta", "gamma", "samples", "recovered", "epsilon_d", "epsilon_x", "residual", "gamma_success", "gamma_failure", "regime"},
+	}
+	for _, p := range points {
+		f, mean := p.forecast, p.mean()
+		found.rows = append(found.rows, []any{
+			p.sparsity, f.Theta, f.Gamma, p.samples, mean.Recovered, mean.DictionaryError, mean.CodeError, mean.Residual, f.GammaSuccess, f.GammaFailure, *f.Regime,
+		})
+	}
+	return found, nil
+}
+
+// sweepPoints lists the points by sparsity, then by rising γ.
+func (c *phaseCmd) sweepPoints() (points []sweepPoint, err error) {
+	for _, sparsity := range c.Sparsity {
+		if c.PerSample && (sparsity != math.Trunc(sparsity) || c.TrueSparsity != math.Trunc(c.TrueSparsity)) {
+			return nil, fmt.Errorf("--per-sample needs whole sparsities, not %g and %g", sparsity, c.TrueSparsity)
+		}
+		for _, gamma := range slices.Sorted(slices.Values(c.Gamma)) {
+			if !(gamma > 0 && gamma <= 1e6) {
+				return nil, fmt.Errorf("--gamma must be above 0 and at most 1e6, not %g", gamma)
+			}
+			point := sweepPoint{sparsity: sparsity, samples: max(1, int64(math.Round(gamma*float64(c.Atoms)))), runs: make([]phase.Recovery, c.Seeds)}
+			problem := theory.Problem{Dim: c.Dim, Atoms: c.Atoms, Sparsity: sparsity, TrueSparsity: c.TrueSparsity, Samples: point.samples}
+			if point.forecast, err = problem.Forecast(); err != nil {
+				return nil, err
+			}
+			points = append(points, point)
+		}
+	}
+	return points, nil
+}
+
+func (c *phaseCmd) sweepWords(points []sweepPoint) string {
+	var words strings.Builder
+	fmt.Fprintf(&words, "Recovery of %d planted atoms of dim %d, from %g non-zeros a sample. Measured, as the mean of %s;\n"+
+		"gamma_S, gamma_F and the regime are large-system estimates for data without noise.\n", c.Atoms, c.Dim, c.TrueSparsity, counted(c.Seeds, "seed"))
+	for curve := range slices.Chunk(points, len(c.Gamma)) {
+		outcome := "no number of samples tried recovered 95% of the atoms"
+		if i := slices.IndexFunc(curve, func(p sweepPoint) bool { return p.mean().Recovered >= 0.95 }); i >= 0 {
+			outcome = fmt.Sprintf("the fewest samples tried that recovered 95%% of the atoms were %.3g an atom", curve[i].forecast.Gamma)
+		}
+		fmt.Fprintf(&words, "  Allowing %g non-zeros, %s.\n", curve[0].sparsity, outcome)
+	}
+	return words.String()
+}
+
+func (c *phaseCmd) sweepCharts(points []sweepPoint) []plots.Chart {
+	var charts []plots.Chart
+	for _, panel := range []struct {
+		title string
+		value func(phase.Recovery) float64
+	}{
+		{"Share of atoms recovered", func(r phase.Recovery) float64 { return r.Recovered }},
+		{"Dictionary error ε_D", func(r phase.Recovery) float64 { return r.DictionaryError }},
+		{"Code error ε_X", func(r phase.Recovery) float64 { return r.CodeError }},
+	} {
+		chart, top := plots.Chart{Title: panel.title, X: "γ, samples an atom", LogX: true}, 0.0
+		for _, p := range points {
+			top = max(top, panel.value(p.mean()))
+		}
+		for curve := range slices.Chunk(points, len(c.Gamma)) {
+			f, colour := curve[0].forecast, len(chart.Series)/3
+			measured := plots.Series{Name: fmt.Sprintf("θ = %g/%d, measured", curve[0].sparsity, c.Atoms), Colour: colour}
+			for _, p := range curve {
+				measured.Add(float64(p.forecast.Gamma), panel.value(p.mean()))
+			}
+			chart.Series = append(chart.Series, measured,
+				upright("γ_S", f.GammaSuccess, top, plots.Dotted, colour), upright("γ_F", f.GammaFailure, top, plots.Dashed, colour))
+		}
+		charts = append(charts, chart)
+	}
+	return charts
+}
+
+// upright is a vertical line at a threshold.
+func upright(name string, at theory.Figure, top float64, style plots.Style, colour int) plots.Series {
+	return plots.Series{
+		Name: fmt.Sprintf("%s = %.3g", name, at), Style: style, Colour: colour,
+		X: []float64{float64(at), float64(at)}, Y: []float64{0, top},
+	}
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"math"
+	"strings"
+	"testing"
+)
+
+func planned(t *testing.T, flags string, shards ...string) (object map[string]any) {
+	t.Helper()
+	mustRun(t, append(strings.Fields("plan --json "+flags), shards...)...).decode(t, &object)
+	return object
+}
+
+func TestPlanKeys(t *testing.T) {
+	got := planned(t, "--dim 50 --atoms 100 --sparsity 10 --samples 30000 --ranks 4 --topology ring")
+	for key, want := range map[string]float64{
+		"alpha": 0.5, "gamma": 300, "theta": 0.1, "rho": 0.1, "theta_eff_success": 0.1, "theta_eff_failure": 0.43929,
+		"gamma_success": 1.25, "gamma_failure": 254.55, "samples_minimum": 125, "samples_needed": 25456,
+		"failure_residual": 0.0098619, "mixing_time": 1, "lambda2": 1.0 / 3, "spectral_gap": 2.0 / 3, "site_samples": 7500,
+	} {
+		if value, _ := got[key].(float64); math.Abs(value/want-1) > 1e-4 {
+			t.Errorf("%s = %v, want %g", key, got[key], want)
+		}
+	}
+	if got["regime"] != "learnable" || got["site_regime"] != "ambiguous" {
+		t.Errorf("regimes %v and %v", got["regime"], got["site_regime"])
+	}
+}
+
+func TestPlanFromShardsEqualsPlanFromNumbers(t *testing.T) {
+	dir := synthesize(t, "--dim 16 --atoms 20 --sparsity 2 --samples 91 --shards 3")
+	want := planned(t, "--atoms 20 --sparsity 2 --ranks 3 --dim 16 --samples 91")
+	for _, shards := range []string{dir, dir + "/shard-{rank:04}.h5"} {
+		got := planned(t, "--atoms 20 --sparsity 2 --ranks 3", shards)
+		for _, key := range []string{"alpha", "gamma", "regime", "site_samples"} {
+			if got[key] != want[key] {
+				t.Errorf("%s: %s = %v, want %v", shards, key, got[key], want[key])
+			}
+		}
+	}
+	mustRefuse(t, []string{"plan", dir, "--atoms=20", "--sparsity=2", "--dim=17"}, "17", "dim 16")
+}
+
+func TestPlanSaysItInWords(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--sparsity 10":                            "At least 125 samples are necessary",
+		"--sparsity 10 --ranks 2":                  "Give --samples",
+		"--sparsity 50":                            "Impossible",
+		"--sparsity 5 --true-sparsity 6":           "fewer non-zeros than the samples hold",
+		"--sparsity 40 --true-sparsity 5":          "Marginal with any number",
+		"--sparsity 10 --samples 120 --ranks 2":    "all together cannot either",
+		"--sparsity 10 --samples 400 --ranks 8":    "needs the others",
+		"--sparsity 10 --samples 900000 --ranks 8": "could learn alone",
+	} {
+		got := mustRun(t, strings.Fields("plan --dim 50 --atoms 100 "+flags)...).stdout
+		if !strings.Contains(got, want) || !strings.Contains(got, "not proofs") || strings.Contains(got, "%!") {
+			t.Errorf("%s: want %q in\n%s", flags, want, got)
+		}
+	}
+}
+
+func TestPlanRefusals(t *testing.T) {
+	for flags, word := range map[string]string{
+		"--sparsity 2":                          "--dim",
+		"--dim 8 --sparsity 20":                 "10 atoms",
+		"--dim 8 --sparsity NaN":                "sparsity NaN",
+		"--dim 8 --sparsity 2 --topology ring":  "--ranks",
+		"--dim 8 --sparsity 2 --samples 0":      "--samples",
+		"--dim 8 --sparsity 2 --ranks 99999999": "99999999",
+	} {
+		mustRefuse(t, strings.Fields("plan --atoms 10 "+flags), word)
+	}
+}
