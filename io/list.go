@@ -17,6 +17,7 @@ import (
 )
 
 var (
+	errNoShards     = errors.New("no shards given")
 	shardExtensions = []string{".h5", ".hdf5", ".hdf", ".he5", ".mat", ".nc", ".nc4", ".npy"}
 	rankField       = regexp.MustCompile(`\{rank(?::(\d\d?\d?)d?)?\}`)
 )
@@ -35,7 +36,7 @@ func ForRank(path string, rank int) (string, bool) {
 // arguments had {rank}, so that the files are this rank's alone.
 func List(args []string, rank int) (paths []string, own bool, err error) {
 	if len(args) == 0 {
-		return nil, false, errors.New("no shards given")
+		return nil, false, errNoShards
 	}
 	for i, arg := range args {
 		path, perRank := ForRank(arg, rank)

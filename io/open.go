@@ -2,7 +2,6 @@ package io
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math/bits"
@@ -36,40 +35,39 @@ type share struct {
 // OpenCorpus opens one rank's rows of the concatenated shards. It maps what it can and unpacks
 // the rest, and refuses cells that are marked as missing. It does not look for NaN or Inf.
 func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, error) {
-	c, err := openCorpus(ctx, paths, options)
-	if err != nil {
-		return nil, err
-	}
-	for _, part := range c.parts {
-		if !part.Matrix.Meaning.MayLack() {
-			continue
-		}
-		tally, err := part.Tally(ctx)
-		if err == nil {
-			err = tally.Fault
-		}
-		if err != nil {
-			c.Close()
-			return nil, err
-		}
-	}
-	return c, nil
-}
-
-func openCorpus(ctx context.Context, paths []string, options Options) (*Corpus, error) {
 	if len(paths) == 0 {
-		return nil, errors.New("no shards given")
+		return nil, errNoShards
 	}
 	shares, sample, err := divide(ctx, paths, options)
 	if err != nil {
 		return nil, err
 	}
 	c := &Corpus{dim: int(sample.Dim()), patch: patchOf(sample), files: paths}
-	if err := c.load(ctx, shares, options); err != nil {
+	if err = c.load(ctx, shares, options); err == nil {
+		err = c.refuseMissing(ctx)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// refuseMissing reads the parts that can have missing cells, which later would pass for numbers.
+func (c *Corpus) refuseMissing(ctx context.Context) error {
+	for _, part := range c.parts {
+		if !part.Matrix.Meaning.MayLack() {
+			continue
+		}
+		var tally array.Tally
+		if err := tally.Add(ctx, part); err != nil {
+			return err
+		}
+		if err := tally.MissingError(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // divide returns this rank's shares, and the first shard with samples, which all others must match.
@@ -110,8 +108,8 @@ func divide(ctx context.Context, paths []string, options Options) (shares []shar
 	case byFile:
 		return shares, sample, nil
 	}
-	if rank == 0 && total < sample.Dim() && total > 1 {
-		slog.Warn(fmt.Sprintf("%s: only %d samples of dim %d; %s", sample.Name(), total, sample.Dim(), transposeHint(options)))
+	if doubt := doubtOrientation(total, sample.Dim(), options); doubt != "" && options.Rank == 0 {
+		slog.Warn(sample.Name() + ": " + doubt)
 	}
 	return cut(shares, portion(total, rank, ranks), portion(total, rank+1, ranks)), sample, nil
 }
@@ -152,6 +150,14 @@ func findMatrix(path string, options Options) (*array.Matrix, error) {
 		return nil, fmt.Errorf("%s is %s, so dim is %d, over the limit of %d; %s", a.Name(), array.FormatShape(a.Shape), m.Dim(), maxDim, transposeHint(options))
 	}
 	return m, nil
+}
+
+// doubtOrientation has a hint for a matrix that looks transposed.
+func doubtOrientation(samples, dim int64, options Options) string {
+	if samples < 2 || samples >= dim {
+		return ""
+	}
+	return fmt.Sprintf("only %d samples of dim %d; %s", samples, dim, transposeHint(options))
 }
 
 func transposeHint(options Options) string {

@@ -76,7 +76,7 @@ func (a *Array) held() number.Type {
 	switch {
 	case !t.Valid():
 		return number.Float64
-	case a.Meaning.unsigned:
+	case a.Meaning.wrap != 0:
 		t.Kind = number.Unsigned
 	}
 	return t

@@ -102,6 +102,8 @@ type absentError string
 
 func (e absentError) Error() string { return "there is no " + string(e) }
 
+var errDangling = errors.New("missing")
+
 // explainLink says why a link cannot be followed. It returns nil for a hard link.
 func explainLink(group hdf5.Object, link string) error {
 	targetFile, target, err := group.LinkTarget(link)
@@ -111,19 +113,19 @@ func explainLink(group hdf5.Object, link string) error {
 	case target == "":
 		return nil
 	case targetFile == "":
-		return fmt.Errorf("links to %s, which is missing or leads in a circle; mend the link", target)
+		return fmt.Errorf("links to %s, which is %w or leads in a circle; mend the link", target, errDangling)
 	}
 	home, _, _ := group.Home()
 	found, ok := resolve(targetFile, home, "HDF5_EXT_PREFIX")
 	if !ok {
-		return fmt.Errorf("links to another file, but %s is missing; copy it along with this one", targetFile)
+		return fmt.Errorf("links to another file, but %s is %w; copy it along with this one", targetFile, errDangling)
 	}
 	other, err := OpenFile(found)
 	if err != nil {
 		return fmt.Errorf("links to %s: %w", targetFile, err)
 	}
 	other.Close()
-	return fmt.Errorf("links to %s in %s, which is missing or leads in a circle; mend the link", target, targetFile)
+	return fmt.Errorf("links to %s in %s, which is %w or leads in a circle; mend the link", target, targetFile, errDangling)
 }
 
 // resolve looks for a file that home refers to, in the places and the order of libhdf5.

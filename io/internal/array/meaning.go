@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -15,7 +16,7 @@ import (
 type Meaning struct {
 	Scale, Offset float64
 
-	unsigned     bool      // a signed type holds unsigned values
+	wrap         float64   // 2^bits if a signed type holds unsigned values, and else 0
 	markers      []float64 // stored values that mean "missing"
 	least, most  float64   // stored values outside this range are missing
 	blank        float64   // a sample made of nothing else was never written; NaN if there is no such value
@@ -44,11 +45,11 @@ func (m *Meaning) Packed() bool { return m.Scale != 1 || m.Offset != 0 }
 func (m *Meaning) MayLack() bool { return len(m.declarations) > 0 }
 
 func (m *Meaning) alters() bool {
-	return m.Packed() || m.unsigned || len(m.markers) > 0 || m.least > plain.least || m.most < plain.most
+	return m.Packed() || m.wrap != 0 || len(m.markers) > 0 || m.least > plain.least || m.most < plain.most
 }
 
 func (m *Meaning) equal(o Meaning) bool {
-	return m.Scale == o.Scale && m.Offset == o.Offset && m.unsigned == o.unsigned &&
+	return m.Scale == o.Scale && m.Offset == o.Offset && m.wrap == o.wrap &&
 		slices.Equal(m.markers, o.markers) && m.least == o.least && m.most == o.most
 }
 
@@ -56,69 +57,96 @@ func (m *Meaning) lacks(stored float64) bool {
 	return stored < m.least || stored > m.most || slices.Contains(m.markers, stored)
 }
 
-func readMeaning(dataset hdf5.Object, a *Array) (m Meaning, err error) {
-	m = plain
-	t := a.Element.Type
-	m.unsigned = t.Kind == number.Signed && strings.EqualFold(text(dataset, "_Unsigned"), "true")
-	numbers := func(name string, count int) hdf5.Attribute {
-		attribute, readErr := dataset.Attribute(name)
-		if readErr != nil {
-			err = fmt.Errorf("its attribute %s is %w", name, damaged(readErr))
-		} else if attribute.Exists && count > 0 && len(attribute.Numbers) != count {
-			err = fmt.Errorf("its attribute %s must be %d number(s) to mean what it does in netCDF; correct or remove it", name, count)
-			attribute.Numbers = nil
-		}
-		return attribute
+// asSigned undoes the reading of a signed type as unsigned.
+func (m *Meaning) asSigned(stored float64) float64 {
+	if m.wrap != 0 && 2*stored >= m.wrap {
+		return stored - m.wrap
 	}
-	// stored gives an attribute's numbers as the data would hold them, and notes that cells may be missing.
-	stored := func(name string, values []float64) []float64 {
-		values = slices.DeleteFunc(values, math.IsNaN) // NaN is refused anyway
-		for i, v := range values {
-			if m.unsigned && v < 0 {
-				values[i] += math.Ldexp(1, 8*t.Size)
-			} else if t.Kind == number.Float && t.Size == 4 {
-				values[i] = float64(float32(v))
-			}
-		}
-		if len(values) > 0 {
-			m.declarations = append(m.declarations, name)
-		}
-		return values
+	return stored
+}
+
+// meaningReader reads a dataset's attributes, and keeps the first error.
+type meaningReader struct {
+	Meaning
+	dataset hdf5.Object
+	t       number.Type
+	err     error
+}
+
+func readMeaning(dataset hdf5.Object, a *Array) (Meaning, error) {
+	r := meaningReader{Meaning: plain, dataset: dataset, t: a.Element.Type}
+	r.t.BigEndian = false
+	if r.t.Kind == number.Signed && strings.EqualFold(text(dataset, "_Unsigned"), "true") {
+		r.wrap = math.Ldexp(1, 8*r.t.Size)
 	}
-	for _, v := range numbers("scale_factor", 1).Numbers {
-		m.Scale = v
+	if scale := r.attribute("scale_factor", 1).Numbers; scale != nil {
+		r.Scale = scale[0]
 	}
-	for _, v := range numbers("add_offset", 1).Numbers {
-		m.Offset = v
+	if offset := r.attribute("add_offset", 1).Numbers; offset != nil {
+		r.Offset = offset[0]
 	}
-	bounds := func(name string, count int) []float64 {
-		attribute := numbers(name, count)
-		if m.Packed() && t.Kind != number.Float && attribute.Element.Type.Kind == number.Float {
-			return nil // stated in unpacked units, against the convention
-		}
-		return stored(name, attribute.Numbers)
+	for _, name := range []string{"_FillValue", "missing_value"} {
+		r.markers = append(r.markers, r.declare(name, r.attribute(name, 0).Numbers)...)
 	}
-	for _, v := range bounds("valid_min", 1) {
-		m.least = v
+	if least := r.bounds("valid_min", 1); len(least) == 1 {
+		r.least = least[0]
 	}
-	for _, v := range bounds("valid_max", 1) {
-		m.most = v
+	if most := r.bounds("valid_max", 1); len(most) == 1 {
+		r.most = most[0]
 	}
-	if valid := bounds("valid_range", 2); len(valid) == 2 {
-		m.least, m.most = valid[0], valid[1]
+	if both := r.bounds("valid_range", 2); len(both) == 2 {
+		r.least, r.most = both[0], both[1]
 	}
-	m.markers = slices.Concat(stored("_FillValue", numbers("_FillValue", 0).Numbers), stored("missing_value", numbers("missing_value", 0).Numbers))
-	if fill := a.Storage.Fill; fill != nil && *fill != 0 {
-		for _, v := range stored("the fill value", []float64{*fill}) {
-			switch {
-			case slices.Contains(m.markers, v):
-				m.declarations = m.declarations[:len(m.declarations)-1]
-			case *fill == netCDFFill[number.Type{Kind: t.Kind, Size: t.Size}]:
-				m.markers = append(m.markers, v)
-			default: // h5py's fillvalue may well occur in data
-				m.blank = v
-			}
-		}
+	switch fill := a.Storage.Fill; {
+	case fill == nil || *fill == 0 || *fill != *fill || slices.Contains(r.markers, r.asStored(*fill)):
+	case *fill == netCDFFill[r.t]:
+		r.markers = append(r.markers, r.declare("netCDF's default _FillValue", []float64{*fill})...)
+	default: // h5py's fillvalue may well occur in data, though hardly as a whole sample
+		r.blank = r.declare("the fill value of unwritten samples", []float64{*fill})[0]
 	}
-	return m, err
+	return r.Meaning, r.err
+}
+
+// attribute reads one that, if it exists, must have count numbers. A count of 0 allows anything.
+func (r *meaningReader) attribute(name string, count int) hdf5.Attribute {
+	a, err := r.dataset.Attribute(name)
+	switch {
+	case err != nil:
+		r.err = cmp.Or(r.err, fmt.Errorf("its attribute %s is %w", name, damaged(err)))
+	case a.Exists && count > 0 && len(a.Numbers) != count:
+		r.err = cmp.Or(r.err, fmt.Errorf("its attribute %s has %d numbers, where netCDF has %d; correct or remove it", name, len(a.Numbers), count))
+	default:
+		return a
+	}
+	return hdf5.Attribute{}
+}
+
+func (r *meaningReader) bounds(name string, count int) []float64 {
+	a := r.attribute(name, count)
+	if r.Packed() && r.t.Kind != number.Float && a.Element.Type.Kind == number.Float {
+		return nil // stated in unpacked units, against the convention
+	}
+	return r.declare(name, a.Numbers)
+}
+
+// declare notes that cells may be missing, and gives values as the data would hold them.
+func (r *meaningReader) declare(name string, values []float64) []float64 {
+	values = slices.DeleteFunc(values, math.IsNaN) // NaN is refused anyway
+	for i, v := range values {
+		values[i] = r.asStored(v)
+	}
+	if len(values) > 0 {
+		r.declarations = append(r.declarations, name)
+	}
+	return values
+}
+
+func (r *meaningReader) asStored(v float64) float64 {
+	switch {
+	case r.t == number.Float32:
+		return float64(float32(v))
+	case v < 0:
+		return v + r.wrap
+	}
+	return v
 }

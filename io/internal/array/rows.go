@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"unsafe"
@@ -91,6 +92,7 @@ func (a *Array) Load(limit int64) ([]float64, error) {
 	if rows.floats != 8 {
 		buffer = make([]float64, a.Cells())
 	}
-	tally, _ := rows.Tally(context.Background())
-	return Get(rows, 0, int(m.Rows), buffer), tally.Fault
+	var tally Tally
+	err = tally.Add(context.Background(), rows)
+	return Get(rows, 0, int(m.Rows), buffer), cmp.Or(err, tally.MissingError(), tally.NonFiniteError())
 }

@@ -96,9 +96,9 @@ func (f *finder) walk(group hdf5.Object, name string) error {
 func (f *finder) visit(group hdf5.Object, link, name string) error {
 	object, err := group.Open(link)
 	if err != nil {
-		m := unusable
-		if _, target, _ := group.LinkTarget(link); target == "" {
-			m = plausible // damaged, so it must not lose to a bystander
+		m := plausible // if it is only damaged or locked, it must not lose to a bystander
+		if errors.Is(explainLink(group, link), errDangling) {
+			m = unusable
 		}
 		f.found[m] = append(f.found[m], name)
 		return nil //nolint:nilerr // reported only if this link is chosen

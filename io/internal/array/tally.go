@@ -11,92 +11,126 @@ import (
 	"example.com/cksvd/io/internal/number"
 )
 
-// Tally sums up the values of some rows.
+// Tally sums up the values of one matrix.
 type Tally struct {
+	Usable             int64
 	Sum, Least, Most   float64 // of the usable values, unpacked
 	StoredSum          float64 // of all finite values, as they lie in the file
 	Missing, NonFinite int64
-	Fault              error // names the first cell that is missing or not finite
+
+	matrix                       *Matrix
+	firstMissing, firstNonFinite string
 }
 
-// Tally reads all the rows once.
-func (r *Rows) Tally(ctx context.Context) (Tally, error) {
+// Add reads rows once and counts them in.
+func (t *Tally) Add(ctx context.Context, r *Rows) error {
 	const runBytes = 4 << 20
-	t := Tally{Least: math.Inf(1), Most: math.Inf(-1)}
+	t.matrix = r.Matrix
 	stored := make([]float64, r.dim)
 	run := max(1, runBytes/r.rowBytes)
 	for first := int64(0); first < r.Len; first += run {
 		if ctx.Err() != nil {
-			return t, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		if r.Mapping != nil {
 			disk.Prefetch(r.Bytes(first, min(2*run, r.Len-first)))
 		}
-		var sum, storedSum float64 // partial sums keep rounding small over billions of values
+		sum, storedSum := t.Sum, t.StoredSum // partial sums keep rounding small over billions of values
+		t.Sum, t.StoredSum = 0, 0
 		for row := first; row < min(first+run, r.Len); row++ {
 			number.Convert(stored, r.Bytes(row, 1), r.held)
-			storedSum += r.storedSum(stored)
-			sum += t.add(r, row, stored)
+			t.addSample(r.First+row, stored)
 		}
 		t.Sum, t.StoredSum = t.Sum+sum, t.StoredSum+storedSum
 	}
-	if t.Missing > 0 && t.NonFinite == 0 {
-		t.Fault = fmt.Errorf("%w; %d cells are marked as missing by %s, so fill them in or leave those samples out",
-			t.Fault, t.Missing, strings.Join(r.Matrix.Meaning.declarations, ", "))
-	} else if t.Fault != nil {
-		t.Fault = fmt.Errorf("%w; replace such values or leave those samples out", t.Fault)
-	}
 	if r.Mapping != nil {
-		return t, r.Mapping.Err()
+		return r.Mapping.Err()
 	}
-	return t, nil
+	return nil
 }
 
-func (r *Rows) storedSum(stored []float64) (sum float64) {
-	wrap := math.Inf(1)
-	if r.Matrix.Meaning.unsigned {
-		wrap = math.Ldexp(1, 8*r.held.Size)
-	}
-	for _, v := range stored {
-		switch {
+func (t *Tally) addSample(row int64, stored []float64) {
+	m := &t.matrix.Meaning
+	mayLack := m.MayLack()
+	blank := mayLack && !slices.ContainsFunc(stored, func(v float64) bool { return v != m.blank })
+	var sum, storedSum float64
+	for feature, s := range stored {
+		if s-s == 0 {
+			storedSum += m.asSigned(s)
+		}
+		switch v := s*m.Scale + m.Offset; {
+		case blank || mayLack && m.lacks(s):
+			if t.Missing++; t.Missing == 1 {
+				t.firstMissing = place(row, feature)
+			}
 		case v-v != 0:
-		case 2*v >= wrap && r.Matrix.Meaning.unsigned:
-			sum += v - wrap
+			if t.NonFinite++; t.NonFinite == 1 {
+				t.firstNonFinite = strings.TrimPrefix(fmt.Sprint(math.Abs(v)), "+") + " at " + place(row, feature)
+			}
 		default:
 			sum += v
-		}
-	}
-	return sum
-}
-
-// add counts one sample and returns the sum of its usable values.
-func (t *Tally) add(r *Rows, row int64, stored []float64) (sum float64) {
-	m := &r.Matrix.Meaning
-	blank := !slices.ContainsFunc(stored, func(v float64) bool { return v != m.blank })
-	mayLack := m.MayLack()
-	for feature, s := range stored {
-		v := s*m.Scale + m.Offset
-		missing := mayLack && (blank || m.lacks(s))
-		if !missing && v-v == 0 {
-			sum += v
-			if v < t.Least {
+			if t.Usable++; v < t.Least || t.Usable == 1 {
 				t.Least = v
 			}
-			if v > t.Most {
+			if v > t.Most || t.Usable == 1 {
 				t.Most = v
 			}
-			continue
-		}
-		what := "Inf"
-		if missing {
-			t.Missing++
-			what = "a missing value"
-		} else if t.NonFinite++; math.IsNaN(v) {
-			what = "NaN"
-		}
-		if t.Fault == nil {
-			t.Fault = fmt.Errorf("%s: %s at sample %d, feature %d (from 0)", r.Matrix.Name(), what, r.First+row, feature)
 		}
 	}
-	return sum
+	t.Sum, t.StoredSum = t.Sum+sum, t.StoredSum+storedSum
+}
+
+func place(row int64, feature int) string {
+	return fmt.Sprintf("sample %d, feature %d (from 0)", row, feature)
+}
+
+// NonFiniteError names the first NaN or Inf, if there was one.
+func (t *Tally) NonFiniteError() error {
+	if t.NonFinite == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %s; replace such values or leave those samples out", t.matrix.Name(), t.firstNonFinite)
+}
+
+// MissingError names the first cell that is marked as missing, if there was one.
+func (t *Tally) MissingError() error {
+	if t.Missing == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %d cells are missing (by %s), the first at %s; fill them in or leave those samples out",
+		t.matrix.Name(), t.Missing, strings.Join(t.matrix.Meaning.declarations, ", "), t.firstMissing)
+}
+
+// Survey tallies a whole matrix. What must be unpacked passes through a window of scratch space.
+func (m *Matrix) Survey(ctx context.Context, scratchDir string, threads int) (*Tally, error) {
+	const windowBytes = 64 << 20
+	t := new(Tally)
+	if m.Cells() == 0 {
+		return t, nil
+	}
+	if m.Obstacle() == "" {
+		rows, err := m.Map(0, m.Rows)
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Mapping.Close()
+		return t, t.Add(ctx, rows)
+	}
+	side := m.tile()[m.axis]
+	window := min(m.Rows, max(1, windowBytes/m.RowBytes()/side)*side)
+	scratch, err := disk.NewScratch(scratchDir, window*m.RowBytes())
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	for first := int64(0); first < m.Rows; first += window {
+		rows, err := m.Unpack(ctx, first, min(window, m.Rows-first), Target{Bytes: scratch.Bytes, Scratch: scratchDir}, threads)
+		if err == nil {
+			err = t.Add(ctx, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
 }

@@ -27,7 +27,7 @@ type Target struct {
 	Scratch string
 }
 
-// unpacking copies a range of samples to a target, tile by tile. Tiles are the dataset's chunks, if it has any.
+// unpacking copies a range of samples to a target, tile by tile.
 type unpacking struct {
 	*Matrix
 	target     Target
@@ -39,12 +39,8 @@ type unpacking struct {
 
 // Unpack stores n rows from first, at least one, in target.
 func (m *Matrix) Unpack(ctx context.Context, first, n int64, target Target, threads int) (*Rows, error) {
-	u := &unpacking{Matrix: m, target: target, begin: make([]int64, len(m.stored)), end: slices.Clone(m.stored), tile: m.Storage.Chunk}
+	u := &unpacking{Matrix: m, target: target, begin: make([]int64, len(m.stored)), end: slices.Clone(m.stored), tile: m.tile()}
 	u.begin[m.axis], u.end[m.axis] = first, first+n
-	if u.tile == nil {
-		u.tile = slices.Clone(m.stored)
-		u.tile[m.axis] = min(m.Rows, max(1, tileBytes/m.RowBytes()))
-	}
 	for axis, side := range u.tile {
 		u.low = append(u.low, u.begin[axis]/side)
 		u.tiles = append(u.tiles, (u.end[axis]+side-1)/side-u.low[axis])
@@ -63,6 +59,16 @@ func (m *Matrix) Unpack(ctx context.Context, first, n int64, target Target, thre
 		return nil, err
 	}
 	return m.rows(target.Bytes[:n*m.RowBytes()], first), source.err()
+}
+
+// tile is the shape in which the array is best read.
+func (m *Matrix) tile() []int64 {
+	if m.Storage.Layout == hdf5.Chunked {
+		return m.Storage.Chunk
+	}
+	tile := slices.Clone(m.stored)
+	tile[m.axis] = min(m.Rows, max(1, tileBytes/m.RowBytes()))
+	return tile
 }
 
 func (u *unpacking) open() (tileSource, error) {

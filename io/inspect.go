@@ -1,0 +1,156 @@
+package io
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Summary says what a file holds. Fields that do not apply to its kind are zero.
+type Summary struct {
+	Path          string `json:"path"`
+	Kind          string `json:"kind"`                     // "shard", "model" or "codes"
+	FormatVersion int64  `json:"format_version,omitempty"` // if cksvd wrote the file
+
+	// The main array: the samples, the atoms, or the codes' values.
+	Dataset      string    `json:"dataset,omitempty"`
+	Shape        []int64   `json:"shape"`
+	Type         string    `json:"type"`
+	Storage      string    `json:"storage"`
+	Chunk        []int64   `json:"chunk,omitempty"`
+	Filters      []string  `json:"filters,omitempty"`
+	Mapped       bool      `json:"mapped"`
+	WhyNotMapped string    `json:"why_not_mapped,omitempty"`
+	ScratchBytes int64     `json:"scratch_bytes,omitempty"` // needed to unpack a shard
+	ScaleFactor  float64   `json:"scale_factor,omitempty"`
+	AddOffset    float64   `json:"add_offset,omitempty"`
+	Patch        PatchInfo `json:"patch,omitzero"`
+
+	Samples    int64           `json:"samples"`
+	Dim        int64           `json:"dim,omitempty"`
+	Atoms      int64           `json:"atoms,omitempty"`
+	NonZeros   int64           `json:"non_zeros,omitempty"`
+	HasMean    bool            `json:"has_mean,omitempty"`
+	Iterations int             `json:"iterations,omitempty"`
+	RMSE       *float64        `json:"rmse,omitempty"` // of the last iteration
+	StopReason string          `json:"stop_reason,omitempty"`
+	Config     json.RawMessage `json:"config,omitempty"`
+
+	// A shard's values. Sum, Min and Max leave out missing cells, and are nil if they have no finite value.
+	Sum       *float64 `json:"sum,omitempty"`
+	StoredSum *float64 `json:"stored_sum,omitempty"` // of packed values, missing cells included
+	Min       *float64 `json:"min,omitempty"`
+	Max       *float64 `json:"max,omitempty"`
+	Missing   int64    `json:"missing"`
+	NonFinite int64    `json:"non_finite"`
+
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Inspect describes a model, a codes file or a shard, of which it reads every value. It uses the
+// options that do not concern ranks. A shard with NaN or Inf gives both a summary and an error.
+func Inspect(ctx context.Context, path string, options Options) (*Summary, error) {
+	switch kind, _ := array.Identify(path); {
+	case kind == kindModel && options.Dataset == "":
+		return inspectModel(path)
+	case kind == kindCodes && options.Dataset == "":
+		return inspectCodes(ctx, path)
+	}
+	return inspectShard(ctx, path, options)
+}
+
+func summarize(kind string, a *array.Array) *Summary {
+	s := &Summary{
+		Path: a.Path, Kind: kind, FormatVersion: a.Version, Dataset: a.Dataset, Shape: a.Shape,
+		Type: a.Element.Name, Storage: string(a.Storage.Layout), Chunk: a.Storage.Chunk, Filters: a.Filters(),
+	}
+	if a.Meaning.Packed() {
+		s.ScaleFactor, s.AddOffset = a.Meaning.Scale, a.Meaning.Offset
+	}
+	return s
+}
+
+func inspectShard(ctx context.Context, path string, options Options) (*Summary, error) {
+	m, err := findMatrix(path, options)
+	if err != nil {
+		return nil, err
+	}
+	s := summarize(kindShard, m.Array)
+	s.Samples, s.Dim, s.Patch = m.Rows, m.Dim(), patchOf(m)
+	if s.WhyNotMapped = m.Obstacle(); s.WhyNotMapped != "" {
+		s.ScratchBytes = m.Rows * m.RowBytes()
+	}
+	s.Mapped = s.WhyNotMapped == ""
+	if doubt := doubtOrientation(m.Rows, m.Dim(), options); doubt != "" {
+		s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
+	}
+	tally, err := m.Survey(ctx, options.Scratch, options.Threads)
+	if err != nil {
+		return nil, err
+	}
+	s.Missing, s.NonFinite, s.StoredSum = tally.Missing, tally.NonFinite, finite(tally.StoredSum)
+	if tally.Usable > 0 {
+		s.Sum, s.Min, s.Max = finite(tally.Sum), &tally.Least, &tally.Most
+	}
+	if missing := tally.MissingError(); missing != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("train and encode will refuse %v", missing))
+	}
+	return s, tally.NonFiniteError()
+}
+
+func finite(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}
+
+func inspectModel(path string) (*Summary, error) {
+	m, err := ReadModel(path)
+	if err != nil {
+		return nil, err
+	}
+	a, err := array.Find(path, "D")
+	if err != nil {
+		return nil, err
+	}
+	s := summarize(kindModel, a)
+	s.Atoms, s.Dim, s.Patch, s.Config, s.StopReason = int64(m.Atoms), int64(m.Dim), m.Patch, m.Config, m.StopReason
+	if s.Iterations = len(m.History.RMSE); s.Iterations > 0 {
+		s.RMSE = finite(m.History.RMSE[s.Iterations-1])
+	}
+	if seen := m.History.Samples; len(seen) > 0 {
+		s.Samples = seen[len(seen)-1]
+	}
+	return s, nil
+}
+
+func inspectCodes(ctx context.Context, path string) (*Summary, error) {
+	c, err := openCodes(path)
+	if err != nil {
+		return nil, err
+	}
+	defer c.file.Close()
+	s := summarize(kindCodes, c.values)
+	s.Dataset, s.Shape = "/X", []int64{c.samples, c.atoms}
+	s.Samples, s.Atoms, s.NonZeros, s.HasMean = c.samples, c.atoms, c.nonZeros, c.hasMean
+	if config, _ := c.file.Attribute("config"); json.Valid([]byte(config.Text)) {
+		s.Config = json.RawMessage(config.Text)
+	}
+	var sum float64
+	err = c.scan(ctx, "/X/data", number.Float64, 0, c.nonZeros, func(block []byte) error {
+		for _, v := range number.View[float64](block) {
+			sum += v
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Sum = finite(sum)
+	return s, nil
+}
