@@ -49,7 +49,7 @@ func describeNested(file hdf5.Object, path, name string, depth int) (*Array, err
 }
 
 func openDataset(file hdf5.Object, name string) (hdf5.Object, error) {
-	object, err := openObject(file, name)
+	object, err := openObject(file, name, 0)
 	if err == nil {
 		if object.IsDataset() {
 			return object, nil
@@ -59,7 +59,7 @@ func openDataset(file hdf5.Object, name string) (hdf5.Object, error) {
 			return object, fmt.Errorf("%s is a sparse matrix; save it dense, with toarray() or full()", name)
 		}
 		err = fmt.Errorf("%s is a group, not a dataset", name)
-	} else if _, absent := errors.AsType[absentError](err); !absent {
+	} else if !isDangling(err) || file.Has(name) {
 		return object, err
 	}
 	switch names, best, _ := survey(file); {

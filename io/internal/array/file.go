@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"path/filepath"
 	"strings"
 
 	"example.com/cksvd/io/internal/disk"
@@ -74,82 +72,4 @@ func OpenFile(name string) (hdf5.Object, error) {
 
 func damaged(err error) error {
 	return fmt.Errorf("unreadable (%w); the file is damaged or from a later HDF5, so copy or write it again", err)
-}
-
-// openObject opens a path in a file, or says which link on the way is at fault.
-func openObject(file hdf5.Object, name string) (hdf5.Object, error) {
-	object, err := file.Open(name)
-	if err == nil {
-		return object, nil
-	}
-	if parentName := path.Dir(name); parentName != name {
-		parent, parentErr := openObject(file, parentName)
-		if parentErr != nil {
-			return object, parentErr
-		}
-		defer parent.Close()
-		if !parent.Has(path.Base(name)) {
-			return object, absentError(name)
-		}
-		if linkErr := explainLink(parent, path.Base(name)); linkErr != nil {
-			return object, fmt.Errorf("%s %w", name, linkErr)
-		}
-	}
-	return object, fmt.Errorf("%s is %w", name, damaged(err))
-}
-
-type absentError string
-
-func (e absentError) Error() string { return "there is no " + string(e) }
-
-var errDangling = errors.New("missing")
-
-// explainLink says why a link cannot be followed. It returns nil for a hard link.
-func explainLink(group hdf5.Object, link string) error {
-	targetFile, target, err := group.LinkTarget(link)
-	switch {
-	case err != nil:
-		return fmt.Errorf("is %w", damaged(err))
-	case target == "":
-		return nil
-	case targetFile == "":
-		return fmt.Errorf("links to %s, which is %w or leads in a circle; mend the link", target, errDangling)
-	}
-	home, _, _ := group.Home()
-	found, ok := resolve(targetFile, home, "HDF5_EXT_PREFIX")
-	if !ok {
-		return fmt.Errorf("links to another file, but %s is %w; copy it along with this one", targetFile, errDangling)
-	}
-	other, err := OpenFile(found)
-	if err != nil {
-		return fmt.Errorf("links to %s: %w", targetFile, err)
-	}
-	other.Close()
-	return fmt.Errorf("links to %s in %s, which is %w or leads in a circle; mend the link", target, targetFile, errDangling)
-}
-
-// resolve looks for a file that home refers to, in the places and the order of libhdf5.
-func resolve(name, home, prefixVariable string) (string, bool) {
-	var places []string
-	if filepath.IsAbs(name) {
-		places, name = append(places, name), filepath.Base(name)
-	}
-	// Joining by hand keeps ".." for the system to resolve, after any symbolic link.
-	beside := func(file string) string {
-		dir, _ := filepath.Split(file)
-		return dir + name
-	}
-	for _, prefix := range filepath.SplitList(os.Getenv(prefixVariable)) {
-		places = append(places, strings.Replace(prefix, "${ORIGIN}", filepath.Dir(home), 1)+"/"+name)
-	}
-	places = append(places, beside(home), name)
-	if target, err := filepath.EvalSymlinks(home); err == nil {
-		places = append(places, beside(target))
-	}
-	for _, place := range places {
-		if _, err := os.Stat(place); err == nil {
-			return place, true
-		}
-	}
-	return "", false
 }

@@ -97,7 +97,7 @@ func (f *finder) visit(group hdf5.Object, link, name string) error {
 	object, err := group.Open(link)
 	if err != nil {
 		m := plausible // if it is only damaged or locked, it must not lose to a bystander
-		if errors.Is(explainLink(group, link), errDangling) {
+		if isDangling(explainLink(group, name, 0)) {
 			m = unusable
 		}
 		f.found[m] = append(f.found[m], name)

@@ -8,11 +8,6 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 )
 
-// maxNesting is far more than anyone builds on purpose, so deeper sources lead in a circle.
-const maxNesting = 8
-
-var errCircle = errors.New("its virtual sources lead in a circle; build it again")
-
 // checkSources opens every source of a virtual dataset, because libhdf5 reads an absent one as zeros.
 func (a *Array) checkSources(dataset hdf5.Object, depth int) error {
 	if depth == maxNesting {
