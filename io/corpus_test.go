@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -151,7 +152,7 @@ func TestRowsBeyondFourGigabytes(t *testing.T) {
 func TestTruncationWhileMapped(t *testing.T) {
 	const rows, dim = 4096, 64
 	reads := map[string]func([]float32){
-		"in Go": func(Y []float32) { _ = slices.Max(Y) },
+		"in Go": func(Y []float32) { t.Log(slices.Max(Y)) },
 		"in OpenBLAS": func(Y []float32) {
 			blas.PowerStep(make([]float64, dim), Y, slices.Repeat([]float32{1}, dim), make([]float32, rows))
 		},
@@ -173,6 +174,17 @@ func TestTruncationWhileMapped(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRewritingAMappedShardIsNoticed(t *testing.T) {
+	path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, counting(0, 9000))
+	other, err := os.ReadFile(writeShard(t, t.TempDir()+"/b.h5", ShardOptions{Dim: 2}, counting(1, 9000)))
+	must(t, err)
+	c := open(t, Options{}, path)
+	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour))) // as people do to outwit a purge
+	must(t, c.Err())
+	must(t, os.WriteFile(path, other, 0o666))
+	mustMention(t, c.Err(), path, "written again")
 }
 
 func TestReplacingAMappedShardIsHarmless(t *testing.T) {

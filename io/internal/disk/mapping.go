@@ -6,6 +6,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"sync"
 	"unsafe"
@@ -22,6 +23,7 @@ type Mapping struct {
 	path  string
 	file  os.FileInfo
 	end   int64
+	mark  uint32 // of the first and last bytes
 }
 
 var guardTurn sync.Mutex
@@ -53,21 +55,31 @@ func Map(path string, offset, size int64) (*Mapping, error) {
 		return nil, Failuref("cannot map %s: %w", path, err)
 	}
 	m.Bytes = m.pages[lead:]
+	m.mark = m.hashEnds()
 	return m, nil
+}
+
+func (m *Mapping) hashEnds() uint32 {
+	n := min(len(m.Bytes), 4096)
+	return crc32.Update(crc32.ChecksumIEEE(m.Bytes[:n]), crc32.IEEETable, m.Bytes[len(m.Bytes)-n:])
 }
 
 // AnyFault reports whether a read of any mapping has ever failed.
 func AnyFault() bool { return C.guard_any_fault() != 0 }
 
-// Err reports whether Bytes may have given anything but the file's content. It also looks at the
-// file's size, because a cut within the last page gives zeros without a fault.
+// Err reports whether Bytes may have given anything but the file's first content. A fault is not
+// the only sign: a cut within the last page gives none, nor does a file that is quickly written again.
 func (m *Mapping) Err() error {
 	now, err := os.Stat(m.path)
-	if err == nil && os.SameFile(now, m.file) && now.Size() < m.end {
+	same := err == nil && os.SameFile(now, m.file)
+	if same && now.Size() < m.end {
 		return Failuref("%s was truncated while in use, from %d to %d bytes; restore it and run again", m.path, m.file.Size(), now.Size())
 	}
 	if C.guard_faulted(m.slot) != 0 {
 		return Failuref("%s was truncated or became unreadable while in use; restore it and run again", m.path)
+	}
+	if same && !now.ModTime().Equal(m.file.ModTime()) && m.hashEnds() != m.mark {
+		return Failuref("%s was written again while in use; run again once it is finished", m.path)
 	}
 	return nil
 }
