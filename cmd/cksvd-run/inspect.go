@@ -12,9 +12,7 @@ import (
 type inspectCmd struct {
 	Files []string `arg:"" name:"file" help:"Shards (files, folders or globs), models or codes."`
 
-	Dataset   string `help:"The matrix." placeholder:"PATH"`
-	Transpose bool   `help:"Samples are columns."`
-	Scratch   string `help:"Scratch." placeholder:"DIR"`
+	shardFlags
 	threadsFlag
 	jsonFlag
 }
@@ -42,7 +40,7 @@ type inspection struct {
 }
 
 func (c *inspectCmd) Run(ctx context.Context) error {
-	options := ckio.Options{Dataset: c.Dataset, Transpose: c.Transpose, Scratch: c.Scratch, Threads: c.threads()}
+	options := c.options(c.threads())
 	found := &inspection{Files: []*ckio.Summary{}}
 	for arg := range c.Files {
 		paths, _, err := ckio.List(c.Files[arg:arg+1], 0)

@@ -14,7 +14,7 @@ func TestDecodeUndoesEncode(t *testing.T) {
 	var decoder Decoder
 	rapid.Check(t, func(t *rapid.T) {
 		chunk := bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 1, 300).Draw(t, "chunk"), rapid.IntRange(1, 99).Draw(t, "repeats"))
-		pipeline, _ := Pipeline(rapid.SampledFrom([]string{"gzip", "zstd"}).Draw(t, "name"), rapid.IntRange(1, 9).Draw(t, "size"))
+		pipeline, _ := Pipeline(rapid.SampledFrom([]string{"gzip", "zstd"}).Draw(t, "name"), rapid.SampledFrom([]int{1, 2, 4, 5, 8, 12}).Draw(t, "size"))
 		packed, err := encoder.Encode(pipeline, chunk)
 		if err != nil {
 			t.Fatal(err)
