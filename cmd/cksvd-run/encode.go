@@ -49,6 +49,12 @@ type encoding struct {
 }
 
 func (c *encodeCmd) Run(ctx context.Context) error {
+	switch {
+	case c.Out == "":
+		return errors.New("--out is empty")
+	case c.Peers != "" && !hasRank(c.Out):
+		return errors.New("codes stay at their site, so with --peers the path of --out needs {rank}")
+	}
 	e := &encoding{flags: c}
 	return c.run(ctx, jobSpec{
 		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(outputOf(c.Out, 0)),
@@ -58,12 +64,6 @@ func (c *encodeCmd) Run(ctx context.Context) error {
 
 func (e *encoding) prepare(task slurm.Task) (map[string]string, error) {
 	c := e.flags
-	switch {
-	case c.Out == "":
-		return nil, errors.New("--out is empty")
-	case task.Launcher == slurm.Peers && task.Size > 1 && !hasRank(c.Out):
-		return nil, errors.New("codes stay at their site, so with --peers the path of --out needs {rank}")
-	}
 	path, ownDictionary := ckio.ForRank(c.Dict, task.Rank)
 	model, err := ckio.ReadModel(path)
 	if err != nil {

@@ -62,12 +62,18 @@ func mustRun(t testing.TB, args ...string) result {
 // mustRefuse expects exit code 2 and exactly one error line, which holds every one of words.
 func mustRefuse(t testing.TB, args []string, words ...string) {
 	t.Helper()
-	r := run(t, args...).expect(t, exitInput)
+	run(t, args...).expectError(t, exitInput, words...)
+}
+
+// expectError checks the exit code, and that the log ends in exactly one error line, which holds every one of words.
+func (r result) expectError(t testing.TB, code int, words ...string) {
+	t.Helper()
+	r.expect(t, code)
 	_, message, _ := strings.Cut(r.stderr, "cksvd-run: ")
 	if strings.Count(message, "\n") != 1 {
-		t.Fatalf("%q: want one error line, got:\n%s", args, r.stderr)
+		t.Fatalf("want one error line, got:\n%s", r.stderr)
 	}
-	result{code: r.code, stderr: message}.expect(t, exitInput, words...)
+	result{code: code, stderr: message}.expect(t, code, words...)
 }
 
 // expect checks the exit code, and that standard error holds every one of words.

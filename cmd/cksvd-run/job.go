@@ -13,6 +13,9 @@ import (
 	"example.com/cksvd/slurm"
 )
 
+// errorPatience is how long a rank with bad input waits to tell the others, and so keeps its user waiting.
+const errorPatience = 10 * time.Second
+
 // jobSpec is a command that runs on several ranks.
 type jobSpec struct {
 	threads    threadsFlag
@@ -54,21 +57,28 @@ func (f rankFlags) run(ctx context.Context, spec jobSpec) error {
 	if task.Launcher != slurm.Peers {
 		console.follower.Store(int64(task.Rank))
 	}
+	shared, badInput := spec.prepare(task)
 	g, err := loadGraph(f.Topology, task.Size, spec.seed)
 	if err != nil {
-		return err
+		badInput = cmp.Or(badInput, err)
+		if g, err = graph.New("auto", task.Size, 0); err != nil { // the best guess at whom to tell
+			return badInput
+		}
 	}
-	shared, badInput := spec.prepare(task)
 	switch {
 	case badInput != nil && (launches || task.Size == 1):
 		return badInput
 	case launches:
 		return launch(ctx, task.Size)
 	}
+	startTimeout := time.Duration(cmp.Or(f.StartTimeout, f.PeerTimeout))
+	if badInput != nil {
+		startTimeout = min(startTimeout, errorPatience)
+	}
 	m, err := task.Join(ctx, slurm.Options{
 		Graph: g, Settings: shared, BadInput: badInput,
 		Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
-		Timeout: time.Duration(f.PeerTimeout), StartTimeout: time.Duration(f.StartTimeout),
+		Timeout: time.Duration(f.PeerTimeout), StartTimeout: startTimeout,
 	})
 	if err != nil {
 		return err

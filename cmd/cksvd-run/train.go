@@ -47,6 +47,9 @@ Examples:
 }
 
 func (c *trainCmd) Run(ctx context.Context) error {
+	if c.Out == "" {
+		return errors.New("--out is empty")
+	}
 	t := &training{flags: c}
 	defer func() {
 		if t.checkpoints != nil {
@@ -66,9 +69,6 @@ func (c *trainCmd) Run(ctx context.Context) error {
 // prepare resolves the flags and checks the paths.
 func (t *training) prepare(task slurm.Task) (map[string]string, error) {
 	c := t.flags
-	if c.Out == "" {
-		return nil, errors.New("--out is empty")
-	}
 	learning := c.learningFlags
 	learning.Init, _ = ckio.ForRank(c.Init, task.Rank)
 	var err error
