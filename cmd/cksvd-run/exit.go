@@ -63,7 +63,7 @@ func exitCode(err error) int {
 	if sig, ok := errors.AsType[signalled](err); ok {
 		return exitSignal + int(sig)
 	}
-	if errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) {
+	if errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return exitFailed
 	}
 	return exitInput

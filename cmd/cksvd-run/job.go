@@ -75,6 +75,7 @@ func (f rankFlags) run(ctx context.Context, spec jobSpec) error {
 	if badInput != nil {
 		startTimeout = min(startTimeout, errorPatience)
 	}
+	joining := time.Now()
 	m, err := task.Join(ctx, slurm.Options{
 		Graph: g, Settings: shared, BadInput: badInput,
 		Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
@@ -89,9 +90,8 @@ func (f rankFlags) run(ctx context.Context, spec jobSpec) error {
 	})()
 	j := &job{
 		task: task, graph: g, mesh: m, group: consensus.NewGroup(g, task.Rank, m),
-		threads: cmp.Or(int(spec.threads.Threads), task.Threads()), watch: newStopwatch(m.Waited),
+		threads: cmp.Or(int(spec.threads.Threads), task.Threads()), watch: newStopwatch(time.Since(joining), m.Waited),
 	}
-	j.watch.begin(otherWork)
 	return j.end(spec.work(m.Context(), j))
 }
 

@@ -14,6 +14,10 @@ const (
 	barInterval     = 100 * time.Millisecond
 	minLineInterval = time.Second
 	maxLineInterval = time.Minute
+
+	barWidth = 12
+	// barColumns is the most that the bar takes with its percentage and times.
+	barColumns = barWidth + 28
 )
 
 // progress shows a bar on a terminal, and in a log plain lines that thin out
@@ -43,7 +47,7 @@ func newProgress(label string, total int64) *progress {
 	p.due = now
 	p.bar = progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetWidth(20),
+		progressbar.OptionSetWidth(barWidth),
 		progressbar.OptionSetSpinnerChangeInterval(0),
 		progressbar.OptionClearOnFinish())
 	console.Lock()
@@ -69,7 +73,12 @@ func (p *progress) Add(n int64) {
 	p.due = now.Add(barInterval)
 	console.Lock()
 	defer console.Unlock()
-	p.bar.Describe(p.describe())
+	text := p.describe()
+	// A line that wraps could not be drawn over.
+	if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 {
+		text = fmt.Sprintf("%.*s", max(columns-barColumns, 0), text)
+	}
+	p.bar.Describe(text)
 	_ = p.bar.Set64(p.done) // a bar that cannot be drawn is no reason to stop
 }
 

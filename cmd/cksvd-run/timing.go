@@ -34,9 +34,9 @@ type stopwatch struct {
 	spent        [activities]time.Duration
 }
 
-func newStopwatch(waited func() time.Duration) *stopwatch {
-	// Until now the rank was waiting for the others to start.
-	return &stopwatch{waited: waited, current: waiting, since: processStart}
+// newStopwatch starts at the process's start. The rank has just waited so long for the others to join.
+func newStopwatch(joining time.Duration, waited func() time.Duration) *stopwatch {
+	return &stopwatch{waited: func() time.Duration { return joining + waited() }, current: otherWork, since: processStart}
 }
 
 // begin ends the current activity and starts another.

@@ -18,10 +18,11 @@ type snapshot struct {
 
 // iterate runs to the end, or until a pause or a failure cuts it short.
 func (t *training) iterate(ctx context.Context) error {
-	bar := newProgress("iteration", int64(t.settings.Iters))
+	_, total := t.position()
+	bar := newProgress("iteration", total)
 	defer bar.Finish()
-	bar.detail = t.status
-	bar.done = int64(t.history.iterations())
+	bar.detail, bar.due = t.status, processStart // the first iteration always gets a line
+	shown := int64(0)
 	t.takeSnapshot()
 	t.savedAt = t.history.elapsed()
 	for {
@@ -44,8 +45,18 @@ func (t *training) iterate(ctx context.Context) error {
 		t.history.record(step, t.group)
 		t.takeSnapshot()
 		t.replaced += step.Replaced
-		bar.Add(1)
+		done, _ := t.position()
+		bar.Add(done - shown)
+		shown = done
 	}
+}
+
+// position says how far the run is: in iterations, or in milliseconds where only --max-time bounds it.
+func (t *training) position() (done, total int64) {
+	if limit := int64(1000 * t.flags.MaxTime.seconds()); t.settings.Iters == 0 && limit > 0 {
+		return min(int64(1000*t.history.last(secondsColumn)), limit), limit
+	}
+	return int64(t.history.iterations()), int64(t.settings.Iters)
 }
 
 func (t *training) takeSnapshot() {

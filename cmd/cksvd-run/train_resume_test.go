@@ -95,7 +95,7 @@ func TestSignalWithoutCheckpointKeepsTheDictionary(t *testing.T) {
 	f := newFolder(t)
 	const train = smallTrain + "--ranks 2 "
 	p := f.start(train + "--out model.h5" + endless)
-	p.awaitLog("rmse")
+	p.awaitLog("iteration 1 of")
 	p.signalRank(1, syscall.SIGTERM)
 	p.wait().expectError(t, 143, "model.partial.h5")
 	partial := f.model("model.partial.h5")
@@ -103,7 +103,7 @@ func TestSignalWithoutCheckpointKeepsTheDictionary(t *testing.T) {
 	f.expectClose("the partial model", partial.D, f.model("unbroken.h5").D, 0)
 
 	p = f.start(train + "--out model.h5 --init model.partial.h5" + endless)
-	p.awaitLog("rmse")
+	p.awaitLog("iteration 1 of")
 	p.signal(syscall.SIGINT)
 	p.wait().expectError(t, 130, "model.partial-2.h5")
 	f.expectClose("the start, afterwards", f.model("model.partial.h5").D, partial.D, 0)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,8 +33,8 @@ func Open(dir string, rank int) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir, rank: rank}
-	if rank != 0 {
-		return s, nil
+	if err := ckio.CheckOutput(s.path(0), nil); err != nil || rank != 0 {
+		return s, err
 	}
 	var err error
 	if s.lock, err = os.OpenFile(filepath.Join(dir, ".lock"), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
@@ -58,7 +59,7 @@ func (s *Store) Close() {
 
 // Load returns this rank's sound checkpoints, newest first, and an error for each damaged one.
 func (s *Store) Load() (sound []*Checkpoint, damaged []error, err error) {
-	iterations, err := s.iterations()
+	iterations, _, err := s.list()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,7 +96,10 @@ func (s *Store) Save(c *Checkpoint, keep int) error {
 	if err != nil {
 		return err
 	}
-	iterations, err := s.iterations()
+	iterations, unfinished, err := s.list()
+	for _, path := range unfinished {
+		err = errors.Join(err, os.Remove(path))
+	}
 	for _, iteration := range iterations {
 		if iteration != c.Iteration && iteration != keep {
 			err = errors.Join(err, os.Remove(s.path(iteration)))
@@ -108,16 +112,20 @@ func (s *Store) path(iteration int) string {
 	return filepath.Join(s.dir, fmt.Sprintf(namePattern, s.rank, iteration))
 }
 
-// iterations lists those for which this rank has a file.
-func (s *Store) iterations() ([]int, error) {
+// list returns the iterations for which this rank has a file, and
+// the hidden files of saves that a crash cut short.
+func (s *Store) list() (iterations []int, unfinished []string, err error) {
 	entries, err := os.ReadDir(s.dir)
-	var iterations []int
 	for _, entry := range entries {
 		var rank, iteration int
-		_, err := fmt.Sscanf(entry.Name(), "rank-%d-iter-%d.ckpt", &rank, &iteration)
-		if err == nil && entry.Name() == filepath.Base(s.path(iteration)) {
+		name, hidden := strings.CutPrefix(entry.Name(), ".")
+		switch _, err := fmt.Sscanf(name, "rank-%d-iter-%d.ckpt", &rank, &iteration); {
+		case err != nil || rank != s.rank:
+		case hidden && strings.HasSuffix(name, ".tmp"):
+			unfinished = append(unfinished, filepath.Join(s.dir, entry.Name()))
+		case entry.Name() == filepath.Base(s.path(iteration)):
 			iterations = append(iterations, iteration)
 		}
 	}
-	return iterations, err
+	return iterations, unfinished, err
 }

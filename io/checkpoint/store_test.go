@@ -3,11 +3,14 @@ package checkpoint
 import (
 	"crypto/sha256"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	ckio "example.com/cksvd/io"
 )
 
 func open(t *testing.T, dir string, rank int, iterations ...int) *Store {
@@ -56,6 +59,16 @@ func TestDamagedFileGivesWayToTheOneBefore(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectHeld(t, s, 0, 6, 4)
+}
+
+func TestSaveClearsUpAfterACrash(t *testing.T) {
+	s := open(t, t.TempDir(), 0)
+	// The inner save stands for the next run's, and finds the outer one unfinished.
+	err := ckio.WriteFile(s.path(3), func(io.Writer) error { return s.Save(sample(4), -1) })
+	if !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the unfinished file was kept: %v", err)
+	}
+	expectHeld(t, s, 0, 4)
 }
 
 func TestNewerFormatIsNotTakenForDamage(t *testing.T) {
