@@ -3,6 +3,8 @@ package coder
 import (
 	"bufio"
 	"flag"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,5 +88,35 @@ func BenchmarkSetDictionary(b *testing.B) {
 	d, atoms := dictionaryOf[float32](D), slices.Concat(D...)
 	for b.Loop() {
 		d.Set(atoms)
+	}
+}
+
+// BenchmarkLassoSolvers is the evidence for Auto's rule: samples of norm 1 and
+// atoms that are random or share a direction, from few non-zeros to many.
+func BenchmarkLassoSolvers(b *testing.B) {
+	for _, shape := range [][2]int{{64, 32}, {64, 256}, {784, 256}, {256, 1024}, {512, 2048}} {
+		for _, shared := range []float64{0, 2} {
+			rng := seeded(1)
+			Y, D := unitRows(rng, 32, shape[0]), unitRows(rng, shape[1]+1, shape[0])
+			for _, row := range slices.Concat(Y, D[1:]) {
+				floats.AddScaled(row, shared, D[0])
+				floats.Scale(1/norm(row), row)
+			}
+			samples, d := flatten[float64](Y), dictionaryOf[float64](D[1:])
+			for _, lambda := range []float64{2, 1} {
+				for _, s := range []Settings{{Solver: Homotopy}, {Solver: Sweeps}, {Solver: Auto}} {
+					s.Method, s.Lambda = Lasso, lambda/math.Sqrt(float64(d.dim))
+					b.Run(fmt.Sprintf("dim=%d/atoms=%d/shared=%g/lambda=%.2g/%s", d.dim, d.atoms, shared, s.Lambda, nameOf(s)), func(b *testing.B) {
+						c := New(d, s)
+						var out Codes[float64]
+						for b.Loop() {
+							c.Code(samples, &out)
+						}
+						b.ReportMetric(float64(b.N*len(Y))/b.Elapsed().Seconds(), "samples/s")
+						b.ReportMetric(float64(len(out.Index))/float64(len(Y)), "non-zeros")
+					})
+				}
+			}
+		}
 	}
 }

@@ -99,3 +99,14 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAutoReachesTheMinimiserAcrossItsHandOver(t *testing.T) {
+	rng := seeded(9)
+	Y, D := unitRows(rng, 2, 96), unitRows(rng, 2048, 96)
+	want := denseCodes[float64](t, Y, D, Settings{Method: Lasso, Solver: Homotopy, Lambda: 0.02})
+	for i, x := range denseCodes[float64](t, Y, D, Settings{Method: Lasso, Lambda: 0.02}) {
+		if err := differ(x, want[i], 1e-10); err != nil || nonZeros(x) <= NewDictionary[float64](len(D), 96).longPath() {
+			t.Errorf("row %d, with %d atoms: %v", i, nonZeros(x), err)
+		}
+	}
+}

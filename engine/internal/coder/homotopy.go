@@ -2,6 +2,7 @@ package coder
 
 import (
 	"math"
+	"unsafe"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/span"
@@ -27,7 +28,7 @@ func newDrafts[T blas.Float](count, capacity int) []draft[T] {
 // shrink codes the block by LARS or the lasso. Sweeps finish whatever the
 // homotopy could not.
 func (c *Coder[T]) shrink(out *Codes[T]) {
-	drafts, sweeps := c.drafts[:len(c.block)], c.settings.sweeps()
+	drafts, sweeps := c.drafts[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
 	for i := range drafts {
 		x := &drafts[i]
 		x.index, x.value, x.done = x.index[:0], x.value[:0], false
@@ -43,6 +44,17 @@ func (c *Coder[T]) shrink(out *Codes[T]) {
 	}
 }
 
+// longPath is the size of code from which sweeps beat the homotopy, whose every
+// step reads a row of all the atoms for each active one. By BenchmarkLassoSolvers
+// that takes rows too many for the second-level cache, and still far fewer active
+// atoms than there are atoms, since sweeps pay the cube of their number.
+func (d *Dictionary[T]) longPath() int {
+	if size := (1 << 20) / (d.width * int(unsafe.Sizeof(T(0)))); size <= d.width/8 {
+		return max(size, 64)
+	}
+	return d.rank()
+}
+
 // follow walks the path of sample i from the empty code, and returns the λ at
 // which it stopped. A path ends early where it grows too ill-conditioned to trust
 // or goes round in ties; for the lasso, done is then false.
@@ -55,7 +67,10 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 		turns = 4*c.settings.Sparsity + 8
 	}
 	target := c.maxEnergy(s) - energyDoubt[T](s)
-	canGiveUp := c.settings.Method == Lasso && c.settings.MaxError == 0
+	canGiveUp := c.settings.maySweep()
+	if canGiveUp && c.settings.Solver == Auto {
+		limit = min(limit, c.dictionary.longPath())
+	}
 	trusted := T(math.Sqrt(float64(span.Noise[T]())))
 
 	p.Start(c.correlationRow(i), s.energy)

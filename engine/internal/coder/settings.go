@@ -25,7 +25,8 @@ const (
 type Solver int
 
 const (
-	// Auto is the faster one for the shape of the dictionary.
+	// Auto follows the homotopy, and hands a sample over to the sweeps if its code
+	// grows to where they are the faster. That depends on nothing but the sample.
 	Auto Solver = iota
 	// Sweeps is coordinate descent on a block of samples, finished exactly.
 	Sweeps
@@ -44,7 +45,5 @@ type Settings struct {
 	Gains    bool    // OMP, ORMP: fill Codes.Gain
 }
 
-// sweeps reports whether the lasso is solved by coordinate sweeps.
-func (s Settings) sweeps() bool {
-	return s.Method == Lasso && s.MaxError == 0 && s.Solver == Sweeps
-}
+// maySweep reports whether sweeps can find the code.
+func (s Settings) maySweep() bool { return s.Method == Lasso && s.MaxError == 0 }
