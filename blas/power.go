@@ -5,55 +5,71 @@ import (
 	"sync"
 	"unsafe"
 
+	"example.com/cksvd/blas/internal/vector"
 	"gonum.org/v1/gonum/blas"
 )
 
-// powerBlockBytes is how much of E both products see before moving on.
-const powerBlockBytes = 16 << 10
+const (
+	// blockBytes is how much of E both products see before moving on.
+	blockBytes = 8 << 10
+	// runRows is how many rows are summed in float32 before float64 takes over.
+	runRows = 256
+)
 
-// blockSums holds float32 vectors for the sum over one block. They cannot be on
-// the stack, because C sees them.
-var blockSums = sync.Pool{New: func() any { return new([]float32) }}
+// runSums holds the float32 sums, which cannot be on the stack because C sees them.
+var runSums = sync.Pool{New: func() any { return new([]float32) }}
+
+// gemv is CBLAS's matrix-vector product.
+type gemv[T Float] func(t blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int)
 
 // PowerStep adds Eᵀ(E·q) to z, where E has rows of len(q), without forming EᵀE.
 // Both products run on one block of rows while it is in cache, so E is read from
 // memory once, and the blocks' sums are added in float64. work holds one number
 // for each row of E, and ends as E·q.
 func PowerStep[T Float](z []float64, E, q, work []T) {
-	dim := len(q)
-	rows := len(E) / dim
-	if len(z) != dim || len(E) != rows*dim || len(work) < rows {
+	rows := len(E) / len(q)
+	if len(z) != len(q) || len(E) != rows*len(q) || len(work) < rows {
 		panic(badLength)
 	}
-	block := max(8, powerBlockBytes/(dim*int(unsafe.Sizeof(q[0])))&^7)
 	callers <- struct{}{}
 	switch e := any(E).(type) {
 	case []float32:
-		powerStep32(z, e, any(q).([]float32), any(work).([]float32)[:rows], block)
+		powerStep32(z, e, any(q).([]float32), any(work).([]float32)[:rows])
 	case []float64:
-		powerStep64(z, e, any(q).([]float64), any(work).([]float64)[:rows], block)
+		bothProducts(cblas.Dgemv, z, e, any(q).([]float64), any(work).([]float64)[:rows])
 	}
 	<-callers
 }
 
-func powerStep32(z []float64, E, q, work []float32, block int) {
-	dim := len(q)
-	sum := blockSums.Get().(*[]float32)
-	*sum = slices.Grow((*sum)[:0], dim)[:dim]
-	for w := range slices.Chunk(work, block) {
-		cblas.Sgemv(blas.NoTrans, len(w), dim, 1, E, dim, q, 1, 0, w, 1)
-		cblas.Sgemv(blas.Trans, len(w), dim, 1, E, dim, w, 1, 0, *sum, 1)
-		Scatter(z, *sum, []int32{0}, []float64{1})
-		E = E[len(w)*dim:]
+func powerStep32(z []float64, E, q, work []float32) {
+	sum := runSums.Get().(*[]float32)
+	*sum = slices.Grow((*sum)[:0], len(q))[:len(q)]
+	for run := range slices.Chunk(work, runRows) {
+		clear(*sum)
+		bothProducts(cblas.Sgemv, *sum, E, q, run)
+		vector.Scatter(z, *sum, []int32{0}, []float64{1})
+		E = E[len(run)*len(q):]
 	}
-	blockSums.Put(sum)
+	runSums.Put(sum)
 }
 
-func powerStep64(z, E, q, work []float64, block int) {
+// bothProducts is PowerStep in one precision, on the first len(work) rows of E.
+func bothProducts[T Float](product gemv[T], z, E, q, work []T) {
 	dim := len(q)
-	for w := range slices.Chunk(work, block) {
-		cblas.Dgemv(blas.NoTrans, len(w), dim, 1, E, dim, q, 1, 0, w, 1)
-		cblas.Dgemv(blas.Trans, len(w), dim, 1, E, dim, w, 1, 1, z, 1)
-		E = E[len(w)*dim:]
+	rowBytes := dim * int(unsafe.Sizeof(q[0]))
+	for w := range slices.Chunk(work, max(8, blockBytes/rowBytes&^7)) {
+		block, next := E[:len(w)*dim], E[len(w)*dim:]
+		E, next = next, next[:min(len(next), len(block))]
+		// Memory would idle during the second product, so the next block is asked for.
+		// The CPU goes on from a start, unless GEMV hops between rows of middling length.
+		early, late := 0, len(next)/4
+		if rowBytes >= 512 && rowBytes < 2048 {
+			early, late = len(next)/2, len(next)
+		}
+		clear(w)
+		vector.Prefetch(next[:early])
+		product(blas.NoTrans, len(w), dim, 1, block, dim, q, 1, 1, w, 1)
+		vector.Prefetch(next[early:late])
+		product(blas.Trans, len(w), dim, 1, block, dim, w, 1, 1, z, 1)
 	}
 }

@@ -208,3 +208,10 @@ func scatter(g *gen) {
 	})
 	g.end()
 }
+
+func prefetch(g *gen) {
+	g.begin("prefetch", "(x *T, n int)")
+	x, at := g.word("x"), g.zero()
+	g.stride(at, g.word("n"), 2*g.lanes(), func() { g.PREFETCHT0(g.element(x, at)) })
+	g.RET()
+}

@@ -93,3 +93,12 @@ func Scatter[T float](Z []float64, r []T, index []int32, weight []float64) {
 		scatter64(data(Z), data(r), len(r), data(index), data(weight), len(index))
 	}
 }
+
+// Prefetch starts to bring x into the cache.
+func Prefetch[T float](x []T) {
+	if single[T]() {
+		prefetch32(data(x), len(x))
+	} else {
+		prefetch64(data(x), len(x))
+	}
+}

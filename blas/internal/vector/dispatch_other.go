@@ -17,3 +17,5 @@ func Residual[T float](r, y, D []T, index []int32, value []T) float64 {
 func Scatter[T float](Z []float64, r []T, index []int32, weight []float64) {
 	plainScatter(Z, r, index, weight)
 }
+
+func Prefetch[T float]([]T) {}

@@ -39,3 +39,9 @@ func scatter32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count i
 
 //go:noescape
 func scatter64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+
+//go:noescape
+func prefetch32(x unsafe.Pointer, n int)
+
+//go:noescape
+func prefetch64(x unsafe.Pointer, n int)

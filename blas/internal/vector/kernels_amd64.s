@@ -1026,3 +1026,39 @@ more10:
 	JLE  strip9
 	VZEROUPPER
 	RET
+
+// func prefetch32(x *float32, n int)
+// Requires: MMX+
+TEXT ·prefetch32(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	XORL CX, CX
+	MOVQ n+8(FP), DX
+	JMP  more2
+
+strip1:
+	PREFETCHT0 (AX)(CX*4)
+	ADDQ       $0x00000010, CX
+
+more2:
+	LEAQ 16(CX), BX
+	CMPQ BX, DX
+	JLE  strip1
+	RET
+
+// func prefetch64(x *float64, n int)
+// Requires: MMX+
+TEXT ·prefetch64(SB), NOSPLIT, $0-16
+	MOVQ x+0(FP), AX
+	XORL CX, CX
+	MOVQ n+8(FP), DX
+	JMP  more2
+
+strip1:
+	PREFETCHT0 (AX)(CX*8)
+	ADDQ       $0x00000008, CX
+
+more2:
+	LEAQ 8(CX), BX
+	CMPQ BX, DX
+	JLE  strip1
+	RET
