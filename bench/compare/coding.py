@@ -1,0 +1,141 @@
+"""The coders and the power step, one thread against one thread."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peers
+from measure import Matrix, by_turns, print_table, ratio, seconds
+from product import coder_alone, encode, go_benchmark, load, set_problem
+from workload import SPARSITY, Workload
+
+PRECISIONS: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
+PeerCoder = Callable[[str, peers.Array, peers.Array, int, float], Any]
+
+# scikit-learn is so slow that it codes only one sample in this many.
+SKLEARN_SHARE = 32
+
+
+@dataclass
+class Race:
+    """One problem in one precision, with the latest figures and codes of each contender."""
+
+    Y: Matrix
+    D: Matrix
+    sparsity: int
+    penalty: float
+    precision: str
+    folder: Path
+
+    def __post_init__(self) -> None:
+        self.codes: dict[str, Any] = {}
+        self.allocations: dict[str, float] = {}
+
+    def ours(self, coder: str) -> float:
+        figures = coder_alone(
+            f"{self.precision}/{coder}", self.folder, "-sparsity", self.sparsity, "-lambda", self.penalty
+        )
+        self.allocations[coder] = figures["allocs/op"]
+        return figures["samples/s"]
+
+    def peer(self, name: str, code: PeerCoder, coder: str, step: int) -> float:
+        Y, D = (np.ascontiguousarray(A, dtype=PRECISIONS[self.precision]) for A in (self.Y[::step], self.D))
+        return len(Y) / seconds(lambda: self.codes.update({name: code(coder, Y, D, self.sparsity, self.penalty)}))
+
+    def our_codes(self, coder: str) -> Any:
+        method, _, solver = coder.partition("-")
+        flags = (
+            ["--lambda", self.penalty, "--solver", solver or "auto"]
+            if method == "lasso"
+            else ["--sparsity", self.sparsity]
+        )
+        return encode(self.Y, self.D, self.folder, "--precision", self.precision, "--coder", method, *flags)
+
+    def fit(self, family: str, X: Any, step: int = 1) -> float:
+        """The lasso's mean objective, or else the RMSE."""
+        squares = (self.Y[::step] - X.astype(np.float64) @ self.D) ** 2
+        if family != "lasso":
+            return float(np.sqrt(squares.mean()))
+        return float(squares.sum() / 2 + self.penalty * abs(X.astype(np.float64)).sum()) / len(squares)
+
+    def rows(self, family: str, coders: tuple[str, ...], rounds: int) -> list[list[str]]:
+        """Race our coders against the peers' coder of a family, omp or lasso."""
+        contenders = {coder: partial(self.ours, coder) for coder in ("product", *coders)}
+        if peers.HAVE_SPAMS:
+            contenders["SPAMS"] = partial(self.peer, "SPAMS", peers.spams_codes, family, 1)
+        contenders["scikit-learn"] = partial(self.peer, "scikit-learn", peers.sklearn_codes, family, SKLEARN_SHARE)
+        rates = by_turns(contenders, rounds)
+
+        rows = []
+        for name in contenders:
+            row = [
+                self.precision,
+                name if name in ("product", *coders) else f"{name} {family}",
+                f"{statistics.median(rates[name]) / 1e3:.4g}",
+            ]
+            if name in coders:
+                X = self.our_codes(name)
+                row += [ratio(rates, name, "SPAMS"), ratio(rates, name, "scikit-learn"), ratio(rates, "product", name)]
+                row += [f"{self.fit(family, X):.9g}", f"{self.fit(family, X[::SKLEARN_SHARE], SKLEARN_SHARE):.9g}"]
+                row += [f"{self.allocations[name]:g}"]
+            elif name == "SPAMS":
+                row += ["", "", "", f"{self.fit(family, self.codes[name]):.9g}", "", ""]
+            elif name == "scikit-learn":
+                row += ["", "", "", "", f"{self.fit(family, self.codes[name], SKLEARN_SHARE):.9g}", ""]
+            rows.append(row + [""] * (len(HEADER) - len(row)))
+        return rows
+
+
+HEADER = (
+    "Precision",
+    "Coder",
+    "1,000 samples/s",
+    "Against SPAMS",
+    "Against scikit-learn",
+    "Time over the product's",
+    "RMSE or objective",
+    "On scikit-learn's share",
+    "Allocations",
+)
+
+
+def race(work: Workload, Y: Matrix, D: Matrix, sparsity: int, families: dict[str, tuple[str, ...]]) -> None:
+    set_problem(work.folder, Y, D)
+    for family, coders in families.items():
+        races = [Race(Y, D, sparsity, work.penalty, precision, work.folder) for precision in PRECISIONS]
+        setting = f"lambda {work.penalty}" if family == "lasso" else f"sparsity {sparsity}"
+        title = f"{len(Y)} samples of dim {D.shape[1]}, {len(D)} atoms, {setting}"
+        print_table(title, HEADER, [row for r in races for row in r.rows(family, coders, work.rounds)])
+
+
+def on_patches(work: Workload) -> None:
+    families: dict[str, tuple[str, ...]] = {
+        "omp": ("omp", "ormp", "lars"),
+        "lasso": ("lasso", "lasso-homotopy", "lasso-sweeps"),
+    }
+    race(work, work.split[1][:20_480], load(work.model, "D"), SPARSITY, families)
+
+
+def on_large_dictionary(work: Workload) -> None:
+    rng = np.random.default_rng(0)
+    D, Y = rng.standard_normal((2048, 512)), rng.standard_normal((4096, 512))
+    race(work, Y, D / np.linalg.norm(D, axis=1)[:, None], 16, {"omp": ("omp", "ormp")})
+
+
+def power_step(work: Workload) -> None:
+    def nanoseconds(name: str) -> float:
+        return 1e9 / go_benchmark("./bench", f"BenchmarkPowerStep/{name}", work.folder)["samples/s"]
+
+    rows = []
+    for precision in PRECISIONS:
+        times = by_turns({way: partial(nanoseconds, f"{precision}/{way}") for way in ("blocked", "whole")}, work.rounds)
+        rows.append(
+            [precision, *(f"{statistics.median(t):.1f}" for t in times.values()), ratio(times, "whole", "blocked")]
+        )
+    print_table(
+        "The power step on 512 MB of rows", ["Precision", "Blocked, ns a row", "Two whole GEMVs", "Speed-up"], rows
+    )

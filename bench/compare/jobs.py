@@ -1,0 +1,54 @@
+"""Whole processes on a shard of 1 GB, which is in the page cache."""
+
+import statistics
+from functools import partial
+
+from coding import PRECISIONS
+from measure import by_turns, print_table, ratio, seconds
+from product import cksvd, coder_alone, load, set_problem
+from workload import SPARSITY, Workload
+
+LAYOUTS = {"one thread": ("--threads", 1), "two threads": ("--threads", 2), "two ranks": ("--threads", 1, "--ranks", 2)}
+
+
+def two_against_one(work: Workload) -> None:
+    model, start, shard = work.folder / "pass.h5", work.model, work.long_shard
+
+    def full_pass(*flags: object) -> float:
+        return seconds(lambda: work.train(shard, model, "--init", start, "--batch", "all", "--iters", 1, *flags))
+
+    rows = []
+    for precision in PRECISIONS:
+        times = by_turns(
+            {name: partial(full_pass, "--precision", precision, *flags) for name, flags in LAYOUTS.items()}, work.rounds
+        )
+        speedups = [ratio(times, "one thread", name) for name in ("two threads", "two ranks")]
+        rows.append([precision, f"{statistics.median(times['one thread']):.2f}", *speedups])
+    print_table(
+        "One full pass of train, whole process", ["Precision", "One thread, seconds", "Two threads", "Two ranks"], rows
+    )
+
+
+def file_to_file(work: Workload) -> None:
+    Y, codes = work.split[0], work.folder / "long-codes.h5"
+    set_problem(work.folder, Y, load(work.model, "D"))
+    shard, samples = work.long_shard, work.long_copies * len(Y)
+
+    def whole(precision: str) -> float:
+        codes.unlink(missing_ok=True)
+        flags = ("--coder", "omp", "--sparsity", SPARSITY, "--precision", precision, "--threads", 1)
+        return seconds(lambda: cksvd("encode", shard, "--dict", work.model, "--out", codes, *flags))
+
+    def alone(precision: str) -> float:
+        return (
+            samples / coder_alone(f"{precision}/omp", work.folder, f"-test.benchtime={work.long_copies}x")["samples/s"]
+        )
+
+    rows = []
+    for precision in PRECISIONS:
+        times = by_turns({"whole": partial(whole, precision), "alone": partial(alone, precision)}, work.rounds)
+        rows.append(
+            [precision, *(f"{statistics.median(t):.2f}" for t in times.values()), ratio(times, "whole", "alone")]
+        )
+    header = ["Precision", "encode, seconds", "The coder alone", "Time over the coder's"]
+    print_table(f"Encoding {samples} samples by omp on one thread, file to file", header, rows)

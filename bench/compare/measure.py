@@ -1,0 +1,40 @@
+"""Timing by turns, and tables of the results."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+Timings = dict[str, list[float]]
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def by_turns(contenders: Mapping[str, Callable[[], float]], rounds: int) -> Timings:
+    """Take each one's measurement in turn, so that a slow spell of the machine hits them all."""
+    timings: Timings = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, measurement in contenders.items():
+            timings[name].append(measurement())
+    return timings
+
+
+def ratio(timings: Timings, above: str, below: str) -> str:
+    """The median over the rounds of one figure divided by another, and its range."""
+    if above not in timings or below not in timings:
+        return ""
+    ratios = [a / b for a, b in zip(timings[above], timings[below], strict=True)]
+    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(row), "|", flush=True)

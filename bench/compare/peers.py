@@ -1,0 +1,68 @@
+# mypy: disable-error-code="import"
+"""SPAMS and scikit-learn, on one thread, with samples and atoms as rows.
+
+The transpose of a row-major matrix is SPAMS's own layout, so nothing is copied for it.
+"""
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sklearn
+from measure import Matrix
+from numpy.typing import NDArray
+from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
+
+try:
+    import spams
+except ImportError:
+    spams = None
+
+HAVE_SPAMS = spams is not None
+Array = NDArray[np.floating[Any]]
+Curve = Iterator[tuple[float, Matrix]]
+
+# scikit-learn warns of every sample that needs fewer atoms than it may have.
+warnings.filterwarnings("ignore", module="sklearn")
+
+
+def versions() -> str:
+    other = (
+        f"SPAMS {getattr(spams, '__version__', '')}" if HAVE_SPAMS else "SPAMS cannot be imported, so it is left out"
+    )
+    return f"scikit-learn {sklearn.__version__}; {other}"
+
+
+def spams_codes(coder: str, Y: Array, D: Array, sparsity: int, penalty: float) -> Any:
+    if coder == "lasso":
+        return spams.lasso(Y.T, D=D.T, lambda1=penalty, lambda2=0.0, numThreads=1).T
+    # Its OMP is order-recursive, and reads freed memory unless eps and lambda1 are given.
+    return spams.omp(Y.T, D.T, L=sparsity, eps=0.0, lambda1=0.0, numThreads=1).T
+
+
+def sklearn_codes(coder: str, Y: Array, D: Array, sparsity: int, penalty: float) -> Any:
+    if coder == "lasso":
+        return sparse_encode(Y, D, algorithm="lasso_lars", alpha=penalty)
+    return sparse_encode(Y, D, algorithm="omp", n_nonzero_coefs=sparsity)
+
+
+def spams_training(Y: Array, atoms: int, penalty: float, marks: Sequence[int]) -> Curve:
+    """The dictionary of a run of each length in seconds, with the time that it really took."""
+    for mark in marks:
+        start = time.perf_counter()
+        D = spams.trainDL(Y.T, K=atoms, lambda1=penalty, iter=-mark, numThreads=1, verbose=False)
+        yield time.perf_counter() - start, np.asarray(D.T, dtype=np.float64)
+
+
+def sklearn_training(Y: Array, atoms: int, penalty: float, marks: Sequence[int]) -> Curve:
+    """The dictionary of one run as it passes each mark."""
+    learner = MiniBatchDictionaryLearning(atoms, alpha=penalty, batch_size=256, random_state=0)
+    rng, spent = np.random.default_rng(0), 0.0
+    for mark in marks:
+        while spent < mark:
+            start = time.perf_counter()
+            learner.partial_fit(Y[rng.integers(len(Y), size=256)])
+            spent += time.perf_counter() - start
+        yield spent, np.array(learner.components_, dtype=np.float64)
