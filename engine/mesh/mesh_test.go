@@ -104,8 +104,8 @@ func TestKilledRankIsNamedEverywhere(t *testing.T) {
 
 func TestCutLinkEndsABlockedSend(t *testing.T) {
 	configs := job(t, "line", 4)
-	configs[1].Timeout = 400 * time.Millisecond
-	configs[1].StartTimeout = time.Minute
+	configs[0].Timeout, configs[1].Timeout = 400*time.Millisecond, 400*time.Millisecond
+	configs[0].StartTimeout, configs[1].StartTimeout = time.Minute, time.Minute
 	tap := insertTap(t, configs, 0)
 	errs := run(t, configs, func(m *Mesh, group *consensus.Group) error {
 		if group.Rank() != 1 {
