@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -132,6 +133,9 @@ func supervise(children []*child, signals <-chan os.Signal) []ending {
 			if !e.orderly() && graceOver == nil {
 				graceOver = time.After(failureGrace)
 			}
+			if graceOver != nil && len(endings)+countFrozen(children) == len(children) {
+				graceOver = time.After(0)
+			}
 		case <-graceOver:
 			for _, c := range children {
 				_ = c.Process.Kill() // an error says that it has ended
@@ -143,6 +147,17 @@ func supervise(children []*child, signals <-chan os.Signal) []ending {
 		}
 	}
 	return endings
+}
+
+func countFrozen(children []*child) int {
+	frozen := 0
+	for _, c := range children {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Process.Pid)) // gone once it has ended
+		if bytes.Contains(status, []byte("\nState:\tT")) {
+			frozen++
+		}
+	}
+	return frozen
 }
 
 func verdict(endings []ending) (int, error) {

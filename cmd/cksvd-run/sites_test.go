@@ -118,6 +118,23 @@ func TestPulledCableEndsEverySite(t *testing.T) {
 	}
 }
 
+// Here the machine's own name stands for loopback, and every node has several interfaces.
+func TestTasksOnSeveralNodesFindEachOther(t *testing.T) {
+	s := newIslands(t, "ring")
+	s.cable(0, 2)
+	s.cable(1, 3)
+	var tasks []*process
+	for site := range islandCount {
+		line := fmt.Sprintf("netns exec %s env -i SLURM_JOB_ID=1 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=%d SLURM_PROCID=%d %s train y.h5 --out model.h5",
+			s.namespace(site), islandCount, site, program)
+		tasks = append(tasks, s.startOther("ip", strings.Fields(line+fiveExactIterations)...))
+	}
+	for _, task := range tasks {
+		task.wait().expect(t, 0)
+	}
+	tasks[0].wait().expect(t, 0, "4 ranks")
+}
+
 func TestSixtyFourProcessesAgreeWithOne(t *testing.T) {
 	f := newFolder(t)
 	f.mustRun("train y.h5 --out alone.h5" + fiveExactIterations)

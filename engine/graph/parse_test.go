@@ -25,7 +25,7 @@ func TestEdgeListsAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestGivenWeights(t *testing.T) {
-	for _, text := range []string{"i,j,weight\n0,1,0.25\n1,2,0.5\n2,1,.5\n", "0 0 0.75\n0 1 0.25\n1 1 0.25\n1 2 0.5\n"} {
+	for _, text := range []string{"i,j,weight\n0,1,0.25\n1,2,0.5\n2,1,.5\n", "sep=;\n0;1;0,25\n1;2;0,5\n", "0 0 0.75\n0 1 0.25\n1 1 0.25\n1 2 0.5\n"} {
 		g, err := Parse(strings.NewReader(text), 3)
 		if err != nil {
 			t.Fatal(err)

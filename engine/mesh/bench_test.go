@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"fmt"
+	"net"
 	"testing"
 
 	"example.com/cksvd/engine/consensus"
@@ -23,4 +24,22 @@ func BenchmarkRound(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkBareSocket is the floor of a round: one atom's bytes each way, and nothing else.
+func BenchmarkBareSocket(b *testing.B) {
+	swap := func(conn net.Conn, err error) error {
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		atom := make([]byte, 64*bytesPerValue)
+		for i := 0; i < b.N && err == nil; i++ {
+			err = sendThenRead(conn, atom, atom)
+		}
+		return err
+	}
+	listener, other := listenOnLoopback(b), make(chan error)
+	go func() { other <- swap(listener.Accept()) }()
+	succeed(b, []error{swap(net.Dial("tcp", listener.Addr().String())), <-other})
 }

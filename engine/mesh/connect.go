@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -37,8 +35,12 @@ type Config struct {
 	StartTimeout time.Duration // how long a neighbour may take to start; 0 for Timeout
 }
 
-// linger is how long a rank that has failed still waits for neighbours to tell.
-const linger = 2 * time.Second
+const (
+	// linger is how long a rank that has failed still waits for neighbours to tell.
+	linger = 2 * time.Second
+	// quietWait is how long a rank waits for its neighbours before it says so.
+	quietWait = 3 * time.Second
+)
 
 // Connect returns once every rank of the graph has reached all its neighbours
 // and agrees with them on the settings. Ranks may start in any order. The error
@@ -121,6 +123,7 @@ func connect(ctx context.Context, config Config, mine *hello) (*Mesh, error) {
 // wait returns when all links stand, or there is no use in waiting for more.
 func (j *joining) wait() {
 	defer j.stop()
+	defer time.AfterFunc(quietWait, j.explainWait).Stop()
 	select {
 	case <-j.ctx.Done():
 		return
@@ -168,32 +171,4 @@ func (j *joining) admit(l *link, dialed int) {
 	if len(j.links) == len(neighbours) {
 		j.stop()
 	}
-}
-
-// absence names the neighbours that never joined.
-func (j *joining) absence(patience time.Duration) *Failure {
-	const mostNamed = 8
-	var missing []string
-	wrongSecret := false
-	for _, rank := range j.config.Graph.Neighbours(j.config.Rank) {
-		if j.links[rank] != nil {
-			continue
-		}
-		who := name(rank, strings.Join(j.config.Addresses[rank], " or "))
-		if err := j.obstacles[rank]; err != nil {
-			who += fmt.Sprintf(" (%v)", err)
-			wrongSecret = wrongSecret || errors.Is(err, errSecret)
-		}
-		missing = append(missing, who)
-	}
-	if more := len(missing) - mostNamed; more > 0 {
-		missing = append(missing[:mostNamed], fmt.Sprintf("and %d more", more))
-	}
-	advice := "check that every rank starts and can reach its neighbours, or allow more time with --peer-timeout"
-	if wrongSecret {
-		advice = "give every site the same secret"
-	} else if j.refused != "" {
-		advice = fmt.Sprintf("a connection from %s had another secret", j.refused)
-	}
-	return j.config.failure(wrongSecret, "%s did not join within %v: %s", strings.Join(missing, ", "), patience, advice)
 }

@@ -77,6 +77,14 @@ func TestOtherTopologyIsRefused(t *testing.T) {
 	failWith(t, run(t, configs, countRanks), true, "topology")
 }
 
+func TestPeersInAnotherOrderAreRefused(t *testing.T) {
+	t.Parallel()
+	configs := job(t, "line", 3)
+	configs[2].Addresses = map[int][]string{1: configs[2].Addresses[0]}
+	errs := run(t, []Config{configs[0], configs[2]}, countRanks)
+	failWith(t, errs, true, "rank 0 on host0", "rank 2 on host2", "same peers in the same order")
+}
+
 func TestOtherVersionIsRefused(t *testing.T) {
 	configs := job(t, "line", 2)
 	first := inBackground(t, configs[:1])

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +65,8 @@ func isHeader(line typed.Line) bool {
 	return len(line.Fields) > 1 || slices.Contains(titles, text)
 }
 
+var hostPattern = regexp.MustCompile(`^[\w.:%-]+$`)
+
 func parseAddress(fields []string) (string, error) {
 	host, port, err := net.SplitHostPort(fields[0])
 	if len(fields) == 2 && (err != nil || port == "") {
@@ -71,7 +74,7 @@ func parseAddress(fields []string) (string, error) {
 	} else if len(fields) != 1 {
 		return "", errors.New("write one host:port a line")
 	}
-	if err != nil || host == "" {
+	if err != nil || !hostPattern.MatchString(host) {
 		return "", errors.New("an address is host:port, or [address]:port for IPv6")
 	}
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {

@@ -27,6 +27,7 @@ func TestBadPeersAreRefusedWithTheirCause(t *testing.T) {
 		"alpha\nbeta:7000\n":      `line 1 ("alpha"): an address is host:port`,
 		"a:1\nb:http\n":           "line 2",
 		"a:70000\n":               "65535",
+		"tcp://a 1\n":             "host:port",
 		"a:0\n":                   "65535",
 		":7000\n":                 "host:port",
 		"a:1 b:2\n":               "one host:port a line",

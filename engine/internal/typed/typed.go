@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -14,6 +15,9 @@ import (
 )
 
 const maxBytes = 256 << 20
+
+// decimalComma is what spreadsheets write where they separate with semicolons.
+var decimalComma = regexp.MustCompile(`(\d),(\d)`)
 
 // Line is a line of a table that holds something.
 type Line struct {
@@ -26,8 +30,8 @@ func (l Line) Errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d (%.60q): %s", l.Number, strings.Join(l.Fields, " "), fmt.Sprintf(format, args...))
 }
 
-// Read returns the lines of r without blank ones and # comments. Spaces, tabs,
-// commas, semicolons and quotes all separate fields.
+// Read returns the lines of r without blank ones, # comments and Excel's
+// "sep=". Spaces, tabs, commas, semicolons and quotes all separate fields.
 func Read(r io.Reader) ([]Line, error) {
 	limited := &io.LimitedReader{R: r, N: maxBytes + 1}
 	text, err := io.ReadAll(transform.NewReader(limited, encoding.BOMOverride(transform.Nop)))
@@ -42,7 +46,10 @@ func Read(r io.Reader) ([]Line, error) {
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
-		if fields := strings.FieldsFunc(line, separates); len(fields) > 0 {
+		if strings.Count(line, ";") >= 2 {
+			line = decimalComma.ReplaceAllString(line, "$1.$2")
+		}
+		if fields := strings.FieldsFunc(line, separates); len(fields) > 0 && fields[0] != "sep=" {
 			lines = append(lines, Line{number, fields})
 		}
 	}
