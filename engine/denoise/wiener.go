@@ -1,0 +1,83 @@
+package denoise
+
+import "example.com/cksvd/blas"
+
+// maxCondition is where float32 can no longer factor a group's matrix. The
+// noise is then so slight that the pilots may stand.
+const maxCondition = 3e5
+
+// wiener filters a group of n noisy patches P with the statistics of their pilots Q.
+// With both less the pilots' mean, and C = QᵀQ/n, the estimates are
+//
+//	P·C·(C + νI)⁻¹ = P·Qᵀ·(Q·Qᵀ + nνI)⁻¹·Q.
+//
+// The right side needs only sums of whole rows, which blas.Residual keeps in registers.
+type wiener struct {
+	dim        int
+	rows       []float32 // Q, then P
+	products   []float32 // Q·Qᵀ, then P·Qᵀ
+	mean, zero []float32
+	inverse    []float32 // of the pivots
+	factors    []float32
+	index      []int32 // 0, 1, 2, …
+}
+
+func newWiener(group, dim int) *wiener {
+	w := &wiener{
+		dim: dim, rows: make([]float32, 2*group*dim), products: make([]float32, 2*group*group),
+		mean: make([]float32, dim), zero: make([]float32, dim), inverse: make([]float32, group), factors: make([]float32, group),
+	}
+	for i := range int32(group) {
+		w.index = append(w.index, i)
+	}
+	return w
+}
+
+// inputs is where apply expects n rows each.
+func (w *wiener) inputs(n int) (pilots, noisy []float32) {
+	return w.rows[:n*w.dim], w.rows[n*w.dim : 2*n*w.dim]
+}
+
+// apply overwrites the noisy rows with their estimates, for noise of variance ν.
+// It returns about how many directions the filter lets through.
+func (w *wiener) apply(n int, variance float32) (passed float32) {
+	Q, P := w.inputs(n)
+	row := func(M []float32, i int) []float32 { return M[i*w.dim:][:w.dim] }
+	fill(w.factors[:n], -1/float32(n))
+	blas.Residual(w.mean, w.zero, Q, w.index[:n], w.factors[:n])
+	for i := range 2 * n {
+		blas.Axpy(-1, w.mean, row(w.rows, i))
+	}
+	ridge := float32(n) * variance
+	if blas.SumSquares(Q) > maxCondition*float64(ridge) {
+		copy(P, Q)
+		for i := range n {
+			blas.Axpy(1, w.mean, row(P, i))
+		}
+		return float32(n)
+	}
+	blas.Correlate(w.products[:2*n*n], w.rows[:2*n*w.dim], Q, w.dim)
+	K, S := w.products[:n*n], w.products[n*n:2*n*n]
+
+	// Eliminate in K + ridge·I, which leaves it upper triangular, and in Q alike.
+	for i := range n {
+		for j := range i {
+			w.factors[j] = K[j*n+i] * w.inverse[j]
+		}
+		k := K[i*n:][:n]
+		k[i] += ridge
+		blas.Residual(k, k, K, w.index[:i], w.factors[:i])
+		blas.Residual(row(Q, i), row(Q, i), Q, w.index[:i], w.factors[:i])
+		w.inverse[i] = 1 / k[i]
+		passed += 1 - ridge*w.inverse[i]
+	}
+	for i := n - 1; i >= 0; i-- {
+		blas.Residual(row(Q, i), row(Q, i), Q, w.index[i+1:n], K[i*n+i+1:(i+1)*n])
+		blas.Scale(w.inverse[i], row(Q, i), row(Q, i))
+	}
+	blas.Scale(-1, S, S)
+	for i := range n {
+		blas.Residual(row(P, i), w.mean, Q, w.index[:n], S[i*n:][:n])
+	}
+	return passed
+}
