@@ -89,7 +89,7 @@ func (w *CodesWriter) Commit() error {
 }
 
 func (w *CodesWriter) describe() error {
-	root := w.file.Root
+	root := w.file.Root()
 	group, err := root.Open("X")
 	if err != nil {
 		if group, err = root.CreateGroup("X"); err != nil {

@@ -46,7 +46,7 @@ func CreateShard(path string, options ShardOptions) (*ShardWriter, error) {
 	if w.file, err = stream.Create(path, options.Threads); err != nil {
 		return nil, err
 	}
-	if err = w.file.Note(stamp(w.file.Root, kindShard)); err == nil && pipeline == nil {
+	if err = w.file.Note(stamp(w.file.Root(), kindShard)); err == nil && pipeline == nil {
 		err = w.allocate()
 	} else if err == nil {
 		if w.column, err = w.file.Column("Y", w.stored, options.Compression, int64(options.Dim)); err == nil {
@@ -70,10 +70,10 @@ func floatType(wide bool) number.Type {
 func (w *ShardWriter) rowBytes() int64 { return int64(w.options.Dim * w.stored.Size) }
 
 func (w *ShardWriter) allocate() (err error) {
-	if w.offset, err = w.file.Root.Allocate("Y", w.stored, []int64{w.options.Rows, int64(w.options.Dim)}); err != nil {
+	if w.offset, err = w.file.Root().Allocate("Y", w.stored, []int64{w.options.Rows, int64(w.options.Dim)}); err != nil {
 		return w.file.Note(err)
 	}
-	dataset, err := w.file.Root.Open("Y")
+	dataset, err := w.file.Root().Open("Y")
 	if err == nil {
 		err = cmp.Or(w.options.Patch.write(dataset), dataset.Close())
 	}

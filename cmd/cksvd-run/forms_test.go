@@ -154,7 +154,7 @@ func TestPythonRebuildsTheSamples(t *testing.T) {
 	script := []string{"../../io/testdata/rebuild.py"}
 	for _, compression := range []string{"none", "gzip", "zstd"} {
 		dir := filepath.Join(t.TempDir(), compression)
-		mustRun(t, "synth", "--out", dir, "--dim", "32", "--atoms", "40", "--sparsity", "3", "--samples", "50000", "--compression", compression)
+		mustRun(t, "synth", "--out", dir, "--dim", "32", "--atoms", "40", "--sparsity", "3", "--samples", "25000", "--compression", compression)
 		mustRun(t, "train", dir, "--out", dir+"/model.h5", "--init", dir+"/truth.h5", "--sparsity", "3", "--iters", "2", "--center")
 		mustRun(t, "encode", dir, "--dict", dir+"/model.h5", "--out", dir+"/codes.h5", "--sparsity", "6", "--ranks", "2", "--compression", compression)
 		script = append(script, dir)

@@ -82,7 +82,7 @@ func (c *Column) flush() {
 	if !c.created && c.file.Note(nil) == nil {
 		c.chunk[0] = max(1, rows)
 		var err error
-		c.dataset, err = c.file.Root.CreateGrowing(c.path, c.t, c.chunk, c.pipeline)
+		c.dataset, err = c.file.Root().CreateGrowing(c.path, c.t, c.chunk, c.pipeline)
 		if c.created = err == nil; c.created && c.Annotate != nil {
 			err = c.Annotate(c.dataset)
 		}

@@ -18,8 +18,7 @@ const (
 
 // File is an HDF5 output in the making. Its methods, and those of its columns, are for one goroutine at a time.
 type File struct {
-	Root hdf5.Object
-
+	root    hdf5.Object
 	out     *disk.Output
 	columns []*Column
 	closed  bool
@@ -47,12 +46,18 @@ func Create(path string, threads int) (*File, error) {
 		out.Abort()
 		return nil, out.Failed(err)
 	}
-	f := &File{Root: root, out: out, idle: make(chan *job, min(max(threads, 1), maxWorkers)), previous: make(chan struct{})}
+	f := &File{root: root, out: out, idle: make(chan *job, min(max(threads, 1), maxWorkers)), previous: make(chan struct{})}
 	close(f.previous)
 	for range cap(f.idle) {
 		f.idle <- new(job)
 	}
 	return f, nil
+}
+
+// Root waits for the chunks in flight, so that what is added next has the same place in every run.
+func (f *File) Root() hdf5.Object {
+	<-f.previous
+	return f.root
 }
 
 // Reserve finds a disk too small for size bytes before they are computed.
@@ -131,5 +136,5 @@ func (f *File) close() (err error) {
 			err = cmp.Or(err, c.dataset.Close())
 		}
 	}
-	return cmp.Or(err, f.Root.Close())
+	return cmp.Or(err, f.root.Close())
 }
