@@ -72,7 +72,7 @@ func (s *siteShards) subsample(count int64, seed uint64, center bool) ([]engine.
 		copy(y, s.corpora[rank].Rows64(row-first, 1, y))
 		if feature := slices.IndexFunc(y, func(v float64) bool { return !(math.Abs(v) < maxAuditValue) }); feature >= 0 {
 			file, sample := s.corpora[rank].Locate(row - first)
-			return nil, fmt.Errorf("%s: %g at sample %d, feature %d (from 0); audit takes finite values below %g", file, y[feature], sample, feature, maxAuditValue)
+			return nil, fmt.Errorf("%s: %g at row %d, column %d (from 0); audit takes finite values below %g", file, y[feature], sample, feature, maxAuditValue)
 		}
 		if center {
 			floats.AddConst(-stat.Mean(y, nil), y)

@@ -102,7 +102,7 @@ func TestAuditRefusals(t *testing.T) {
 	if err := writeSamples(broken, engine.Matrix{Rows: 2, Cols: 2, Data: []float64{1, 2, math.NaN(), 4}}); err != nil {
 		t.Fatal(err)
 	}
-	mustRefuse(t, []string{"audit", broken, "--atoms=2", "--sparsity=1"}, "broken.h5", "NaN at sample 1, feature 0")
+	mustRefuse(t, []string{"audit", broken, "--atoms=2", "--sparsity=1"}, "broken.h5", "NaN at row 1, column 0")
 }
 
 func TestSubsampleIsEvenOverSitesAndRows(t *testing.T) {

@@ -28,7 +28,7 @@ type phaseCmd struct {
 	Atoms        int       `default:"64" group:"sweep and sites" help:"Atoms planted and learned."`
 	Sparsity     []float64 `default:"3,4,6" group:"sweep and sites" help:"Non-zeros a sample that the learner allows: theta times atoms. sites takes the least."`
 	TrueSparsity float64   `group:"sweep and sites" help:"Non-zeros a sample in the truth: rho times atoms. Default: the least --sparsity." placeholder:"T"`
-	Iters        int       `group:"sweep and sites" help:"Iterations of each run. Default: 300 in sweep, 40 in sites." placeholder:"N"`
+	Iters        int       `group:"sweep and sites" help:"Iterations of each run. Default: 300 in sweep, 25 in sites." placeholder:"N"`
 	noiseFlag
 
 	Gamma     []float64 `default:"1,2,3,4,6,10,20,40" group:"sweep" help:"Samples an atom."`
@@ -43,7 +43,7 @@ type phaseCmd struct {
 	Topology       string `default:"random:0.1" group:"sites" help:"Their graph, as in train."`
 	SiteSamples    int64  `default:"50" group:"sites" help:"Samples at each site."`
 	PowerIters     int    `default:"10" group:"sites" help:"Tp of the cloud."`
-	ConsensusIters int    `default:"10" group:"sites" help:"Tc of the cloud."`
+	ConsensusIters int    `default:"5" group:"sites" help:"Tc of the cloud."`
 }
 
 func (*phaseCmd) Help() string {

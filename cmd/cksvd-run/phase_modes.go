@@ -19,7 +19,7 @@ var modeSteps = []float64{0.2, 0.4, 0.6, 0.8, 0.9, 1, 1.1, 1.2, 1.4, 1.6, 2}
 
 const (
 	straightSteps = 4
-	maxModeSize   = 8192 // atoms × dim; its square is held in memory
+	maxModeSize   = 5000 // atoms × dim; its square is held in memory
 )
 
 func (c *phaseCmd) modes(ctx context.Context) (finding, error) {

@@ -28,7 +28,7 @@ func (c *phaseCmd) sites(ctx context.Context) (finding, error) {
 	model := planted.Model{
 		Dim: c.Dim, Atoms: c.Atoms, Samples: c.SiteSamples * int64(c.Ranks), Sparsity: int(c.TrueSparsity), Noise: c.noise(), Seed: c.Seed,
 	}
-	learner := engine.Settings{Iters: cmp.Or(c.Iters, 40), PowerIters: c.PowerIters, ConsensusIters: c.ConsensusIters, Seed: c.Seed}
+	learner := engine.Settings{Iters: cmp.Or(c.Iters, 25), PowerIters: c.PowerIters, ConsensusIters: c.ConsensusIters, Seed: c.Seed}
 	learner.Sparsity = int(sparsity)
 	found := finding{
 		words:   fmt.Sprintf("%d sites with %d samples each, after %d iterations from one start. Measured, as the mean over sites.", c.Ranks, c.SiteSamples, learner.Iters),

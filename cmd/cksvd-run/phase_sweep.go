@@ -30,8 +30,10 @@ func (p sweepPoint) mean() (mean phase.Recovery) {
 		mean.CodeError += run.CodeError
 		mean.Residual += run.Residual
 	}
-	n := float64(len(p.runs))
-	return phase.Recovery{Recovered: mean.Recovered / n, DictionaryError: mean.DictionaryError / n, CodeError: mean.CodeError / n, Residual: mean.Residual / n}
+	for _, sum := range []*float64{&mean.Recovered, &mean.DictionaryError, &mean.CodeError, &mean.Residual} {
+		*sum /= float64(len(p.runs))
+	}
+	return mean
 }
 
 func (c *phaseCmd) sweep(ctx context.Context) (finding, error) {
@@ -106,13 +108,14 @@ func (c *phaseCmd) sweepCharts(points []sweepPoint) []plots.Chart {
 	var charts []plots.Chart
 	for _, panel := range []struct {
 		title string
+		top   float64 // the axis reaches at least this far
 		value func(phase.Recovery) float64
 	}{
-		{"Share of atoms recovered", func(r phase.Recovery) float64 { return r.Recovered }},
-		{"Dictionary error ε_D", func(r phase.Recovery) float64 { return r.DictionaryError }},
-		{"Code error ε_X", func(r phase.Recovery) float64 { return r.CodeError }},
+		{"Share of atoms recovered", 1, func(r phase.Recovery) float64 { return r.Recovered }},
+		{"Dictionary error ε_D", 0, func(r phase.Recovery) float64 { return r.DictionaryError }},
+		{"Code error ε_X", 0, func(r phase.Recovery) float64 { return r.CodeError }},
 	} {
-		chart, top := plots.Chart{Title: panel.title, X: "γ, samples an atom", LogX: true}, 0.0
+		chart, top := plots.Chart{Title: panel.title, X: "γ, samples an atom", LogX: true}, panel.top
 		for _, p := range points {
 			top = max(top, panel.value(p.mean()))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/theory"
 	"example.com/cksvd/engine/theory/planted"
 )
 
@@ -146,6 +147,36 @@ func TestP2IsUnprovenFromUsedSupportsAlone(t *testing.T) {
 	} {
 		if got, _ := checkP2(iso, 1e-6); got.Status != want {
 			t.Errorf("%+v: %+v, want %s", iso, got, want)
+		}
+	}
+}
+
+// The expected figures come from a literal NumPy K-SVD, Algorithm 1 and Theorems 1 and 3 on the same samples and start.
+func TestReportAgainstNumPy(t *testing.T) {
+	task := plantedTask(100, 80, 120)
+	start := must(planted.Model{Dim: 8, Atoms: 14, Samples: 1, Sparsity: 1, Seed: 4}.Plant()).D
+	task.Start = &engine.Start{D: engine.Matrix{Rows: 12, Cols: 8, Data: start[:96]}, QInit: start[96:104], DRef: start[104:]}
+	task.Settings.Lambda, task.Settings.Sparsity = 0.6, 0
+	r := must(task.Run(t.Context()))
+	for name, c := range map[string][2]theory.Figure{
+		"first deviation": {theory.Figure(r.Deviations[0]), 0.68657954897},
+		"last deviation":  {theory.Figure(r.Deviation), 0.43928650851},
+		"C1":              {r.C1, 6.4803279701e-4},
+		"C2":              {r.C2, 2.1259593345e-5},
+		"C3":              {r.C3, 1},
+		"C4":              {r.C4, 8.4343445543},
+		"alpha":           {r.Alpha, 112.32641271},
+		"beta":            {r.Beta, 0.17309562652},
+		"gamma":           {r.Gamma, 70.780716835},
+		"nu":              {r.Nu, 0.52548046720},
+		"mu":              {r.Mu, 34.436227104},
+		"zeta":            {r.Zeta, 801441628.36},
+		"Tp":              {r.PowerItersBound, 706},
+		"Tc":              {r.ConsensusItersEstimate, 3576},
+		"bound on B":      {r.Perturbations[1].Log10Bound, 65.220091836},
+	} {
+		if !(math.Abs(float64(c[0]/c[1]-1)) < 1e-7) {
+			t.Errorf("%s = %.11g, want %.11g", name, float64(c[0]), float64(c[1]))
 		}
 	}
 }

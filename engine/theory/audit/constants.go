@@ -72,7 +72,8 @@ func (a *auditor) includeAtom(ctx context.Context, x *extremes, sites []*site, E
 	x.mu = max(x.mu, math.Tan(math.Acos(min(cosine, 1))))
 	// ‖Mq‖ only grows along the power method, so its first iterate decides β.
 	once := sumGramTimes(E, q)
-	x.beta = max(x.beta, floats.Norm(once, 2)/floats.Norm(sumGramTimes(E, once), 2))
+	floats.Scale(1/floats.Norm(once, 2), once)
+	x.beta = max(x.beta, 1/floats.Norm(sumGramTimes(E, once), 2))
 	return nil
 }
 

@@ -86,7 +86,7 @@ func newTheorem(x *extremes, n shape, mixingTime int, target float64) Theorem {
 		math.Log(8*float64(t.C3*t.C4)*x.mu*n.sites*math.Sqrt(n.dim)) - math.Log(delta)
 	// ε is free below a limit that depends on Tp, which in turn depends on ε.
 	epsilon, powerIters := t.epsilonLimit(math.Inf(1)), 1.0
-	for fits := false; !fits; fits = epsilon < t.epsilonLimit(powerIters) {
+	for tooLarge := true; tooLarge; tooLarge = epsilon > 0 && epsilon >= t.epsilonLimit(powerIters) {
 		epsilon /= 2
 		powerIters = math.Ceil(logs / -math.Log(x.nu+4*math.Pow(epsilon, 3)))
 	}

@@ -34,10 +34,10 @@ func draw(m planted.Model) (truth *planted.Corpus, Y engine.Matrix, X []float64,
 
 // A Recovery says how close a learner came to the truth, up to sign and order.
 type Recovery struct {
-	Recovered       float64 `json:"recovered"` // the share of atoms with |cos| > 0.99
-	DictionaryError float64 `json:"epsilon_d"`
-	CodeError       float64 `json:"epsilon_x"`
-	Residual        float64 `json:"residual"` // the share of the data's energy left unexplained
+	Recovered       float64 // the share of atoms with |cos| > 0.99
+	DictionaryError float64 // ε_D
+	CodeError       float64 // ε_X
+	Residual        float64 // the share of the data's energy left unexplained
 }
 
 // Recover draws a corpus and learns it again, on one thread.
