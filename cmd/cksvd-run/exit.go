@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -57,8 +58,8 @@ func untilSignal() context.Context {
 }
 
 func exitCode(err error) int {
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
+	if chosen, ok := errors.AsType[exitError](err); ok {
+		return chosen.code
 	}
 	if sig, ok := errors.AsType[signalled](err); ok {
 		return exitSignal + int(sig)
@@ -69,10 +70,14 @@ func exitCode(err error) int {
 	return exitInput
 }
 
-// conclude prints a command's error on one line and returns the exit code.
-func conclude(ctx context.Context, err error) int {
+// exiting is never unlocked: of two goroutines that would end the process, one does.
+var exiting sync.Mutex
+
+// exit ends the process with a command's outcome: its code, and its error on one line.
+func exit(ctx context.Context, err error) {
+	exiting.Lock()
 	if err == nil {
-		return 0
+		os.Exit(0)
 	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -80,5 +85,5 @@ func conclude(ctx context.Context, err error) int {
 	if message := strings.ReplaceAll(err.Error(), "\n", "; "); message != "" && !tellParent(message) {
 		console.println("cksvd-run: " + message)
 	}
-	return exitCode(err)
+	os.Exit(exitCode(err))
 }

@@ -13,8 +13,12 @@ import (
 	"example.com/cksvd/slurm"
 )
 
-// errorPatience is how long a rank with bad input waits to tell the others, and so keeps its user waiting.
-const errorPatience = 10 * time.Second
+const (
+	// errorPatience is how long a rank with bad input waits to tell the others, and so keeps its user waiting.
+	errorPatience = 10 * time.Second
+	// failurePatience is how long a rank may take to clear up once the run has failed.
+	failurePatience = 4 * time.Second
+)
 
 // jobSpec is a command that runs on several ranks.
 type jobSpec struct {
@@ -92,7 +96,18 @@ func (f rankFlags) run(ctx context.Context, spec jobSpec) error {
 		task: task, graph: g, mesh: m, group: consensus.NewGroup(g, task.Rank, m),
 		threads: cmp.Or(int(spec.threads.Threads), task.Threads()), watch: newStopwatch(time.Since(joining), m.Waited),
 	}
-	return j.end(spec.work(m.Context(), j))
+	work := m.Context()
+	context.AfterFunc(work, func() { abandonAfterFailure(work) })
+	return j.end(spec.work(work, j))
+}
+
+// abandonAfterFailure ends a rank that another's failure finds in a step it
+// cannot interrupt, such as one huge product or a read from a hung disk.
+func abandonAfterFailure(work context.Context) {
+	if failure, ok := errors.AsType[*mesh.Failure](context.Cause(work)); ok {
+		time.Sleep(failurePatience)
+		exit(work, failure)
+	}
 }
 
 // launchAdvice warns where the number of ranks is not what the user seems to expect.

@@ -31,7 +31,7 @@ func main() {
 	debug.SetTraceback("crash")
 	slog.SetDefault(slog.New(lineHandler{}))
 	ctx := untilSignal()
-	os.Exit(conclude(ctx, execute(ctx, os.Args[1:])))
+	exit(ctx, execute(ctx, os.Args[1:]))
 }
 
 func newParser() *kong.Kong {
