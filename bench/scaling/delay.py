@@ -2,7 +2,6 @@
 
 import pathlib
 import secrets
-import statistics
 import tempfile
 
 from network import address, namespace, network
@@ -10,7 +9,6 @@ from runs import SHAPE, Model, Program, finish, parser, row, table
 
 SITES, DELAY = 4, 0.020
 FEW_ATOMS = "--atoms 16 --sparsity 4"
-POWER_ITERS = CONSENSUS_ITERS = 10
 
 
 def train(program: Program, line: str) -> Model:
@@ -24,22 +22,20 @@ def train(program: Program, line: str) -> Model:
     return Model.read(program.folder / "model.h5")
 
 
-def wait_per_iteration(program: Program, line: str, iters: int) -> tuple[float, Model]:
-    """Takes off the wait of a run that only starts and ends."""
+def measure(program: Program, topology: str, preset: str, shape: str, iters: int) -> float:
+    """Prints and returns an iteration's wait, without that of a run that only starts and ends."""
+    line = f"--topology {topology} --preset {preset} {shape}"
     idle, busy = (train(program, f"{line} --iters {n}") for n in (0, iters))
-    return (busy.waiting - idle.waiting) / iters, busy
+    wait, rounds = (busy.waiting - idle.waiting) / iters, busy.all_rounds / iters
+    row((topology, f"`{preset}`", shape.split()[1], f"{rounds:.1f}", f"{rounds * DELAY:.3g}", f"{wait:.3g}"))
+    return wait
 
 
-def compare(program: Program, topology: str) -> None:
-    paper = f"--preset paper --power-iters {POWER_ITERS} --consensus-iters {CONSENSUS_ITERS}"
-    slowest, _ = wait_per_iteration(program, f"--topology {topology} {FEW_ATOMS} {paper}", 1)
-    least_rounds = 16 * POWER_ITERS * CONSENSUS_ITERS
-    row((topology, "`paper`", 16, least_rounds, f"{least_rounds * DELAY:.3f}", f"{slowest:.3f}", ""))
-    for atoms, shape in ((16, FEW_ATOMS), (256, SHAPE)):
-        wait, model = wait_per_iteration(program, f"--topology {topology} {shape}", 30)
-        rounds = statistics.mean(model.rounds)
-        ratio = f"{slowest / wait:.0f}×" if shape == FEW_ATOMS else ""
-        row((topology, "`fast`", atoms, f"{rounds:.1f}", f"{rounds * DELAY:.3f}", f"{wait:.3f}", ratio))
+def compare(program: Program, topology: str) -> float:
+    slow = measure(program, topology, "paper", f"{FEW_ATOMS} --power-iters 10 --consensus-iters 10", 1)
+    fast = measure(program, topology, "fast", FEW_ATOMS, 80)
+    measure(program, topology, "fast", SHAPE, 40)
+    return slow / fast
 
 
 def main() -> None:
@@ -49,11 +45,14 @@ def main() -> None:
         program.synth("corpus", 20_000)
         (program.folder / "peers").write_text("".join(f"{address(i)}:7000\n" for i in range(SITES)))
         (program.folder / "secret").write_text(secrets.token_hex())
-        table("Graph", "Preset", "Atoms", "Rounds", "Rounds × 20 ms, s", "Waiting, s", "Less than `paper`")
+        table("Graph", "Preset", "Atoms", "Rounds", "Rounds × 20 ms, s", "Waiting, s")
+        ratios = {}
         ring = [(site, (site + 1) % SITES) for site in range(SITES)]
         for topology, edges in (("line", ring[:-1]), ("ring", ring)):
             with network(SITES, edges, DELAY):
-                compare(program, topology)
+                ratios[topology] = compare(program, topology)
+        for topology, ratio in ratios.items():
+            print(f"On the {topology}, `paper` waits {ratio:.0f} times as long as `fast`.")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ class Model:
     samples: list[float]
     rounds: list[float]
     bytes_sent: list[float]
+    all_rounds: int  # of the whole run
     waiting: float  # seconds of the whole run, the mean over the ranks
 
     @classmethod
@@ -43,6 +44,7 @@ class Model:
                 history[name] = (total[1:] - total[:-1]).tolist()
             return cls(
                 atoms=file["D"][:].ravel().tolist(),
+                all_rounds=int(file["history/rounds"][:].max(initial=0)),
                 waiting=float(file["phases/waiting"][:].mean()),
                 **history,
             )
