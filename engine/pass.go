@@ -24,9 +24,8 @@ type piece[T blas.Float] struct {
 	errors    []float64
 	err       error
 
-	// What consumers prepare: a number for each non-zero, or the codes for output.
-	factors []float64
-	sorted  Codes
+	// sorted is the codes as an Encoder hands them out.
+	sorted Codes
 }
 
 func (p *piece[T]) code(i int) ([]int32, []T) {

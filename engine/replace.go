@@ -1,33 +1,100 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"example.com/cksvd/engine/internal/eigen"
 )
 
-// mostReplaced is the most atoms that one iteration replaces.
-func (t *Trainer) mostReplaced() int { return max(4, t.atoms.Rows/8) }
+const (
+	// remembered is the weight of the past in an atom's memory, after a fair batch.
+	remembered = 0.8
+	// twinOverlap is the squared cosine above which two atoms are one.
+	twinOverlap = 0.9999
+	// worthKeeping is the least that an atom must explain, as a multiple of an
+	// even share of the error, not to be tried elsewhere.
+	worthKeeping = 2
+	// atomsPerTrial keeps the atoms that are being tried elsewhere too few to hurt the fit.
+	atomsPerTrial = 128
+)
 
-// replace gives atoms that no sample uses the residuals of badly fit samples.
-func (t *Trainer) replace(ctx context.Context, whole bool) (int, error) {
-	var dead []int
-	for k, uses := range t.sums.uses {
-		if t.idle[k] += *t.sums.samples; uses > 0 {
-			t.idle[k] = 0
-		} else if (whole || t.idle[k] >= float64(t.leastBatch())/2) && len(dead) < t.mostReplaced() {
-			dead = append(dead, k)
+// An atomMemory is what recent batches say of each atom.
+type atomMemory struct {
+	// energy is the sum of its squared coefficients: 0 until it is first used.
+	energy []float64
+	// lump is the part of that which a single sample typically accounts for.
+	lump []float64
+}
+
+// add takes in a batch that is so many times the size of a fair one.
+func (m *atomMemory) add(sums *tally, fairBatches float64) {
+	past := math.Pow(remembered, min(1, fairBatches))
+	for k, energy := range sums.energy {
+		lump, keep := 0.0, past
+		if energy > 0 {
+			lump = sums.energySquares[k] / energy
+		}
+		if m.energy[k] == 0 {
+			keep = 0
+		}
+		m.energy[k], m.lump[k] = keep*m.energy[k]+(1-keep)*energy, keep*m.lump[k]+(1-keep)*lump
+	}
+}
+
+// reviewDue reports whether the coming iteration ends by replacing atoms. A new
+// atom gets two fair batches to prove itself.
+func (t *Trainer) reviewDue(size int64) bool {
+	period := max(2, 2*t.fairBatch()/size)
+	return t.settings.Replace == "on" && (int64(t.iteration)+2)%period == 0
+}
+
+func (t *Trainer) mostReplaced() int { return max(8, t.atoms.Rows/8) }
+
+// useless lists the atoms to replace: those never used, twins, and the few that
+// explain least, if that is little.
+//
+// An atom's worth is its energy, less what a stronger atom nearby could take over, and
+// less one sample's part: an atom that has learned one sample by heart is worth nothing.
+func (t *Trainer) useless() ([]int, error) {
+	energy := t.memory.energy
+	overlap := overlaps(t.atoms, func(j, k int) bool { return energy[j] > energy[k] || energy[j] == energy[k] && j < k })
+	if !t.settings.exact() {
+		// The sites' dictionaries differ, but their decisions must not.
+		if err := t.site.Group.Max(overlap); err != nil {
+			return nil, err
 		}
 	}
-	if len(dead) == 0 {
-		return 0, nil
+	var spent, weak []int
+	worth := make([]float64, len(energy))
+	for k := range worth {
+		// The floor keeps rounding from ranking the atoms that have one sample each.
+		worth[k] = max(energy[k]-t.memory.lump[k], 1e-6*energy[k]) * (1 - overlap[k])
+		switch {
+		case energy[k] == 0 || overlap[k] > twinOverlap:
+			spent = append(spent, k)
+		case worth[k] < worthKeeping**t.sums.squares/float64(len(worth)):
+			weak = append(weak, k)
+		}
 	}
-	rows, err := t.sums.badlyFit.Agree(t.site.Group.Reduce)
-	if err != nil {
+	slices.SortStableFunc(weak, func(a, b int) int { return cmp.Compare(worth[a], worth[b]) })
+	return append(spent, weak[:min(len(weak), max(1, len(worth)/atomsPerTrial))]...), nil
+}
+
+// replace gives useless atoms the residuals of badly fit samples, one sample each,
+// and returns their number. Only those residuals leave their ranks.
+func (t *Trainer) replace(ctx context.Context) (int, error) {
+	useless, err := t.useless()
+	if err != nil || len(useless) == 0 {
 		return 0, err
 	}
-	rows = rows[:min(len(rows), len(dead))]
+	rows, err := t.sums.badlyFit.Agree(t.site.Group.Reduce)
+	if err != nil || len(rows) == 0 {
+		return 0, err
+	}
+	rows = rows[:min(len(rows), len(useless))]
 	fresh := newMatrix(len(rows), t.atoms.Cols)
 	mine := slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { return !t.mine.Has(row) })
 	if err := t.learner.residuals(ctx, mine, func(row int64, residual []float64) {
@@ -39,10 +106,11 @@ func (t *Trainer) replace(ctx context.Context, whole bool) (int, error) {
 		return 0, err
 	}
 	replaced := 0
-	for i := range rows {
+	for i, k := range useless[:len(rows)] {
 		if eigen.Normalize(fresh.row(i)) {
-			copy(t.atoms.row(dead[i]), fresh.row(i))
-			t.idle[dead[i]] = 0
+			copy(t.atoms.row(k), fresh.row(i))
+			t.memory.energy[k] = 0
+			t.descent.restart(k, fresh.row(i))
 			replaced++
 		}
 	}

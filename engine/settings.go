@@ -55,7 +55,7 @@ type Settings struct {
 
 var presets = map[string]Settings{
 	"fast": {
-		Coding: Coding{Coder: "omp", Precision: "f32"}, Tol: 5e-3,
+		Coding: Coding{Coder: "ormp", Precision: "f32"}, Tol: 1e-2,
 		Batch: Growing, Block: All, PowerIters: 1, Consensus: "exact", Init: "data", Replace: "on",
 	},
 	"ksvd": {
@@ -127,7 +127,7 @@ func (s Settings) blockAtoms() int {
 // streams reports whether the update is a single power step from every current
 // atom at once. Its sums can be taken while coding, so nothing is stored.
 func (s Settings) streams() bool {
-	return s.Preset != "paper" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
+	return s.Preset == "fast" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
 }
 
 // BytesPerSample is the working memory that resolved settings need for each sample

@@ -36,21 +36,24 @@ func randomUnit(key draw.Key, v []float64) []float64 {
 func (t *Trainer) start(ctx context.Context) error {
 	dim := t.atoms.Cols
 	t.qInit, t.dRef = randomUnit(t.key(forQInit), make([]float64, dim)), randomUnit(t.key(forDRef), make([]float64, dim))
+	t.descent = newDescent(t.atoms.Rows, dim)
+	var err error
 	switch {
 	case t.site.Resume != nil:
 		return t.restore(t.site.Resume)
 	case t.site.Start != nil:
-		return t.startAsGiven(t.site.Start)
+		err = t.startAsGiven(t.site.Start)
 	case t.settings.Init == "dct":
 		t.atoms = DCT(t.atoms.Rows, shapeOf(t.settings.PatchShape, dim))
 	case t.settings.Init == "data":
-		return t.startFromSamples(ctx)
+		err = t.startFromSamples(ctx)
 	default:
 		for k := range t.atoms.Rows {
 			t.randomAtom(k)
 		}
 	}
-	return nil
+	copy(t.descent.average.Data, t.atoms.Data)
+	return err
 }
 
 func (t *Trainer) randomAtom(k int) { randomUnit(t.key(forRandomAtoms).With(int64(k)), t.atoms.row(k)) }

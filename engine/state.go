@@ -6,20 +6,21 @@ import (
 )
 
 // A State is all that a Trainer remembers between iterations, as named arrays.
-// Under exact consensus it is the same on all ranks. "D" is the dictionary.
+// Under exact consensus it is the same on all ranks.
 type State map[string][]float64
 
 // Checkpoints hold these names: a later release must go on reading them.
 
 func (t *Trainer) arrays() map[string][]float64 {
 	return map[string][]float64{
-		"D": t.atoms.Data, "q_init": t.qInit, "d_ref": t.dRef, "usage": t.usage, "idle": t.idle,
+		"atoms": t.atoms.Data, "q_init": t.qInit, "d_ref": t.dRef, "usage": t.usage,
+		"energy": t.memory.energy, "lump": t.memory.lump, "velocity": t.descent.velocity.Data, "average": t.descent.average.Data,
 	}
 }
 
 func (t *Trainer) numbers() map[string]*float64 {
 	return map[string]*float64{
-		"iteration": &t.iteration, "work": &t.work, "threshold": &t.threshold,
+		"iteration": &t.iteration, "work": &t.work, "threshold": &t.threshold, "rmse": &t.rmse, "gain": &t.descent.gain,
 		"plateau_began": &t.plateau.began, "plateau_squares": &t.plateau.squares, "plateau_last": &t.plateau.last,
 		"plateau_earlier": &t.plateau.earlier, "plateau_reached": &t.plateau.reached,
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/draw"
 )
@@ -13,7 +15,6 @@ import (
 func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
 	defer t.site.Phase(PhaseOther)
 	size := t.batchSize()
-	whole := size == t.samples
 	t.site.Phase(PhaseReading)
 	newBatch, rows, err := t.batches(ctx, size)
 	if err != nil {
@@ -22,58 +23,22 @@ func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
 
 	t.site.Phase(PhaseCoding)
 	t.learner.use(t.atoms)
-	if err := t.setThreshold(ctx, newBatch, rows, whole); err != nil {
+	if err := t.setThreshold(ctx, newBatch, rows, size); err != nil {
 		return Iteration{}, err
 	}
 	clear(t.sums.all)
-	if t.settings.Replace == "on" {
+	if t.sums.badlyFit = nil; t.reviewDue(size) {
 		t.sums.badlyFit = draw.NewShortlist(t.key(forBadlyFit).With(int64(t.iteration)), t.mostReplaced())
 	}
 	b := newBatch()
-	if err := t.codeAndUpdate(ctx, b, size); err != nil {
+	if err := t.sumBatch(ctx, b, size); err != nil {
 		return Iteration{}, err
 	}
-
 	if drawn, ok := b.(*draw.Batch); ok && *t.sums.importance > 0 {
 		// A batch that came out large or small overstates or understates every sum alike.
 		rows *= *t.sums.importance / drawn.WindowImportance
 	}
-	blas.Scale(1/rows, t.sums.uses, t.usage)
-	result := Iteration{
-		Number: int(t.iteration) + 1, Samples: int64(*t.sums.samples),
-		RMSE: math.Sqrt(*t.sums.squares/rows/float64(t.atoms.Cols)) * math.Sqrt(t.peak),
-	}
-	for _, share := range t.usage {
-		result.NonZeros += share
-	}
-	if t.settings.Replace == "on" {
-		if result.Replaced, err = t.replace(ctx, whole); err != nil {
-			return Iteration{}, err
-		}
-	}
-	if mean := t.settings.MeanSparsity; mean > 0 && !whole {
-		t.threshold = max(t.threshold*min(max(result.NonZeros/mean, 0.5), 2), math.Exp2(-gainOctaves))
-	}
-	workBefore := t.work
-	t.iteration, t.work = t.iteration+1, t.work+float64(size)
-	t.watch(result.RMSE/math.Sqrt(t.peak), workBefore)
-	return result, nil
-}
-
-// batchSize is the expected number of samples in the next iteration.
-func (t *Trainer) batchSize() int64 {
-	switch t.settings.Batch {
-	case All:
-		return t.samples
-	case Growing:
-		return min(t.samples, draw.MaxBatch, max(t.leastBatch(), int64(t.work/40)))
-	}
-	return min(t.samples, t.settings.Batch)
-}
-
-// leastBatch gives each atom a few dozen samples.
-func (t *Trainer) leastBatch() int64 {
-	return int64(64 * float64(t.atoms.Rows) / t.settings.typicalSparsity(t.atoms.Cols))
+	return t.conclude(ctx, rows, size)
 }
 
 // batches returns a maker of the next iteration's batch, and the rows that its weights stand for.
@@ -86,28 +51,29 @@ func (t *Trainer) batches(ctx context.Context, size int64) (func() batch, float6
 		t.counts = t.window.Counts()
 		err = t.site.Group.Sum(t.counts)
 	}
-	rows := 0.0
-	for _, count := range t.counts {
-		rows += count
-	}
-	return func() batch { return t.window.Draw(t.key(forBatches).With(int64(t.iteration)), t.counts, size) }, rows, err
+	key := t.key(forBatches).With(int64(t.iteration))
+	return func() batch { return t.window.Draw(key, t.counts, size) }, floats.Sum(t.counts), err
 }
 
 // setThreshold holds the batch to MeanSparsity. Mini-batches, after the first, are
 // steered by how the one before came out, which saves coding each of them twice.
-func (t *Trainer) setThreshold(ctx context.Context, newBatch func() batch, rows float64, whole bool) (err error) {
-	if t.settings.MeanSparsity == 0 {
+func (t *Trainer) setThreshold(ctx context.Context, newBatch func() batch, rows float64, size int64) (err error) {
+	mean := t.settings.MeanSparsity
+	switch {
+	case mean == 0:
 		return nil
-	}
-	if whole || t.iteration == 0 {
-		t.threshold, err = agreeOnThreshold(ctx, t.learner, t.site.Group, newBatch, t.settings.MeanSparsity*rows, t.peak, t.threshold)
+	case size == t.samples || t.iteration == 0:
+		t.threshold, err = agreeOnThreshold(ctx, t.learner, t.site.Group, newBatch, mean*rows, t.peak, t.threshold)
+	default:
+		t.threshold = max(t.threshold*min(max(floats.Sum(t.usage)/mean, 0.5), 2), math.Exp2(-gainOctaves))
 	}
 	t.learner.setThreshold(t.threshold * t.peak)
 	return err
 }
 
-// codeAndUpdate leaves new atoms, and the batch's sums over all ranks.
-func (t *Trainer) codeAndUpdate(ctx context.Context, b batch, size int64) error {
+// sumBatch codes a batch and leaves its sums over all ranks. Unless the update
+// streams, it also updates the atoms.
+func (t *Trainer) sumBatch(ctx context.Context, b batch, size int64) error {
 	var E errorMatrices
 	var err error
 	if t.settings.streams() {
@@ -124,23 +90,44 @@ func (t *Trainer) codeAndUpdate(ctx context.Context, b batch, size int64) error 
 	}
 
 	t.site.Phase(PhaseUpdate)
-	exactly := t.sums.figures
 	switch {
 	case E != nil:
 		err = t.updateByBlocks(ctx, E)
 	case t.settings.exact():
-		exactly = t.sums.all
+		return t.site.Group.Sum(t.sums.all)
 	default:
 		err = t.mix(t.sums.pull)
+		blas.Scale(float64(t.site.Group.Size()), t.sums.pull, t.sums.pull)
 	}
 	if err != nil {
 		return err
 	}
-	if err := t.site.Group.Sum(exactly); err != nil {
-		return err
+	return t.site.Group.Sum(t.sums.figures)
+}
+
+// conclude ends the iteration from the sums of its batch, which stand for so many rows.
+func (t *Trainer) conclude(ctx context.Context, rows float64, size int64) (Iteration, error) {
+	sums := t.sums
+	// A very small batch can come out empty, and then says nothing new.
+	if *sums.samples > 0 {
+		blas.Scale(1/rows, sums.uses, t.usage)
+		t.rmse = math.Sqrt(*sums.squares / rows / float64(t.atoms.Cols))
 	}
-	if E == nil {
-		t.updateAtOnce()
+	result := Iteration{
+		Number: int(t.iteration) + 1, RMSE: t.rmse * math.Sqrt(t.peak), Samples: int64(*sums.samples), NonZeros: floats.Sum(t.usage),
 	}
-	return nil
+	t.memory.add(sums, float64(size)/float64(t.fairBatch()))
+	if t.settings.streams() {
+		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros)
+	}
+	workBefore := t.work
+	t.iteration, t.work = t.iteration+1, t.work+float64(size)
+	t.descent.blend(t.atoms, t.iteration)
+	t.watch(workBefore)
+
+	var err error
+	if sums.badlyFit != nil {
+		result.Replaced, err = t.replace(ctx)
+	}
+	return result, err
 }

@@ -37,16 +37,16 @@ func (p *plateau) judge(before, now, tol float64, ripe bool) {
 }
 
 // watch feeds the plateau with the iteration just ended.
-func (t *Trainer) watch(rmse, workBefore float64) {
+func (t *Trainer) watch(workBefore float64) {
 	s := t.settings
 	if s.Preset != "fast" && s.Batch == All {
-		t.plateau.addExact(rmse, s.Tol, t.iteration > 1)
+		t.plateau.addExact(t.rmse, s.Tol, t.iteration > 1)
 		return
 	}
 	// A fall of tol shows through the noise only after work in proportion to 1/tol.
-	usesPerAtom := t.work * s.typicalSparsity(t.atoms.Cols) / float64(s.Atoms)
-	ripe := t.iteration > 2 && (usesPerAtom*s.Tol >= 200 || t.iteration*s.Tol >= 1.5)
-	t.plateau.add(rmse, workBefore, t.work, s.Tol, ripe)
+	uses := t.work * s.typicalSparsity(t.atoms.Cols) / float64(s.Atoms)
+	ripe := t.iteration > 2 && (uses*s.Tol >= 300 || t.iteration*s.Tol >= 3)
+	t.plateau.add(t.rmse, workBefore, t.work, s.Tol, ripe)
 }
 
 // Stopped is "iters" or "converged" once the settings end the run, and "" until

@@ -10,23 +10,21 @@ import (
 // norm, which keeps data of any scale clear of overflow.
 type tally struct {
 	all []float64
-	// pull is atoms × dim when the update streams, else empty.
-	pull []float64
-	// energy is each atom's sum of squared coefficients, and uses its count of samples.
-	energy, uses []float64
-	// figures is all but pull.
-	figures                      []float64
+	// pull is atoms × dim when the update streams, else empty. The rest are the figures.
+	pull, figures []float64
+	// By atom: the samples that use it, their squared coefficients, and the squares of those.
+	uses, energy, energySquares  []float64
 	samples, squares, importance *float64
 
-	// badlyFit draws samples by their squared residuals, if atoms may be replaced.
+	// badlyFit draws samples with large residuals, when atoms may be replaced.
 	badlyFit *draw.Shortlist
 }
 
 func newTally(atoms, pullValues int) *tally {
-	t := &tally{all: make([]float64, pullValues+2*atoms+3)}
+	t := &tally{all: make([]float64, pullValues+3*atoms+3)}
 	t.pull, t.figures = t.all[:pullValues], t.all[pullValues:]
-	t.energy, t.uses = t.figures[:atoms], t.figures[atoms:2*atoms]
-	scalars := t.figures[2*atoms:]
+	t.uses, t.energy, t.energySquares = t.figures[:atoms], t.figures[atoms:2*atoms], t.figures[2*atoms:3*atoms]
+	scalars := t.figures[3*atoms:]
 	t.samples, t.squares, t.importance = &scalars[0], &scalars[1], &scalars[2]
 	return t
 }
@@ -34,18 +32,26 @@ func newTally(atoms, pullValues int) *tally {
 // addPiece adds all of a piece but its pull.
 func addPiece[T blas.Float](t *tally, p *piece[T], peak float64) {
 	squares := 0.0
-	for i, row := range p.rows {
-		weight := p.weights[i] / peak
-		squares += weight * p.errors[i]
+	for i, weight := range p.weights {
+		square, scale := p.errors[i]/peak, weight/peak
+		squares += weight * square
 		index, value := p.code(i)
+		explained := 0.0
 		for j, k := range index {
-			t.energy[k] += weight * float64(value[j]) * float64(value[j])
-			t.uses[k] += p.weights[i]
+			energy := scale * float64(value[j]) * float64(value[j])
+			explained += energy
+			t.uses[k] += weight
+			t.energy[k] += energy
+			t.energySquares[k] += energy * energy
 		}
-		if t.badlyFit != nil {
-			t.badlyFit.Offer(row, weight*p.errors[i])
+		if t.badlyFit != nil && weight*square > negligible*explained {
+			// The cube favours the worst, yet does not pick one outlier for ever.
+			t.badlyFit.Offer(p.rows[i], weight*square*square*square)
 		}
 	}
 	*t.squares += squares
 	*t.samples += float64(len(p.rows))
 }
+
+// negligible is a squared residual, relative to its code, that may be all rounding.
+const negligible = 1e-10

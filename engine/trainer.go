@@ -7,6 +7,7 @@ import (
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/eigen"
 )
 
 // consensusTolerance is how far the default number of rounds shrinks the ranks' disagreement.
@@ -29,7 +30,10 @@ type Trainer struct {
 	// The rest is the State. Counts are float64 so that they can be part of it.
 	atoms       Matrix
 	qInit, dRef []float64
-	usage, idle []float64
+	usage       []float64
+	memory      atomMemory
+	descent     descent
+	rmse        float64 // of the last batch, over the root of peak
 	iteration   float64
 	work        float64 // the expected samples of all iterations so far
 	threshold   float64 // for MeanSparsity, as a share of peak
@@ -54,7 +58,7 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	}
 	t := &Trainer{
 		settings: s, site: site, threshold: firstThreshold,
-		usage: make([]float64, s.Atoms), idle: make([]float64, s.Atoms),
+		usage: make([]float64, s.Atoms), memory: atomMemory{make([]float64, s.Atoms), make([]float64, s.Atoms)},
 	}
 	if t.mine, t.samples, err = placeInCorpus(data, site.Group); err != nil {
 		return nil, err
@@ -99,9 +103,17 @@ func threadsOrAll(threads int) int {
 	return runtime.GOMAXPROCS(0)
 }
 
-// Dictionary returns a copy of this rank's atoms.
+// Dictionary returns this rank's unit atoms so far. With the preset "fast" they are
+// averaged over the latest iterations.
 func (t *Trainer) Dictionary() Matrix {
-	return Matrix{t.atoms.Rows, t.atoms.Cols, slices.Clone(t.atoms.Data)}
+	D := newMatrix(t.atoms.Rows, t.atoms.Cols)
+	copy(D.Data, t.atoms.Data)
+	for k := range D.Rows {
+		if average := slices.Clone(t.descent.average.row(k)); t.settings.Preset == "fast" && eigen.Normalize(average) {
+			copy(D.row(k), average)
+		}
+	}
+	return D
 }
 
 // Usage is the share of the corpus's samples that used each atom in the last iteration.

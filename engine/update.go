@@ -97,16 +97,6 @@ func (t *Trainer) mix(z []float64) error {
 	return t.site.Group.Mix(z, t.settings.Consensus, t.settings.ConsensusIters)
 }
 
-// updateAtOnce finishes the power step that a streamed batch has taken for all atoms.
-func (t *Trainer) updateAtOnce() {
-	Z := Matrix{t.atoms.Rows, t.atoms.Cols, t.sums.pull}
-	for k := range Z.Rows {
-		if z := Z.row(k); eigen.Normalize(z) {
-			t.setAtom(k, z)
-		}
-	}
-}
-
 // setAtom is step 19. It reports false, and keeps the atom, without a direction.
 func (t *Trainer) setAtom(k int, direction []float64) bool {
 	if direction == nil {

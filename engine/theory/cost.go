@@ -58,7 +58,7 @@ func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, 
 			rounds, bytes := consensus.Cost(g, method, s.ConsensusIters, values)
 			c.Rounds, c.Bytes = c.Rounds+Figure(times*float64(rounds)), c.Bytes+Figure(times*float64(bytes))
 		}
-		figures := 2*p.Atoms + 3 // each atom's energy and uses, and the error
+		figures := 3*p.Atoms + 3 // each atom's uses and energy, and the error
 		if preset == "ksvd" {
 			c.PowerIters = min(p.Dim, convergedSteps)
 		}
@@ -82,7 +82,7 @@ func (p Problem) memory(s engine.Settings, perSample int64) Figure {
 	if s.Precision == "f32" {
 		number = 4
 	}
-	// The coder holds the Gram matrix and two forms of the atoms; the trainer, the atoms and their sums.
-	fixed := number*atoms*(atoms+2*dim) + 2*8*atoms*dim
+	// The coder holds the Gram matrix and two forms of the atoms; the trainer, the atoms with their sums, velocities and averages.
+	fixed := number*atoms*(atoms+2*dim) + 4*8*atoms*dim
 	return Figure(fixed + float64(perSample)*float64(p.Samples))
 }

@@ -8,6 +8,9 @@ var importance = byLevel(0.75)
 // visitsPerDraw is how many rows, weighed by importance, are looked at for each one kept.
 const visitsPerDraw = 3
 
+// mostChance leaves even the most important rows out of some batches, where the size allows.
+const mostChance = 0.65
+
 // A Batch is one draw from a window. It looks at every stride-th row of each run,
 // from a random start, and keeps it with a chance that follows its importance.
 // Weighting a row by the inverse of both chances makes sums over the batch
@@ -41,9 +44,13 @@ func (w *Window) Draw(key Key, counts []float64, size int64) *Batch {
 		effectiveRows := b.WindowImportance * b.WindowImportance / squares
 		b.stride = max(1, int64(effectiveRows/float64(visitsPerDraw*size)))
 	}
-	rate := keepRate(counts, float64(size*b.stride))
+	most := 1.0
+	if b.stride == 1 {
+		most = min(1, max(mostChance, 1.3*float64(size)/(b.WindowRows-counts[0])))
+	}
+	rate := keepRate(counts, float64(size*b.stride)/most)
 	for level := 1; level < Levels; level++ {
-		threshold := math.Ceil(min(1, rate*importance[level]) * 0x1p32)
+		threshold := math.Ceil(most * min(1, rate*importance[level]) * 0x1p32)
 		b.threshold[level], b.weight[level] = uint64(threshold), float64(b.stride)*0x1p32/threshold
 	}
 	return b

@@ -4,6 +4,8 @@
 package eigen
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -19,6 +21,11 @@ type Search interface {
 
 // Normalize scales v to unit length. It leaves a zero vector alone and reports false.
 func Normalize(v []float64) bool {
+	if square := floats.Dot(v, v); square > 1e-200 && square < 1e200 {
+		floats.Scale(1/math.Sqrt(square), v)
+		return true
+	}
+	// This norm is slower, but neither overflows nor underflows.
 	norm := floats.Norm(v, 2)
 	if norm == 0 {
 		return false

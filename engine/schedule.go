@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"math"
+
+	"example.com/cksvd/engine/internal/draw"
+)
+
+const (
+	// usesPerAtom is how many samples of a fair batch use the average atom.
+	usesPerAtom = 32
+	// growth is the work done so far over the size of a growing batch.
+	growth = 50
+	// mostGrowth is the largest batch over the fair one. Beyond it the atoms lose
+	// their jitter, and settle where greedy coding does worse.
+	mostGrowth = 8
+	// tinyCorpus is too few samples to leave any out.
+	tinyCorpus = 64
+)
+
+// fairBatch is the smallest batch that says something about every atom.
+//
+// It is at most half the corpus. An atom that sees the same samples in every
+// iteration learns them by heart, and they never let go of it again.
+func (t *Trainer) fairBatch() int64 {
+	if t.samples <= max(tinyCorpus, int64(t.atoms.Rows)) {
+		return t.samples
+	}
+	return min(t.samples/2, int64(math.Ceil(usesPerAtom*float64(t.atoms.Rows)/t.settings.typicalSparsity(t.atoms.Cols))))
+}
+
+// batchSize is the expected number of samples in the next iteration. Small batches
+// make quick progress, and growing ones then lower the noise.
+func (t *Trainer) batchSize() int64 {
+	switch t.settings.Batch {
+	case All:
+		return t.samples
+	case Growing:
+		return max(t.fairBatch(), min(int64(t.work/growth), t.samples/4, draw.MaxBatch, mostGrowth*t.fairBatch()))
+	}
+	return min(t.samples, t.settings.Batch)
+}
