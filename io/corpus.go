@@ -117,9 +117,7 @@ func (c *Corpus) Err() error {
 // Close unmaps the shards and frees the scratch space. Views of rows must not be used afterwards.
 func (c *Corpus) Close() {
 	for _, part := range c.parts {
-		if part.Mapping != nil {
-			part.Mapping.Close()
-		}
+		part.Close()
 	}
 	c.parts, c.ends = nil, nil
 	if c.scratch != nil {

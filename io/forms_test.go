@@ -137,8 +137,8 @@ func TestRarerForms(t *testing.T) {
 func TestWhatIsMapped(t *testing.T) {
 	for name, want := range map[string]bool{
 		"f32.h5": true, "u8.h5": true, "f16.h5": true, "f64_be.h5": true, "unaligned.h5": true, "userblock.mat": true,
-		"external_link.h5": true, "netcdf4_packed.nc": true, "c_order.npy": true, "stack4d.h5": true,
-		"chunked.h5": false, "gzip.h5": false, "compact.h5": false, "virtual.h5": false, "fortran_order.npy": false,
+		"external_link.h5": true, "netcdf4_packed.nc": true, "c_order.npy": true, "stack4d.h5": true, "virtual.h5": true,
+		"chunked.h5": false, "gzip.h5": false, "compact.h5": false, "fortran_order.npy": false,
 	} {
 		summary, err := Inspect(t.Context(), forms+name, Options{})
 		must(t, err)

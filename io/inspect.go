@@ -47,6 +47,8 @@ type Summary struct {
 	Max       *float64 `json:"max,omitempty"`
 	Missing   int64    `json:"missing"`
 	NonFinite int64    `json:"non_finite"`
+	// ZeroSamples are stored as all zeros, which is also what rows that were never written look like.
+	ZeroSamples int64 `json:"zero_samples"`
 
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -81,9 +83,10 @@ func inspectShard(ctx context.Context, path string, options Options) (*Summary, 
 	}
 	s := summarize(kindShard, m.Array)
 	s.Samples, s.Dim, s.Patch = m.Rows, m.Dim(), patchOf(m)
-	if s.WhyNotMapped = m.Obstacle(); s.WhyNotMapped != "" {
-		s.ScratchBytes = m.Rows * m.RowBytes()
+	for _, piece := range m.Pieces(0, m.Rows) {
+		s.ScratchBytes += piece.ScratchBytes()
 	}
+	s.WhyNotMapped = m.Obstacle()
 	s.Mapped = s.WhyNotMapped == ""
 	if doubt := doubtOrientation(m.Rows, m.Dim(), options); doubt != "" {
 		s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
@@ -93,6 +96,7 @@ func inspectShard(ctx context.Context, path string, options Options) (*Summary, 
 		return nil, err
 	}
 	s.Missing, s.NonFinite, s.StoredSum = tally.Missing, tally.NonFinite, finite(tally.StoredSum)
+	s.ZeroSamples = tally.ZeroSamples
 	if tally.Usable > 0 {
 		s.Sum, s.Min, s.Max = finite(tally.Sum), &tally.Least, &tally.Most
 	}

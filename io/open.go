@@ -178,34 +178,27 @@ func dimsDiffer(a, b *array.Matrix) error {
 // load maps or unpacks the shares. All that is unpacked goes into one scratch file.
 func (c *Corpus) load(ctx context.Context, shares []share, options Options) (err error) {
 	const alignment = 64
-	offsets := make([]int64, len(shares)+1)
-	for i, s := range shares {
-		offsets[i+1] = offsets[i]
-		if s.n > 0 && s.matrix.Obstacle() != "" {
-			offsets[i+1] += (s.n*s.matrix.RowBytes() + alignment - 1) / alignment * alignment
-		}
+	var pieces []array.Piece
+	for _, s := range shares {
+		pieces = append(pieces, s.matrix.Pieces(s.first, s.n)...)
 	}
-	if c.scratch, err = disk.NewScratch(options.Scratch, offsets[len(shares)]); err != nil {
+	offsets := make([]int64, len(pieces)+1)
+	for i, piece := range pieces {
+		offsets[i+1] = offsets[i] + (piece.ScratchBytes()+alignment-1)/alignment*alignment
+	}
+	if c.scratch, err = disk.NewScratch(options.Scratch, offsets[len(pieces)]); err != nil {
 		return err
 	}
-	for i, s := range shares {
-		var part *array.Rows
-		switch {
-		case s.n == 0:
-			continue
-		case offsets[i] == offsets[i+1]:
-			part, err = s.matrix.Map(s.first, s.n)
-		default:
-			part, err = s.matrix.Unpack(ctx, s.first, s.n, array.Target{
-				Bytes:   c.scratch.Bytes[offsets[i]:offsets[i+1]],
-				Put:     func(run []byte, offset int64) error { return c.scratch.Put(run, offsets[i]+offset) },
-				Scratch: options.Scratch,
-			}, options.Threads)
-		}
+	for i, piece := range pieces {
+		part, err := piece.Open(ctx, array.Target{
+			Bytes:   c.scratch.Bytes[offsets[i]:offsets[i+1]],
+			Put:     func(run []byte, offset int64) error { return c.scratch.Put(run, offsets[i]+offset) },
+			Scratch: options.Scratch,
+		}, options.Threads)
 		if err != nil {
 			return err
 		}
-		c.ends = append(c.ends, c.Len()+s.n)
+		c.ends = append(c.ends, c.Len()+part.Len)
 		c.parts = append(c.parts, part)
 	}
 	return nil

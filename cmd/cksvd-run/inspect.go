@@ -138,7 +138,7 @@ func describeFile(s *ckio.Summary) string {
 	line(s.Chunk == nil, "storage", "%s", s.Storage)
 	line(s.Chunk != nil, "storage", "%s", strings.Join(append([]string{s.Storage + ", " + joinSides(s.Chunk)}, s.Filters...), ", "))
 	line(s.Mapped, "mapped", "yes")
-	line(s.WhyNotMapped != "", "mapped", "no, because %s; it unpacks to %.2f MB under --scratch", s.WhyNotMapped, float64(s.ScratchBytes)/1e6)
+	line(s.WhyNotMapped != "", "mapped", "no, because %s; it unpacks to %s under --scratch", s.WhyNotMapped, byteSize(s.ScratchBytes))
 	line(s.Patch.Shape != nil, "patches", "%s, mean removed: %t", joinSides(s.Patch.Shape), s.Patch.MeanRemoved)
 	if s.Min != nil {
 		line(true, "range", "%.8g to %.8g", *s.Min, *s.Max)
@@ -149,6 +149,7 @@ func describeFile(s *ckio.Summary) string {
 	if s.StoredSum != nil && s.Samples > 0 && (s.Sum == nil || *s.StoredSum != *s.Sum) {
 		line(true, "stored sum", "%.15g", *s.StoredSum)
 	}
+	line(s.ZeroSamples > 0, "all zero", "%d of %d samples", s.ZeroSamples, s.Samples)
 	line(s.Missing > 0, "missing", "%d of %d cells", s.Missing, s.Samples*s.Dim)
 	line(s.NonFinite > 0, "NaN or Inf", "%d of %d cells", s.NonFinite, s.Samples*s.Dim)
 	line(s.Config != nil, "config", "%s", s.Config)

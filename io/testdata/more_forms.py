@@ -199,6 +199,17 @@ def virtuals():
     save_items("parts/other.h5", None, other=X[bottom])
     first = top, "parts/top.h5"
     save_virtual("v_filters.h5", "same", first, (bottom, str(FORMS / "zstd.h5"), X.shape))
+    save("parts/padded.h5", np.r_[X[:7], X[top], X[:3]], None, compression="gzip")
+    with new("v_stacked.h5") as f:
+        layout = h5py.VirtualLayout(X.shape, X.dtype)
+        layout[bottom] = h5py.VirtualSource("parts/whole.h5", "data", X.shape)[bottom]
+        layout[top] = h5py.VirtualSource("parts/padded.h5", "data", (160, 16))[7:157]
+        f.create_virtual_dataset("data", layout)
+    save_virtual("v_stacked_twice.h5", "same", *((s, "v_stacked.h5", X.shape) for s in (top, bottom)))
+    save("parts/backwards.h5", X[::-1], None)
+    save_virtual("v_overlaid.h5", "same", (whole, "parts/backwards.h5"), (whole, "parts/whole.h5"))
+    save("parts/columns.h5", X.T, None)
+    save_virtual("v_transposed.h5", "transposed", (whole, "parts/columns.h5", (16, 300)), shape=(16, 300))
     save_virtual("v_nested.h5", "same", (whole, "v_filters.h5"))
     save_virtual("v_moved.h5", "same", (whole, "/no/such/folder/v_filters.h5"))
     columns = (left, "parts/whole.h5", X.shape), (right, "parts/whole.h5", X.shape)

@@ -27,6 +27,7 @@ type Array struct {
 	fortran bool     // the first axis varies fastest
 	home    string   // the file that Storage.Offset refers to
 	sources []string // the files of virtual sources
+	blocks  []block  // if the array is virtual and only stacks rows of others
 }
 
 // Find describes the named array of a file, or the only plausible matrix if dataset is empty.

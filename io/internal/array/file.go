@@ -71,5 +71,5 @@ func OpenFile(name string) (hdf5.Object, error) {
 }
 
 func damaged(err error) error {
-	return fmt.Errorf("unreadable (%w); the file is damaged or from a later HDF5, so copy or write it again", err)
+	return fmt.Errorf("unreadable (%w); the file is damaged or too new for HDF5 %s, so copy it again, or write it again without libver='latest'", err, hdf5.Version())
 }

@@ -64,8 +64,14 @@ func (m *Matrix) Obstacle() string {
 		return "it is stored in chunks"
 	case s.Layout == hdf5.Compact:
 		return "it is stored in the dataset's header"
+	case m.isStacked():
+		for _, piece := range m.Pieces(0, m.Rows) {
+			if obstacle := piece.source.Obstacle(); obstacle != "" {
+				return fmt.Sprintf("in its source %s, %s", piece.source.Path, obstacle)
+			}
+		}
 	case s.Layout == hdf5.Virtual:
-		return fmt.Sprintf("it is put together from %d sources", s.Blocks)
+		return "libhdf5 must put it together from its sources"
 	case !m.isRaw():
 		return "only libhdf5 can convert its type"
 	}

@@ -34,8 +34,8 @@ func (m *Matrix) rows(bytes []byte, first int64) *Rows {
 	return r
 }
 
-// Map maps n rows from first, at least one, of a matrix that has no Obstacle.
-func (m *Matrix) Map(first, n int64) (*Rows, error) {
+// mapRows maps n rows from first, at least one, of a matrix that lies in one file, sample by sample.
+func (m *Matrix) mapRows(first, n int64) (*Rows, error) {
 	mapping, err := disk.Map(m.home, m.Storage.Offset+first*m.RowBytes(), n*m.RowBytes())
 	if err != nil {
 		return nil, err
@@ -43,6 +43,13 @@ func (m *Matrix) Map(first, n int64) (*Rows, error) {
 	r := m.rows(mapping.Bytes, first)
 	r.Mapping = mapping
 	return r, nil
+}
+
+// Close unmaps the rows, if they are mapped.
+func (r *Rows) Close() {
+	if r.Mapping != nil {
+		r.Mapping.Close()
+	}
 }
 
 // Bytes returns n rows from first, as stored.
@@ -84,7 +91,7 @@ func (a *Array) Load(limit int64) ([]float64, error) {
 		return nil, fmt.Errorf("%s is %s, over the limit of %d values", a.Name(), FormatShape(a.Shape), limit)
 	}
 	m := a.Matrix(false)
-	rows, err := m.Unpack(context.Background(), 0, m.Rows, Target{Bytes: make([]byte, m.Rows*m.RowBytes())}, 1)
+	rows, err := m.unpack(context.Background(), 0, m.Rows, Target{Bytes: make([]byte, m.Rows*m.RowBytes())}, 1)
 	if err != nil {
 		return nil, err
 	}

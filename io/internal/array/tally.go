@@ -17,6 +17,7 @@ type Tally struct {
 	Sum, Least, Most   float64 // of the usable values, unpacked
 	StoredSum          float64 // of all finite values, as they lie in the file
 	Missing, NonFinite int64
+	ZeroSamples        int64
 
 	matrix                       *Matrix
 	firstMissing, firstNonFinite string
@@ -53,6 +54,9 @@ func (t *Tally) addSample(row int64, stored []float64) {
 	m := &t.matrix.Meaning
 	mayLack := m.MayLack()
 	blank := mayLack && !slices.ContainsFunc(stored, func(v float64) bool { return v != m.blank })
+	if !slices.ContainsFunc(stored, func(v float64) bool { return v != 0 }) {
+		t.ZeroSamples++
+	}
 	var sum, storedSum float64
 	for feature, s := range stored {
 		if s-s == 0 {
@@ -105,32 +109,28 @@ func (t *Tally) MissingError() error {
 func (m *Matrix) Survey(ctx context.Context, scratchDir string, threads int) (*Tally, error) {
 	const windowBytes = 64 << 20
 	t := new(Tally)
-	if m.Cells() == 0 {
-		return t, nil
-	}
-	if m.Obstacle() == "" {
-		rows, err := m.Map(0, m.Rows)
-		if err != nil {
-			return nil, err
-		}
-		defer rows.Mapping.Close()
-		return t, t.Add(ctx, rows)
-	}
-	side := m.tile()[m.axis]
-	window := min(m.Rows, max(1, windowBytes/m.RowBytes()/side)*side)
-	scratch, err := disk.NewScratch(scratchDir, window*m.RowBytes())
-	if err != nil {
-		return nil, err
-	}
-	defer scratch.Close()
-	for first := int64(0); first < m.Rows; first += window {
-		rows, err := m.Unpack(ctx, first, min(window, m.Rows-first), Target{Bytes: scratch.Bytes, Scratch: scratchDir}, threads)
-		if err == nil {
-			err = t.Add(ctx, rows)
-		}
-		if err != nil {
-			return nil, err
+	for _, piece := range m.Pieces(0, m.Rows) {
+		side := piece.source.tile()[piece.source.axis]
+		window := max(1, windowBytes/m.RowBytes()/side) * side
+		for first := int64(0); first < piece.n; first += window {
+			if err := t.addPiece(ctx, piece.cut(first, first+window), scratchDir, threads); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return t, nil
+}
+
+func (t *Tally) addPiece(ctx context.Context, piece Piece, scratchDir string, threads int) error {
+	scratch, err := disk.NewScratch(scratchDir, piece.ScratchBytes())
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	rows, err := piece.Open(ctx, Target{Bytes: scratch.Bytes, Put: scratch.Put, Scratch: scratchDir}, threads)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	return t.Add(ctx, rows)
 }

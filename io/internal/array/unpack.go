@@ -15,6 +15,7 @@ import (
 const (
 	tileBytes     = 4 << 20  // read at a time from data that has no chunks
 	workingBytes  = 64 << 20 // of buffers, over all threads
+	openSources   = 64       // of a virtual dataset, in one tile; each takes half a megabyte
 	shortestWrite = 16 << 10 // a shorter run is not worth a system call
 )
 
@@ -37,8 +38,8 @@ type unpacking struct {
 	next       atomic.Int64
 }
 
-// Unpack stores n rows from first, at least one, in target.
-func (m *Matrix) Unpack(ctx context.Context, first, n int64, target Target, threads int) (*Rows, error) {
+// unpack stores n rows from first, at least one, in target.
+func (m *Matrix) unpack(ctx context.Context, first, n int64, target Target, threads int) (*Rows, error) {
 	u := &unpacking{Matrix: m, target: target, begin: make([]int64, len(m.stored)), end: slices.Clone(m.stored), tile: m.tile()}
 	u.begin[m.axis], u.end[m.axis] = first, first+n
 	for axis, side := range u.tile {
@@ -68,6 +69,9 @@ func (m *Matrix) tile() []int64 {
 	}
 	tile := slices.Clone(m.stored)
 	tile[m.axis] = min(m.Rows, max(1, tileBytes/m.RowBytes()))
+	if m.Storage.Layout == hdf5.Virtual {
+		tile[m.axis] = min(tile[m.axis], (m.Rows/m.Storage.Blocks+1)*openSources)
+	}
 	return tile
 }
 

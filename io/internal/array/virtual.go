@@ -23,6 +23,7 @@ func (a *Array) checkSources(dataset hdf5.Object, depth int) error {
 		return fmt.Errorf("no data written: %d of its %d cells have no virtual source; map them all, or give the source files as the shards", gaps, a.Cells())
 	}
 	a.Storage.Blocks = int64(len(sources))
+	var blocks []block
 	checked := map[[2]string]*Array{}
 	for _, source := range sources {
 		key := [2]string{source.File, source.Dataset}
@@ -38,6 +39,12 @@ func (a *Array) checkSources(dataset hdf5.Object, depth int) error {
 		} else if found.Meaning.alters() && !found.Meaning.equal(a.Meaning) {
 			return fmt.Errorf("its virtual source %s is packed or has missing values, which the virtual dataset does not say; give the source files as the shards", found.Name())
 		}
+		if b, ok := a.blockFrom(checked[key], source); ok {
+			blocks = append(blocks, b)
+		}
+	}
+	if len(blocks) == len(sources) {
+		a.stack(blocks)
 	}
 	return nil
 }
@@ -67,11 +74,11 @@ func (a *Array) describeSource(source hdf5.Source, depth int) (*Array, error) {
 func unescape(name string) string { return strings.ReplaceAll(name, "%%", "%") }
 
 func supplies(a *Array, source hdf5.Source) bool {
-	if source.Last == nil {
+	if source.From.High == nil {
 		return a.Cells() == source.Cells
 	}
-	for axis, last := range source.Last {
-		if len(source.Last) != len(a.Shape) || last >= a.Shape[axis] {
+	for axis, last := range source.From.High {
+		if len(source.From.High) != len(a.Shape) || last >= a.Shape[axis] {
 			return false
 		}
 	}

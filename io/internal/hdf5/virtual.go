@@ -10,9 +10,20 @@ var ErrUnlimited = errors.New("a virtual dataset with unlimited mappings")
 
 // Source is one dataset that a virtual dataset draws on.
 type Source struct {
-	File, Dataset string  // File is "." for the virtual dataset's own
-	Cells         int64   // how many it supplies
-	Last          []int64 // the highest index taken on each axis, or nil if all of it is taken
+	File, Dataset string // File is "." for the virtual dataset's own
+	Cells         int64  // how many it supplies
+	From, To      Bounds // of those cells, in the source and in the virtual dataset
+}
+
+// Bounds gives the lowest and highest index on each axis. They are nil for all of a dataset.
+type Bounds struct{ Low, High []int64 }
+
+func (c *call) bounds(selection C.hid_t) (b Bounds) {
+	if C.H5Sget_select_type(selection) == C.H5S_SEL_HYPERSLABS {
+		b = Bounds{c.shape(selection), c.shape(selection)}
+		c.ok(C.H5Sget_select_bounds(selection, sizes(b.Low), sizes(b.High)))
+	}
+	return b
 }
 
 // Sources lists the sources of a virtual dataset, and counts the cells that none of them supplies.
@@ -38,10 +49,7 @@ func (o Object) Sources() (sources []Source, gaps int64, err error) {
 			if source.Cells == 0 {
 				continue
 			}
-			if taken := c.use(C.H5Pget_virtual_srcspace(creation, i)); C.H5Sget_select_type(taken) == C.H5S_SEL_HYPERSLABS {
-				source.Last = c.shape(taken)
-				c.ok(C.H5Sget_select_bounds(taken, sizes(c.shape(taken)), sizes(source.Last)))
-			}
+			source.From, source.To = c.bounds(c.use(C.H5Pget_virtual_srcspace(creation, i))), c.bounds(target)
 			sources = append(sources, source)
 			if C.H5Sget_select_type(target) == C.H5S_SEL_ALL {
 				c.ok(C.H5Sselect_none(uncovered))
