@@ -155,11 +155,11 @@ func (s *stored[T]) residual(entry int) []T {
 
 func (s *stored[T]) gather(ctx context.Context, D Matrix, from, to int) error {
 	s.block, s.tasks, s.e = from, s.tasks[:0], s.e[:0]
-	values := (s.start[to] - s.start[from]) * s.dim
-	if err := reserve(s.allocate, &s.e, values); err != nil {
+	// Room for the largest block that there could be: what is not used is not touched.
+	if err := reserve(s.allocate, &s.e, min(cap(s.index), cap(s.rows)*(to-from))*s.dim); err != nil {
 		return err
 	}
-	s.e = s.e[:values]
+	s.e = s.e[:(s.start[to]-s.start[from])*s.dim]
 	for k := from; k < to; k++ {
 		s.tasks = s.tasksOf(s.tasks, k)
 	}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+)
+
+// exactRuns are settings whose result must not depend on how the corpus is laid out.
+func exactRuns() map[string]Settings {
+	runs := map[string]Settings{
+		"fast":          {},
+		"fast lasso":    {Coding: Coding{Lambda: 0.2}},
+		"fast budget":   {Coding: Coding{MeanSparsity: 2.5, Center: true}},
+		"fast all":      {Batch: All},
+		"fast blocks":   {Block: 7, PowerIters: 2, Batch: 500},
+		"ksvd":          {Preset: "ksvd"},
+		"ksvd replaced": {Preset: "ksvd", Replace: "on", Coding: Coding{MeanSparsity: 2}},
+	}
+	for name, s := range runs {
+		s.Atoms, s.Iters, s.Seed = 30, 5, 9
+		if s.Lambda == 0 && s.MeanSparsity == 0 {
+			s.Sparsity = 3
+		}
+		runs[name] = s
+	}
+	return runs
+}
+
+func TestThreadsDoNotChangeABit(t *testing.T) {
+	Y := noisy(5000, 1)
+	for name, s := range exactRuns() {
+		want := run(t, Y, s, Site{Threads: 1})
+		for _, threads := range []int{2, 37} {
+			got := run(t, Y, s, Site{Threads: threads})
+			if !slices.Equal(got.D.Data, want.D.Data) || !slices.Equal(got.history, want.history) {
+				t.Errorf("%s differs on %d threads", name, threads)
+			}
+		}
+	}
+}
+
+func TestRanksGraphsAndSplitsAgree(t *testing.T) {
+	Y := noisy(3000, 2)
+	for name, s := range exactRuns() {
+		s.Precision = "f64"
+		want := run(t, Y, s, Site{})
+		for topology, shards := range map[string][]Matrix{
+			"auto": cut(Y, 1, 1, 700, 2999), "line": cut(Y, 0, 1500), "torus": cut(Y, 500, 1000, 1500, 2000, 3000),
+		} {
+			sites := runSites(t, shards, topology, s, Site{})
+			expectClose(t, name+" on "+topology, sites[0].D.Data, want.D.Data, 1e-9)
+			for _, site := range sites {
+				if !maps.EqualFunc(site.trainer.State(), sites[0].trainer.State(), slices.Equal) {
+					t.Errorf("%s on %s: the ranks' states differ", name, topology)
+				}
+			}
+		}
+	}
+}
+
+func TestFastWithInexactConsensusStaysNearExact(t *testing.T) {
+	Y, s := noisy(2000, 3), Settings{Coding: Coding{Sparsity: 3, Precision: "f64"}, Atoms: 20, Iters: 5}
+	want := run(t, Y, s, Site{})
+	s.Consensus, s.ConsensusIters = "chebyshev", 30
+	for _, site := range runSites(t, cut(Y, 300, 900, 1000), "ring", s, Site{}) {
+		expectClose(t, "atoms", site.D.Data, want.D.Data, 1e-8)
+	}
+}
+
+// repeating is a corpus far larger than a window, made of the rows of a small one.
+type repeating struct {
+	Matrix
+	first, length int64
+}
+
+func (r repeating) Len() int64 { return r.length }
+
+func (r repeating) Rows64(first int64, n int, buf []float64) []float64 {
+	for i := range n {
+		copy(buf[i*r.Cols:], r.row(int((r.first+first+int64(i))%int64(r.Rows))))
+	}
+	return buf[:n*r.Cols]
+}
+
+func TestResumingGivesTheUnbrokenBits(t *testing.T) {
+	Y := noisy(2000, 4)
+	runs := exactRuns()
+	runs["paper"] = Settings{Preset: "paper", Atoms: 20, Iters: 5, Coding: Coding{Sparsity: 3}}
+	runs["until converged"] = Settings{Atoms: 20, Tol: 0.2, Coding: Coding{Sparsity: 3}}
+	for name, s := range runs {
+		want, first := run(t, Y, s, Site{}), s
+		first.Iters = 3
+		got := run(t, Y, s, Site{Resume: run(t, Y, first, Site{}).trainer.State()})
+		if !slices.Equal(got.D.Data, want.D.Data) || !slices.Equal(got.history, want.history[3:]) {
+			t.Errorf("%s differs after a resume", name)
+		}
+	}
+	_, err := NewTrainer(t.Context(), Y, runs["fast"], Site{Resume: run(t, Y, runs["paper"], Site{}).trainer.State()})
+	expectError(t, err, "does not fit")
+}
+
+// Counts beyond 32 bits, a moving window and a resume, all in a corpus that is never read whole.
+func TestTenBillionSamples(t *testing.T) {
+	small := newMatrix(97, 1<<10)
+	for i := range small.Rows {
+		copy(small.row(i), noisy(1, uint64(i)).Data)
+	}
+	const samples = 10_000_000_000
+	s := Settings{Coding: Coding{Sparsity: 2, Precision: "f64"}, Atoms: 8, Iters: 4, Batch: 200}
+	want := run(t, repeating{small, 0, samples}, s, Site{})
+
+	s.Iters = 2
+	state := run(t, repeating{small, 0, samples}, s, Site{}).trainer.State()
+	s.Iters = 4
+	edges := []int64{0, 4_300_000_077, samples}
+	simulate(t, "line", 2, func(ctx context.Context, site Site) error {
+		rank := site.Group.Rank()
+		site.Resume = state
+		got, err := runSite(ctx, repeating{small, edges[rank], edges[rank+1] - edges[rank]}, s, site)
+		if err == nil {
+			expectClose(t, fmt.Sprint("rank ", rank), got.D.Data, want.D.Data, 1e-9)
+		}
+		return err
+	})
+}
+
+func TestCancellingEndsAStepWithItsCause(t *testing.T) {
+	for _, phase := range []Phase{PhaseCoding, PhaseUpdate} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		paused := errors.New("paused")
+		site := Site{Phase: func(p Phase) {
+			if p == phase {
+				cancel(paused)
+			}
+		}}
+		got, err := runSite(ctx, noisy(500, 5), Settings{Preset: "ksvd", Atoms: 20, Iters: 3, Coding: Coding{Sparsity: 3}}, site)
+		if !errors.Is(err, paused) || len(got.history) != 1 {
+			t.Errorf("cancelled in phase %d: %v in step %d", phase, err, len(got.history))
+		}
+		cancel(nil)
+	}
+}
