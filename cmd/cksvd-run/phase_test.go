@@ -3,7 +3,9 @@ package main
 import (
 	"encoding/csv"
 	"image/png"
+	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -49,5 +51,26 @@ func TestPhaseRefusals(t *testing.T) {
 		"--seeds 0":                        "--seeds",
 	} {
 		mustRefuse(t, append([]string{"phase", "--out", t.TempDir()}, strings.Fields(flags)...), word)
+	}
+}
+
+func TestOneBudgetBeatsFixedSparsityOnPhotographs(t *testing.T) {
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "golang.org/x/image").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	photos, dir := filepath.Join(strings.TrimSpace(string(module)), "testdata"), t.TempDir()
+	shards, model := filepath.Join(dir, "shards"), filepath.Join(dir, "model.h5")
+	mustRun(t, "patches", filepath.Join(photos, "blue-purple-pink-large.png"), filepath.Join(photos, "yellow_rose.png"), "--out", shards, "--count=10000")
+	var fixed, budget struct {
+		RMSE         float64
+		MeanSparsity float64 `json:"mean_sparsity"`
+	}
+	for flag, fit := range map[string]any{"--sparsity=4": &fixed, "--mean-sparsity=4": &budget} {
+		mustRun(t, "train", shards, "--out", model, "--atoms=96", "--iters=20", "--ranks=2", flag)
+		mustRun(t, "encode", shards, "--dict", model, "--out", filepath.Join(dir, "codes.h5"), "--ranks=3", "--json").decode(t, fit)
+	}
+	if math.Abs(budget.MeanSparsity/4-1) > 0.01 || budget.RMSE >= fixed.RMSE {
+		t.Errorf("one budget gave %+v, and fixed sparsity %+v", budget, fixed)
 	}
 }

@@ -88,7 +88,7 @@ func newTheorem(x *extremes, n shape, mixingTime int, target float64) Theorem {
 	epsilon, powerIters := t.epsilonLimit(math.Inf(1)), 1.0
 	for tooLarge := true; tooLarge; tooLarge = epsilon > 0 && epsilon >= t.epsilonLimit(powerIters) {
 		epsilon /= 2
-		powerIters = math.Ceil(logs / -math.Log(x.nu+4*math.Pow(epsilon, 3)))
+		powerIters = math.Ceil(logs / -math.Log(x.nu+4*epsilon*epsilon*epsilon))
 	}
 	t.Delta, t.Epsilon, t.PowerItersBound = theory.Figure(delta), theory.Figure(epsilon), theory.Figure(powerIters)
 	t.ConsensusItersEstimate = theory.Figure(consensusIters(powerIters, mixingTime, n.sites, x.alpha, x.beta, x.gamma, epsilon))
