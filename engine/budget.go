@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/internal/coder"
 )
 
 // One budget of non-zeros for a corpus is met by one threshold: a sample takes
@@ -27,8 +26,6 @@ type gainCounter interface {
 	countGains(ctx context.Context, b batch, floor float64, counts []float64) error
 	setThreshold(gain float64)
 }
-
-func greedy(m coder.Method) bool { return m == coder.OMP || m == coder.ORMP }
 
 func (p *pass[T]) setThreshold(gain float64) {
 	p.settings.MinGain = gain

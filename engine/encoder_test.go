@@ -27,7 +27,7 @@ func TestSmallCodes(t *testing.T) {
 }
 
 func TestCodesAndMeansRebuildTheSamples(t *testing.T) {
-	Y, D := noisy(9001, 1), randomAtoms(30, 12, 2)
+	Y, D := noisy(9001, 1), randomAtoms(30, 2)
 	floats.AddConst(3, Y.Data)
 	X, means, fit := denseCodes(t, must(NewEncoder(D, Coding{Sparsity: 4, Center: true}, 2)), Y, D.Rows)
 	squares := 0.0
@@ -59,7 +59,7 @@ func TestEncodeStopsAtTheFirstErrorOfEmit(t *testing.T) {
 func TestEncodingAllocatesNothingPerSample(t *testing.T) {
 	Y := noisy(20000, 4)
 	for _, coding := range []Coding{{Sparsity: 3}, {Coder: "ormp", Sparsity: 3}, {Coder: "lars", Sparsity: 3}, {Lambda: 0.3}} {
-		e := must(NewEncoder(randomAtoms(30, 12, 5), coding, 1))
+		e := must(NewEncoder(randomAtoms(30, 5), coding, 1))
 		allocations := testing.AllocsPerRun(1, func() { must(e.Encode(t.Context(), Y, func(*Codes) error { return nil })) })
 		if allocations > 20 {
 			t.Errorf("%+v: %g allocations for 20,000 samples", coding, allocations)

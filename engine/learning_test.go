@@ -50,7 +50,7 @@ func TestItersAloneRunsExactlyThatMany(t *testing.T) {
 }
 
 func TestMiniBatchesEstimateTheCorpus(t *testing.T) {
-	Y, D := noisy(20000, 2), randomAtoms(20, 12, 3)
+	Y, D := noisy(20000, 2), randomAtoms(20, 3)
 	clear(Y.Data[:len(Y.Data)/2])
 	coding := Coding{Coder: "omp", Sparsity: 3}
 	var rmse, samples, nonZeros float64
@@ -82,7 +82,7 @@ func objective(t *testing.T, D, Y Matrix, coding Coding) float64 {
 }
 
 func TestTwinAndDeadAtomsAreReplaced(t *testing.T) {
-	Y, D := noisy(600, 5), randomAtoms(10, 12, 6)
+	Y, D := noisy(600, 5), randomAtoms(10, 6)
 	for _, m := range []Matrix{Y, D} {
 		for i := range m.Rows {
 			m.row(i)[11] = 0

@@ -65,8 +65,8 @@ func expectSameUpToSign(t *testing.T, got, want Matrix, tolerance float64) {
 	expectClose(t, "atoms", got.Data, want.Data, tolerance)
 }
 
-func randomAtoms(atoms, dim int, seed uint64) Matrix {
-	t := Trainer{settings: Settings{Seed: seed}, atoms: newMatrix(atoms, dim)}
+func randomAtoms(atoms int, seed uint64) Matrix {
+	t := Trainer{settings: Settings{Seed: seed}, atoms: newMatrix(atoms, 12)}
 	for k := range atoms {
 		t.randomAtom(k)
 	}
@@ -76,7 +76,7 @@ func randomAtoms(atoms, dim int, seed uint64) Matrix {
 func TestBlockUpdatesMatchTheTextbook(t *testing.T) {
 	// Six atoms give each more samples than one task takes.
 	for _, atoms := range []int{6, 21} {
-		Y, D := noisy(9000/atoms*4, 1), randomAtoms(atoms, 12, 2)
+		Y, D := noisy(9000/atoms*4, 1), randomAtoms(atoms, 2)
 		coding := Coding{Coder: "omp", Sparsity: 3}
 		for _, c := range []struct{ block, steps int }{{1, 0}, {1, 3}, {4, 0}, {4, 2}, {atoms, 1}} {
 			s := Settings{Coding: coding, Preset: "ksvd", Iters: 1, Block: c.block, PowerIters: c.steps}
@@ -88,7 +88,7 @@ func TestBlockUpdatesMatchTheTextbook(t *testing.T) {
 }
 
 func TestStreamedSumsAreOnePowerStep(t *testing.T) {
-	Y, D := noisy(700, 3), randomAtoms(21, 12, 4)
+	Y, D := noisy(700, 3), randomAtoms(21, 4)
 	for _, coder := range []string{"omp", "ormp"} {
 		coding := Coding{Coder: coder, Sparsity: 3, Precision: "f64"}
 		trainer := must(NewTrainer(t.Context(), Y, Settings{Coding: coding, Batch: All}, Site{Start: &Start{D: D}, Threads: 3}))
@@ -106,7 +106,7 @@ func TestStreamedSumsAreOnePowerStep(t *testing.T) {
 }
 
 func TestPaperApproachesKSVDWithMoreRounds(t *testing.T) {
-	Y, start := noisy(400, 5), &Start{D: randomAtoms(16, 12, 6)}
+	Y, start := noisy(400, 5), &Start{D: randomAtoms(16, 6)}
 	coding := Coding{Sparsity: 3}
 	central := run(t, Y, Settings{Coding: coding, Preset: "ksvd", Iters: 1}, Site{Start: start}).D
 	gaps := []float64{}
