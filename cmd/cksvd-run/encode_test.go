@@ -11,8 +11,9 @@ import (
 )
 
 // denseCodes reads a codes file as samples × atoms.
-func (f folder) denseCodes(name string, atoms int) []float64 {
+func (f folder) denseCodes(name string) []float64 {
 	f.t.Helper()
+	const atoms = 20 // as in golden/init.h5
 	data, indices, starts := f.array(name, "/X/data"), f.array(name, "/X/indices"), f.array(name, "/X/indptr")
 	dense := make([]float64, (len(starts)-1)*atoms)
 	for row := range len(starts) - 1 {
@@ -63,7 +64,7 @@ func TestEncodeUsesTheStoredCoderAndCenters(t *testing.T) {
 	var summary struct{ RMSE float64 }
 	f.mustRun("encode offset.h5 --dict model.h5 --out codes.h5 --ranks 2 --json", "lasso, lambda 0.1, centered").decode(t, &summary)
 
-	D, X, means := f.model("model.h5").D, f.denseCodes("codes.h5", 20), f.array("codes.h5", "/mean")
+	D, X, means := f.model("model.h5").D, f.denseCodes("codes.h5"), f.array("codes.h5", "/mean")
 	squares := 0.0
 	for i, y := range Y {
 		y -= means[i/12]
@@ -90,9 +91,9 @@ func TestEncodeOnRanksWithTheirOwnFiles(t *testing.T) {
 	for _, site := range f.startSites(3, "encode part-{rank}.h5 --out codes-{rank}.h5"+flags) {
 		site.wait().expect(t, 0)
 	}
-	want := f.denseCodes("whole.h5", 20)
-	f.expectClose("one file", f.denseCodes("joined.h5", 20), want, 1e-12)
-	f.expectClose("a file a site", append(f.denseCodes("codes-1.h5", 20), f.denseCodes("codes-2.h5", 20)...), want, 1e-12)
+	want := f.denseCodes("whole.h5")
+	f.expectClose("one file", f.denseCodes("joined.h5"), want, 1e-12)
+	f.expectClose("a file a site", append(f.denseCodes("codes-1.h5"), f.denseCodes("codes-2.h5")...), want, 1e-12)
 	f.expectClose("non-zeros", []float64{float64(len(f.array("whole.h5", "/X/data")))}, []float64{1500}, 15)
 }
 

@@ -12,19 +12,19 @@ import (
 
 // codingFlags say how samples are coded.
 type codingFlags struct {
-	Coder        string   `group:"Coding" placeholder:"NAME" help:"omp, ormp or lars, which take --sparsity, or lasso, which takes --lambda."`
-	Sparsity     positive `group:"Coding" placeholder:"T0" help:"The most atoms in one sample's code."`
-	MeanSparsity float64  `group:"Coding" placeholder:"M" help:"Atoms per sample on average, spent where they lower the error most."`
-	Lambda       float64  `group:"Coding" placeholder:"TAU" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁."`
-	MaxError     float64  `group:"Coding" placeholder:"E" help:"Stop a sample once the norm of its residual is at most E."`
-	Solver       string   `group:"Coding" placeholder:"NAME" help:"The lasso's: auto, sweeps or homotopy. All reach the same minimiser."`
-	Center       *bool    `group:"Coding" negatable:"" help:"Remove each sample's mean first."`
-	Precision    string   `group:"Coding" placeholder:"f32|f64" help:"The arithmetic, however the shards are stored."`
+	Coder        string       `group:"Coding" placeholder:"NAME" help:"omp, ormp or lars, which take --sparsity, or lasso, which takes --lambda."`
+	Sparsity     positive     `group:"Coding" placeholder:"T0" help:"The most atoms in one sample's code."`
+	MeanSparsity positiveReal `group:"Coding" placeholder:"M" help:"Atoms per sample on average, spent where they lower the error most."`
+	Lambda       positiveReal `group:"Coding" placeholder:"TAU" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁."`
+	MaxError     float64      `group:"Coding" placeholder:"E" help:"Stop a sample once the norm of its residual is at most E."`
+	Solver       string       `group:"Coding" placeholder:"NAME" help:"The lasso's: auto, sweeps or homotopy. All reach the same minimiser."`
+	Center       *bool        `group:"Coding" negatable:"" help:"Remove each sample's mean first."`
+	Precision    string       `group:"Coding" placeholder:"f32|f64" help:"The arithmetic, however the shards are stored."`
 }
 
 func (f codingFlags) coding() engine.Coding {
 	return engine.Coding{
-		Coder: f.Coder, Sparsity: int(f.Sparsity), MeanSparsity: f.MeanSparsity, Lambda: f.Lambda,
+		Coder: f.Coder, Sparsity: int(f.Sparsity), MeanSparsity: float64(f.MeanSparsity), Lambda: float64(f.Lambda),
 		MaxError: f.MaxError, Solver: f.Solver, Center: f.Center != nil && *f.Center, Precision: f.Precision,
 	}
 }

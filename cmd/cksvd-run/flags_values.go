@@ -23,6 +23,17 @@ func (p *positive) UnmarshalText(text []byte) error {
 	return nil
 }
 
+type positiveReal float64
+
+func (p *positiveReal) UnmarshalText(text []byte) error {
+	x, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || !(x > 0) || math.IsInf(x, 0) {
+		return fmt.Errorf("%q is not a number above 0", text)
+	}
+	*p = positiveReal(x)
+	return nil
+}
+
 type threadCount int
 
 // maxThreads stops a slip of the finger: every thread has working memory of its own.

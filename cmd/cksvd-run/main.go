@@ -5,7 +5,9 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"reflect"
 	"runtime/debug"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -34,8 +36,21 @@ func main() {
 	exit(ctx, execute(ctx, os.Args[1:]))
 }
 
-func newParser() *kong.Kong {
-	return kong.Must(&commands{},
+func newParser() *kong.Kong { return parserOf(&commands{}) }
+
+// grammarFor leaves out the other commands, whose flags take milliseconds to set up.
+func grammarFor(command string) any {
+	all := reflect.TypeFor[commands]()
+	for field := range all.Fields() {
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && strings.ToLower(field.Name) == command {
+			return reflect.New(reflect.StructOf([]reflect.StructField{all.Field(0), field})).Interface()
+		}
+	}
+	return &commands{}
+}
+
+func parserOf(grammar any) *kong.Kong {
+	return kong.Must(grammar,
 		kong.Name("cksvd-run"),
 		kong.Description("Learn sparse dictionaries with Cloud K-SVD, on one machine or a cluster."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
@@ -45,7 +60,7 @@ func execute(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return errNoCommand
 	}
-	command, err := newParser().Parse(args)
+	command, err := parserOf(grammarFor(args[0])).Parse(args)
 	if err != nil {
 		return err
 	}

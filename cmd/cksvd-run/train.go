@@ -28,7 +28,7 @@ type trainCmd struct {
 	learningFlags
 	MaxTime         duration `group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
 	Checkpoint      string   `group:"Checkpoints" placeholder:"DIR" help:"Save here at intervals and on a signal. The same command resumes."`
-	CheckpointEvery duration `group:"Checkpoints" default:"5m" help:"The most work that a crash may lose."`
+	CheckpointEvery duration `group:"Checkpoints" placeholder:"TIME" help:"The most work that a crash may lose. Default: 5m."`
 
 	shardFlags
 	rankFlags
@@ -50,6 +50,10 @@ func (c *trainCmd) Run(ctx context.Context) error {
 	if c.Out == "" {
 		return errors.New("--out is empty")
 	}
+	if c.CheckpointEvery != 0 && c.Checkpoint == "" {
+		return errors.New("--checkpoint-every needs --checkpoint DIR")
+	}
+	c.CheckpointEvery = cmp.Or(c.CheckpointEvery, duration(5*time.Minute))
 	t := &training{flags: c}
 	defer func() {
 		if t.checkpoints != nil {

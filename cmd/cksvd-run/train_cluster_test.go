@@ -88,7 +88,7 @@ func TestUnderSlurm(t *testing.T) {
 		"'"+program+"' "+smallTrain+"--iters 1 --out alone.h5\n")
 	log := s.finish(s.call("sbatch", "--parsable", "--nodes=4", "--ntasks=4", "--output=golden.log", "job.sh"), "golden.log")
 	s.expectGoldenSites("omp", "ring", 1e-8)
-	s.expectClose("the codes", s.denseCodes("codes.h5", 20), s.array("golden/expected.h5", "/codes/omp"), 1e-8)
+	s.expectClose("the codes", s.denseCodes("codes.h5"), s.array("golden/expected.h5", "/codes/omp"), 1e-8)
 	if strings.Count(log, "4 ranks of") != 2 || !strings.Contains(log, "put srun before") {
 		t.Errorf("want two runs of 4 ranks, and advice for the third:\n%s", log)
 	}

@@ -67,7 +67,7 @@ func TestEncodeMatchesTheReference(t *testing.T) {
 	for _, coder := range goldenCoders {
 		for _, layout := range []string{"", " --ranks 3 --compression zstd"} {
 			f.mustRun("encode " + goldenShards + " --dict golden/init.h5 --out codes.h5 " + coder.flags + layout)
-			f.expectClose(coder.name+layout, f.denseCodes("codes.h5", 20), f.array("golden/expected.h5", "/codes/"+coder.name), coder.tolerance)
+			f.expectClose(coder.name+layout, f.denseCodes("codes.h5"), f.array("golden/expected.h5", "/codes/"+coder.name), coder.tolerance)
 		}
 	}
 	if left := f.glob(".*"); left != nil {

@@ -18,6 +18,11 @@ import (
 // modelConfig is the attribute config of a model.
 type modelConfig struct {
 	engine.Settings
+	// These hide the settings of the same names, to spell "all" and "auto" as the flags do.
+	Batch      any `json:"batch"`
+	Block      any `json:"block"`
+	PowerIters any `json:"power_iters"`
+
 	InitFile string  `json:"init_file,omitempty"`
 	MaxTime  float64 `json:"max_time,omitempty"` // seconds
 	Samples  int64   `json:"samples"`
@@ -62,6 +67,9 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	if config.Tol = max(config.Tol, 0); config.InitFile != "" {
 		config.Init = "file"
 	}
+	config.Batch = countOrWord(t.settings.Batch, batchSize(t.settings.Batch).String())
+	config.Block = countOrWord(int64(t.settings.Block), "all")
+	config.PowerIters = countOrWord(int64(t.settings.PowerIters), "until converged")
 	h, s := t.history.columns, times.seconds
 	model := &ckio.Model{
 		Atoms: D.Rows, Dim: D.Cols, D: D.Data, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.shards.paths,
@@ -76,6 +84,13 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	}
 	model.Config, err = json.Marshal(config)
 	return model, err
+}
+
+func countOrWord(n int64, word string) any {
+	if n < 0 {
+		return word
+	}
+	return n
 }
 
 // write writes the files that fall to this rank.

@@ -143,7 +143,7 @@ func TestModelInheritsThePatchesAndRecordsItsSettings(t *testing.T) {
 	model := f.model("model.h5")
 	var config modelConfig
 	f.check(json.Unmarshal(model.Config, &config))
-	if !slices.Equal(model.Patch.Shape, patch.Shape) || !model.Patch.MeanRemoved || !config.Center || config.Init != "dct" || config.Ranks != 2 {
+	if !slices.Equal(model.Patch.Shape, patch.Shape) || !model.Patch.MeanRemoved || !config.Center || config.Init != "dct" || config.Ranks != 2 || config.Batch != "auto" {
 		t.Errorf("patch %+v, config %s", model.Patch, model.Config)
 	}
 }
@@ -158,6 +158,8 @@ func TestTrainRefusals(t *testing.T) {
 		"--preset quick":                  {"quick", "fast"},
 		"--batch some":                    {"--batch", "some"},
 		"--power-iters 0":                 {"--power-iters"},
+		"--lambda 0":                      {"--lambda"},
+		"--checkpoint-every 1m":           {"--checkpoint DIR"},
 		"--threads 0":                     {"--threads"},
 		"--max-time 90":                   {"--max-time", "90s"},
 		"--memory lots":                   {"--memory", "4G"},

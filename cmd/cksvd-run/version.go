@@ -18,10 +18,12 @@ type versionFlag bool
 
 // BeforeReset is kong's earliest hook: it runs before a missing command is noticed.
 func (versionFlag) BeforeReset(app *kong.Kong) error {
-	fmt.Fprintf(app.Stdout, "cksvd-run commit %s, %s, HDF5 %s, %s, %s kernels\n",
+	_, err := fmt.Fprintf(app.Stdout, "cksvd-run commit %s, %s, HDF5 %s, %s, %s kernels\n",
 		buildCommit(), runtime.Version(), ckio.HDF5Version(), blas.Library(), blas.Tier())
-	app.Exit(0)
-	return nil
+	if err == nil {
+		app.Exit(0)
+	}
+	return err
 }
 
 func buildCommit() string {
