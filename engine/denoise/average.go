@@ -24,7 +24,20 @@ func (c *canvas) add(corner int, patch []float32, weight float32) {
 }
 
 // tiling divides the patches' corners into squares of a size, the first of them short by shift.
-type tiling struct{ size, shift int }
+type tiling struct {
+	size, shift int
+	skip        squares
+}
+
+// squares are those of a chessboard laid over the corners. Neighbouring patches
+// are so alike that half of them give nearly the same average in half the time.
+type squares int
+
+const (
+	noSquares squares = iota
+	whiteSquares
+	blackSquares
+)
 
 // spans returns the bounds of the squares along a line of so many corners. A
 // last square of less than half the size joins the one before it.
@@ -57,7 +70,7 @@ func (c *canvas) paint(ctx context.Context, o Options, stage string, t tiling, n
 				var corners []int
 				for tile := int(next.Add(1) - 1); tile < rows*columns && ctx.Err() == nil; tile = int(next.Add(1) - 1) {
 					if i, j := tile/columns, tile%columns; i%2*2+j%2 == parity {
-						corners = c.corners(corners[:0], down[i:], across[j:])
+						corners = c.corners(corners[:0], down[i:], across[j:], t.skip)
 						work(corners)
 						done(1)
 					}
@@ -70,10 +83,14 @@ func (c *canvas) paint(ctx context.Context, o Options, stage string, t tiling, n
 	return context.Cause(ctx)
 }
 
-func (c *canvas) corners(corners, down, across []int) []int {
+// corners lists a tile's. It skips none on the image's border, so that every pixel is covered.
+func (c *canvas) corners(corners, down, across []int, skip squares) []int {
+	bottom, right := c.sum.height-c.window.height, c.sum.width-c.window.width
 	for y := down[0]; y < down[1]; y++ {
 		for x := across[0]; x < across[1]; x++ {
-			corners = append(corners, y*c.sum.width+x)
+			if whiteSquares+squares((x+y)%2) != skip || y == 0 || y == bottom || x == 0 || x == right {
+				corners = append(corners, y*c.sum.width+x)
+			}
 		}
 	}
 	return corners

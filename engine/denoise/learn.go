@@ -66,7 +66,7 @@ type patchSource struct {
 // samplePatches draws patches in random order. It leaves out those within the
 // noise, whose codes are empty and would move no atom.
 func samplePatches(noisy planes, w window, seed uint64) *patchSource {
-	const maxLookedAt = 1 << 18
+	const maxLookedAt = 1 << 17
 	source := &patchSource{image: noisy, window: w}
 	across := noisy.width - w.width + 1
 	total := across * (noisy.height - w.height + 1)

@@ -12,13 +12,13 @@ import (
 type refinement struct {
 	tiles tiling
 	group int     // the most patches in a group
-	noise float32 // the variance that the filter assumes: below 1, since the pilot is too smooth
+	noise float32 // the variance that the filter assumes: low at first, since that pilot is too smooth
 }
 
 // The passes' tiles are out of step, so that no seam stays.
 var refinements = []refinement{
-	{tiling{size: 32}, 64, 0.4},
-	{tiling{size: 40, shift: 20}, 40, 0.9},
+	{tiling{size: 38, skip: whiteSquares}, 48, 0.45},
+	{tiling{size: 40, shift: 20, skip: blackSquares}, 32, 1.1},
 }
 
 func (o Options) refine(ctx context.Context, estimate, noisy planes) error {

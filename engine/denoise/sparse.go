@@ -76,10 +76,12 @@ func (o Options) code(ctx context.Context, c *canvas, noisy planes, dictionary *
 	})
 }
 
+var ones = slices.Repeat([]float32{1}, 256)
+
 func mean(values []float32) float64 {
 	var sum float64
-	for _, v := range values {
-		sum += float64(v)
+	for run := range slices.Chunk(values, len(ones)) {
+		sum += float64(blas.Dot(run, ones[:len(run)]))
 	}
 	return sum / float64(len(values))
 }
@@ -87,8 +89,8 @@ func mean(values []float32) float64 {
 // center subtracts the mean of values, and returns it.
 func center(values []float32) float32 {
 	m := float32(mean(values))
-	for i := range values {
-		values[i] -= m
+	for run := range slices.Chunk(values, len(ones)) {
+		blas.Axpy(-m, ones[:len(run)], run)
 	}
 	return m
 }

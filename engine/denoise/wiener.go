@@ -1,6 +1,10 @@
 package denoise
 
-import "example.com/cksvd/blas"
+import (
+	"math"
+
+	"example.com/cksvd/blas"
+)
 
 // maxCondition is where float32 can no longer factor a group's matrix. The
 // noise is then so slight that the pilots may stand.
@@ -9,13 +13,13 @@ const maxCondition = 3e5
 // wiener filters a group of n noisy patches P with the statistics of their pilots Q.
 // With both less the pilots' mean, and C = QᵀQ/n, the estimates are
 //
-//	P·C·(C + νI)⁻¹ = P·Qᵀ·(Q·Qᵀ + nνI)⁻¹·Q.
+//	P·C·(C + νI)⁻¹ = P·Qᵀ·(Q·Qᵀ + nνI)⁻¹·Q = P·Uᵀ·Δ⁻¹·U,
 //
-// The right side needs only sums of whole rows, which blas.Residual keeps in registers.
+// where Q·Qᵀ + nνI = L·Δ·Lᵀ and U = L⁻¹·Q. That needs only sums of whole rows, which blas.Residual keeps in registers.
 type wiener struct {
 	dim        int
 	rows       []float32 // Q, then P
-	products   []float32 // Q·Qᵀ, then P·Qᵀ
+	products   []float32 // n × n
 	mean, zero []float32
 	inverse    []float32 // of the pivots
 	factors    []float32
@@ -24,7 +28,7 @@ type wiener struct {
 
 func newWiener(group, dim int) *wiener {
 	w := &wiener{
-		dim: dim, rows: make([]float32, 2*group*dim), products: make([]float32, 2*group*group),
+		dim: dim, rows: make([]float32, 2*group*dim), products: make([]float32, group*group),
 		mean: make([]float32, dim), zero: make([]float32, dim), inverse: make([]float32, group), factors: make([]float32, group),
 	}
 	for i := range int32(group) {
@@ -56,11 +60,9 @@ func (w *wiener) apply(n int, variance float32) (passed float32) {
 		}
 		return float32(n)
 	}
-	blas.Correlate(w.products[:2*n*n], w.rows[:2*n*w.dim], Q, w.dim)
-	K, S := w.products[:n*n], w.products[n*n:2*n*n]
-
-	// Eliminate in K + ridge·I, which leaves it upper triangular, and in Q alike.
-	for i := range n {
+	K := w.products[:n*n]
+	blas.Correlate(K, Q, Q, w.dim)
+	for i := range n { // elimination turns K + ridge·I into Δ·Lᵀ, and Q into U
 		for j := range i {
 			w.factors[j] = K[j*n+i] * w.inverse[j]
 		}
@@ -71,13 +73,13 @@ func (w *wiener) apply(n int, variance float32) (passed float32) {
 		w.inverse[i] = 1 / k[i]
 		passed += 1 - ridge*w.inverse[i]
 	}
-	for i := n - 1; i >= 0; i-- {
-		blas.Residual(row(Q, i), row(Q, i), Q, w.index[i+1:n], K[i*n+i+1:(i+1)*n])
-		blas.Scale(w.inverse[i], row(Q, i), row(Q, i))
+	for i := range n { // half of Δ⁻¹ goes to each U
+		blas.Scale(float32(math.Sqrt(float64(w.inverse[i]))), row(Q, i), row(Q, i))
 	}
-	blas.Scale(-1, S, S)
+	blas.Correlate(K, P, Q, w.dim)
+	blas.Scale(-1, K, K)
 	for i := range n {
-		blas.Residual(row(P, i), w.mean, Q, w.index[:n], S[i*n:][:n])
+		blas.Residual(row(P, i), w.mean, Q, w.index[:n], K[i*n:][:n])
 	}
 	return passed
 }

@@ -8,10 +8,8 @@ import (
 )
 
 const (
-	mosaicSide  = 800 // about how many pixels wide a picture of atoms is
-	gutter      = 2
-	curveWidth  = 96
-	curveHeight = 48
+	mosaicSide = 800 // about how many pixels wide a picture of atoms is
+	gutter     = 2
 )
 
 // Mosaic draws a dictionary, whose atoms are the rows of D, each dim long, in
@@ -22,7 +20,8 @@ func Mosaic(D []float64, dim int, shape []int) image.Image {
 	atoms := len(D) / dim
 	columns := int(math.Ceil(math.Sqrt(float64(atoms))))
 	rows := (atoms + columns - 1) / columns
-	cell, paint := image.Pt(curveWidth, curveHeight), paintCurve
+	width := min(max(1000/columns, 24), 200)
+	cell, paint := image.Pt(width, width/2), paintCurve
 	if IsPicture(dim, shape) {
 		zoom := max(1, mosaicSide/(columns*max(shape[0], shape[1])))
 		cell = image.Pt(shape[1], shape[0]).Mul(zoom)
@@ -48,7 +47,7 @@ func IsPicture(dim int, shape []int) bool {
 	if len(shape) == 3 {
 		channels = shape[2]
 	}
-	return (channels == 1 || channels == 3) && shape[0]*shape[1]*channels == dim
+	return (channels == 1 || channels == 3) && shape[0] <= dim && shape[1] <= dim && shape[0]*shape[1]*channels == dim
 }
 
 func scaleToUnitRange(scaled, atom []float64) {
@@ -77,14 +76,15 @@ func paintTile(tile *image.RGBA, atom []float64, shape []int, zoom int) {
 func paintCurve(tile *image.RGBA, atom []float64) {
 	paper, axis, ink := color.Gray{0xf2}, color.Gray{0xc8}, color.RGBA{0x1f, 0x5f, 0xa8, 0xff}
 	draw.Draw(tile, tile.Rect, image.NewUniform(paper), image.Point{}, draw.Src)
-	row := func(v float64) int { return tile.Rect.Min.Y + int(math.Round(1+(1-v)*(curveHeight-3)/2)) }
+	width, height := tile.Rect.Dx(), float64(tile.Rect.Dy())
+	row := func(v float64) int { return tile.Rect.Min.Y + int(math.Round(1+(1-v)*(height-3)/2)) }
 	last := len(atom) - 1
 	between := func(t float64) float64 {
 		i := int(t)
 		return atom[i] + (t-float64(i))*(atom[min(i+1, last)]-atom[i])
 	}
-	for x := range curveWidth {
-		from, to := float64(x*last)/curveWidth, float64((x+1)*last)/curveWidth
+	for x := range width {
+		from, to := float64(x*last)/float64(width), float64((x+1)*last)/float64(width)
 		low, high := min(between(from), between(to)), max(between(from), between(to))
 		for _, v := range atom[int(from)+1 : int(to)+1] {
 			low, high = min(low, v), max(high, v)

@@ -1,0 +1,146 @@
+"""Measure denoise on one thread, beside Elad and Aharon's method on SPAMS, and print Markdown tables.
+
+Run `make build` first. SPAMS takes part if Python can import it.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+# SPAMS gets one thread, as we do. Its libraries read this when they are loaded.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+Array = np.ndarray[Any, np.dtype[Any]]
+skimage_data: Any = importlib.import_module("skimage.data")
+pillow: Any = importlib.import_module("PIL.Image")
+spams: Any = importlib.import_module("spams") if importlib.util.find_spec("spams") else None
+
+BINARY = Path(__file__).resolve().parent.parent / "bin" / "cksvd-run"
+SIDE = 8
+
+
+def psnr(image: Array, truth: Array) -> float:
+    return float(10 * np.log10(255**2 / np.mean((image - truth) ** 2)))
+
+
+def cksvd(noisy: Path, *flags: object) -> tuple[Array, float, float]:
+    """Return the result, the sigma used, and the seconds of the whole process."""
+    out = noisy.with_name("clean.png")
+    command = [BINARY, "denoise", noisy, "--out", out, "--threads", 1, "--json", *flags]
+    start = time.perf_counter()
+    process = subprocess.run([str(word) for word in command], check=True, capture_output=True)
+    seconds = time.perf_counter() - start
+    return np.asarray(pillow.open(out), dtype=float), json.loads(process.stdout)["sigma"], seconds
+
+
+def on_spams(noisy: Array, sigma: float) -> tuple[Array, float]:
+    """Learn 256 atoms from the DCT on 40,000 patches in ten passes, code all patches to 1.15 sigma, and average."""
+    start = time.perf_counter()
+    windows = sliding_window_view(noisy.astype(np.float32), (SIDE, SIDE))
+    patches = windows.reshape(-1, SIDE * SIDE)
+    means = patches.mean(axis=1, keepdims=True)
+    patches -= means
+    waves = np.cos(np.outer(np.arange(16), np.arange(SIDE)) * np.pi / 16)
+    waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
+    dct = np.kron(waves, waves).astype(np.float32)
+    dct /= np.linalg.norm(dct, axis=1, keepdims=True)
+    bound = (1.15 * sigma * SIDE) ** 2
+    sample = np.random.default_rng(0).permutation(len(patches))[:40_000]
+    D = spams.trainDL(
+        patches[sample].T, D=dct.T, mode=4, lambda1=bound, batchsize=500, iter=800, numThreads=1, verbose=False
+    )
+    codes = spams.omp(patches.T, D, L=SIDE * SIDE // 2, eps=bound, lambda1=0.0, numThreads=1)
+    estimates = (codes.T @ D.T + means).reshape(windows.shape)
+    total, count = 30 / sigma * noisy, np.full(noisy.shape, 30 / sigma)
+    rows, columns = windows.shape[:2]
+    for y in range(SIDE):
+        for x in range(SIDE):
+            total[y : y + rows, x : x + columns] += estimates[:, :, y, x]
+            count[y : y + rows, x : x + columns] += 1
+    return np.clip(total / count, 0, 255), time.perf_counter() - start
+
+
+def add_noise(truth: Array, sigma: float) -> Array:
+    noisy: Array = truth + sigma * np.random.default_rng(round(sigma)).standard_normal(truth.shape)
+    return noisy
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def print_head(title: str, *names: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*names)
+    print("|---" * len(names) + "|")
+
+
+def quality(photographs: dict[str, Array], sigmas: list[int], folder: Path) -> None:
+    print_head(
+        "PSNR in dB of the 8-bit result. The last three columns are for noise that was clipped and rounded to 8 bits.",
+        *("Image", "σ", "`--plain`", "Default", "Clipped, told σ", "Estimate of σ", "Gain from estimating"),
+    )
+    array, picture = folder / "noisy.npy", folder / "noisy.png"
+    for name, truth in photographs.items():
+        for sigma in sigmas:
+            noisy = add_noise(truth, sigma)
+            np.save(array, noisy)
+            pillow.fromarray(np.clip(noisy, 0, 255).round().astype(np.uint8)).save(picture)
+            plain = psnr(cksvd(array, "--sigma", sigma, "--plain")[0], truth)
+            refined = psnr(cksvd(array, "--sigma", sigma)[0], truth)
+            told = psnr(cksvd(picture, "--sigma", sigma)[0], truth)
+            blind, estimate, _ = cksvd(picture)
+            print_row(name, sigma, plain, refined, told, estimate, psnr(blind, truth) - told)
+
+
+def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
+    sigma, array = 25, folder / "noisy.npy"
+    noisy = add_noise(truth, sigma)
+    np.save(array, noisy)
+    results: dict[str, list[tuple[Array, float]]] = {}
+    for _ in range(rounds):
+        for label, flags in (("cksvd", []), ("cksvd `--plain`", ["--plain"])):
+            image, _, seconds = cksvd(array, "--sigma", sigma, *flags)
+            results.setdefault(label, []).append((image, seconds))
+        if spams:
+            results.setdefault("SPAMS", []).append(on_spams(noisy, sigma))
+    medians = {label: statistics.median(seconds for _, seconds in runs) for label, runs in results.items()}
+    print_head(
+        f"{name}, {truth.shape[1]} × {truth.shape[0]}, σ = {sigma}, one thread, median of {rounds}. "
+        "Ours is the whole process; SPAMS's leaves out its start and files.",
+        *("", "Seconds", "Times as fast as SPAMS", "PSNR, dB"),
+    )
+    for label, median in medians.items():
+        print_row(label, median, medians["SPAMS"] / median if spams else "", psnr(results[label][0][0], truth))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", nargs="*", type=Path, help="clean 8-bit images; the first is timed. Default: camera")
+    parser.add_argument("--sigmas", nargs="*", type=int, default=[10, 25, 50], help="for the table of PSNR")
+    parser.add_argument("--rounds", type=int, default=3, help="turns that each contender is timed for")
+    args = parser.parse_args()
+    if not BINARY.exists():
+        parser.error(f"{BINARY} is missing; run make build")
+    photographs = {path.name: np.asarray(pillow.open(path).convert("L"), dtype=float) for path in args.images}
+    photographs = photographs or {"camera": skimage_data.camera().astype(float)}
+    with tempfile.TemporaryDirectory() as folder:
+        if args.rounds > 0:
+            speed(*next(iter(photographs.items())), args.rounds, Path(folder))
+        if args.sigmas:
+            quality(photographs, args.sigmas, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
