@@ -32,3 +32,32 @@ func correlate[T Float](C, A, B []T, dim int, keep T) {
 	}
 	<-callers
 }
+
+// Gram sets G = A·Aᵀ, exactly symmetric, in little over half of Correlate's time.
+func Gram[T Float](G, A []T, dim int) {
+	n := len(A) / dim
+	if len(A) != n*dim || len(G) != n*n {
+		panic(badLength)
+	}
+	if n == 0 {
+		return
+	}
+	callers <- struct{}{}
+	switch g := any(G).(type) {
+	case []float32:
+		cblas.Ssyrk(blas.Upper, blas.NoTrans, n, dim, 1, any(A).([]float32), dim, 0, g, n)
+	case []float64:
+		cblas.Dsyrk(blas.Upper, blas.NoTrans, n, dim, 1, any(A).([]float64), dim, 0, g, n)
+	}
+	<-callers
+
+	// Eight rows are mirrored at a time, so that each line is written in one go.
+	for top := 0; top < n; top += 8 {
+		for i := top + 1; i < n; i++ {
+			row, column := G[i*n+top:i*n+min(top+8, i)], G[top*n+i:]
+			for j := range row {
+				row[j] = column[j*n]
+			}
+		}
+	}
+}

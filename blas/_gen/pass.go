@@ -38,12 +38,27 @@ func (g *gen) strips(length Op, body func(strip)) {
 	}
 }
 
+// prefetch asks for a row well ahead, if it is long enough to gain by that.
+func (g *gen) prefetch(s strip, row, rowBytes reg.Register) {
+	if s.count == 2 {
+		return
+	}
+	short := g.label("short")
+	g.CMPQ(rowBytes, U32(4096))
+	g.JLT(short)
+	for i := 0; i < s.count; i += 2 {
+		g.PREFETCHT0(s.in(row, i).Offset(2048))
+	}
+	g.place(short)
+}
+
 // subtractRows returns a strip of base − Σⱼ weight[j]·rows[j] over j < count.
 func (g *gen) subtractRows(s strip, base reg.Register, rows Op, rowBytes, weight, count reg.Register) []reg.VecVirtual {
 	sum := make([]reg.VecVirtual, s.count)
 	for i := range sum {
 		sum[i] = g.vector(s.in(base, i))
 	}
+	g.prefetch(s, base, rowBytes) // doing so for the other rows too gained nothing
 	row := g.load(rows)
 	g.ADDQ(s.at, row)
 	g.repeat(count, func(j reg.Register) {

@@ -56,6 +56,7 @@ func (p pursuit) scan() reg.Register {
 	p.Comment("Find the largest correlation.")
 	c, top := p.load(p.field("c")), p.argmax(p.field("tagMask"), true, inRegister)
 	p.strips(p.rowBytes, func(s strip) {
+		p.prefetch(s, c, p.rowBytes)
 		top.offer(s, func(i int) reg.VecVirtual { return p.vector(s.in(c, i)) })
 	})
 	return top.winner(p.field("width"))

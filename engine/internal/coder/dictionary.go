@@ -14,7 +14,7 @@ type Dictionary[T blas.Float] struct {
 	width      int // atoms, padded for the kernels
 	given      []T
 	unit       []T       // width × dim: the atoms at norm 1, then zeros
-	gram       []T       // atoms × width, of unit
+	gram       []T       // width × width, of unit
 	shrink     []float64 // 1 / norm: turns a unit atom's coefficient into the given one's
 	longest    float64   // the largest norm
 	penalty    []T       // longest / norm: what ‖x‖₁ charges for a unit atom
@@ -23,10 +23,10 @@ type Dictionary[T blas.Float] struct {
 
 // NewDictionary returns a dictionary of the given shape, to be filled by Set.
 func NewDictionary[T blas.Float](atoms, dim int) *Dictionary[T] {
-	width := span.Width[T](atoms)
+	width := span.Stride[T](atoms)
 	d := &Dictionary[T]{
 		atoms: atoms, dim: dim, width: width,
-		given: span.Aligned[T](atoms * dim), unit: span.Aligned[T](width * dim), gram: span.Aligned[T](atoms * width),
+		given: span.Aligned[T](atoms * dim), unit: span.Aligned[T](width * dim), gram: span.Aligned[T](width * width),
 		shrink: make([]float64, atoms), penalty: span.Aligned[T](width), scaled: make([]float64, dim),
 	}
 	for k := range d.penalty {
@@ -57,7 +57,7 @@ func (d *Dictionary[T]) Set(D []float64) {
 			given[i], unit[i] = T(atom[i]), T(v*inverse)
 		}
 	}
-	blas.Correlate(d.gram, d.unit[:len(D)], d.unit, d.dim)
+	blas.Gram(d.gram, d.unit, d.dim)
 	for k, shrink := range d.shrink {
 		d.gram[k*d.width+k] = 1
 		d.penalty[k] = T(min(max(d.longest*shrink, 1), math.MaxFloat32))

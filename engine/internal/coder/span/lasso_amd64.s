@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func turn32(p *byte, base *float32, s int, scale float32, along float32, lean float32) int
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
 TEXT ·turn32(SB), NOSPLIT, $256-48
 	MOVQ         p+0(FP), AX
 	MOVQ         s+16(FP), CX
@@ -96,21 +96,29 @@ more2:
 	JMP          more6
 
 strip5:
-	VMOVUPS (R10)(R13*1), Y3
-	VMOVUPS 32(R10)(R13*1), Y5
-	VMOVUPS 64(R10)(R13*1), Y6
-	VMOVUPS 96(R10)(R13*1), Y7
-	VMOVUPS 128(R10)(R13*1), Y8
-	VMOVUPS 160(R10)(R13*1), Y9
-	VMOVUPS 192(R10)(R13*1), Y10
-	VMOVUPS 224(R10)(R13*1), Y11
-	MOVQ    path32_rows+0(AX), R14
-	ADDQ    R13, R14
-	XORL    R15, R15
-	CMPQ    R15, CX
-	JGE     done8
+	VMOVUPS    (R10)(R13*1), Y3
+	VMOVUPS    32(R10)(R13*1), Y5
+	VMOVUPS    64(R10)(R13*1), Y6
+	VMOVUPS    96(R10)(R13*1), Y7
+	VMOVUPS    128(R10)(R13*1), Y8
+	VMOVUPS    160(R10)(R13*1), Y9
+	VMOVUPS    192(R10)(R13*1), Y10
+	VMOVUPS    224(R10)(R13*1), Y11
+	CMPQ       DX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(R10)(R13*1)
+	PREFETCHT0 2112(R10)(R13*1)
+	PREFETCHT0 2176(R10)(R13*1)
+	PREFETCHT0 2240(R10)(R13*1)
 
-next7:
+short7:
+	MOVQ path32_rows+0(AX), R14
+	ADDQ R13, R14
+	XORL R15, R15
+	CMPQ R15, CX
+	JGE  done9
+
+next8:
 	VBROADCASTSS (BX)(R15*4), Y12
 	VFNMADD231PS (R14), Y12, Y3
 	VFNMADD231PS 32(R14), Y12, Y5
@@ -123,9 +131,9 @@ next7:
 	ADDQ         DX, R14
 	INCQ         R15
 	CMPQ         R15, CX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMULPS       (R9), Y3, Y3
 	VMOVUPS      Y3, (SI)(R13*1)
 	VMOVUPS      (DI)(R13*1), Y12
@@ -268,27 +276,27 @@ more6:
 	LEAQ 256(R13), R14
 	CMPQ R14, R12
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (R10)(R13*1), Y3
 	VMOVUPS 32(R10)(R13*1), Y5
 	MOVQ    path32_rows+0(AX), R14
 	ADDQ    R13, R14
 	XORL    R15, R15
 	CMPQ    R15, CX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSS (BX)(R15*4), Y6
 	VFNMADD231PS (R14), Y6, Y3
 	VFNMADD231PS 32(R14), Y6, Y5
 	ADDQ         DX, R14
 	INCQ         R15
 	CMPQ         R15, CX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMULPS       (R9), Y3, Y3
 	VMOVUPS      Y3, (SI)(R13*1)
 	VMOVUPS      (DI)(R13*1), Y6
@@ -325,10 +333,10 @@ done12:
 	VPMAXSD      Y3, Y4, Y4
 	ADDQ         $0x00000040, R13
 
-more10:
+more11:
 	LEAQ       64(R13), R14
 	CMPQ       R14, R12
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
@@ -353,7 +361,7 @@ more10:
 	RET
 
 // func turn64(p *byte, base *float64, s int, scale float64, along float64, lean float64) int
-// Requires: AVX, AVX2, BMI, CMOV, FMA3
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
 TEXT ·turn64(SB), NOSPLIT, $256-56
 	MOVQ         p+0(FP), AX
 	MOVQ         s+16(FP), CX
@@ -443,21 +451,29 @@ more2:
 	JMP          more6
 
 strip5:
-	VMOVUPS (R10)(R13*1), Y3
-	VMOVUPS 32(R10)(R13*1), Y5
-	VMOVUPS 64(R10)(R13*1), Y6
-	VMOVUPS 96(R10)(R13*1), Y7
-	VMOVUPS 128(R10)(R13*1), Y8
-	VMOVUPS 160(R10)(R13*1), Y9
-	VMOVUPS 192(R10)(R13*1), Y10
-	VMOVUPS 224(R10)(R13*1), Y11
-	MOVQ    path64_rows+0(AX), R14
-	ADDQ    R13, R14
-	XORL    R15, R15
-	CMPQ    R15, CX
-	JGE     done8
+	VMOVUPS    (R10)(R13*1), Y3
+	VMOVUPS    32(R10)(R13*1), Y5
+	VMOVUPS    64(R10)(R13*1), Y6
+	VMOVUPS    96(R10)(R13*1), Y7
+	VMOVUPS    128(R10)(R13*1), Y8
+	VMOVUPS    160(R10)(R13*1), Y9
+	VMOVUPS    192(R10)(R13*1), Y10
+	VMOVUPS    224(R10)(R13*1), Y11
+	CMPQ       DX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(R10)(R13*1)
+	PREFETCHT0 2112(R10)(R13*1)
+	PREFETCHT0 2176(R10)(R13*1)
+	PREFETCHT0 2240(R10)(R13*1)
 
-next7:
+short7:
+	MOVQ path64_rows+0(AX), R14
+	ADDQ R13, R14
+	XORL R15, R15
+	CMPQ R15, CX
+	JGE  done9
+
+next8:
 	VBROADCASTSD (BX)(R15*8), Y12
 	VFNMADD231PD (R14), Y12, Y3
 	VFNMADD231PD 32(R14), Y12, Y5
@@ -470,9 +486,9 @@ next7:
 	ADDQ         DX, R14
 	INCQ         R15
 	CMPQ         R15, CX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMULPD       (R9), Y3, Y3
 	VMOVUPS      Y3, (SI)(R13*1)
 	VMOVUPS      (DI)(R13*1), Y12
@@ -615,27 +631,27 @@ more6:
 	LEAQ 256(R13), R14
 	CMPQ R14, R12
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (R10)(R13*1), Y3
 	VMOVUPS 32(R10)(R13*1), Y5
 	MOVQ    path64_rows+0(AX), R14
 	ADDQ    R13, R14
 	XORL    R15, R15
 	CMPQ    R15, CX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSD (BX)(R15*8), Y6
 	VFNMADD231PD (R14), Y6, Y3
 	VFNMADD231PD 32(R14), Y6, Y5
 	ADDQ         DX, R14
 	INCQ         R15
 	CMPQ         R15, CX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMULPD       (R9), Y3, Y3
 	VMOVUPS      Y3, (SI)(R13*1)
 	VMOVUPS      (DI)(R13*1), Y6
@@ -672,10 +688,10 @@ done12:
 	VMAXPD       Y3, Y4, Y4
 	ADDQ         $0x00000040, R13
 
-more10:
+more11:
 	LEAQ       64(R13), R14
 	CMPQ       R14, R12
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0

@@ -47,21 +47,29 @@ step1:
 	JMP          more6
 
 strip5:
-	VMOVUPS (SI)(R9*1), Y5
-	VMOVUPS 32(SI)(R9*1), Y6
-	VMOVUPS 64(SI)(R9*1), Y7
-	VMOVUPS 96(SI)(R9*1), Y8
-	VMOVUPS 128(SI)(R9*1), Y9
-	VMOVUPS 160(SI)(R9*1), Y10
-	VMOVUPS 192(SI)(R9*1), Y11
-	VMOVUPS 224(SI)(R9*1), Y12
-	MOVQ    pursuit32_rows+0(AX), R10
-	ADDQ    R9, R10
-	XORL    R11, R11
-	CMPQ    R11, DX
-	JGE     done8
+	VMOVUPS    (SI)(R9*1), Y5
+	VMOVUPS    32(SI)(R9*1), Y6
+	VMOVUPS    64(SI)(R9*1), Y7
+	VMOVUPS    96(SI)(R9*1), Y8
+	VMOVUPS    128(SI)(R9*1), Y9
+	VMOVUPS    160(SI)(R9*1), Y10
+	VMOVUPS    192(SI)(R9*1), Y11
+	VMOVUPS    224(SI)(R9*1), Y12
+	CMPQ       CX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(SI)(R9*1)
+	PREFETCHT0 2112(SI)(R9*1)
+	PREFETCHT0 2176(SI)(R9*1)
+	PREFETCHT0 2240(SI)(R9*1)
 
-next7:
+short7:
+	MOVQ pursuit32_rows+0(AX), R10
+	ADDQ R9, R10
+	XORL R11, R11
+	CMPQ R11, DX
+	JGE  done9
+
+next8:
 	VBROADCASTSS (DI)(R11*4), Y13
 	VFNMADD231PS (R10), Y13, Y5
 	VFNMADD231PS 32(R10), Y13, Y6
@@ -74,9 +82,9 @@ next7:
 	ADDQ         CX, R10
 	INCQ         R11
 	CMPQ         R11, DX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMOVUPS      Y5, (BX)(R9*1)
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PS Y5, Y0, Y13
@@ -139,27 +147,27 @@ more6:
 	LEAQ 256(R9), R10
 	CMPQ R10, CX
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (SI)(R9*1), Y5
 	VMOVUPS 32(SI)(R9*1), Y6
 	MOVQ    pursuit32_rows+0(AX), R10
 	ADDQ    R9, R10
 	XORL    R11, R11
 	CMPQ    R11, DX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSS (DI)(R11*4), Y7
 	VFNMADD231PS (R10), Y7, Y5
 	VFNMADD231PS 32(R10), Y7, Y6
 	ADDQ         CX, R10
 	INCQ         R11
 	CMPQ         R11, DX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMOVUPS      Y5, (BX)(R9*1)
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PS Y5, Y0, Y7
@@ -176,10 +184,10 @@ done12:
 	VPMAXSD      Y7, Y2, Y2
 	ADDQ         $0x00000040, R9
 
-more10:
+more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, CX
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
@@ -217,9 +225,17 @@ first2:
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
-	JMP          more14
+	JMP          more15
 
-strip13:
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
@@ -254,13 +270,13 @@ strip13:
 	VPMAXSD Y4, Y1, Y1
 	ADDQ    $0x00000100, BX
 
-more14:
+more15:
 	LEAQ 256(BX), SI
 	CMPQ SI, CX
-	JLE  strip13
-	JMP  more16
+	JLE  strip14
+	JMP  more18
 
-strip15:
+strip17:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
@@ -271,10 +287,10 @@ strip15:
 	VPMAXSD Y4, Y1, Y1
 	ADDQ    $0x00000040, BX
 
-more16:
+more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
-	JLE        strip15
+	JLE        strip17
 	VMOVDQA    Y1, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y2
 	VPMAXSD    Y2, Y0, Y0
@@ -310,9 +326,9 @@ chosen3:
 	VMOVAPS X0, X1
 	XORL    R9, R9
 	CMPQ    R9, BX
-	JGE     done18
+	JGE     done20
 
-next17:
+next19:
 	VMOVSS       (SI), X2
 	VMULSS       (DI)(R9*4), X2, X3
 	VMOVSS       X3, (R8)(R9*4)
@@ -320,9 +336,9 @@ next17:
 	ADDQ         CX, SI
 	INCQ         R9
 	CMPQ         R9, BX
-	JLT          next17
+	JLT          next19
 
-done18:
+done20:
 	MOVQ        pursuit32_c+0(AX), SI
 	VMOVSS      (SI)(DX*4), X2
 	VXORPS      Y3, Y3, Y3
@@ -434,21 +450,29 @@ step1:
 	JMP          more6
 
 strip5:
-	VMOVUPS (SI)(R9*1), Y5
-	VMOVUPS 32(SI)(R9*1), Y6
-	VMOVUPS 64(SI)(R9*1), Y7
-	VMOVUPS 96(SI)(R9*1), Y8
-	VMOVUPS 128(SI)(R9*1), Y9
-	VMOVUPS 160(SI)(R9*1), Y10
-	VMOVUPS 192(SI)(R9*1), Y11
-	VMOVUPS 224(SI)(R9*1), Y12
-	MOVQ    pursuit64_rows+0(AX), R10
-	ADDQ    R9, R10
-	XORL    R11, R11
-	CMPQ    R11, DX
-	JGE     done8
+	VMOVUPS    (SI)(R9*1), Y5
+	VMOVUPS    32(SI)(R9*1), Y6
+	VMOVUPS    64(SI)(R9*1), Y7
+	VMOVUPS    96(SI)(R9*1), Y8
+	VMOVUPS    128(SI)(R9*1), Y9
+	VMOVUPS    160(SI)(R9*1), Y10
+	VMOVUPS    192(SI)(R9*1), Y11
+	VMOVUPS    224(SI)(R9*1), Y12
+	CMPQ       CX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(SI)(R9*1)
+	PREFETCHT0 2112(SI)(R9*1)
+	PREFETCHT0 2176(SI)(R9*1)
+	PREFETCHT0 2240(SI)(R9*1)
 
-next7:
+short7:
+	MOVQ pursuit64_rows+0(AX), R10
+	ADDQ R9, R10
+	XORL R11, R11
+	CMPQ R11, DX
+	JGE  done9
+
+next8:
 	VBROADCASTSD (DI)(R11*8), Y13
 	VFNMADD231PD (R10), Y13, Y5
 	VFNMADD231PD 32(R10), Y13, Y6
@@ -461,9 +485,9 @@ next7:
 	ADDQ         CX, R10
 	INCQ         R11
 	CMPQ         R11, DX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMOVUPS      Y5, (BX)(R9*1)
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PD Y5, Y0, Y13
@@ -526,27 +550,27 @@ more6:
 	LEAQ 256(R9), R10
 	CMPQ R10, CX
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (SI)(R9*1), Y5
 	VMOVUPS 32(SI)(R9*1), Y6
 	MOVQ    pursuit64_rows+0(AX), R10
 	ADDQ    R9, R10
 	XORL    R11, R11
 	CMPQ    R11, DX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSD (DI)(R11*8), Y7
 	VFNMADD231PD (R10), Y7, Y5
 	VFNMADD231PD 32(R10), Y7, Y6
 	ADDQ         CX, R10
 	INCQ         R11
 	CMPQ         R11, DX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMOVUPS      Y5, (BX)(R9*1)
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PD Y5, Y0, Y7
@@ -563,10 +587,10 @@ done12:
 	VMAXPD       Y7, Y2, Y2
 	ADDQ         $0x00000040, R9
 
-more10:
+more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, CX
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
@@ -602,9 +626,17 @@ first2:
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
-	JMP          more14
+	JMP          more15
 
-strip13:
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
@@ -639,13 +671,13 @@ strip13:
 	VMAXPD  Y4, Y1, Y1
 	ADDQ    $0x00000100, BX
 
-more14:
+more15:
 	LEAQ 256(BX), SI
 	CMPQ SI, CX
-	JLE  strip13
-	JMP  more16
+	JLE  strip14
+	JMP  more18
 
-strip15:
+strip17:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
@@ -656,10 +688,10 @@ strip15:
 	VMAXPD  Y4, Y1, Y1
 	ADDQ    $0x00000040, BX
 
-more16:
+more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
-	JLE        strip15
+	JLE        strip17
 	VMOVDQA    Y1, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y2
 	VMAXPD     Y2, Y0, Y0
@@ -693,9 +725,9 @@ chosen3:
 	VMOVAPS X0, X1
 	XORL    R9, R9
 	CMPQ    R9, BX
-	JGE     done18
+	JGE     done20
 
-next17:
+next19:
 	VMOVSD       (SI), X2
 	VMULSD       (DI)(R9*8), X2, X3
 	VMOVSD       X3, (R8)(R9*8)
@@ -703,9 +735,9 @@ next17:
 	ADDQ         CX, SI
 	INCQ         R9
 	CMPQ         R9, BX
-	JLT          next17
+	JLT          next19
 
-done18:
+done20:
 	MOVQ        pursuit64_c+0(AX), SI
 	VMOVSD      (SI)(DX*8), X2
 	VXORPS      Y3, Y3, Y3
@@ -829,21 +861,29 @@ step1:
 	JMP          more6
 
 strip5:
-	VMOVUPS (SI)(R12*1), Y2
-	VMOVUPS 32(SI)(R12*1), Y4
-	VMOVUPS 64(SI)(R12*1), Y5
-	VMOVUPS 96(SI)(R12*1), Y6
-	VMOVUPS 128(SI)(R12*1), Y7
-	VMOVUPS 160(SI)(R12*1), Y8
-	VMOVUPS 192(SI)(R12*1), Y9
-	VMOVUPS 224(SI)(R12*1), Y10
-	MOVQ    pursuit32_rows+0(AX), R13
-	ADDQ    R12, R13
-	XORL    R14, R14
-	CMPQ    R14, DX
-	JGE     done8
+	VMOVUPS    (SI)(R12*1), Y2
+	VMOVUPS    32(SI)(R12*1), Y4
+	VMOVUPS    64(SI)(R12*1), Y5
+	VMOVUPS    96(SI)(R12*1), Y6
+	VMOVUPS    128(SI)(R12*1), Y7
+	VMOVUPS    160(SI)(R12*1), Y8
+	VMOVUPS    192(SI)(R12*1), Y9
+	VMOVUPS    224(SI)(R12*1), Y10
+	CMPQ       CX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(SI)(R12*1)
+	PREFETCHT0 2112(SI)(R12*1)
+	PREFETCHT0 2176(SI)(R12*1)
+	PREFETCHT0 2240(SI)(R12*1)
 
-next7:
+short7:
+	MOVQ pursuit32_rows+0(AX), R13
+	ADDQ R12, R13
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done9
+
+next8:
 	VBROADCASTSS (DI)(R14*4), Y11
 	VFNMADD231PS (R13), Y11, Y2
 	VFNMADD231PS 32(R13), Y11, Y4
@@ -856,9 +896,9 @@ next7:
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMOVUPS      Y2, (BX)(R12*1)
 	VMOVUPS      (R8)(R12*1), Y11
 	VFNMADD231PS Y2, Y0, Y11
@@ -977,27 +1017,27 @@ more6:
 	LEAQ 256(R12), R13
 	CMPQ R13, CX
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (SI)(R12*1), Y2
 	VMOVUPS 32(SI)(R12*1), Y4
 	MOVQ    pursuit32_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
 	CMPQ    R14, DX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSS (DI)(R14*4), Y5
 	VFNMADD231PS (R13), Y5, Y2
 	VFNMADD231PS 32(R13), Y5, Y4
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMOVUPS      Y2, (BX)(R12*1)
 	VMOVUPS      (R8)(R12*1), Y5
 	VFNMADD231PS Y2, Y0, Y5
@@ -1028,10 +1068,10 @@ done12:
 	VPMAXSD      Y5, Y3, Y3
 	ADDQ         $0x00000040, R12
 
-more10:
+more11:
 	LEAQ       64(R12), R13
 	CMPQ       R13, CX
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
@@ -1069,9 +1109,17 @@ first2:
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
-	JMP          more14
+	JMP          more15
 
-strip13:
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
@@ -1106,13 +1154,13 @@ strip13:
 	VPMAXSD Y4, Y1, Y1
 	ADDQ    $0x00000100, BX
 
-more14:
+more15:
 	LEAQ 256(BX), SI
 	CMPQ SI, CX
-	JLE  strip13
-	JMP  more16
+	JLE  strip14
+	JMP  more18
 
-strip15:
+strip17:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
@@ -1123,10 +1171,10 @@ strip15:
 	VPMAXSD Y4, Y1, Y1
 	ADDQ    $0x00000040, BX
 
-more16:
+more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
-	JLE        strip15
+	JLE        strip17
 	VMOVDQA    Y1, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y2
 	VPMAXSD    Y2, Y0, Y0
@@ -1162,9 +1210,9 @@ chosen3:
 	VMOVAPS X0, X1
 	XORL    R9, R9
 	CMPQ    R9, BX
-	JGE     done18
+	JGE     done20
 
-next17:
+next19:
 	VMOVSS       (SI), X2
 	VMULSS       (DI)(R9*4), X2, X3
 	VMOVSS       X3, (R8)(R9*4)
@@ -1172,9 +1220,9 @@ next17:
 	ADDQ         CX, SI
 	INCQ         R9
 	CMPQ         R9, BX
-	JLT          next17
+	JLT          next19
 
-done18:
+done20:
 	MOVQ        pursuit32_c+0(AX), SI
 	VMOVSS      (SI)(DX*4), X2
 	VXORPS      Y3, Y3, Y3
@@ -1298,21 +1346,29 @@ step1:
 	JMP          more6
 
 strip5:
-	VMOVUPS (SI)(R12*1), Y2
-	VMOVUPS 32(SI)(R12*1), Y4
-	VMOVUPS 64(SI)(R12*1), Y5
-	VMOVUPS 96(SI)(R12*1), Y6
-	VMOVUPS 128(SI)(R12*1), Y7
-	VMOVUPS 160(SI)(R12*1), Y8
-	VMOVUPS 192(SI)(R12*1), Y9
-	VMOVUPS 224(SI)(R12*1), Y10
-	MOVQ    pursuit64_rows+0(AX), R13
-	ADDQ    R12, R13
-	XORL    R14, R14
-	CMPQ    R14, DX
-	JGE     done8
+	VMOVUPS    (SI)(R12*1), Y2
+	VMOVUPS    32(SI)(R12*1), Y4
+	VMOVUPS    64(SI)(R12*1), Y5
+	VMOVUPS    96(SI)(R12*1), Y6
+	VMOVUPS    128(SI)(R12*1), Y7
+	VMOVUPS    160(SI)(R12*1), Y8
+	VMOVUPS    192(SI)(R12*1), Y9
+	VMOVUPS    224(SI)(R12*1), Y10
+	CMPQ       CX, $0x00001000
+	JLT        short7
+	PREFETCHT0 2048(SI)(R12*1)
+	PREFETCHT0 2112(SI)(R12*1)
+	PREFETCHT0 2176(SI)(R12*1)
+	PREFETCHT0 2240(SI)(R12*1)
 
-next7:
+short7:
+	MOVQ pursuit64_rows+0(AX), R13
+	ADDQ R12, R13
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done9
+
+next8:
 	VBROADCASTSD (DI)(R14*8), Y11
 	VFNMADD231PD (R13), Y11, Y2
 	VFNMADD231PD 32(R13), Y11, Y4
@@ -1325,9 +1381,9 @@ next7:
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
-	JLT          next7
+	JLT          next8
 
-done8:
+done9:
 	VMOVUPS      Y2, (BX)(R12*1)
 	VMOVUPS      (R8)(R12*1), Y11
 	VFNMADD231PD Y2, Y0, Y11
@@ -1446,27 +1502,27 @@ more6:
 	LEAQ 256(R12), R13
 	CMPQ R13, CX
 	JLE  strip5
-	JMP  more10
+	JMP  more11
 
-strip9:
+strip10:
 	VMOVUPS (SI)(R12*1), Y2
 	VMOVUPS 32(SI)(R12*1), Y4
 	MOVQ    pursuit64_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
 	CMPQ    R14, DX
-	JGE     done12
+	JGE     done13
 
-next11:
+next12:
 	VBROADCASTSD (DI)(R14*8), Y5
 	VFNMADD231PD (R13), Y5, Y2
 	VFNMADD231PD 32(R13), Y5, Y4
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
-	JLT          next11
+	JLT          next12
 
-done12:
+done13:
 	VMOVUPS      Y2, (BX)(R12*1)
 	VMOVUPS      (R8)(R12*1), Y5
 	VFNMADD231PD Y2, Y0, Y5
@@ -1497,10 +1553,10 @@ done12:
 	VMAXPD       Y5, Y3, Y3
 	ADDQ         $0x00000040, R12
 
-more10:
+more11:
 	LEAQ       64(R12), R13
 	CMPQ       R13, CX
-	JLE        strip9
+	JLE        strip10
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
@@ -1536,9 +1592,17 @@ first2:
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
-	JMP          more14
+	JMP          more15
 
-strip13:
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
@@ -1573,13 +1637,13 @@ strip13:
 	VMAXPD  Y4, Y1, Y1
 	ADDQ    $0x00000100, BX
 
-more14:
+more15:
 	LEAQ 256(BX), SI
 	CMPQ SI, CX
-	JLE  strip13
-	JMP  more16
+	JLE  strip14
+	JMP  more18
 
-strip15:
+strip17:
 	VMOVUPS (DX)(BX*1), Y4
 	VPAND   Y0, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
@@ -1590,10 +1654,10 @@ strip15:
 	VMAXPD  Y4, Y1, Y1
 	ADDQ    $0x00000040, BX
 
-more16:
+more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
-	JLE        strip15
+	JLE        strip17
 	VMOVDQA    Y1, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y2
 	VMAXPD     Y2, Y0, Y0
@@ -1627,9 +1691,9 @@ chosen3:
 	VMOVAPS X0, X1
 	XORL    R9, R9
 	CMPQ    R9, BX
-	JGE     done18
+	JGE     done20
 
-next17:
+next19:
 	VMOVSD       (SI), X2
 	VMULSD       (DI)(R9*8), X2, X3
 	VMOVSD       X3, (R8)(R9*8)
@@ -1637,9 +1701,9 @@ next17:
 	ADDQ         CX, SI
 	INCQ         R9
 	CMPQ         R9, BX
-	JLT          next17
+	JLT          next19
 
-done18:
+done20:
 	MOVQ        pursuit64_c+0(AX), SI
 	VMOVSD      (SI)(DX*8), X2
 	VXORPS      Y3, Y3, Y3

@@ -9,31 +9,9 @@ package span
 
 import (
 	"math/bits"
-	"unsafe"
 
 	"example.com/cksvd/blas"
 )
-
-const (
-	vectorBytes     = 32
-	lineBytes       = 64
-	firstLevelBytes = 32 << 10
-)
-
-func sizeOf[T blas.Float]() int { return int(unsafe.Sizeof(T(0))) }
-
-// Width is n rounded up to whole cache lines, which are pairs of vectors.
-func Width[T blas.Float](n int) int {
-	line := lineBytes / sizeOf[T]()
-	return (n + line - 1) / line * line
-}
-
-// Aligned returns n zeros that start on a cache line.
-func Aligned[T blas.Float](n int) []T {
-	s := make([]T, n+Width[T](1))
-	skip := int(-uintptr(unsafe.Pointer(&s[0]))%lineBytes) / sizeOf[T]()
-	return s[skip : skip+n : skip+n]
-}
 
 // Noise is the rounding error to expect in a correlation, for each unit of norm
 // in the sample and in its coefficients.
