@@ -17,7 +17,7 @@ PRECISIONS: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
 PeerCoder = Callable[[str, peers.Array, peers.Array, int, float], Any]
 
 # scikit-learn is so slow that it codes only one sample in this many.
-SKLEARN_SHARE = 32
+SKLEARN_SHARE = 64
 
 
 @dataclass
@@ -122,7 +122,7 @@ def on_patches(work: Workload) -> None:
 
 def on_large_dictionary(work: Workload) -> None:
     rng = np.random.default_rng(0)
-    D, Y = rng.standard_normal((2048, 512)), rng.standard_normal((4096, 512))
+    D, Y = rng.standard_normal((2048, 512)), rng.standard_normal((8192, 512))
     race(work, Y, D / np.linalg.norm(D, axis=1)[:, None], 16, {"omp": ("omp", "ormp")})
 
 

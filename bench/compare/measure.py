@@ -31,7 +31,7 @@ def ratio(timings: Timings, above: str, below: str) -> str:
     if above not in timings or below not in timings:
         return ""
     ratios = [a / b for a, b in zip(timings[above], timings[below], strict=True)]
-    return f"{statistics.median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+    return f"{statistics.median(ratios):.3g}× ({min(ratios):.3g} to {max(ratios):.3g})"
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -58,27 +58,32 @@ func BenchmarkCode(b *testing.B) {
 }
 
 func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
-	Y, d := flatten[T](rows), dictionaryOf[T](D)
-	pass := func(b *testing.B, each func(block []T)) {
-		b.ReportAllocs()
-		each(Y[:min(len(Y), BlockRows*d.dim)])
-		for b.Loop() {
+	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), slices.Concat(D...)
+	passes := func(b *testing.B, prepare func(), each func(block []T)) {
+		pass := func() {
+			prepare()
 			for block := range slices.Chunk(Y, BlockRows*d.dim) {
 				each(block)
 			}
+		}
+		pass()
+		b.ReportAllocs()
+		for b.Loop() {
+			pass()
 		}
 		b.ReportMetric(float64(b.N*len(rows))/b.Elapsed().Seconds(), "samples/s")
 	}
 	b.Run("product", func(b *testing.B) {
 		C := make([]T, BlockRows*d.atoms)
-		pass(b, func(block []T) { blas.Correlate(C[:len(block)/d.dim*d.atoms], block, d.Atoms(), d.dim) })
+		passes(b, func() {}, func(block []T) { blas.Correlate(C[:len(block)/d.dim*d.atoms], block, d.Atoms(), d.dim) })
 	})
 	for _, s := range append(everyCoder(*sparsityFlag, *lambdaFlag), Settings{Method: Lasso, Lambda: *lambdaFlag}) {
 		s.MaxError = *maxErrorFlag
 		b.Run(nameOf(s), func(b *testing.B) {
 			c := New(d, s)
 			var out Codes[T]
-			pass(b, func(block []T) { c.Code(block, &out) })
+			// A peer's time includes its Gram matrix, so ours does too.
+			passes(b, func() { d.Set(atoms) }, func(block []T) { c.Code(block, &out) })
 		})
 	}
 }
