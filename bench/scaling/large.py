@@ -58,7 +58,7 @@ def main() -> None:
 
     table("Command", "Shard, GB", "Cache", "Read from disk, GB", "Time, s", "Samples/s", "Own memory, MB")
     for name, line in (
-        ("`train --iters 200`", f"train {SHAPE} --iters 200 --out model.h5"),
+        ("`train`", f"train {SHAPE} --out model.h5"),
         ("`train --batch all --iters 1`", f"train {SHAPE} --batch all --iters 1 --out pass.h5"),
         ("`encode`", "encode --dict model.h5 --out codes.h5"),
     ):
@@ -69,7 +69,7 @@ def main() -> None:
             (evict if cache == "cold" else load)(shard)
             result = measure(program, f"{line} {samples}")
             (program.folder / "codes.h5").unlink(missing_ok=True)
-            coded = sum(Model.read(program.folder / "model.h5").samples) if "--iters 200" in line else samples
+            coded = sum(Model.read(program.folder / "model.h5").samples) if name == "`train`" else samples
             row(
                 (
                     name,

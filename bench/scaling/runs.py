@@ -6,7 +6,7 @@ import pathlib
 import subprocess
 from collections.abc import Iterable, Sequence
 
-import h5py  # type: ignore[import-untyped, import-not-found, unused-ignore]
+import h5py
 
 DIM, ATOMS, SPARSITY = 64, 256, 8
 SHAPE = f"--atoms {ATOMS} --sparsity {SPARSITY}"

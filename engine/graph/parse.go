@@ -151,10 +151,10 @@ func (g *Graph) checkWeights(given map[[2]int]float64) error {
 	keepsNothing := true
 	for i, self := range g.self {
 		if self < -rounding {
-			return fmt.Errorf("W is not doubly stochastic: the weights of rank %d's edges sum to %.10g, which is more than 1", i, 1-self)
+			return fmt.Errorf("the matrix W is not doubly stochastic: the weights of rank %d's edges sum to %.10g, which is more than 1", i, 1-self)
 		}
 		if own, ok := given[[2]int{i, i}]; ok && math.Abs(own-self) > sumSlack {
-			return fmt.Errorf("W is not doubly stochastic: rank %d's weights sum to %.6g and not to 1", i, 1-self+own)
+			return fmt.Errorf("the matrix W is not doubly stochastic: rank %d's weights sum to %.6g and not to 1", i, 1-self+own)
 		}
 		keepsNothing = keepsNothing && self < rounding
 	}
