@@ -120,7 +120,8 @@ func (m *Mesh) Settle() error {
 	start := time.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.settled {
+	// After a failure the mark could overtake the news, and be taken for the fault.
+	if m.settled || m.failure != nil {
 		return m.interruption()
 	}
 	m.settled = true

@@ -76,13 +76,17 @@ func TestPauseReachesRanksThatAreComputing(t *testing.T) {
 }
 
 func TestOneRanksErrorEndsAll(t *testing.T) {
-	for _, input := range []bool{true, false} {
+	for n := range 20 { // since the news races with what the rank sends next
+		input := n%2 == 0
 		failWith(t, run(t, job(t, "line", 5), func(m *Mesh, group *consensus.Group) error {
 			if group.Rank() == 3 {
 				m.Fail(errors.New("its own words"), input)
+				return nil
 			}
-			<-m.Context().Done()
-			return nil
+			if group.Rank() == 0 {
+				<-m.Context().Done()
+			}
+			return countRanks(m, group)
 		}), input, "rank 3 on host3: its own words")
 	}
 }
