@@ -116,7 +116,9 @@ func (t *training) status() string {
 	if t.settings.Iters > 0 {
 		line += fmt.Sprintf(" of %d", t.settings.Iters)
 	}
-	line += fmt.Sprintf(": rmse %.5g", t.history.last(rmseColumn))
+	if t.history.iterations() > 0 {
+		line += fmt.Sprintf(": rmse %.5g", t.history.last(rmseColumn))
+	}
 	for i := t.history.iterations() - 1; t.holdout != nil && i >= 0; i-- {
 		if score := t.history.columns[holdoutColumn][i]; !math.IsNaN(score) {
 			line += fmt.Sprintf(", held-out %.5g", score)

@@ -37,6 +37,9 @@ func (t *training) pause(completed int, resumed bool) error {
 		if err != nil {
 			return err
 		}
+		if t.task.Rank != 0 && !hasRank(path) {
+			path += " at rank 0"
+		}
 		t.stopped = fmt.Errorf("%w after %s; the dictionary so far is in %s, which --init takes",
 			stop, counted(completed, "iteration"), path)
 	case resumed && completed <= t.history.resumedAt:

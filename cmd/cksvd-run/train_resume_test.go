@@ -122,6 +122,14 @@ func TestExactRunResumesOnOtherRanks(t *testing.T) {
 	f.expectClose("the atoms", f.model("model.h5").D, f.model("unbroken.h5").D, 1e-8)
 }
 
+// The checkpoint is from: train golden/shard-*.h5 --init golden/init.h5 --preset ksvd --sparsity 3 --iters 1
+func TestCheckpointOfVersion1StillResumes(t *testing.T) {
+	f := newFolder(t)
+	f.check(os.CopyFS(f.path("ckpt"), os.DirFS("testdata/checkpoint-1")))
+	f.mustRun(goldenTrain+"--preset ksvd --sparsity 3 --out model.h5 --checkpoint ckpt", "resuming from iteration 1")
+	f.expectClose("the atoms", f.model("model.h5").D, f.array("golden/expected.h5", "/ksvd/omp"), 1e-8)
+}
+
 func TestFinishedRunStaysFinished(t *testing.T) {
 	f := newFolder(t)
 	for i, rule := range []string{"", "--max-time 100ms"} {
