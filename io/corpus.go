@@ -3,7 +3,8 @@ package io
 import (
 	"iter"
 	"slices"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/disk"
@@ -18,7 +19,7 @@ type Corpus struct {
 	parts   []*array.Rows
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
-	checked atomic.Uint64 // how many parts Err has looked at
+	watch   watch
 }
 
 // Dim is the length of a sample.
@@ -97,21 +98,36 @@ func (c *Corpus) Locate(row int64) (file string, rowInFile int64) {
 // Err reports a shard that shrank or became unreadable while it was mapped. Its rows then read as
 // zeros, so results count only if Err is nil after they are computed. The error matches ErrStorage.
 func (c *Corpus) Err() error {
-	// Checking a part asks the file system, so they take turns until there is reason for alarm.
-	const turn = 4
-	count := min(turn, len(c.parts))
-	if disk.AnyFault() {
-		count = len(c.parts)
-	}
-	last := c.checked.Add(uint64(count))
-	for i := range uint64(count) {
-		if mapping := c.parts[(last+i)%uint64(len(c.parts))].Mapping; mapping != nil {
-			if err := mapping.Err(); err != nil {
-				return err
-			}
+	c.watch.Lock()
+	defer c.watch.Unlock()
+	for range c.watch.partsDue(len(c.parts)) {
+		c.watch.next = (c.watch.next + 1) % len(c.parts)
+		if mapping := c.parts[c.watch.next].Mapping; mapping != nil && c.watch.err == nil {
+			c.watch.err = mapping.Err()
 		}
 	}
-	return nil
+	return c.watch.err
+}
+
+// watch paces the checks of mapped files. Each asks the file system, which on a cluster is a server.
+type watch struct {
+	sync.Mutex
+	calls, next int
+	last        time.Time
+	err         error
+}
+
+// partsDue says how many parts to check now. A fault, which costs nothing to see, makes it all of them.
+func (w *watch) partsDue(parts int) int {
+	const eagerCalls, interval, turn = 8, 50 * time.Millisecond, 4
+	if disk.AnyFault() {
+		return parts
+	}
+	if w.calls++; w.calls > eagerCalls && time.Since(w.last) < interval {
+		return 0
+	}
+	w.last = time.Now()
+	return min(turn, parts)
 }
 
 // Close unmaps the shards and frees the scratch space. Views of rows must not be used afterwards.

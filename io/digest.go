@@ -4,12 +4,12 @@ import "math"
 
 const (
 	digestRuns      = 256
-	digestRunValues = 1 << 17
+	digestRunValues = 1 << 20
 )
 
 // Digest hashes this rank's values with their places, given that its rows start at row first of a
 // corpus of total rows. The sum over all ranks, modulo 2³², depends neither on how the corpus is
-// split nor on how it is stored. Up to 2²⁵ values all count; beyond that, evenly spaced runs do.
+// split nor on how it is stored. Up to 2²⁸ values all count; beyond that, evenly spaced runs do.
 func (c *Corpus) Digest(first, total int64) uint32 {
 	runRows := int64(digestRunValues/max(1, c.dim) + 1)
 	buffer := make([]float64, c.dim)

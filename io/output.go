@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/disk"
@@ -44,7 +45,8 @@ func writeHDF5(path string, fill func(file hdf5.Object) error) error {
 }
 
 // CheckOutput makes sure that path can be written, and that it is neither one of the inputs,
-// under any name, nor a file that one of them links to.
+// under any name, nor a file that one of them links to. It also clears the folder of
+// unfinished outputs that killed processes of this machine have left.
 func CheckOutput(path string, inputs []string) error {
 	if existing, err := os.Stat(path); err == nil {
 		isOutput := func(other string) bool {
@@ -64,6 +66,7 @@ func CheckOutput(path string, inputs []string) error {
 	out, err := disk.Create(path)
 	if err == nil {
 		out.Abort()
+		disk.RemoveAbandoned(filepath.Dir(out.File.Name()))
 	}
 	return err
 }

@@ -177,14 +177,18 @@ def links():
     save_items("parts/hop.h5", None, data=h5py.ExternalLink("whole.h5", "data"))
     save_items("two_hops.h5", data=h5py.ExternalLink("parts/hop.h5", "data"))
     save_items("linked_group.h5", run=h5py.ExternalLink("parts/whole.h5", "/"))
-    save_items("wrong_target.h5", "refuse: there is no /no", d=h5py.ExternalLink("parts/whole.h5", "no"))
+    save_items(
+        "wrong_target.h5", "refuse: there is no /no", d=h5py.ExternalLink("parts/whole.h5", "no")
+    )
     save_items("outer_circle.h5", "refuse: circle", d=h5py.ExternalLink("outer_circle.h5", "d"))
     save_items("parts/bad_hop.h5", None, data=h5py.ExternalLink("gone.h5", "data"))
     save_items("bad_hop.h5", "refuse: gone.h5", data=h5py.ExternalLink("parts/bad_hop.h5", "data"))
     with new("matlab_cells.mat") as f:
         f["#refs#/a"] = X[::-1]
         f["X"] = X
-        f.create_dataset("text", data=np.ones((5, 7), "u2")).attrs["MATLAB_class"] = np.bytes_("char")
+        f.create_dataset("text", data=np.ones((5, 7), "u2")).attrs["MATLAB_class"] = np.bytes_(
+            "char"
+        )
     save_raw("raw.h5", "same", "parts/raw.bin", 24 + X.nbytes)
     save_raw("raw_short.h5", "refuse: truncated", "parts/short.bin", X.nbytes)
     save_raw("raw_missing.h5", "refuse: gone.bin is missing", "parts/gone.bin", 0)
@@ -205,11 +209,15 @@ def virtuals():
         layout[bottom] = h5py.VirtualSource("parts/whole.h5", "data", X.shape)[bottom]
         layout[top] = h5py.VirtualSource("parts/padded.h5", "data", (160, 16))[7:157]
         f.create_virtual_dataset("data", layout)
-    save_virtual("v_stacked_twice.h5", "same", *((s, "v_stacked.h5", X.shape) for s in (top, bottom)))
+    save_virtual(
+        "v_stacked_twice.h5", "same", *((s, "v_stacked.h5", X.shape) for s in (top, bottom))
+    )
     save("parts/backwards.h5", X[::-1], None)
     save_virtual("v_overlaid.h5", "same", (whole, "parts/backwards.h5"), (whole, "parts/whole.h5"))
     save("parts/columns.h5", X.T, None)
-    save_virtual("v_transposed.h5", "transposed", (whole, "parts/columns.h5", (16, 300)), shape=(16, 300))
+    save_virtual(
+        "v_transposed.h5", "transposed", (whole, "parts/columns.h5", (16, 300)), shape=(16, 300)
+    )
     save_virtual("v_nested.h5", "same", (whole, "v_filters.h5"))
     save_virtual("v_moved.h5", "same", (whole, "/no/such/folder/v_filters.h5"))
     columns = (left, "parts/whole.h5", X.shape), (right, "parts/whole.h5", X.shape)

@@ -53,7 +53,9 @@ for folder in map(Path, sys.argv[1:]):
     D = model["D"][:]
     assert D.dtype == np.float64 and np.allclose(np.linalg.norm(D, axis=1), 1)
 
-    data, indices, indptr = (read(codes["X"][n], folder.name) for n in ("data", "indices", "indptr"))
+    data, indices, indptr = (
+        read(codes["X"][n], folder.name) for n in ("data", "indices", "indptr")
+    )
     assert (indices.dtype, indptr.dtype) == (np.int32, np.int64)
     X = scipy.sparse.csr_matrix((data, indices, indptr), shape=codes["X"].attrs["shape"])
     X.check_format(full_check=True)

@@ -121,7 +121,7 @@ func (a *Array) checkChunks() error {
 		return errors.New("an impossible chunk shape; the file is damaged")
 	}
 	if size := product(s.Chunk) * int64(a.held().Size); size > filter.MaxChunkBytes {
-		return fmt.Errorf("chunks of %d MiB exceed the limit of %d MiB; make smaller ones with h5repack -l CHUNK=...", size>>20, filter.MaxChunkBytes>>20)
+		return fmt.Errorf("chunks of %d MiB exceed the limit of %d MiB; make smaller ones with h5repack", size>>20, filter.MaxChunkBytes>>20)
 	}
 	for _, stage := range s.Pipeline {
 		if !filter.Decodable([]filter.Stage{stage}) && !hdf5.HasFilter(stage.ID) {

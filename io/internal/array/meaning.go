@@ -122,9 +122,10 @@ func (r *meaningReader) attribute(name string, count int) hdf5.Attribute {
 }
 
 func (r *meaningReader) bounds(name string, count int) []float64 {
-	a := r.attribute(name, count)
-	if r.Packed() && r.t.Kind != number.Float && a.Element.Type.Kind == number.Float {
-		return nil // stated in unpacked units, against the convention
+	a := r.attribute(name, 0)
+	inUnpackedUnits := r.Packed() && r.t.Kind != number.Float && a.Element.Type.Kind == number.Float
+	if len(a.Numbers) != count || inUnpackedUnits {
+		return nil // against the convention, so its meaning is unknown
 	}
 	return r.declare(name, a.Numbers)
 }

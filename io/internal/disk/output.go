@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,8 +37,7 @@ func Create(path string) (*Output, error) {
 		err = nil
 	}
 	if err == nil {
-		hidden := fmt.Sprintf("%s.%.40s.%.12s.tmp", dir, name, rand.Text())
-		o.File, err = os.OpenFile(hidden, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+		o.File, err = os.OpenFile(dir+hiddenName(name, os.Getpid()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
