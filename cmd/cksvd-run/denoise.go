@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/cksvd/engine/denoise"
@@ -104,14 +105,15 @@ func (c *denoiseCmd) loadDictionary(options *denoise.Options) error {
 
 // noiseLevel is σ in the image's own levels.
 func (c *denoiseCmd) noiseLevel(img *raster) float64 {
-	estimate := denoise.EstimateNoise(img.values()) * img.span
 	if c.Sigma == nil {
+		estimate := denoise.EstimateNoise(img.values()) * img.span
 		infof("%s, with noise estimated at sigma %.4g", img, estimate)
 		return estimate
 	}
 	infof("%s, with noise of sigma %.4g", img, *c.Sigma)
-	if ratio := *c.Sigma / estimate; estimate > 0 && (ratio < 0.1 || ratio > 100) {
-		warnf("--sigma is in the image's own levels, in which its noise looks like %.3g", estimate)
+	lowest, highest := img.span*float64(slices.Min(img.Pix)), img.span*float64(slices.Max(img.Pix))
+	if sigma := *c.Sigma; sigma > highest-lowest || sigma > 0 && sigma < 0.5 && !img.isArray() {
+		warnf("--sigma is in the image's own levels, which run from %.5g to %.5g", img.zero+lowest, img.zero+highest)
 	}
 	return *c.Sigma
 }

@@ -11,7 +11,6 @@ import (
 
 const (
 	atoms            = 256
-	iterations       = 40
 	batch            = 2048
 	learningSparsity = 16
 	fewestPatches    = 2000
@@ -24,6 +23,10 @@ func (o Options) learn(ctx context.Context, noisy planes, w window) (engine.Matr
 	if len(data.corners) < fewestPatches {
 		return start, nil // so few would teach it their noise
 	}
+	iterations := 40
+	if o.Plain { // no refinement makes up for a hasty dictionary
+		iterations = 100
+	}
 	trainer, err := engine.NewTrainer(ctx, data, engine.Settings{
 		Coding: engine.Coding{Coder: "omp", Sparsity: learningSparsity, MaxError: noiseBound(data.Dim())},
 		Atoms:  start.Rows, Iters: iterations, Batch: batch, Replace: "off", Seed: o.Seed,
@@ -31,7 +34,7 @@ func (o Options) learn(ctx context.Context, noisy planes, w window) (engine.Matr
 	if err != nil {
 		return engine.Matrix{}, err
 	}
-	done := o.Stage("learning", iterations)
+	done := o.Stage("learning", int64(iterations))
 	for trainer.Stopped() == "" {
 		if _, err := trainer.Step(ctx); err != nil {
 			return engine.Matrix{}, err

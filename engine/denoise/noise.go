@@ -31,11 +31,9 @@ func EstimateNoise(img Image) float64 {
 	}
 	clip := findClipping(img.Pix)
 	sigma := quietLevel(slices.Clone(blocks), 0)
-	for range 6 { // what is quiet, and how much clipping has removed, depend on σ itself
-		if sigma == 0 {
-			break
-		}
-		sigma = quietLevel(clip.restore(blocks, sigma), sigma)
+	// What is quiet, and how much clipping has removed, depend on σ itself.
+	for round, previous := 0, 0.0; round < 12 && sigma > 0 && math.Abs(sigma-previous) > sigma/1000; round++ {
+		previous, sigma = sigma, quietLevel(clip.restore(blocks, sigma), sigma)
 	}
 	return sigma
 }
@@ -49,8 +47,8 @@ func (c clipping) restore(blocks []block, sigma float64) []block {
 		_, variance := table.lookUp(b.mean)
 		shares[i] = variance / (sigma * sigma)
 	}
-	least := min(enough, slices.Sorted(slices.Values(shares))[len(shares)*3/4])
-	var restored []block
+	least := min(enough, slices.Sorted(slices.Values(shares))[len(shares)/2])
+	restored := make([]block, 0, len(blocks))
 	for i, b := range blocks {
 		if shares[i] >= least {
 			b.coarse /= shares[i]

@@ -52,7 +52,7 @@ func (o Options) code(ctx context.Context, c *canvas, noisy planes, dictionary *
 	return c.paint(ctx, o, "coding tiles", tiling{size: 32}, func() func([]int) {
 		pursuit := coder.New(dictionary, settings)
 		var codes coder.Codes[float32]
-		Y, means, patch := make([]float32, coder.BlockRows*dim), make([]float32, coder.BlockRows*noisy.count), make([]float32, dim)
+		Y, means, residual := make([]float32, coder.BlockRows*dim), make([]float32, coder.BlockRows*noisy.count), make([]float32, dim)
 		return func(tile []int) {
 			for corners := range slices.Chunk(tile, coder.BlockRows) {
 				for i, corner := range corners {
@@ -63,42 +63,18 @@ func (o Options) code(ctx context.Context, c *canvas, noisy planes, dictionary *
 				}
 				pursuit.Code(Y[:len(corners)*dim], &codes)
 				for i, corner := range corners {
+					y, from, to := Y[i*dim:][:dim], codes.Start[i], codes.Start[i+1]
+					left := blas.Residual(residual, y, dictionary.Atoms(), codes.Index[from:to], codes.Value[from:to])
+					// Where the atoms fall short, no more is taken away than could be noise.
+					blas.Axpy(-float32(min(1, settings.MaxError/math.Sqrt(left))), residual, y)
 					for plane, level := range means[i*noisy.count:][:noisy.count] {
-						fill(patch[plane*area:][:area], level)
+						raise(y[plane*area:][:area], level)
 					}
-					from, to := codes.Start[i], codes.Start[i+1]
-					blas.Scale(-1, codes.Value[from:to], codes.Value[from:to])
-					blas.Residual(patch, patch, dictionary.Atoms(), codes.Index[from:to], codes.Value[from:to])
-					c.add(corner, patch, 1) // more weight for sparser codes lost 0.1 dB
+					c.add(corner, y, 1) // more weight for sparser codes lost 0.1 dB
 				}
 			}
 		}
 	})
-}
-
-var ones = slices.Repeat([]float32{1}, 256)
-
-func mean(values []float32) float64 {
-	var sum float64
-	for run := range slices.Chunk(values, len(ones)) {
-		sum += float64(blas.Dot(run, ones[:len(run)]))
-	}
-	return sum / float64(len(values))
-}
-
-// center subtracts the mean of values, and returns it.
-func center(values []float32) float32 {
-	m := float32(mean(values))
-	for run := range slices.Chunk(values, len(ones)) {
-		blas.Axpy(-m, ones[:len(run)], run)
-	}
-	return m
-}
-
-func fill(values []float32, v float32) {
-	for i := range values {
-		values[i] = v
-	}
 }
 
 // adapt rewrites atoms, stored by row, column and channel, as patches of planes

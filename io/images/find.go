@@ -32,7 +32,7 @@ func find(args []string) (*finder, error) {
 			}
 		}
 		for _, path := range paths {
-			f.visit(path, true)
+			f.visit(path, path == arg)
 		}
 	}
 	return f, nil
@@ -89,6 +89,9 @@ func (f *finder) isNew(path string) bool {
 
 func (f *finder) passOver(path string) {
 	const named = 5
+	if slices.Contains(f.examples, path) {
+		return
+	}
 	if f.others++; f.others <= named {
 		f.examples = append(f.examples, path)
 	}

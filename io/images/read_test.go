@@ -1,0 +1,251 @@
+package images
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"image/png"
+	"maps"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func save(t testing.TB, name string, content []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, content, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mustRead(t *testing.T, path string) *Image {
+	t.Helper()
+	img, err := Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return img
+}
+
+func asPNG(t testing.TB, m image.Image) []byte {
+	var file bytes.Buffer
+	if err := png.Encode(&file, m); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+// withChunk puts a chunk after a PNG's header, or in its place.
+func withChunk(file []byte, name string, data []byte) []byte {
+	const signature, afterHeader = 8, 33
+	chunk := append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), name+string(data)...)
+	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
+	if name == "IHDR" {
+		return slices.Concat(file[:signature], chunk, file[afterHeader:])
+	}
+	return slices.Concat(file[:afterHeader], chunk, file[afterHeader:])
+}
+
+// grayTIFF is a stack of 3 × 2 pages, page i holding 10i+1 to 10i+6, each with more tags of its own.
+func grayTIFF(order binary.AppendByteOrder, pages ...map[uint16]uint32) []byte {
+	file := order.AppendUint16([]byte(map[string]string{"LittleEndian": "II", "BigEndian": "MM"}[order.String()]), 42)
+	for i, more := range pages {
+		pixels := uint32(len(file) + 4)
+		file = order.AppendUint32(file, pixels+6)
+		for v := range 6 {
+			file = append(file, byte(10*i+v+1))
+		}
+		tags := map[uint16]uint32{256: 3, 257: 2, 258: 8, 262: 1, 273: pixels, 279: 6}
+		maps.Copy(tags, more)
+		file = order.AppendUint16(file, uint16(len(tags)))
+		for _, tag := range slices.Sorted(maps.Keys(tags)) {
+			const long = 4
+			file = order.AppendUint32(order.AppendUint32(order.AppendUint16(order.AppendUint16(file, tag), long), 1), tags[tag])
+		}
+	}
+	return order.AppendUint32(file, 0)
+}
+
+func levels(img *Image) (values []byte) {
+	for _, v := range img.Pix {
+		values = append(values, byte(v*255+0.5))
+	}
+	return values
+}
+
+func TestOrientations(t *testing.T) {
+	for tag, want := range map[uint32][]byte{
+		1: {1, 2, 3, 4, 5, 6}, 2: {3, 2, 1, 6, 5, 4}, 3: {6, 5, 4, 3, 2, 1}, 4: {4, 5, 6, 1, 2, 3},
+		5: {1, 4, 2, 5, 3, 6}, 6: {4, 1, 5, 2, 6, 3}, 7: {6, 3, 5, 2, 4, 1}, 8: {3, 6, 2, 5, 1, 4},
+	} {
+		exif := grayTIFF(binary.BigEndian, map[uint16]uint32{tagOrientation: tag})
+		stored := &image.Gray{Pix: []byte{1, 2, 3, 4, 5, 6}, Stride: 3, Rect: image.Rect(0, 0, 3, 2)}
+		for name, file := range map[string][]byte{"a.tif": exif, "a.png": withChunk(asPNG(t, stored), "eXIf", exif)} {
+			if img := mustRead(t, save(t, name, file)); !bytes.Equal(levels(img), want) || (img.Width == 2) != (tag >= 5) {
+				t.Errorf("%s, orientation %d: %v, %d wide", name, tag, levels(img), img.Width)
+			}
+		}
+	}
+}
+
+func TestAPhonesJPEGIsUpright(t *testing.T) {
+	var file bytes.Buffer
+	if err := jpeg.Encode(&file, image.NewGray(image.Rect(0, 0, 16, 8)), nil); err != nil {
+		t.Fatal(err)
+	}
+	exif := append([]byte(exifPrefix), grayTIFF(binary.LittleEndian, map[uint16]uint32{tagOrientation: 6})...)
+	path := save(t, "misnamed.png", slices.Concat(file.Bytes()[:2], []byte{0xff, 0xe1, 0, byte(len(exif) + 2)}, exif, file.Bytes()[2:]))
+	if img := mustRead(t, path); img.Width != 8 || img.Height != 16 {
+		t.Errorf("%d × %d", img.Width, img.Height)
+	}
+}
+
+func TestEveryPageOfAStack(t *testing.T) {
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		pages, err := listPages(save(t, "stack.tif", grayTIFF(order, nil, map[uint16]uint32{tagSubfileType: subfileThumbnail}, nil)))
+		if err != nil || len(pages) != 2 {
+			t.Fatal(pages, err)
+		}
+		for i, want := range []byte{1, 21} {
+			if img, err := pages[i].decode(1); err != nil || levels(img)[0] != want {
+				t.Errorf("%s: %v, %v", pages[i], img, err)
+			}
+		}
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	small := asPNG(t, image.NewGray(image.Rect(0, 0, 9, 9)))
+	imageJ := grayTIFF(binary.LittleEndian, map[uint16]uint32{tagDescription: 0})
+	description, at := "ImageJ=1.54\nimages=40\n", bytes.Index(imageJ, []byte{tagDescription % 256, tagDescription / 256})
+	binary.LittleEndian.PutUint64(imageJ[at+4:], uint64(len(imageJ))<<32|uint64(len(description)))
+	for want, file := range map[string][]byte{
+		"not a PNG":          nil,
+		"truncated":          small[:len(small)-14],
+		"over the limit":     withChunk(small, "IHDR", []byte{0, 1, 0, 0, 0, 1, 0, 0, 8, 0, 0, 0, 0}),
+		"animation":          withChunk(small, "acTL", []byte{0, 0, 0, 2, 0, 0, 0, 0}),
+		"stack of 2 pages":   grayTIFF(binary.LittleEndian, nil, nil),
+		"stack of 40 images": append(imageJ, description...),
+		"separate planes":    grayTIFF(binary.LittleEndian, map[uint16]uint32{tagPlanar: planarSeparate, tagSamplesPerPixel: 3}),
+		"sample format":      grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 3}),
+		"BigTIFF":            []byte("II+\x00\x08\x00\x00\x00"),
+	} {
+		if _, err := Read(save(t, "bad.png", file)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.png") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLumaIgnoresAlphaAndKeeps16Bits(t *testing.T) {
+	src := image.NewNRGBA64(image.Rect(0, 0, 4, 1))
+	for x, c := range []color.NRGBA64{{R: 0xffff}, {G: 0xffff, A: 9}, {B: 0xffff, A: 0xffff}, {R: 12345, G: 12345, B: 12345}} {
+		src.SetNRGBA64(x, 0, c)
+	}
+	img, err := page{path: save(t, "a.png", asPNG(t, src))}.decode(1)
+	if want := []float32{0.2126, 0.7152, 0.0722, 12345.0 / 65535}; err != nil || !slices.Equal(img.Pix, want) {
+		t.Errorf("got %v, want %v (%v)", img, want, err)
+	}
+}
+
+func TestWrittenImagesReadBack(t *testing.T) {
+	for _, name := range []string{"a.png", "a.TIFF", "a.bmp"} {
+		for kind := range 8 {
+			img := &Image{Height: 2, Width: 3, Channels: 1 + 2*(kind&1), Bits: 8 << (kind >> 1 & 1)}
+			if kind >= 4 {
+				img.Alpha = []uint16{0, 0x101, 0x8080, 0xffff, 0xffff, 0xffff}
+			}
+			if name == "a.bmp" && kind >= 2 || img.Alpha != nil && img.Channels == 1 {
+				continue
+			}
+			white := 1<<img.Bits - 1
+			for i := range 6 * img.Channels {
+				img.Pix = append(img.Pix, float32(i*7919%white)/float32(white))
+			}
+			var file bytes.Buffer
+			if encode, err := Encoder(name); err != nil || encode(&file, img) != nil {
+				t.Fatal(name, err)
+			}
+			if got := mustRead(t, save(t, name, file.Bytes())); !reflect.DeepEqual(got, img) {
+				t.Errorf("%s: got %v, want %v", name, got, img)
+			}
+		}
+	}
+}
+
+func TestOnePictureInManyFormats(t *testing.T) {
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "golang.org/x/image").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	luma := func(name string) []float32 {
+		pages, err := listPages(filepath.Join(strings.TrimSpace(string(dir)), "testdata", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		img, err := pages[0].decode(1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return img.Pix
+	}
+	for _, c := range []struct {
+		original, other string
+		levels          float64
+	}{
+		{"video-001.png", "video-001.bmp", 0}, {"video-001.png", "video-001-tile-64x64.tiff", 0},
+		{"bw-gopher.png", "bw-gopher_ccittGroup4.tiff", 0}, {"tux.png", "tux.lossless.webp", 0},
+		{"blue-purple-pink-large.png", "blue-purple-pink-large.normal-filter.lossy.webp", 3},
+	} {
+		a, b := luma(c.original), luma(c.other)
+		var difference float64
+		for i := range a {
+			difference += 255 * math.Abs(float64(a[i]-b[i])) / float64(len(a))
+		}
+		if difference > c.levels {
+			t.Errorf("%s is %.2f levels from %s", c.other, difference, c.original)
+		}
+	}
+}
+
+func TestPngSuite(t *testing.T) {
+	const dir = "../../../shared/inputs/real/pngsuite/"
+	if _, err := os.Stat(dir); err != nil {
+		t.Skip(err)
+	}
+	for name, want := range map[string]float64{"basn0g08": 130056, "basi0g08": 130056, "basn0g16": 37857070, "basi0g16": 37857070} {
+		img := mustRead(t, dir+name+".png")
+		var sum float64
+		for _, v := range img.Pix {
+			sum += math.Round(float64(v) * float64(int(1)<<img.Bits-1))
+		}
+		if sum != want {
+			t.Errorf("%s sums to %g, want %g", name, sum, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(grayTIFF(binary.BigEndian, map[uint16]uint32{tagOrientation: 6, tagDescription: 8}, nil))
+	f.Add(withChunk(asPNG(f, image.NewGray(image.Rect(0, 0, 3, 2))), "eXIf", grayTIFF(binary.LittleEndian, nil)))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		pages, _ := listPages(save(t, "a", file))
+		for _, p := range pages {
+			if p.height*p.width > 1<<16 {
+				continue
+			}
+			if img, err := p.decode(0); err == nil && (img.Height != p.height || img.Width != p.width) {
+				t.Errorf("the header says %d × %d, and the pixels are %d × %d", p.width, p.height, img.Width, img.Height)
+			}
+		}
+	})
+}
