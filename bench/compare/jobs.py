@@ -1,4 +1,4 @@
-"""Whole processes on a shard of 1 GB, which is in the page cache."""
+"""Whole processes on a shard of 512 MB, which is in the page cache."""
 
 import statistics
 from functools import partial

@@ -70,8 +70,8 @@ class Workload:
 
     @property
     def long_copies(self) -> int:
-        """How many times the training samples make 1 GB in float32."""
-        return max(1, round(1e9 / (4 * self.split[0].size)))
+        """How many times the training samples make 512 MB in float32."""
+        return max(1, round(512e6 / (4 * self.split[0].size)))
 
     @cached_property
     def long_shard(self) -> Path:
