@@ -19,7 +19,7 @@ func main() {
 	const vector, span = "blas/internal/vector", "engine/internal/coder/span"
 	for path, kernels := range map[string][]func(*gen){
 		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
-		span + "/pursuit_amd64.s":   {pursueOMP, pursueORMP, substitute},
+		span + "/pursuit_amd64.s":   {pursueOMP, pursueORMP, substitute, rank},
 		span + "/lasso_amd64.s":     {turn, descend},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {

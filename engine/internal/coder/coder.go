@@ -1,8 +1,6 @@
 package coder
 
 import (
-	"slices"
-
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/span"
 )
@@ -11,26 +9,16 @@ import (
 // on a multiple of it.
 const BlockRows = 256
 
-// Codes is a sparse matrix in CSR form, a row for each sample. A row's atoms are
-// in no particular order, and no value is zero.
-type Codes[T blas.Float] struct {
-	Start []int32 // row i is Start[i] up to Start[i+1]
-	Index []int32
-	Value []T
-	// Gain, with Settings.Gains, is how far each atom lowered ‖residual‖². A row
-	// is then in the order of selection.
-	Gain []float64
-}
-
 // Coder codes samples on one thread, in scratch memory of its own.
 type Coder[T blas.Float] struct {
 	dictionary *Dictionary[T]
 	settings   Settings
 
-	block        []sample
-	scaled       []T // the block's samples
-	correlations []T // a row for each, cleared after use while it is still in cache
-	residual     []T
+	block         []sample
+	scaled        []T // the block's samples
+	correlations  []T // a row for each, cleared after use while it is still in cache
+	residual      []T
+	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
 	pursuits [2]*span.Pursuit[T]
 
@@ -46,12 +34,16 @@ type sample struct {
 	energy float64 // the squared norm after scaling
 }
 
+// unscaled is a squared norm in the units of the sample as it was given.
+func (s sample) unscaled(energy float64) float64 { return energy / s.scale / s.scale }
+
 // New returns a Coder that uses whatever atoms d has at the time of each call.
 func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	c := &Coder[T]{
 		dictionary: d, settings: s,
 		block: make([]sample, 0, BlockRows), scaled: span.Aligned[T](BlockRows * d.dim),
 		correlations: span.Aligned[T](BlockRows * d.width), residual: make([]T, d.dim),
+		places: counting(d.atoms), ranks: make([]int32, d.atoms+span.RankSlack),
 	}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
@@ -85,14 +77,9 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	if len(Y) != rows*d.dim {
 		panic("coder: the samples have another dim")
 	}
-	out.Start = slices.Grow(out.Start[:0], rows+1)[:rows+1]
-	out.Index, out.Value, out.Gain = out.Index[:0], out.Value[:0], out.Gain[:0]
-	clear(out.Start)
-	if c.settings.Method != Lasso && c.settings.Sparsity <= 0 {
-		return
-	}
+	out.reset(rows, c.settings.Errors)
 	for next := 0; next < rows; {
-		next = c.gather(Y, next)
+		next = c.gather(Y, next, out)
 		blas.AddCorrelations(c.correlations[:len(c.block)*d.width], c.scaled[:len(c.block)*d.dim], d.unit, d.dim)
 		if c.path == nil {
 			c.pursue(out)
@@ -108,14 +95,17 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 
 // gather fills the block from row next on, passing over samples whose norm alone
 // shows that their code is empty. It returns the first row not looked at.
-func (c *Coder[T]) gather(Y []T, next int) int {
-	dim := c.dictionary.dim
+func (c *Coder[T]) gather(Y []T, next int, out *Codes[T]) int {
+	dim, noAtoms := c.dictionary.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
 	c.block = c.block[:0]
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
 		y := Y[next*dim:][:dim]
 		scale, energy := measure(y)
 		s := sample{next, scale, energy}
-		if lambda := c.lambda(s); energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
+		if lambda := c.lambda(s); noAtoms || energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
+			if c.settings.Errors {
+				out.Error[next] = s.unscaled(energy)
+			}
 			continue
 		}
 		blas.Scale(T(scale), y, c.scaledRow(len(c.block)))
@@ -144,32 +134,22 @@ func (c *Coder[T]) lambda(s sample) float64 {
 	return c.settings.Lambda * s.scale / c.dictionary.longest
 }
 
+// trueEnergy is the squared norm of what a code leaves of the block's sample i.
+func (c *Coder[T]) trueEnergy(i int, index []int32, value []T) float64 {
+	return blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
+}
+
 func (c *Coder[T]) scaledRow(i int) []T { return c.scaled[i*c.dictionary.dim:][:c.dictionary.dim] }
 
 func (c *Coder[T]) correlationRow(i int) []T {
 	return c.correlations[i*c.dictionary.width:][:c.dictionary.width]
 }
 
-// emit appends the code of s, found for unit atoms and the scaled sample. gain
-// may be nil.
-func (c *Coder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
-	n, unscale, shrink := len(out.Index), 1/s.scale, c.dictionary.shrink
-	indices := slices.Grow(out.Index, len(index))[:n+len(index)]
-	values := slices.Grow(out.Value, len(index))[:n+len(index)]
-	var gained float64 // an atom that ends at zero hands its gain to the next
-	for j, k := range index {
-		v := T(float64(value[j]) * shrink[k] * unscale)
-		if gain != nil {
-			gained += float64(gain[j])
-		}
-		if v == 0 {
-			continue
-		}
-		indices[n], values[n] = k, v
-		n++
-		if gain != nil {
-			out.Gain, gained = append(out.Gain, gained*unscale*unscale), 0
-		}
+// counting is 0, 1, …, n−1.
+func counting(n int) []int32 {
+	numbers := make([]int32, n)
+	for i := range numbers {
+		numbers[i] = int32(i)
 	}
-	out.Index, out.Value, out.Start[s.row+1] = indices[:n], values[:n], int32(n)
+	return numbers
 }

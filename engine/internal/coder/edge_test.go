@@ -114,7 +114,8 @@ func TestErrorAndGainRulesMatchTheSlowPursuit(t *testing.T) {
 		floats.Scale(30*rng.Float64(), y)
 	}
 	inEachPrecision(t, func(t *testing.T, p precision) {
-		for _, s := range []Settings{{OMP, Auto, 8, 0, 7, 0, false}, {ORMP, Auto, 8, 0, 7, 0, false}, {OMP, Auto, 8, 0, 0, 20, false}, {ORMP, Auto, 8, 0, 0, 20, false}} {
+		for _, s := range []Settings{{Method: OMP, MaxError: 7}, {Method: ORMP, MaxError: 7}, {Method: OMP, MinGain: 20}, {Method: ORMP, MinGain: 20}} {
+			s.Sparsity = 8
 			for i, x := range p.code(t, Y, D, s) {
 				if err := differ(x, slowPursuit(Y[i], D, s), p.tolerance); err != nil {
 					t.Fatalf("%+v, row %d: %v", s, i, err)

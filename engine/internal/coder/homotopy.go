@@ -41,6 +41,9 @@ func (c *Coder[T]) shrink(out *Codes[T]) {
 	c.sweep(drafts, sweeps)
 	for i, x := range drafts {
 		c.emit(out, c.block[i], x.index, x.value, nil)
+		if s := c.block[i]; c.settings.Errors {
+			out.Error[s.row] = s.unscaled(c.trueEnergy(i, x.index, x.value))
+		}
 	}
 }
 

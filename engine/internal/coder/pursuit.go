@@ -45,9 +45,16 @@ func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 		c.confirmError(p, i)
 	}
 	index, value, gain := p.Code()
-	if cancelling(value, s) {
-		c.keepBest(p, i, len(index))
+	left, squares := float64(p.Energy), blas.SumSquares(value)
+	if cancelling[T](squares, s) {
+		left = c.keepBest(p, i, len(index))
 		index, value, gain = p.Code()
+	}
+	if c.settings.Errors {
+		if left < 1e-3*(s.energy+squares) {
+			left = c.trueEnergy(i, index, value)
+		}
+		out.Error[s.row] = s.unscaled(left)
 	}
 	clear(c.correlationRow(i))
 	if !c.settings.Gains {
@@ -70,14 +77,15 @@ func (c *Coder[T]) confirmError(p *span.Pursuit[T], i int) {
 	}
 }
 
-// cancelling reports whether coefficients are so large that rounding in the Gram
-// matrix may have spoilt them, as happens when the atoms are nearly dependent.
-func cancelling[T blas.Float](value []T, s sample) bool {
-	return !(float64(span.Noise[T]())*blas.SumSquares(value) < 1e-4*s.energy)
+// cancelling reports whether the squares of coefficients are so large that rounding
+// in the Gram matrix may have spoilt them, as when atoms are nearly dependent.
+func cancelling[T blas.Float](squares float64, s sample) bool {
+	return !(float64(span.Noise[T]())*squares < 1e-4*s.energy)
 }
 
-// keepBest takes a pursuit back to the step that had the least true residual.
-func (c *Coder[T]) keepBest(p *span.Pursuit[T], i, size int) {
+// keepBest takes a pursuit back to the step that had the least true residual,
+// and returns its squared norm.
+func (c *Coder[T]) keepBest(p *span.Pursuit[T], i, size int) float64 {
 	best, least := 0, math.Inf(1)
 	for doubtful := true; doubtful; size-- {
 		p.Truncate(size)
@@ -85,11 +93,8 @@ func (c *Coder[T]) keepBest(p *span.Pursuit[T], i, size int) {
 		if energy := c.trueEnergy(i, index, value); energy < least {
 			best, least = size, energy
 		}
-		doubtful = cancelling(value, c.block[i])
+		doubtful = cancelling[T](blas.SumSquares(value), c.block[i])
 	}
 	p.Truncate(best)
-}
-
-func (c *Coder[T]) trueEnergy(i int, index []int32, value []T) float64 {
-	return blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
+	return least
 }

@@ -43,6 +43,8 @@ type Settings struct {
 	MaxError float64 // stop a sample once ‖residual‖ ≤ MaxError
 	MinGain  float64 // OMP, ORMP: stop before an atom that would lower ‖residual‖² by less
 	Gains    bool    // OMP, ORMP: fill Codes.Gain
+	Errors   bool    // fill Codes.Error
+	Sorted   bool    // put each row's atoms in ascending order
 }
 
 // maySweep reports whether sweeps can find the code.

@@ -28,12 +28,8 @@ type support[T blas.Float] struct {
 
 func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
 	capacity := min(d.atoms, d.dim+d.dim/4+8)
-	counting := make([]int32, capacity)
-	for i := range counting {
-		counting[i] = int32(i)
-	}
 	return &support[T]{
-		dictionary: d, capacity: capacity, counting: counting, residuals: make([]T, BlockRows*d.dim),
+		dictionary: d, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*d.dim),
 		factor: make([]float64, capacity*capacity), value: make([]float64, capacity),
 		gradient: make([]float64, capacity), direction: make([]float64, capacity),
 	}

@@ -67,6 +67,17 @@ func descend[T blas.Float](c, row, penalty []T, step, lambda T) int {
 	return descend64(data(c), data(row), data(penalty), len(c), tagMask[T](len(c)), float64(step), float64(lambda))
 }
 
+func rank(ranks, index []int32) {
+	if avx2 {
+		rank32(ranks, index)
+	} else {
+		plainRank(ranks, index)
+	}
+}
+
+//go:noescape
+func rank32(ranks, index []int32)
+
 //go:noescape
 func omp32(p, other *pursuit32)
 

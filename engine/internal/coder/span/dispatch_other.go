@@ -14,3 +14,5 @@ func turn[T blas.Float](p *Path[T], base []T, s int, scale, along, lean T) int {
 func descend[T blas.Float](c, row, penalty []T, step, lambda T) int {
 	return plainDescend(c, row, penalty, step, lambda)
 }
+
+func rank(ranks, index []int32) { plainRank(ranks, index) }

@@ -1850,3 +1850,54 @@ vector4:
 done3:
 	VZEROUPPER
 	RET
+
+// func rank32(ranks []int32, index []int32)
+// Requires: AVX, AVX2
+TEXT ·rank32(SB), NOSPLIT, $0-48
+	MOVQ ranks_base+0(FP), AX
+	MOVQ index_base+24(FP), CX
+	MOVQ index_len+32(FP), DX
+	XORL BX, BX
+	LEAQ 7(DX), SI
+	JMP  more2
+
+strip1:
+	MOVQ         DX, DI
+	VXORPS       Y1, Y1, Y1
+	SUBQ         BX, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     lanes<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*4), Y0, Y0
+	XORL         DI, DI
+	CMPQ         DI, DX
+	JGE          done4
+
+next3:
+	VBROADCASTSS (CX)(DI*4), Y2
+	VPCMPGTD     Y2, Y0, Y2
+	VPSUBD       Y2, Y1, Y1
+	INCQ         DI
+	CMPQ         DI, DX
+	JLT          next3
+
+done4:
+	VMOVUPS Y1, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+
+more2:
+	LEAQ 8(BX), DI
+	CMPQ DI, SI
+	JLE  strip1
+	VZEROUPPER
+	RET
+
+DATA lanes<>+0(SB)/4, $0x00000000
+DATA lanes<>+4(SB)/4, $0x00000001
+DATA lanes<>+8(SB)/4, $0x00000002
+DATA lanes<>+12(SB)/4, $0x00000003
+DATA lanes<>+16(SB)/4, $0x00000004
+DATA lanes<>+20(SB)/4, $0x00000005
+DATA lanes<>+24(SB)/4, $0x00000006
+DATA lanes<>+28(SB)/4, $0x00000007
+GLOBL lanes<>(SB), RODATA|NOPTR, $32

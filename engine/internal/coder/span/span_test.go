@@ -154,3 +154,19 @@ func TestTheFirstOfTiedAtomsWinsWhereverTheyLie(t *testing.T) {
 	t.Run("f32", firstOfTiedWins[float32])
 	t.Run("f64", firstOfTiedWins[float64])
 }
+
+func TestRankInvertsASort(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for n := range 40 {
+		var index, want []int32
+		for _, place := range rng.Perm(n) {
+			index, want = append(index, int32(3*place)), append(want, int32(place))
+		}
+		for _, rank := range []func(ranks, index []int32){Rank, plainRank} {
+			ranks := slices.Repeat([]int32{-1}, n+RankSlack+1)
+			if rank(ranks, index); !slices.Equal(ranks[:n], want) || ranks[n+RankSlack] != -1 {
+				t.Fatalf("%d has ranks %d", index, ranks)
+			}
+		}
+	}
+}
