@@ -110,7 +110,7 @@ func (p runPlan) sitesVerdict() string {
 	case *p.SiteRegime == theory.Ambiguous && *p.Regime == theory.Ambiguous:
 		return fmt.Sprintf("One site, with %d samples, is in the same regime as all together: it might learn alone, and the others improve its odds.", p.SiteSamples)
 	case *p.Regime == theory.Learnable || *p.Regime == theory.Ambiguous:
-		return fmt.Sprintf("One site, with %d samples, is in the %s regime: it needs the others.", p.SiteSamples, *p.SiteRegime)
+		return fmt.Sprintf("One site, with %d samples, is in the %s regime: it needs the others to reach the %s one.", p.SiteSamples, *p.SiteRegime, *p.Regime)
 	}
 	return fmt.Sprintf("One site, with %d samples, cannot learn alone, and all together cannot either.", p.SiteSamples)
 }

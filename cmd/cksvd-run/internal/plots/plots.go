@@ -115,7 +115,7 @@ func scale(axis *plot.Axis, log bool) {
 	if !log || axis.Min > axis.Max {
 		return
 	}
-	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 5}
 	if axis.Max < 10*axis.Min { // too narrow to hold a labelled power of ten
 		axis.Min, axis.Max, axis.Tick.Marker = axis.Min/1.1, axis.Max*1.1, plot.DefaultTicks{}
 	}
