@@ -69,3 +69,6 @@ func checkRows(index []int32, dim, length int) {
 		}
 	}
 }
+
+// Prefetch starts to bring x into the cache, and does not wait for it.
+func Prefetch[T Float](x []T) { vector.Prefetch(x) }

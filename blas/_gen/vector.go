@@ -212,6 +212,8 @@ func scatter(g *gen) {
 func prefetch(g *gen) {
 	g.begin("prefetch", "(x *T, n int)")
 	x, at := g.word("x"), g.zero()
-	g.stride(at, g.word("n"), 2*g.lanes(), func() { g.PREFETCHT0(g.element(x, at)) })
+	g.stride(at, g.address(Mem{Base: g.word("n"), Disp: 2*g.lanes() - 1}), 2*g.lanes(), func() {
+		g.PREFETCHT0(g.element(x, at))
+	})
 	g.RET()
 }

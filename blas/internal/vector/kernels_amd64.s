@@ -1033,6 +1033,7 @@ TEXT ·prefetch32(SB), NOSPLIT, $0-16
 	MOVQ x+0(FP), AX
 	XORL CX, CX
 	MOVQ n+8(FP), DX
+	LEAQ 15(DX), DX
 	JMP  more2
 
 strip1:
@@ -1051,6 +1052,7 @@ TEXT ·prefetch64(SB), NOSPLIT, $0-16
 	MOVQ x+0(FP), AX
 	XORL CX, CX
 	MOVQ n+8(FP), DX
+	LEAQ 7(DX), DX
 	JMP  more2
 
 strip1:
