@@ -37,6 +37,10 @@ func CreateCodes(path string, options CodesOptions) (*CodesWriter, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := file.Note(file.Root().CreateGroup("X")); err != nil {
+		file.Abort()
+		return nil, err
+	}
 	column := func(path string, t number.Type) *stream.Column {
 		c, _ := file.Column(path, t, options.Compression)
 		return c
@@ -92,9 +96,7 @@ func (w *CodesWriter) describe() error {
 	root := w.file.Root()
 	group, err := root.Open("X")
 	if err != nil {
-		if group, err = root.CreateGroup("X"); err != nil {
-			return err
-		}
+		return err
 	}
 	return cmp.Or(
 		stamp(root, kindCodes),

@@ -15,7 +15,6 @@ import (
 type Corpus struct {
 	dim     int
 	patch   PatchInfo
-	files   []string
 	parts   []*array.Rows
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
@@ -35,9 +34,6 @@ func (c *Corpus) Len() int64 {
 
 // Mapped reports whether all rows are read where they lie, so that nothing was unpacked.
 func (c *Corpus) Mapped() bool { return len(c.scratch.Bytes) == 0 }
-
-// Files lists the shards that the corpus was opened with.
-func (c *Corpus) Files() []string { return slices.Clone(c.files) }
 
 // Patch returns what the first shard with samples says of them.
 func (c *Corpus) Patch() PatchInfo { return c.patch }

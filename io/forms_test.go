@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/io/internal/filter"
 	"example.com/cksvd/io/internal/hdf5"
 )
 
@@ -114,8 +115,11 @@ func TestManifest(t *testing.T) {
 	must(t, err)
 	for _, line := range strings.Split(strings.TrimSpace(string(manifest)), "\n")[1:] {
 		fields := strings.Split(line, "\t")
-		if fields[0] == "transposed.h5" {
+		switch plugin, needed := map[string]filter.ID{"lz4.h5": 32004, "blosc.h5": 32001}[fields[0]]; {
+		case fields[0] == "transposed.h5":
 			fields[2] = "transposed"
+		case needed && !hdf5.HasFilter(plugin) && os.Getenv("CI") == "":
+			fields[2] = "refuse: install " + plugin.Package()
 		}
 		t.Run(fields[0], func(t *testing.T) { checkForm(t, forms+fields[0], fields[2]) })
 	}

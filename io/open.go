@@ -42,7 +42,7 @@ func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, 
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{dim: int(sample.Dim()), patch: patchOf(sample), files: paths}
+	c := &Corpus{dim: int(sample.Dim()), patch: patchOf(sample)}
 	if err = c.load(ctx, shares, options); err == nil {
 		err = c.refuseMissing(ctx)
 	}

@@ -32,7 +32,7 @@ func Create(path string) (file Object, err error) {
 		access := c.use(C.H5Pcreate(C.H5P_CLS_FILE_ACCESS_ID_g))
 		c.ok(C.H5Pset_file_locking(access, false, true))
 		c.ok(C.H5Pset_alignment(access, 64<<10, 4<<10))
-		file = c.keep(C.H5Fcreate(cString(path), truncate, C.H5P_DEFAULT, access))
+		file = c.keep(C.H5Fcreate(cString(path), truncate, c.timeless(C.H5P_CLS_FILE_CREATE_ID_g), access))
 	})
 	return file, err
 }
@@ -47,7 +47,7 @@ func Build(fill func(file Object) error) (image []byte, err error) {
 		c.ok(C.H5Pset_fapl_core(access, 256<<10, false))
 		// The library first tries the name on disk, and tells open files apart by it.
 		name := fmt.Sprintf("/dev/null/%d", filesInMemory.Add(1))
-		file = c.keep(C.H5Fcreate(cString(name), truncate, C.H5P_DEFAULT, access))
+		file = c.keep(C.H5Fcreate(cString(name), truncate, c.timeless(C.H5P_CLS_FILE_CREATE_ID_g), access))
 	})
 	if err != nil {
 		return nil, err
@@ -137,10 +137,9 @@ func (o Object) Home() (file string, address [16]byte, err error) {
 	return file, address, err
 }
 
-// CreateGroup makes a group and opens it.
-func (o Object) CreateGroup(name string) (group Object, err error) {
-	err = do(func(c *call) {
-		group = c.keep(C.H5Gcreate2(o.id, cString(name), C.H5P_DEFAULT, C.H5P_DEFAULT, C.H5P_DEFAULT))
+// CreateGroup makes a group.
+func (o Object) CreateGroup(name string) error {
+	return do(func(c *call) {
+		c.use(C.H5Gcreate2(o.id, cString(name), C.H5P_DEFAULT, c.timeless(C.H5P_CLS_GROUP_CREATE_ID_g), C.H5P_DEFAULT))
 	})
-	return group, err
 }

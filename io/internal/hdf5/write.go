@@ -13,9 +13,9 @@ import (
 
 const unlimited = -1 // H5S_UNLIMITED
 
-// creation starts the properties of a new dataset. Without time stamps, equal content gives equal files.
-func (c *call) creation() C.hid_t {
-	creation := c.use(C.H5Pcreate(C.H5P_CLS_DATASET_CREATE_ID_g))
+// timeless starts the properties of a new object. Without time stamps, equal content gives equal files.
+func (c *call) timeless(class C.hid_t) C.hid_t {
+	creation := c.use(C.H5Pcreate(class))
 	c.ok(C.H5Pset_obj_track_times(creation, false))
 	return creation
 }
@@ -28,7 +28,7 @@ func (c *call) create(parent Object, path string, kind, space, creation C.hid_t)
 }
 
 func (c *call) write(parent Object, path string, kind C.hid_t, shape []int64, data unsafe.Pointer) {
-	dataset := c.use(c.create(parent, path, kind, c.space(shape, nil), c.creation()))
+	dataset := c.use(c.create(parent, path, kind, c.space(shape, nil), c.timeless(C.H5P_CLS_DATASET_CREATE_ID_g)))
 	if !slices.Contains(shape, 0) {
 		c.ok(C.H5Dwrite(dataset, kind, C.H5S_ALL, C.H5S_ALL, C.H5P_DEFAULT, data))
 	}
@@ -56,7 +56,7 @@ func (o Object) WriteStrings(path string, texts []string) error {
 // Allocate makes a contiguous dataset and returns the offset in the file at which the caller must put its bytes.
 func (o Object) Allocate(path string, t number.Type, shape []int64) (offset int64, err error) {
 	err = do(func(c *call) {
-		creation := c.creation()
+		creation := c.timeless(C.H5P_CLS_DATASET_CREATE_ID_g)
 		c.ok(C.H5Pset_alloc_time(creation, C.H5D_ALLOC_TIME_EARLY))
 		c.ok(C.H5Pset_fill_time(creation, C.H5D_FILL_TIME_NEVER))
 		offset = int64(C.H5Dget_offset(c.use(c.create(o, path, typeID(t), c.space(shape, nil), creation))))
@@ -67,7 +67,7 @@ func (o Object) Allocate(path string, t number.Type, shape []int64) (offset int6
 // CreateGrowing makes and opens a chunked dataset of no rows. A chunk spans all axes but the first.
 func (o Object) CreateGrowing(path string, t number.Type, chunk []int64, pipeline []filter.Stage) (dataset Object, err error) {
 	err = do(func(c *call) {
-		creation := c.creation()
+		creation := c.timeless(C.H5P_CLS_DATASET_CREATE_ID_g)
 		c.ok(C.H5Pset_chunk(creation, C.int(len(chunk)), sizes(chunk)))
 		for _, stage := range pipeline {
 			c.ok(C.H5Pset_filter(creation, C.H5Z_filter_t(stage.ID), C.H5Z_FLAG_OPTIONAL, C.size_t(len(stage.Params)), (*C.uint)(pointer(stage.Params))))
