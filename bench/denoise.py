@@ -8,6 +8,7 @@ import importlib
 import importlib.util
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -125,11 +126,34 @@ def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
         print_row(label, median, medians["SPAMS"] / median if spams else "", psnr(results[label][0][0], truth))
 
 
+def peak_memory(*arguments: object) -> float:
+    """Return a command's most resident megabytes. The kernel's own account of a child would include ours."""
+    kilobytes = 0
+    with subprocess.Popen([str(word) for word in (BINARY, *arguments)], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                kilobytes = int(found[1])
+            time.sleep(0.01)
+    if process.returncode != 0:
+        raise SystemExit(f"{arguments[0]} ended with exit code {process.returncode}")
+    return kilobytes * 1024 / 1e6
+
+
+def memory(truth: Array, folder: Path) -> None:
+    picture = folder / "large.png"
+    large = np.pad(truth, (0, 2000), mode="symmetric")[:2000, :2000]
+    pillow.fromarray(np.clip(add_noise(large, 25), 0, 255).astype(np.uint8)).save(picture)
+    print_head("2000 × 2000 gray, stride 1, two threads.", "Command", "Peak memory, MB")
+    for command, out in (("patches", "shards"), ("denoise", "clean.png")):
+        print_row(f"`{command}`", round(peak_memory(command, picture, "--out", folder / out, "--threads", 2)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", nargs="*", type=Path, help="clean 8-bit images; the first is timed. Default: camera")
     parser.add_argument("--sigmas", nargs="*", type=int, default=[10, 25, 50], help="for the table of PSNR")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each contender is timed for")
+    parser.add_argument("--memory", action="store_true", help="also measure patches and denoise on a large image")
     args = parser.parse_args()
     if not BINARY.exists():
         parser.error(f"{BINARY} is missing; run make build")
@@ -140,6 +164,8 @@ def main() -> None:
             speed(*next(iter(photographs.items())), args.rounds, Path(folder))
         if args.sigmas:
             quality(photographs, args.sigmas, Path(folder))
+        if args.memory:
+            memory(next(iter(photographs.values())), Path(folder))
 
 
 if __name__ == "__main__":

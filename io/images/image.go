@@ -99,7 +99,8 @@ func pixels(src image.Image, format string) pixelFunc {
 	case *image.Paletted:
 		var palette [256]color.NRGBA64
 		for i, entry := range src.Palette {
-			palette[i] = unblended(entry)
+			c := unblended(entry) // TIFF writers differ in how they stretch 8 bits to 16
+			palette[i] = widen(color.NRGBA{R: uint8(c.R >> 8), G: uint8(c.G >> 8), B: uint8(c.B >> 8), A: uint8(c.A >> 8)})
 		}
 		return func(x, y int) color.NRGBA64 { return palette[src.ColorIndexAt(x, y)] }
 	case *image.NYCbCrA:

@@ -126,16 +126,20 @@ func TestEveryPageOfAStack(t *testing.T) {
 
 func TestRefusalsNameTheCause(t *testing.T) {
 	small := asPNG(t, image.NewGray(image.Rect(0, 0, 9, 9)))
-	imageJ := grayTIFF(binary.LittleEndian, map[uint16]uint32{tagDescription: 0})
-	description, at := "ImageJ=1.54\nimages=40\n", bytes.Index(imageJ, []byte{tagDescription % 256, tagDescription / 256})
-	binary.LittleEndian.PutUint64(imageJ[at+4:], uint64(len(imageJ))<<32|uint64(len(description)))
+	described := func(text string) []byte {
+		file := grayTIFF(binary.LittleEndian, map[uint16]uint32{tagDescription: 0})
+		entry := bytes.Index(file, []byte{tagDescription % 256, tagDescription / 256})
+		binary.LittleEndian.PutUint64(file[entry+4:], uint64(len(file))<<32|uint64(len(text)))
+		return append(file, text...)
+	}
 	for want, file := range map[string][]byte{
 		"not a PNG":          nil,
 		"truncated":          small[:len(small)-14],
 		"over the limit":     withChunk(small, "IHDR", []byte{0, 1, 0, 0, 0, 1, 0, 0, 8, 0, 0, 0, 0}),
 		"animation":          withChunk(small, "acTL", []byte{0, 0, 0, 2, 0, 0, 0, 0}),
 		"stack of 2 pages":   grayTIFF(binary.LittleEndian, nil, nil),
-		"stack of 40 images": append(imageJ, description...),
+		"stack of 40 images": described("ImageJ=1.54\nimages=40\n"),
+		"stack of 5 images":  described(`{"shape": [5, 2, 3], "truncated": true}`),
 		"separate planes":    grayTIFF(binary.LittleEndian, map[uint16]uint32{tagPlanar: planarSeparate, tagSamplesPerPixel: 3}),
 		"sample format":      grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 3}),
 		"BigTIFF":            []byte("II+\x00\x08\x00\x00\x00"),

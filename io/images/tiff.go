@@ -71,20 +71,23 @@ func (t tiffFile) number(entry []byte) uint32 {
 	return t.order.Uint32(entry[8:])
 }
 
-var imageJCount = regexp.MustCompile(`(?s)^ImageJ=.*\nimages=(\d+)`)
+var (
+	imageJCount      = regexp.MustCompile(`(?s)^ImageJ=.*\nimages=(\d+)`)
+	tifffileShortcut = regexp.MustCompile(`^\{"shape": \[(\d+).*"truncated": true`)
+)
 
-// declaredPages is the size of an ImageJ stack, which may have a directory for its first page alone.
-func (t tiffFile) declaredPages(description []byte) int {
+// declaredPages reads the descriptions of ImageJ and tifffile, whose stacks may have a directory for the first page alone.
+func (t tiffFile) declaredPages(description []byte) (pages int) {
 	if description == nil {
 		return 0
 	}
-	text := make([]byte, min(t.order.Uint32(description[4:]), 256))
+	text := make([]byte, min(t.order.Uint32(description[4:]), 4096))
 	n, _ := t.ReadAt(text, int64(t.order.Uint32(description[8:])))
-	match := imageJCount.FindSubmatch(text[:n])
-	if match == nil {
-		return 0
+	for _, pattern := range []*regexp.Regexp{imageJCount, tifffileShortcut} {
+		if match := pattern.FindSubmatch(text[:n]); match != nil {
+			pages, _ = strconv.Atoi(string(match[1]))
+		}
 	}
-	pages, _ := strconv.Atoi(string(match[1]))
 	return pages
 }
 
@@ -117,7 +120,7 @@ func tiffPages(file io.ReaderAt, template page) ([]page, error) {
 		offset = next
 	}
 	if declared > len(pages) {
-		return nil, fmt.Errorf("it is an ImageJ stack of %d images with directories for %d; save it as an image sequence", declared, len(pages))
+		return nil, fmt.Errorf("it is a stack of %d images with directories for %d; save it as an image sequence", declared, len(pages))
 	}
 	if len(pages) == 0 {
 		return nil, errors.New("it holds no full-size page")
