@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,7 +37,7 @@ func BenchmarkGzip(b *testing.B) {
 			writeGzip(b, path, values, dim, name == "shuffled")
 			memory := make([]byte, 4*rows*dim)
 			clear(memory)
-			var library, ours time.Duration
+			var library, ours, busy time.Duration
 			for b.Loop() {
 				start := time.Now()
 				file, err := hdf5.Open(path)
@@ -46,16 +47,24 @@ func BenchmarkGzip(b *testing.B) {
 				must(b, dataset.Read([]int64{0, 0}, []int64{rows, dim}, number.Float32, memory))
 				dataset.Close()
 				file.Close()
-				middle := time.Now()
+				middle, spent := time.Now(), cpuTime(b)
 				c := open(b, Options{Threads: 2}, path)
 				library, ours = library+middle.Sub(start), ours+time.Since(middle)
+				busy += cpuTime(b) - spent
 				c.Close()
 			}
 			b.ReportMetric(float64(b.N*len(memory))/1e6/library.Seconds(), "H5Dread-MB/s")
 			b.ReportMetric(float64(b.N*len(memory))/1e6/ours.Seconds(), "our-MB/s")
 			b.ReportMetric(library.Seconds()/ours.Seconds(), "speed-up")
+			b.ReportMetric(busy.Seconds()/ours.Seconds(), "cores") // well below 2 on a busy machine
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // writeGzip leaves the compression to h5py, since our own encoder's output could favour our decoder.
