@@ -22,7 +22,7 @@ SKLEARN_SHARE = 64
 
 @dataclass
 class Race:
-    """One problem in one precision, with the latest figures and codes of each contender."""
+    """One problem in one precision, with the peers' latest codes."""
 
     Y: Matrix
     D: Matrix

@@ -31,7 +31,8 @@ def ratio(timings: Timings, above: str, below: str) -> str:
     if above not in timings or below not in timings:
         return ""
     ratios = [a / b for a, b in zip(timings[above], timings[below], strict=True)]
-    return f"{statistics.median(ratios):.3g}× ({min(ratios):.3g} to {max(ratios):.3g})"
+    digits = 2 if min(ratios) < 10 else 0
+    return f"{statistics.median(ratios):.{digits}f}× ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import"
 """SPAMS and scikit-learn, on one thread, with samples and atoms as rows.
 
 The transpose of a row-major matrix is SPAMS's own layout, so nothing is copied for it.

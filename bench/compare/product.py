@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import"
 """Running cksvd: the program, and the Go benchmarks of its parts."""
 
 import re

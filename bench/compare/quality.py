@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import"
 """Held-out error against training time."""
 
 import statistics
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import peers
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from measure import Matrix, print_table, seconds
 from product import encode, load
 from workload import ATOMS, SPARSITY, Workload
@@ -45,7 +45,9 @@ def draw(curves: dict[str, Points], target: float, path: Path) -> None:
         axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=name)
     axes.axhline(target, color="gray", linewidth=0.8, linestyle="--")
     axes.set(xscale="log", xlabel="Seconds on one thread", ylabel=f"Held-out RMSE (ORMP, {SPARSITY} non-zeros)")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(path, dpi=120)

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import"
 """What is measured on: by default, mean-removed 8 × 8 patches of scikit-image's photographs."""
 
 from dataclasses import dataclass
