@@ -34,7 +34,7 @@ func (p *pass[T]) setThreshold(gain float64) {
 
 func (p *pass[T]) countGains(ctx context.Context, r *reader[T], b batch, floor float64, counts []float64) error {
 	probing := p.settings
-	probing.MinGain, probing.Gains = floor, true
+	probing.MinGain, probing.Gains, probing.Sorted = floor, true, false
 	p.adjust(probing)
 	defer p.adjust(p.settings)
 	return p.run(ctx, r, b, consumer[T]{parts: 1, take: func(_ int, piece *piece[T]) error {

@@ -104,7 +104,9 @@ type encoderOf[T blas.Float] struct {
 }
 
 func newEncoderOf[T blas.Float](D Matrix, c Coding, threads int) *encoderOf[T] {
-	e := &encoderOf[T]{newPass[T](D.Rows, D.Cols, c.forCoder(D.Rows, D.Cols), threads), c.Center}
+	settings := c.forCoder(D.Rows, D.Cols)
+	settings.Sorted, settings.Errors = true, true
+	e := &encoderOf[T]{newPass[T](D.Rows, D.Cols, settings, threads), c.Center}
 	e.dictionary.Set(D.Data)
 	return e
 }
@@ -114,38 +116,30 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	c := consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
 		fit.Samples += int64(len(p.rows))
 		fit.NonZeros += int64(len(p.codes.Index))
-		for _, square := range p.errors[:len(p.rows)] {
+		for _, square := range p.codes.Error {
 			fit.SquaredError += square
 		}
 		if emit == nil {
 			return nil
 		}
-		return emit(&p.sorted)
+		return emit(&p.output)
 	}}
 	if emit != nil {
-		c.prepare = e.sort
+		c.prepare = e.widen
 	}
 	r := newReader[T](data, 0, e.center, len(e.coders))
 	err := e.run(ctx, r, newEveryRow(r, draw.Range{Len: data.Len()}, e.dim), c)
 	return fit, err
 }
 
-// sort fills p.sorted. Counting the smaller indices puts each in its place with no branch to mispredict.
-func (e *encoderOf[T]) sort(p *piece[T]) {
-	out := &p.sorted
-	out.Start, out.Index, out.Value = sized(out.Start, len(p.rows)+1), sized(out.Index, len(p.codes.Index)), sized(out.Value, len(p.codes.Index))
-	for i := range p.rows {
-		index, value := p.code(i)
-		start := p.codes.Start[i]
-		out.Start[i+1] = int64(start) + int64(len(index))
-		for j, k := range index {
-			at := start
-			for _, other := range index {
-				at -= (other - k) >> 31
-			}
-			out.Index[at], out.Value[at] = k, float64(value[j])
-		}
+// widen fills p.output.
+func (e *encoderOf[T]) widen(p *piece[T]) {
+	out := &p.output
+	out.Start, out.Index = sized(out.Start, len(p.codes.Start)), p.codes.Index
+	for i, start := range p.codes.Start {
+		out.Start[i] = int64(start)
 	}
+	out.Value = convert(sized(out.Value, len(p.codes.Value)), p.codes.Value)
 	if e.center {
 		out.Mean = p.means[:len(p.rows)]
 	}

@@ -19,13 +19,15 @@ type piece[T blas.Float] struct {
 	weights []float64
 	means   []float64
 	codes   coder.Codes[T]
-	// residuals has a row for each sample, and errors their squared norms.
+	// residuals has a row for each sample, and errors their squared norms, unless
+	// the coder reports the errors itself.
 	residuals []T
 	errors    []float64
 	err       error
 
-	// sorted is the codes as an Encoder hands them out.
-	sorted Codes
+	spare []float64 // a row
+	// output is the codes as an Encoder hands them out.
+	output Codes
 }
 
 func (p *piece[T]) code(i int) ([]int32, []T) {
@@ -113,7 +115,7 @@ func (p *pass[T]) fill(wave []*piece[T], b batch) []*piece[T] {
 		if wave[i] == nil {
 			wave[i] = &piece[T]{
 				rows: make([]int64, pieceRows), weights: make([]float64, pieceRows), means: make([]float64, pieceRows),
-				residuals: make([]T, pieceRows*p.dim), errors: make([]float64, pieceRows),
+				residuals: make([]T, pieceRows*p.dim), errors: make([]float64, pieceRows), spare: make([]float64, p.dim),
 			}
 		}
 		next := wave[i]
@@ -129,7 +131,9 @@ func (p *pass[T]) code(c *coder.Coder[T], r *reader[T], piece *piece[T]) error {
 	if err != nil {
 		return err
 	}
-	c.Code(Y, &piece.codes)
+	if c.Code(Y, &piece.codes); p.settings.Errors {
+		return nil
+	}
 	for i := range piece.rows {
 		index, value := piece.code(i)
 		from, to := i*p.dim, (i+1)*p.dim
@@ -149,10 +153,6 @@ func (p *pass[T]) load(r *reader[T], piece *piece[T]) ([]T, error) {
 		Y := r.rows(rows[0], len(rows), piece.residuals, piece.means)
 		return Y, r.check(rows[0], Y)
 	}
-	for i, row := range rows {
-		y := piece.residuals[i*p.dim : (i+1)*p.dim]
-		copy(y, r.rows(row, 1, y, piece.means[i:]))
-	}
-	// Scattered rows come from a window, which has checked them.
-	return piece.residuals[:len(rows)*p.dim], nil
+	// Scattered rows have been checked by the scan that led to them.
+	return r.gather(rows, piece.residuals, piece.means, piece.spare), nil
 }

@@ -47,6 +47,28 @@ func (r *reader[T]) rows(first int64, n int, buf []T, means []float64) []T {
 	return buf
 }
 
+// gather is rows for scattered samples. Each is a miss in the cache, so it is asked
+// for a few turns early, if the source gives it in place. spare has room for a sample.
+func (r *reader[T]) gather(rows []int64, buf []T, means, spare []float64) []T {
+	const ahead = 6
+	inPlace := true
+	wide := &r.data.Rows64(rows[0]-r.first, 1, spare)[0] != &spare[0]
+	for i, row := range rows {
+		y := buf[i*r.dim : (i+1)*r.dim]
+		switch {
+		case i+ahead >= len(rows):
+		case wide:
+			blas.Prefetch(r.data.Rows64(rows[i+ahead]-r.first, 1, spare))
+		case inPlace:
+			next := r.read(rows[i+ahead]-r.first, 1, y)
+			blas.Prefetch(next)
+			inPlace = &next[0] != &y[0]
+		}
+		copy(y, r.rows(row, 1, y, means[i:]))
+	}
+	return buf[:len(rows)*r.dim]
+}
+
 func removeMean[T blas.Float](centred, y []T) float64 {
 	// Summing differences makes a constant sample exactly zero.
 	base, sum := float64(y[0]), 0.0

@@ -116,9 +116,10 @@ func (t *Trainer) conclude(ctx context.Context, rows float64, size int64) (Itera
 	result := Iteration{
 		Number: int(t.iteration) + 1, RMSE: t.rmse * math.Sqrt(t.peak), Samples: int64(*sums.samples), NonZeros: floats.Sum(t.usage),
 	}
-	t.memory.add(sums, float64(size)/float64(t.fairBatch()))
+	fairBatches := float64(size) / float64(t.fairBatch())
+	t.memory.add(sums, fairBatches)
 	if t.settings.streams() {
-		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros)
+		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros, fairBatches)
 	}
 	workBefore := t.work
 	t.iteration, t.work = t.iteration+1, t.work+float64(size)
