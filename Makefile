@@ -64,6 +64,27 @@ bench: build
 	go test -run '^$$' -bench . ./...
 	$(PYTHON) bench/compare
 
+THEORY = out/theory
+RECOVERY = bin/cksvd-run phase --out $(THEORY)/recovery --experiments sweep --per-sample --sparsity 3
+PHOTOS = $(shell $(PYTHON) -c 'import skimage.data; print(skimage.data.data_dir)')
+
+theory: build
+	@.ci/needs bench
+	rm -rf $(THEORY)
+	bin/cksvd-run plan --dim 64 --atoms 128 --sparsity 4 --samples 12000 --ranks 16 --topology ring
+	bin/cksvd-run phase --out $(THEORY) --experiments sweep,diagram,modes,sites
+	$(RECOVERY) --seeds 10 --dim 20 --atoms 50 --gamma 30 --snr 20
+	$(RECOVERY) --seeds 10 --gamma 2,2.5,3,3.5,4,5
+	$(RECOVERY) --seeds 100 --gamma 4,5
+	bin/cksvd-run synth --out $(THEORY)/planted --dim 20 --atoms 30 --sparsity 3 --samples 4000 --snr 20
+	bin/cksvd-run audit $(THEORY)/planted --atoms 30 --sparsity 4 --init data --ranks 8 --topology ring --consensus-iters 5 --out $(THEORY)/audit
+	bin/cksvd-run patches $(foreach name,camera astronaut coffee chelsea coins moon brick grass gravel,"$(PHOTOS)/$(name).png") --out $(THEORY)/photos --count 200000
+	for budget in sparsity mean-sparsity; do \
+	  bin/cksvd-run train $(THEORY)/photos --out $(THEORY)/model.h5 --atoms 256 --$$budget 8 && \
+	  bin/cksvd-run encode $(THEORY)/photos --dict $(THEORY)/model.h5 --out $(THEORY)/codes.h5 --ranks 3 --json || exit; \
+	done
+	cp $(THEORY)/*.png $(THEORY)/audit/search.png docs/theory
+
 install: build
 	install -D bin/cksvd-run "$(DESTDIR)$(PREFIX)/bin/cksvd-run"
 	install -d "$(DESTDIR)$(PREFIX)/share/doc/cksvd/slurm"

@@ -39,8 +39,8 @@ func newDescent(atoms, dim int) descent {
 // Two things guard against that. An atom that rests on few samples takes a shorter
 // step, the more so the more atoms each of those uses. And when steps recoil
 // against the moves before them, which measures the true curvature, the gain falls.
-// A batch well below a fair one is mostly noise, and moves the atoms only in proportion.
-func (d *descent) move(atoms, pull Matrix, sums *tally, memory *atomMemory, nonZeros, fairBatches float64) {
+// Pace, at most 1, scales the steps besides.
+func (d *descent) move(atoms, pull Matrix, sums *tally, memory *atomMemory, nonZeros, pace float64) {
 	var recoil, travel float64
 	for k := range atoms.Rows {
 		atom, step, velocity, energy := atoms.row(k), pull.row(k), d.velocity.row(k), sums.energy[k]
@@ -50,7 +50,7 @@ func (d *descent) move(atoms, pull Matrix, sums *tally, memory *atomMemory, nonZ
 		lumpiness := sums.energySquares[k] / energy / energy
 		stiffness := max(memory.energy[k], energy/2) * (1 + crowding*max(0, nonZeros-1)*lumpiness)
 		blas.Axpy(-blas.Dot(step, atom), atom, step)
-		blas.Scale(d.gain*min(1, 2*fairBatches)/stiffness, step, step)
+		blas.Scale(d.gain*pace/stiffness, step, step)
 		recoil -= memory.energy[k] * blas.Dot(step, velocity)
 		travel += memory.energy[k] * blas.Dot(velocity, velocity)
 

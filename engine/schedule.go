@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"math"
-
-	"example.com/cksvd/engine/internal/draw"
-)
+import "math"
 
 const (
 	// usesPerAtom is how many samples of a fair batch use the average atom.
@@ -20,23 +16,27 @@ const (
 
 // fairBatch is the smallest batch that says something about every atom.
 //
-// It is at most half the corpus. An atom that sees the same samples in every
+// It is at most two fifths of the corpus. An atom that sees the same samples in every
 // iteration learns them by heart, and they never let go of it again.
 func (t *Trainer) fairBatch() int64 {
 	if t.samples <= max(tinyCorpus, int64(t.atoms.Rows)) {
 		return t.samples
 	}
-	return min(t.samples/2, int64(math.Ceil(usesPerAtom*float64(t.atoms.Rows)/t.settings.typicalSparsity(t.atoms.Cols))))
+	return min(2*t.samples/5, int64(math.Ceil(usesPerAtom*float64(t.atoms.Rows)/t.settings.typicalSparsity(t.atoms.Cols))))
 }
 
-// batchSize is the expected number of samples in the next iteration. Small batches
-// make quick progress, and growing ones then lower the noise.
+// growingBatch starts small, for quick progress, and then grows to lower the noise.
+func (t *Trainer) growingBatch() int64 {
+	return max(t.fairBatch(), min(int64(t.work/growth), t.samples/4, mostGrowth*t.fairBatch()))
+}
+
+// batchSize is the expected number of samples in the next iteration.
 func (t *Trainer) batchSize() int64 {
 	switch t.settings.Batch {
 	case All:
 		return t.samples
 	case Growing:
-		return max(t.fairBatch(), min(int64(t.work/growth), t.samples/4, draw.MaxBatch, mostGrowth*t.fairBatch()))
+		return t.growingBatch()
 	}
 	return min(t.samples, t.settings.Batch)
 }

@@ -116,10 +116,11 @@ func (t *Trainer) conclude(ctx context.Context, rows float64, size int64) (Itera
 	result := Iteration{
 		Number: int(t.iteration) + 1, RMSE: t.rmse * math.Sqrt(t.peak), Samples: int64(*sums.samples), NonZeros: floats.Sum(t.usage),
 	}
-	fairBatches := float64(size) / float64(t.fairBatch())
-	t.memory.add(sums, fairBatches)
+	t.memory.add(sums, float64(size)/float64(t.fairBatch()))
 	if t.settings.streams() {
-		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros, fairBatches)
+		// A batch that is held small keeps its noise, so it takes shorter steps instead.
+		pace := min(1, float64(size)/float64(t.growingBatch()))
+		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros, pace)
 	}
 	workBefore := t.work
 	t.iteration, t.work = t.iteration+1, t.work+float64(size)
