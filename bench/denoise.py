@@ -81,7 +81,7 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
-def print_head(title: str, *names: str) -> None:
+def print_head(title: str, names: list[str]) -> None:
     print(f"\n{title}\n")
     print_row(*names)
     print("|---" * len(names) + "|")
@@ -90,7 +90,7 @@ def print_head(title: str, *names: str) -> None:
 def quality(photographs: dict[str, Array], sigmas: list[int], folder: Path) -> None:
     print_head(
         "PSNR in dB of the 8-bit result. The last three columns are for noise that was clipped and rounded to 8 bits.",
-        *("Image", "σ", "`--plain`", "Default", "Clipped, told σ", "Estimate of σ", "Gain from estimating"),
+        ["Image", "σ", "`--plain`", "Default", "Clipped, told σ", "Estimate of σ", "Gain from estimating"],
     )
     array, picture = folder / "noisy.npy", folder / "noisy.png"
     for name, truth in photographs.items():
@@ -120,7 +120,7 @@ def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
     print_head(
         f"{name}, {truth.shape[1]} × {truth.shape[0]}, σ = {sigma}, one thread, median of {rounds}. "
         "Ours is the whole process; SPAMS's leaves out its start and files.",
-        *("", "Seconds", "Times as fast as SPAMS", "PSNR, dB"),
+        ["", "Seconds", "Times as fast as SPAMS", "PSNR, dB"],
     )
     for label, median in medians.items():
         print_row(label, median, medians["SPAMS"] / median if spams else "", psnr(results[label][0][0], truth))
@@ -143,7 +143,7 @@ def memory(truth: Array, folder: Path) -> None:
     picture = folder / "large.png"
     large = np.pad(truth, (0, 2000), mode="symmetric")[:2000, :2000]
     pillow.fromarray(np.clip(add_noise(large, 25), 0, 255).astype(np.uint8)).save(picture)
-    print_head("2000 × 2000 gray, stride 1, two threads.", "Command", "Peak memory, MB")
+    print_head("2000 × 2000 gray, stride 1, two threads.", ["Command", "Peak memory, MB"])
     for command, out in (("patches", "shards"), ("denoise", "clean.png")):
         print_row(f"`{command}`", round(peak_memory(command, picture, "--out", folder / out, "--threads", 2)))
 
@@ -159,13 +159,14 @@ def main() -> None:
         parser.error(f"{BINARY} is missing; run make build")
     photographs = {path.name: np.asarray(pillow.open(path).convert("L"), dtype=float) for path in args.images}
     photographs = photographs or {"camera": skimage_data.camera().astype(float)}
+    name, first = next(iter(photographs.items()))
     with tempfile.TemporaryDirectory() as folder:
         if args.rounds > 0:
-            speed(*next(iter(photographs.items())), args.rounds, Path(folder))
+            speed(name, first, args.rounds, Path(folder))
         if args.sigmas:
             quality(photographs, args.sigmas, Path(folder))
         if args.memory:
-            memory(next(iter(photographs.values())), Path(folder))
+            memory(first, Path(folder))
 
 
 if __name__ == "__main__":

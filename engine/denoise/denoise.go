@@ -9,7 +9,6 @@
 package denoise
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +45,9 @@ type Options struct {
 
 // Clean overwrites img with an estimate of it without the noise. The result does not depend on Threads.
 func Clean(ctx context.Context, img Image, o Options) error {
+	if o.Dictionary.Rows == 0 {
+		o.PatchShape = [3]int{side, side, 1}
+	}
 	if err := o.check(img); err != nil {
 		return err
 	}
@@ -59,7 +61,7 @@ func Clean(ctx context.Context, img Image, o Options) error {
 	}
 	clip := findClipping(img.Pix)
 	levels := scale{zero: mean(img.Pix), unit: min(o.Sigma, (high-low)*1e7)}
-	noisy := levels.toPlanes(img, img.Channels == 1 || o.PatchShape[2] != 3 && isGray(img))
+	noisy := levels.toPlanes(img, o.PatchShape[2] == 1 && isGray(img))
 	// The planes hold all that img did, so its storage can take the estimates.
 	estimate := noisy.in(img.Pix)
 	if err := o.codeAndAverage(ctx, estimate, noisy); err != nil {
@@ -80,7 +82,7 @@ func (o Options) check(img Image) error {
 	if img.Channels != 1 && img.Channels != 3 || len(img.Pix) != img.Height*img.Width*img.Channels {
 		return fmt.Errorf("%d values are no gray or colour image of %d × %d × %d", len(img.Pix), img.Height, img.Width, img.Channels)
 	}
-	rows, columns, channels := cmp.Or(o.PatchShape[0], side), cmp.Or(o.PatchShape[1], side), o.PatchShape[2]
+	rows, columns, channels := o.PatchShape[0], o.PatchShape[1], o.PatchShape[2]
 	switch {
 	case !(o.Sigma >= 0) || math.IsInf(o.Sigma, 0):
 		return errors.New("sigma must be finite and not negative")
@@ -88,7 +90,7 @@ func (o Options) check(img Image) error {
 		return fmt.Errorf("an image of %d × %d is smaller than one patch of %d × %d", img.Width, img.Height, columns, rows)
 	case o.Dictionary.Rows == 0:
 		return nil
-	case channels != 1 && channels != 3 || min(o.PatchShape[0], o.PatchShape[1]) < 1 || rows*columns*channels != o.Dictionary.Cols:
+	case channels != 1 && channels != 3 || min(rows, columns) < 1 || rows*columns*channels != o.Dictionary.Cols:
 		return fmt.Errorf("atoms of length %d are no gray or colour patches of shape %v", o.Dictionary.Cols, o.PatchShape)
 	case channels > img.Channels:
 		return errors.New("the dictionary is for colour patches, but the image is gray")

@@ -91,7 +91,7 @@ func (s scale) fromPlanes(img Image, p planes) {
 	}
 }
 
-// isGray spots a gray picture saved as colour, whose channels share one noise.
+// isGray is also true of a gray picture saved as colour, whose channels share one noise.
 func isGray(img Image) bool {
 	for i, v := range img.Pix {
 		if v != img.Pix[i-i%img.Channels] {

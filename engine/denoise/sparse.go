@@ -24,7 +24,6 @@ func (o Options) codeAndAverage(ctx context.Context, estimate, noisy planes) err
 	var D engine.Matrix
 	var err error
 	if o.Dictionary.Rows == 0 {
-		w = window{side, side}
 		D, err = o.learn(ctx, noisy, w)
 	} else {
 		D, err = adapt(o.Dictionary, o.PatchShape)
