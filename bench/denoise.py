@@ -111,7 +111,7 @@ def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
     np.save(array, noisy)
     results: dict[str, list[tuple[Array, float]]] = {}
     for _ in range(rounds):
-        for label, flags in (("cksvd", []), ("cksvd `--plain`", ["--plain"])):
+        for label, flags in {"cksvd": [], "cksvd `--plain`": ["--plain"]}.items():
             image, _, seconds = cksvd(array, "--sigma", sigma, *flags)
             results.setdefault(label, []).append((image, seconds))
         if spams:
