@@ -110,8 +110,9 @@ def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
     noisy = add_noise(truth, sigma)
     np.save(array, noisy)
     results: dict[str, list[tuple[Array, float]]] = {}
+    ours: dict[str, list[str]] = {"cksvd": [], "cksvd `--plain`": ["--plain"]}
     for _ in range(rounds):
-        for label, flags in {"cksvd": [], "cksvd `--plain`": ["--plain"]}.items():
+        for label, flags in ours.items():
             image, _, seconds = cksvd(array, "--sigma", sigma, *flags)
             results.setdefault(label, []).append((image, seconds))
         if spams:
