@@ -57,19 +57,20 @@ func powerStep32(z []float64, E, q, work []float32) {
 func bothProducts[T Float](product gemv[T], z, E, q, work []T) {
 	dim := len(q)
 	rowBytes := dim * int(unsafe.Sizeof(q[0]))
+	// Memory would idle during the second product and the calls, so the next block is
+	// asked for. The CPU goes on from half of it, unless GEMV hops between rows of
+	// middling length.
+	parts := 4
+	if rowBytes >= 512 && rowBytes < 2048 {
+		parts = 2
+	}
 	for w := range slices.Chunk(work, max(8, blockBytes/rowBytes&^7)) {
-		block, next := E[:len(w)*dim], E[len(w)*dim:]
-		E, next = next, next[:min(len(next), len(block))]
-		// Memory would idle during the second product, so the next block is asked for.
-		// The CPU goes on from a start, unless GEMV hops between rows of middling length.
-		early, late := 0, len(next)/4
-		if rowBytes >= 512 && rowBytes < 2048 {
-			early, late = len(next)/2, len(next)
-		}
+		block, part := E[:len(w)*dim], len(w)*dim/parts
+		E = E[len(block):]
 		clear(w)
-		vector.Prefetch(next[:early])
+		vector.Prefetch(block[part : 2*part])
 		product(blas.NoTrans, len(w), dim, 1, block, dim, q, 1, 1, w, 1)
-		vector.Prefetch(next[early:late])
+		vector.Prefetch(E[:min(part, len(E))])
 		product(blas.Trans, len(w), dim, 1, block, dim, w, 1, 1, z, 1)
 	}
 }
