@@ -39,6 +39,9 @@ func openCheckpoints(dir string, group *consensus.Group, writes bool) (*checkpoi
 	return c, nil
 }
 
+// found is the number of files that an earlier run left for this rank.
+func (c *checkpoints) found() int { return len(c.held) + len(c.damaged) }
+
 func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
 	if c.writes && state.Iteration != c.saved {
 		if err := c.store.Save(state, c.saved); err != nil {
@@ -72,7 +75,7 @@ func (c *checkpoints) choose(exact bool, identity map[string]string) (*checkpoin
 		c.saved = chosen.Iteration
 		return chosen, c.checkUnchanged(chosen, identity)
 	}
-	files := []float64{float64(len(c.held) + len(c.damaged))}
+	files := []float64{float64(c.found())}
 	if err := c.group.Max(files); err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package main
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // conclude ends the run alike on all ranks, after learn has returned err.
 func (t *training) conclude(err error) error {
@@ -12,7 +10,7 @@ func (t *training) conclude(err error) error {
 	if t.stopped == nil {
 		return t.finish()
 	}
-	resumed := t.checkpoints != nil && len(t.checkpoints.held) > 0
+	resumed := t.checkpoints != nil && t.checkpoints.found() > 0
 	completed := t.history.iterations()
 	if t.trainer == nil {
 		completed = -1

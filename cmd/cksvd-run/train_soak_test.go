@@ -42,8 +42,9 @@ func TestRandomKills(t *testing.T) {
 				finished = p.wait().code == 0
 			}
 		}
+		t.Logf("after %s: %d kills and %d pauses in %d runs; the slowest job ended %v after its kill",
+			strings.Fields(preset)[0], s.kills, s.pauses, s.runs, s.slowest.Round(time.Millisecond))
 	}
-	t.Logf("%d kills and %d pauses in %d runs; the slowest job ended %v after its kill", s.kills, s.pauses, s.runs, s.slowest.Round(time.Millisecond))
 }
 
 type soak struct {
