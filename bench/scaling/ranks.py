@@ -1,96 +1,26 @@
-"""Rounds, bytes, agreement and time against the number of ranks, beside a cost model."""
+"""Rounds and bytes of `fast` against the number of ranks, and its agreement with one rank."""
 
-import dataclasses
-import math
-import os
 import pathlib
 import statistics
 import tempfile
 
 from runs import SHAPE, Program, parser, row, table
 
-RANKS = (1, 2, 3, 4, 8, 12, 16, 32, 64)
-SAMPLES, BATCH = 200_000, 32_768
-
-
-@dataclasses.dataclass
-class Costs:
-    """Seconds on one thread."""
-
-    sample: float  # to draw and code a sample, and add up its part of the update
-    fixed: float  # for what every rank does in each iteration, such as the Gram matrix
-    latency: float  # for a round
-    byte: float
-
-    def iteration(self, batch: float, ranks: int, rounds: float, sent: float) -> float:
-        """Where every rank has a core of its own."""
-        return self.sample * batch / ranks + self.fixed + self.latency * rounds + self.byte * sent
-
-
-def iteration_time(program: Program, line: str) -> float:
-    return statistics.median(program.train(f"{line} --threads 1").seconds)
-
-
-def round_time(program: Program, dim: int, rounds: int) -> float:
-    """Times `paper` on two ranks that have next to nothing to compute."""
-    program.synth(f"dim{dim}", 2, dim)
-    return (
-        iteration_time(
-            program,
-            f"dim{dim} --ranks 2 --preset paper --atoms 1 --sparsity 1 --iters 6"
-            f" --power-iters 1 --consensus-iters {rounds}",
-        )
-        / rounds
-    )
-
-
-def calibrate(program: Program) -> Costs:
-    """Takes nothing from the runs that the model is checked against."""
-    small, large = 256, 2 * BATCH
-    quick, slow = (
-        iteration_time(program, f"corpus {SHAPE} --batch {batch} --iters {iters}")
-        for batch, iters in ((small, 100), (large, 8))
-    )
-    short, long = 16, 8192
-    brief, lengthy = round_time(program, short, 4000), round_time(program, long, 1000)
-    sample, byte = (slow - quick) / (large - small), (lengthy - brief) / (8 * (long - short))
-    return Costs(sample, quick - small * sample, brief - 8 * short * byte, byte)
+RANKS = (2, 3, 4, 8, 12, 16, 32, 64)
+SAMPLES = 200_000
 
 
 def check_agreement(program: Program) -> None:
-    table("Ranks", "Rounds, most", "kB sent, median", "kB at 10× the samples", "Off one rank by")
+    table("Ranks", "Rounds, least", "Rounds, most", "kB sent", "kB at 10× the samples", "Off one rank by")
     line = f"{SHAPE} --precision f64 --iters 5 --threads 1"
     alone = program.train(f"corpus {line}")
-    for ranks in RANKS[1:]:
+    for ranks in RANKS:
         model = program.train(f"corpus {line} --ranks {ranks}")
         tenfold = program.train(f"tenfold {line} --ranks {ranks}")
         error = max(abs(a - b) for a, b in zip(model.atoms, alone.atoms, strict=True))
         sent = (f"{statistics.median(m.bytes_sent) / 1e3:.0f}" for m in (model, tenfold))
-        row((ranks, max(model.rounds + tenfold.rounds), *sent, f"{error:.0e}"))
-
-
-def check_model(program: Program, costs: Costs) -> tuple[float, float]:
-    """Returns the rounds and bytes of an iteration for each doubling of the ranks."""
-    cores = len(os.sched_getaffinity(0))
-    table("Ranks", "Measured, ms", "Model, ms")
-    rounds = sent = 0.0
-    for ranks in RANKS:
-        model = program.train(f"corpus {SHAPE} --batch {BATCH} --iters 16 --threads 1 --ranks {ranks}")
-        rounds, sent = statistics.median(model.rounds), statistics.median(model.bytes_sent)
-        taking_turns = max(1, ranks / cores)
-        predicted = taking_turns * costs.iteration(BATCH, ranks, rounds, sent)
-        row((ranks, f"{1e3 * statistics.median(model.seconds):.0f}", f"{1e3 * predicted:.0f}"))
-    return rounds / math.log2(RANKS[-1]), sent / math.log2(RANKS[-1])
-
-
-def predict(costs: Costs, rounds: float, sent: float) -> None:
-    ranks, corpus = 1024, 1e10
-    rounds, sent = rounds * math.log2(ranks), sent * math.log2(ranks)
-    print(f"\nPrediction for {ranks} ranks and {corpus:.0e} patches: {rounds:.0f} rounds, {sent / 1e6:.1f} MB")
-    table("Links", "Batch of 10⁶, s", "All 10¹⁰, s")
-    for name, latency, bits in (("50 µs, 10 Gbit/s", 50e-6, 10e9), ("20 ms, 100 Mbit/s", 20e-3, 100e6)):
-        network = dataclasses.replace(costs, latency=latency, byte=8 / bits)
-        row((name, *(f"{network.iteration(batch, ranks, rounds, sent):.3g}" for batch in (1e6, corpus))))
+        rounds = model.rounds + tenfold.rounds
+        row((ranks, min(rounds), max(rounds), *sent, f"{error:.0e}"))
 
 
 def main() -> None:
@@ -100,12 +30,6 @@ def main() -> None:
         program.synth("corpus", SAMPLES)
         program.synth("tenfold", 10 * SAMPLES)
         check_agreement(program)
-        costs = calibrate(program)
-        print(
-            f"\nsample {1e6 * costs.sample:.2f} µs, fixed {1e3 * costs.fixed:.2f} ms,"
-            f" latency {1e6 * costs.latency:.0f} µs, bandwidth {1e-9 / costs.byte:.2f} GB/s"
-        )
-        predict(costs, *check_model(program, costs))
 
 
 if __name__ == "__main__":
