@@ -119,8 +119,8 @@ func TestNothingAllocates(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() {
 		Correlate(C, E, q, 9)
 		PowerStep(z, E, q, C)
-		Residual(C[:9], q, E, []int32{3}, []float32{2})
-		Scatter(z, q, []int32{0}, []float64{2})
+		Residual(C[:9], q, E, onlyRow, q[:1])
+		Scatter(z, q, onlyRow, once)
 	})
 	if allocations != 0 {
 		t.Errorf("%g allocations", allocations)

@@ -19,6 +19,9 @@ const (
 // runSums holds the float32 sums, which cannot be on the stack because C sees them.
 var runSums = sync.Pool{New: func() any { return new([]float32) }}
 
+// With these, Scatter adds float32 to float64.
+var onlyRow, once = []int32{0}, []float64{1}
+
 // gemv is CBLAS's matrix-vector product.
 type gemv[T Float] func(t blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int)
 
@@ -47,7 +50,7 @@ func powerStep32(z []float64, E, q, work []float32) {
 	for run := range slices.Chunk(work, runRows) {
 		clear(*sum)
 		bothProducts(cblas.Sgemv, *sum, E, q, run)
-		vector.Scatter(z, *sum, []int32{0}, []float64{1})
+		vector.Scatter(z, *sum, onlyRow, once)
 		E = E[len(run)*len(q):]
 	}
 	runSums.Put(sum)

@@ -44,6 +44,8 @@ def main() -> None:
         parser.error(f"no part is called {min(unknown)}; choose from {', '.join(PARTS)}")
     if args.rounds < 1 or args.peer_seconds < 1:
         parser.error("--rounds and --peer-seconds must be at least 1")
+    if args.corpus and not args.corpus.is_file():
+        parser.error(f"--corpus {args.corpus} is not a file")
     if not BINARY.exists():
         parser.error(f"{BINARY} is missing; run make build")
 

@@ -39,6 +39,8 @@ def save(path: Path, name: str, data: object) -> Path:
 
 def load(path: Path, name: str) -> Matrix:
     with h5py.File(path) as f:
+        if name not in f:
+            raise SystemExit(f"{path} has no dataset {name}; it holds {', '.join(f)}")
         return np.asarray(f[name], dtype=np.float64)
 
 
