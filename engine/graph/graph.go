@@ -13,8 +13,8 @@ import (
 	"sync"
 )
 
-// MaxRanks is the size of the largest graph.
-const MaxRanks = 1 << 14
+// maxRanks is the size of the largest graph.
+const maxRanks = 1 << 14
 
 // maxEdges admits the complete graph on 4,096 ranks.
 const maxEdges = 1 << 23
@@ -30,8 +30,8 @@ type Graph struct {
 }
 
 func checkSize(ranks int) error {
-	if ranks < 1 || ranks > MaxRanks {
-		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", MaxRanks, ranks)
+	if ranks < 1 || ranks > maxRanks {
+		return fmt.Errorf("the number of ranks must be from 1 to %d, not %d", maxRanks, ranks)
 	}
 	return nil
 }

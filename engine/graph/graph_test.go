@@ -154,8 +154,8 @@ func TestBadTopologiesAreRefused(t *testing.T) {
 		{"random:0", 4, "disconnected"},
 		{"random:0.001", 50, "disconnected"},
 		{"ring", 0, "from 1 to"},
-		{"ring", MaxRanks + 1, "from 1 to"},
-		{"complete", MaxRanks, "over the limit"},
+		{"ring", maxRanks + 1, "from 1 to"},
+		{"complete", maxRanks, "over the limit"},
 	} {
 		if _, err := New(c.spec, c.ranks, 1); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
