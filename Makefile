@@ -43,7 +43,7 @@ lint:
 	go vet -C blas/_gen .
 	GOFLAGS="$(shell go env GOFLAGS) -trimpath" golangci-lint run ./...
 	cd blas/_gen && golangci-lint run ./...
-	ruff check bench
+	ruff check .
 	mypy --config-file bench/mypy.ini bench
 
 generate:

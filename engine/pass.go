@@ -13,6 +13,9 @@ import (
 // depend on the number of threads, so neither does any rounding.
 const pieceRows = 128
 
+// waveValues bounds the residuals of a wave, unless its threads need more: 8 MiB in float32.
+const waveValues = 1 << 21
+
 // A piece is a few samples of a batch, coded.
 type piece[T blas.Float] struct {
 	rows    []int64
@@ -52,7 +55,7 @@ func newPass[T blas.Float](atoms, dim int, settings coder.Settings, threads int)
 	// Long waves keep threads from waiting for each other; one thread is best off in its cache.
 	length := 1
 	if threads > 1 {
-		length = min(32*threads, max(256, 2*threads))
+		length = max(2*threads, min(32*threads, waveValues/(pieceRows*dim)))
 	}
 	p.waves = [2][]*piece[T]{make([]*piece[T], length), make([]*piece[T], length)}
 	return p

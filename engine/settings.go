@@ -22,6 +22,9 @@ const (
 // maxAtoms bounds the Gram matrix, which every rank holds: 8 GiB in float64.
 const maxAtoms = 1 << 15
 
+// maxValues bounds atoms × dim.
+const maxValues = 1 << 30
+
 // Settings define a training run. A zero field takes the preset's default.
 type Settings struct {
 	Coding
@@ -128,20 +131,4 @@ func (s Settings) blockAtoms() int {
 // atom at once. Its sums can be taken while coding, so nothing is stored.
 func (s Settings) streams() bool {
 	return s.Preset == "fast" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
-}
-
-// BytesPerSample is the working memory that resolved settings need for each sample
-// of a batch, all of it taken through Site.Allocate. For the lasso it is an estimate.
-func (s Settings) BytesPerSample(dim int) int64 {
-	if s.streams() {
-		return 0
-	}
-	number := 8.0
-	if s.Precision == "f32" {
-		number = 4
-	}
-	nonZeros := s.typicalSparsity(dim)
-	// The residual, the copies of it in a block's E, and the code by sample and by atom.
-	copies := 1 + min(nonZeros, float64(s.blockAtoms()))
-	return int64(math.Ceil(copies*float64(dim)*number + nonZeros*(12+2*number) + 12))
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -51,6 +52,9 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	}
 	if err := data.Err(); err != nil {
 		return nil, err
+	}
+	if int64(s.Atoms)*int64(data.Dim()) > maxValues {
+		return nil, fmt.Errorf("%d atoms of dim %d are over the limit of %d values in a dictionary", s.Atoms, data.Dim(), maxValues)
 	}
 	site = site.withDefaults()
 	if !s.exact() && s.ConsensusIters == 0 {

@@ -126,6 +126,9 @@ func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteSh
 		return task, nil, err
 	}
 	dim, atoms := int64(shards.sample.Dim), int64(task.Settings.Atoms)
+	if err := checkGramFits(engine.Coding{}, task.Settings.Atoms, shards.sample.Dim, 1, ranks); err != nil {
+		return task, nil, err
+	}
 	count := min(shards.total, cmp.Or(int64(c.Subsample), max(2000, min(20_000, auditProducts/dim/atoms))))
 	if count > maxAuditValues/dim {
 		return task, nil, fmt.Errorf("audit holds up to %d samples of dim %d, not %d; give a smaller --subsample", maxAuditValues/dim, dim, count)

@@ -122,6 +122,9 @@ func (f codingFlags) over(stored engine.Coding) engine.Coding {
 
 func (e *encoding) work(ctx context.Context, j *job) error {
 	c := e.flags
+	if err := checkGramFits(e.coding, e.dictionary.Rows, e.dictionary.Cols, j.threads, j.task.LocalRanks); err != nil {
+		return err
+	}
 	encoder, err := engine.NewEncoder(e.dictionary, e.coding, j.threads)
 	if err != nil {
 		return fmt.Errorf("coding in %s: %w", c.Dict, err)

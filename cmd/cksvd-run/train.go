@@ -85,6 +85,10 @@ func (t *training) prepare(task slurm.Task) (map[string]string, error) {
 	if t.settings, err = t.settings.Resolve(); err != nil {
 		return nil, err
 	}
+	// Opening the shards may take long, so this is asked now, and again when their dim is known.
+	if err := checkGramFits(t.settings.Coding, t.settings.Atoms, 1, 1, task.LocalRanks); err != nil {
+		return nil, err
+	}
 	if t.shards, err = listShards(c.Shards, task.Rank); err != nil {
 		return nil, err
 	}

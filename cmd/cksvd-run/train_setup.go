@@ -71,6 +71,9 @@ func (t *training) openData(ctx context.Context) (err error) {
 	if t.corpus, err = t.openCorpus(ctx, t.shards, t.flags.shardFlags); err != nil {
 		return err
 	}
+	if err := checkGramFits(t.settings.Coding, t.settings.Atoms, t.corpus.Dim(), t.threads, t.task.LocalRanks); err != nil {
+		return err
+	}
 	if t.start != nil {
 		if err := t.corpus.checkFits(t.start.D, t.flags.Init); err != nil {
 			return err

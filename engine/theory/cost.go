@@ -78,11 +78,5 @@ func (p Problem) memory(s engine.Settings, perSample int64) Figure {
 	if perSample > 0 && p.Samples == 0 {
 		return Figure(math.NaN())
 	}
-	atoms, dim, number := float64(p.Atoms), float64(p.Dim), 8.0
-	if s.Precision == "f32" {
-		number = 4
-	}
-	// The coder holds the Gram matrix and two forms of the atoms; the trainer, the atoms with their sums, velocities and averages.
-	fixed := number*atoms*(atoms+2*dim) + 4*8*atoms*dim
-	return Figure(fixed + float64(perSample)*float64(p.Samples))
+	return Figure(float64(s.FixedBytes(p.Atoms, p.Dim, 1)) + float64(perSample)*float64(p.Samples))
 }
