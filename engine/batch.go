@@ -8,10 +8,10 @@ type batch interface {
 	Next(rows []int64, weights []float64) ([]int64, []float64)
 }
 
-// Reading runs ahead of a pass by a few stretches of 8 MiB in float32.
+// Reading runs ahead of a pass by 32 MiB in float32. Asking for it in short stretches holds up no other thread.
 const (
-	stretchValues  = 1 << 21
-	stretchesAhead = 4
+	stretchValues  = 1 << 19
+	stretchesAhead = 16
 )
 
 // everyRow is a batch of consecutive rows, each of weight 1.

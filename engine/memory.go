@@ -19,7 +19,7 @@ func (c Coding) numberBytes() int {
 func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	K, n := int64(atoms), int64(dim)
 	depth := int64(min(cmp.Or(c.Sparsity, atoms), dim))
-	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 4*pieceRows*n
+	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 2*pieceRows*n
 	return int64(c.numberBytes())*(K*(K+2*n)+int64(threads)*perThread) + 4*8*K*n
 }
 

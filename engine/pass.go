@@ -11,10 +11,10 @@ import (
 
 // pieceRows is the number of samples that a thread codes at a time. It does not
 // depend on the number of threads, so neither does any rounding.
-const pieceRows = 128
+const pieceRows = coder.BlockRows
 
-// waveValues bounds the residuals of a wave, unless its threads need more: 8 MiB in float32.
-const waveValues = 1 << 21
+// spareValues bounds the residuals under way, unless the threads need more: 16 MiB in float32.
+const spareValues = 1 << 22
 
 // A piece is a few samples of a batch, coded.
 type piece[T blas.Float] struct {
@@ -33,17 +33,24 @@ type piece[T blas.Float] struct {
 	output Codes
 }
 
+func newPiece[T blas.Float](dim int) *piece[T] {
+	return &piece[T]{
+		rows: make([]int64, pieceRows), weights: make([]float64, pieceRows), means: make([]float64, pieceRows),
+		residuals: make([]T, pieceRows*dim), errors: make([]float64, pieceRows), spare: make([]float64, dim),
+	}
+}
+
 func (p *piece[T]) code(i int) ([]int32, []T) {
 	from, to := p.codes.Start[i], p.codes.Start[i+1]
 	return p.codes.Index[from:to], p.codes.Value[from:to]
 }
 
-// A pass codes batches on all of a rank's threads, in waves of pieces.
+// A pass codes batches on all of a rank's threads, a piece at a time.
 type pass[T blas.Float] struct {
 	dictionary *coder.Dictionary[T]
 	settings   coder.Settings
 	coders     []*coder.Coder[T]
-	waves      [2][]*piece[T]
+	pieces     []*piece[T]
 	dim        int
 }
 
@@ -52,12 +59,12 @@ func newPass[T blas.Float](atoms, dim int, settings coder.Settings, threads int)
 	for range threads {
 		p.coders = append(p.coders, coder.New(p.dictionary, settings))
 	}
-	// Long waves keep threads from waiting for each other; one thread is best off in its cache.
-	length := 1
+	// Spare pieces carry the other threads over a delay in one; a thread alone is best off in its cache.
+	slots := 1
 	if threads > 1 {
-		length = max(2*threads, min(32*threads, waveValues/(pieceRows*dim)))
+		slots = max(2*threads, min(16*threads, spareValues/(pieceRows*dim)))
 	}
-	p.waves = [2][]*piece[T]{make([]*piece[T], length), make([]*piece[T], length)}
+	p.pieces = make([]*piece[T], slots)
 	return p
 }
 
@@ -77,56 +84,35 @@ type consumer[T blas.Float] struct {
 	parts int
 }
 
-// run codes a batch. While one wave is coded, the one before it is consumed.
+// run codes a batch.
 func (p *pass[T]) run(ctx context.Context, r *reader[T], b batch, c consumer[T]) error {
-	var coded, coding []*piece[T]
-	errs := make([]error, c.parts)
-	task := func(thread, i int) {
-		if i < c.parts {
-			for j := 0; j < len(coded) && errs[i] == nil; j++ {
-				errs[i] = c.take(i, coded[j])
+	err := parallel.Pipeline{
+		Threads: len(p.coders), Slots: len(p.pieces), Consumers: c.parts,
+		Begin: func(slot int) bool {
+			if p.pieces[slot] == nil {
+				p.pieces[slot] = newPiece[T](p.dim)
 			}
-			return
-		}
-		piece := coding[i-c.parts]
-		if piece.err = context.Cause(ctx); piece.err == nil {
-			piece.err = p.code(p.coders[thread], r, piece)
-		}
-		if piece.err == nil && c.prepare != nil {
-			c.prepare(piece)
-		}
-	}
-	for turn := 0; ; turn ^= 1 {
-		coded, coding = coding, p.fill(p.waves[turn], b)
-		if len(coded)+len(coding) == 0 {
-			return context.Cause(ctx)
-		}
-		parallel.Do(len(p.coders), c.parts+len(coding), task)
-		err := cmp.Or(r.data.Err(), cmp.Or(errs...))
-		for _, piece := range coding {
-			err = cmp.Or(err, piece.err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// fill hands the batch's next rows to the pieces of a wave, and returns those that got any.
-func (p *pass[T]) fill(wave []*piece[T], b batch) []*piece[T] {
-	for i := range wave {
-		if wave[i] == nil {
-			wave[i] = &piece[T]{
-				rows: make([]int64, pieceRows), weights: make([]float64, pieceRows), means: make([]float64, pieceRows),
-				residuals: make([]T, pieceRows*p.dim), errors: make([]float64, pieceRows), spare: make([]float64, p.dim),
+			next := p.pieces[slot]
+			next.rows, next.weights = b.Next(next.rows[:0], next.weights[:0])
+			return len(next.rows) > 0
+		},
+		Make: func(thread, slot int) {
+			piece := p.pieces[slot]
+			if piece.err = context.Cause(ctx); piece.err == nil {
+				piece.err = cmp.Or(p.code(p.coders[thread], r, piece), r.data.Err())
 			}
-		}
-		next := wave[i]
-		if next.rows, next.weights = b.Next(next.rows[:0], next.weights[:0]); len(next.rows) == 0 {
-			return wave[:i]
-		}
-	}
-	return wave
+			if piece.err == nil && c.prepare != nil {
+				c.prepare(piece)
+			}
+		},
+		Consume: func(part, slot int) error {
+			if err := p.pieces[slot].err; err != nil {
+				return err
+			}
+			return c.take(part, p.pieces[slot])
+		},
+	}.Run()
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 func (p *pass[T]) code(c *coder.Coder[T], r *reader[T], piece *piece[T]) error {

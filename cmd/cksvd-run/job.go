@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -96,6 +97,8 @@ func (f rankFlags) run(ctx context.Context, spec jobSpec) error {
 		task: task, graph: g, mesh: m, group: consensus.NewGroup(g, task.Rank, m),
 		threads: cmp.Or(int(spec.threads.Threads), task.Threads()), watch: newStopwatch(time.Since(joining), m.Waited),
 	}
+	// With none to spare, Go's scheduler takes the processor from a thread that is in CBLAS, and wakes another in vain.
+	runtime.GOMAXPROCS(j.threads + 2)
 	work := m.Context()
 	context.AfterFunc(work, func() { abandonAfterFailure(work) })
 	return j.end(spec.work(work, j))

@@ -13,6 +13,7 @@ import (
 
 const (
 	maxWorkers     = 16      // bounds the memory of chunks in flight
+	spareChunks    = 5       // in flight besides, since several columns fill up at once
 	writeBackBytes = 4 << 20 // between requests to start writing to the disk
 )
 
@@ -23,7 +24,8 @@ type File struct {
 	columns []*Column
 	closed  bool
 
-	idle     chan *job // taking one makes the writer wait for the disk
+	idle     chan *job     // taking one makes the writer wait for the disk
+	workers  chan struct{} // a token for each chunk being compressed
 	previous chan struct{}
 	failure  atomic.Pointer[error]
 	unsent   int // bytes stored since write-back was last started
@@ -46,7 +48,11 @@ func Create(path string, threads int) (*File, error) {
 		out.Abort()
 		return nil, out.Failed(err)
 	}
-	f := &File{root: root, out: out, idle: make(chan *job, min(max(threads, 1), maxWorkers)), previous: make(chan struct{})}
+	workers := min(max(threads, 1), maxWorkers)
+	f := &File{
+		root: root, out: out, previous: make(chan struct{}),
+		idle: make(chan *job, workers+spareChunks), workers: make(chan struct{}, workers),
+	}
 	close(f.previous)
 	for range cap(f.idle) {
 		f.idle <- new(job)
@@ -89,7 +95,9 @@ func (f *File) submit(c *Column, chunk []byte, first int64, shape []int64) []byt
 	turn, done := f.previous, make(chan struct{})
 	f.previous = done
 	go func() {
+		f.workers <- struct{}{}
 		packed, err := j.encoder.Encode(c.pipeline, j.chunk)
+		<-f.workers
 		<-turn
 		if f.Note(err) == nil && f.Note(c.dataset.AppendChunk(shape, first, packed)) == nil {
 			if f.unsent += len(packed); f.unsent >= writeBackBytes {

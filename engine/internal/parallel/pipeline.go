@@ -1,0 +1,118 @@
+package parallel
+
+import "sync"
+
+// A Pipeline makes items on many threads, in any order, and shows them to each of
+// its consumers in the order in which they were begun. No thread waits for another
+// while there is anything to make or to consume.
+type Pipeline struct {
+	Threads int
+	// Slots is how many items may be under way. Item i is in slot i mod Slots.
+	Slots     int
+	Consumers int
+
+	// Begin claims the next item, or reports that there is none. Its calls do not overlap.
+	Begin func(slot int) bool
+	// Make has scratch space to itself by its thread number.
+	Make func(thread, slot int)
+	// Consume's calls for one consumer do not overlap. An error ends the run.
+	Consume func(consumer, slot int) error
+}
+
+// Run returns once no call is in progress and none is left, or with the first error.
+func (p Pipeline) Run() error {
+	r := &run{Pipeline: p, isMade: make([]bool, p.Slots), consumers: make([]consumer, p.Consumers)}
+	r.changed.L = &r.lock
+	for thread := 1; thread < p.Threads; thread++ {
+		go r.work(thread)
+	}
+	return r.work(0)
+}
+
+type run struct {
+	Pipeline
+	lock    sync.Mutex
+	changed sync.Cond
+
+	// Items below begun have been claimed, and all those below made are ready.
+	begun, made int
+	isMade      []bool // by slot, for the items between
+	exhausted   bool
+	consumers   []consumer
+	calls       int // in progress
+	err         error
+}
+
+type consumer struct {
+	next int
+	busy bool
+}
+
+func (r *run) work(thread int) error {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for {
+		// A consumer stays with one thread, and its data in that core's cache, unless it holds up the rest.
+		if r.err == nil && (r.consume(thread, r.Threads, r.Threads) || r.make(thread) || r.consume(thread, 1, 1)) {
+			r.changed.Broadcast()
+			continue
+		}
+		if r.calls == 0 {
+			return r.err
+		}
+		r.changed.Wait()
+	}
+}
+
+// unlocked runs call without the lock.
+func (r *run) unlocked(call func()) {
+	r.calls++
+	r.lock.Unlock()
+	call()
+	r.lock.Lock()
+	r.calls--
+}
+
+// make makes one item, if there is one and a slot is free.
+func (r *run) make(thread int) bool {
+	for _, c := range r.consumers {
+		if r.begun-c.next == r.Slots {
+			return false
+		}
+	}
+	slot := r.begun % r.Slots
+	if r.exhausted = r.exhausted || !r.Begin(slot); r.exhausted {
+		return false
+	}
+	r.begun++
+	r.unlocked(func() { r.Make(thread, slot) })
+	for r.isMade[slot] = true; r.isMade[r.made%r.Slots]; r.made++ {
+		r.isMade[r.made%r.Slots] = false
+	}
+	return true
+}
+
+// consume serves one idle consumer that has at least so many items ready, looking at
+// every step-th from the thread's number on.
+func (r *run) consume(thread, step, least int) bool {
+	for i := thread; i < len(r.consumers) || step == 1 && i < thread+len(r.consumers); i += step {
+		number := i % len(r.consumers)
+		c := &r.consumers[number]
+		from, to := c.next, r.made
+		if c.busy || to-from < least {
+			continue
+		}
+		var err error
+		c.busy = true
+		r.unlocked(func() {
+			for item := from; item < to && err == nil; item++ {
+				err = r.Consume(number, item%r.Slots)
+			}
+		})
+		if c.next, c.busy = to, false; r.err == nil {
+			r.err = err
+		}
+		return true
+	}
+	return false
+}
