@@ -1,6 +1,7 @@
 """Whole processes on a shard of 512 MB, which is in the page cache."""
 
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from coding import PRECISIONS
@@ -12,21 +13,25 @@ LAYOUTS = {"one thread": ("--threads", 1), "two threads": ("--threads", 2), "two
 
 
 def two_against_one(work: Workload) -> None:
-    model, start, shard = work.folder / "pass.h5", work.model, work.long_shard
+    start, shard = work.model, work.long_shard
 
-    def full_pass(*flags: object) -> float:
+    def full_pass(*flags: object, name: str = "pass") -> float:
+        model = work.folder / f"{name}.h5"
         return seconds(lambda: work.train(shard, model, "--init", start, "--batch", "all", "--iters", 1, *flags))
+
+    def two_jobs(*flags: object) -> float:
+        """The time per job of two that share nothing but the machine: the most that two cores give."""
+        with ThreadPoolExecutor() as pool:
+            return statistics.mean(pool.map(lambda name: full_pass(*flags, "--threads", 1, name=name), "ab")) / 2
 
     rows = []
     for precision in PRECISIONS:
-        times = by_turns(
-            {name: partial(full_pass, "--precision", precision, *flags) for name, flags in LAYOUTS.items()}, work.rounds
-        )
-        speedups = [ratio(times, "one thread", name) for name in ("two threads", "two ranks")]
+        contenders = {name: partial(full_pass, "--precision", precision, *flags) for name, flags in LAYOUTS.items()}
+        times = by_turns(contenders | {"two jobs": partial(two_jobs, "--precision", precision)}, work.rounds)
+        speedups = [ratio(times, "one thread", name) for name in ("two threads", "two ranks", "two jobs")]
         rows.append([precision, f"{statistics.median(times['one thread']):.2f}", *speedups])
-    print_table(
-        "One full pass of train, whole process", ["Precision", "One thread, seconds", "Two threads", "Two ranks"], rows
-    )
+    header = ["Precision", "One thread, seconds", "Two threads", "Two ranks", "Two separate jobs"]
+    print_table("One full pass of train, whole process", header, rows)
 
 
 def file_to_file(work: Workload) -> None:

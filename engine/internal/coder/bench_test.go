@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// bench/compare.py times the coders alone through these flags.
+// bench/compare times the coders alone through these flags.
 var (
 	problemFlag  = flag.String("problem", "", "a folder with Y.npy and D.npy in float64 (default: planted samples)")
 	sparsityFlag = flag.Int("sparsity", 8, "of omp, ormp and lars")
