@@ -4,10 +4,12 @@ IMAGES ?= $(shell go list -m -f '{{.Dir}}' golang.org/x/image)/testdata
 DEMO ?= out/demo
 LINTERS ?= $(HOME)/.cache/cksvd-linters
 export PYTHON
+# For every go command alike, those that tests start too, so that all share one build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 ARCHIVE = cksvd-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
-CONCURRENT = ./engine/consensus ./engine/mesh ./engine/denoise ./slurm ./io ./io/images/...
+CONCURRENT = ./engine/consensus ./engine/mesh ./engine/internal/parallel ./slurm ./io ./io/images/...
 
 # Libraries from a module or a conda environment must be found again at run time.
 # Naming them in the flags also keeps Go's cache from reusing a build against others.
@@ -21,7 +23,7 @@ endif
 
 build:
 	@.ci/needs build
-	go build -trimpath -ldflags '-X main.commit=$(COMMIT)' -o bin/cksvd-run ./cmd/cksvd-run
+	go build -ldflags '-X main.commit=$(COMMIT)' -o bin/cksvd-run ./cmd/cksvd-run
 
 demo: build
 	rm -rf "$(DEMO)/shards"
@@ -31,17 +33,17 @@ demo: build
 
 test:
 	@.ci/needs test
-	go test -trimpath ./...
-	go test -trimpath -tags noasm ./blas/... ./engine/internal/coder/...
-	go test -trimpath -race $(CONCURRENT)
-	go test -trimpath -race -run 'Threads|Ranks|Cancel' ./engine
+	go test ./...
+	go test -tags noasm ./blas/... ./engine/internal/coder/...
+	go test -race $(CONCURRENT)
+	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
 
 lint: export PATH := $(LINTERS)/bin:$(PATH)
 lint:
 	@.ci/needs lint && .ci/linters "$(LINTERS)"
-	go vet -trimpath ./...
+	go vet ./...
 	go vet -C blas/_gen .
-	GOFLAGS="$(shell go env GOFLAGS) -trimpath" golangci-lint run ./...
+	golangci-lint run ./...
 	cd blas/_gen && golangci-lint run ./...
 	ruff check .
 	mypy --config-file bench/mypy.ini bench

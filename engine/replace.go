@@ -19,6 +19,9 @@ const (
 	worthKeeping = 2
 	// atomsPerTrial keeps the atoms that are being tried elsewhere too few to hurt the fit.
 	atomsPerTrial = 128
+	// A settled dictionary is reviewed this many times less often, which lets a new atom
+	// mature, and gives up only atoms worth less than this share of the median one.
+	settledPatience, settledShare = 8, 0.1
 )
 
 // An atomMemory is what recent batches say of each atom.
@@ -44,10 +47,17 @@ func (m *atomMemory) add(sums *tally, fairBatches float64) {
 	}
 }
 
+// settled reports that the time of small batches, and of free trials, is over.
+// On a small corpus it never is.
+func (t *Trainer) settled() bool { return t.iteration >= growth && t.growingBatch() > t.fairBatch() }
+
 // reviewDue reports whether the coming iteration ends by replacing atoms. A new
 // atom gets two fair batches to prove itself.
 func (t *Trainer) reviewDue(size int64) bool {
 	period := max(2, 2*t.fairBatch()/size)
+	if t.settled() {
+		period *= settledPatience
+	}
 	return t.settings.Replace == "on" && (int64(t.iteration)+2)%period == 0
 }
 
@@ -67,15 +77,21 @@ func (t *Trainer) useless() ([]int, error) {
 			return nil, err
 		}
 	}
-	var spent, weak []int
 	worth := make([]float64, len(energy))
 	for k := range worth {
 		// The floor keeps rounding from ranking the atoms that have one sample each.
 		worth[k] = max(energy[k]-t.memory.lump[k], 1e-6*energy[k]) * (1 - overlap[k])
+	}
+	enough := worthKeeping * *t.sums.squares / float64(len(worth))
+	if t.settled() {
+		enough = min(enough, settledShare*slices.Sorted(slices.Values(worth))[len(worth)/2])
+	}
+	var spent, weak []int
+	for k := range worth {
 		switch {
 		case energy[k] == 0 || overlap[k] > twinOverlap:
 			spent = append(spent, k)
-		case worth[k] < worthKeeping**t.sums.squares/float64(len(worth)):
+		case worth[k] < enough:
 			weak = append(weak, k)
 		}
 	}

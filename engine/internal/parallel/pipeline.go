@@ -26,7 +26,8 @@ func (p Pipeline) Run() error {
 	for thread := 1; thread < p.Threads; thread++ {
 		go r.work(thread)
 	}
-	return r.work(0)
+	r.work(0)
+	return r.err
 }
 
 type run struct {
@@ -48,7 +49,7 @@ type consumer struct {
 	busy bool
 }
 
-func (r *run) work(thread int) error {
+func (r *run) work(thread int) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for {
@@ -58,7 +59,7 @@ func (r *run) work(thread int) error {
 			continue
 		}
 		if r.calls == 0 {
-			return r.err
+			return
 		}
 		r.changed.Wait()
 	}
