@@ -77,11 +77,6 @@ func (o *Output) Reserve(size int64) error {
 	return nil
 }
 
-// StartWriteBack sends what has been written so far to the disk, so that Commit has little to wait for.
-func (o *Output) StartWriteBack() {
-	_ = unix.SyncFileRange(int(o.File.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // Commit's sync reports errors
-}
-
 // Commit syncs the file and moves it into place.
 func (o *Output) Commit() error {
 	defer o.Abort()

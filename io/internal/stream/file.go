@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/filter"
 	"example.com/cksvd/io/internal/hdf5"
@@ -14,7 +16,7 @@ import (
 const (
 	maxWorkers     = 16      // bounds the memory of chunks in flight
 	spareChunks    = 5       // in flight besides, since several columns fill up at once
-	writeBackBytes = 4 << 20 // between requests to start writing to the disk
+	writeBackBytes = 8 << 20 // between syncs
 )
 
 // File is an HDF5 output in the making. Its methods, and those of its columns, are for one goroutine at a time.
@@ -28,7 +30,9 @@ type File struct {
 	workers  chan struct{} // a token for each chunk being compressed
 	previous chan struct{}
 	failure  atomic.Pointer[error]
-	unsent   int // bytes stored since write-back was last started
+	// writeBack syncs beside the chunks, so that Commit has little left to wait for.
+	writeBack errgroup.Group
+	unsent    int // bytes stored since write-back was last started
 }
 
 // job stores one chunk at a time.
@@ -54,6 +58,7 @@ func Create(path string, threads int) (*File, error) {
 		idle: make(chan *job, workers+spareChunks), workers: make(chan struct{}, workers),
 	}
 	close(f.previous)
+	f.writeBack.SetLimit(1)
 	for range cap(f.idle) {
 		f.idle <- new(job)
 	}
@@ -102,7 +107,7 @@ func (f *File) submit(c *Column, chunk []byte, first int64, shape []int64) []byt
 		if f.Note(err) == nil && f.Note(c.dataset.AppendChunk(shape, first, packed)) == nil {
 			if f.unsent += len(packed); f.unsent >= writeBackBytes {
 				f.unsent = 0
-				f.out.StartWriteBack()
+				f.writeBack.TryGo(func() error { return f.Note(f.out.File.Sync()) })
 			}
 		}
 		close(done)
@@ -138,6 +143,7 @@ func (f *File) Abort() {
 
 func (f *File) close() (err error) {
 	<-f.previous
+	_ = f.writeBack.Wait() // its error has been noted
 	f.closed = true
 	for _, c := range f.columns {
 		if c.created {
