@@ -128,6 +128,27 @@ func TestTenBillionSamples(t *testing.T) {
 	})
 }
 
+func TestTrafficDoesNotDependOnTheCorpus(t *testing.T) {
+	var sent [2]int64
+	for i, samples := range []int64{5000, 1 << 40} {
+		small := newMatrix(97, 1<<10)
+		copy(small.Data, noisy(97<<7, 1).Data)
+		simulate(t, "line", 2, func(ctx context.Context, site Site) error {
+			s := Settings{Coding: Coding{Sparsity: 2, Precision: "f64"}, Atoms: 8, Replace: "off"}
+			trainer, err := NewTrainer(ctx, repeating{small, 0, samples}, s, site)
+			for before, n := site.Group.BytesSent(), 0; err == nil && n < 3; n++ {
+				if _, err = trainer.Step(ctx); site.Group.Rank() == 0 {
+					sent[i] = site.Group.BytesSent() - before
+				}
+			}
+			return err
+		})
+	}
+	if sent[0] == 0 || sent[0] != sent[1] {
+		t.Errorf("sent %v bytes", sent)
+	}
+}
+
 func TestCancellingEndsAStepWithItsCause(t *testing.T) {
 	for _, phase := range []Phase{PhaseCoding, PhaseUpdate} {
 		ctx, cancel := context.WithCancelCause(t.Context())

@@ -49,7 +49,9 @@ func (m *atomMemory) add(sums *tally, fairBatches float64) {
 
 // settled reports that the time of small batches, and of free trials, is over.
 // On a small corpus it never is.
-func (t *Trainer) settled() bool { return t.iteration >= growth && t.growingBatch() > t.fairBatch() }
+func (t *Trainer) settled() bool {
+	return t.iteration >= growth && t.growingBatch(t.work) > t.fairBatch()
+}
 
 // reviewDue reports whether the coming iteration ends by replacing atoms. A new
 // atom gets two fair batches to prove itself.

@@ -26,17 +26,17 @@ func (t *Trainer) fairBatch() int64 {
 }
 
 // growingBatch starts small, for quick progress, and then grows to lower the noise.
-func (t *Trainer) growingBatch() int64 {
-	return max(t.fairBatch(), min(int64(t.work/growth), t.samples/4, mostGrowth*t.fairBatch()))
+func (t *Trainer) growingBatch(work float64) int64 {
+	return max(t.fairBatch(), min(int64(work/growth), t.samples/4, mostGrowth*t.fairBatch()))
 }
 
-// batchSize is the expected number of samples in the next iteration.
-func (t *Trainer) batchSize() int64 {
+// batchSize is the expected number of samples in the iteration that follows so much work.
+func (t *Trainer) batchSize(work float64) int64 {
 	switch t.settings.Batch {
 	case All:
 		return t.samples
 	case Growing:
-		return t.growingBatch()
+		return t.growingBatch(work)
 	}
 	return min(t.samples, t.settings.Batch)
 }

@@ -113,7 +113,7 @@ func checkAtoms(D Matrix) error {
 // startFromSamples draws distinct samples by their squared norms. Where there are
 // too few, or two are parallel, random atoms stand in.
 func (t *Trainer) startFromSamples(ctx context.Context) error {
-	if _, err := t.window.Move(ctx, 0, 0, t.peak); err != nil {
+	if err := t.window.Move(ctx, 0, 0, t.peak); err != nil {
 		return err
 	}
 	list := draw.NewShortlist(t.key(forSeedRows), t.atoms.Rows)

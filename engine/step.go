@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,13 +15,8 @@ import (
 // all have nearly done so. It returns soon after ctx ends, with the cause.
 func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
 	defer t.site.Phase(PhaseOther)
-	size := t.batchSize()
-	t.site.Phase(PhaseReading)
-	newBatch, rows, err := t.batches(ctx, size)
-	if err != nil {
-		return Iteration{}, err
-	}
-
+	size := t.batchSize(t.work)
+	newBatch, rows := t.batches(size)
 	t.site.Phase(PhaseCoding)
 	t.learner.use(t.atoms)
 	if err := t.setThreshold(ctx, newBatch, rows, size); err != nil {
@@ -41,18 +37,26 @@ func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
 	return t.conclude(ctx, rows, size)
 }
 
-// batches returns a maker of the next iteration's batch, and the rows that its weights stand for.
-func (t *Trainer) batches(ctx context.Context, size int64) (func() batch, float64, error) {
+// batches returns a maker of this iteration's batch, and the rows that its weights stand for.
+func (t *Trainer) batches(size int64) (func() batch, float64) {
 	if size == t.samples {
-		return func() batch { return newEveryRow(t.learner, t.mine, t.atoms.Cols) }, float64(t.samples), nil
+		return func() batch { return newEveryRow(t.learner, t.mine, t.atoms.Cols) }, float64(t.samples)
 	}
-	moved, err := t.window.Move(ctx, int64(t.work), size, t.peak)
-	if err == nil && (moved || t.counts == nil) {
-		t.counts = t.window.Counts()
-		err = t.site.Group.Sum(t.counts)
+	key, counts := t.key(forBatches).With(int64(t.iteration)), slices.Clone(t.sums.window)
+	return func() batch { return t.window.Draw(key, counts, size) }, floats.Sum(counts)
+}
+
+// moveWindow readies the batch that follows so much work, and leaves this rank's counts
+// in the tally. Doing so ahead of time lets them travel with the sums of the batch before.
+func (t *Trainer) moveWindow(ctx context.Context, work float64) error {
+	size := t.batchSize(work)
+	if size == t.samples {
+		return nil
 	}
-	key := t.key(forBatches).With(int64(t.iteration))
-	return func() batch { return t.window.Draw(key, t.counts, size) }, floats.Sum(t.counts), err
+	t.site.Phase(PhaseReading)
+	err := t.window.Move(ctx, int64(work), size, t.peak)
+	copy(t.sums.window, t.window.Counts())
+	return err
 }
 
 // setThreshold holds the batch to MeanSparsity. Mini-batches, after the first, are
@@ -88,6 +92,9 @@ func (t *Trainer) sumBatch(ctx context.Context, b batch, size int64) error {
 	if drawn, ok := b.(*draw.Batch); ok {
 		*t.sums.importance = drawn.Importance
 	}
+	if err := t.moveWindow(ctx, t.work+float64(size)); err != nil {
+		return err
+	}
 
 	t.site.Phase(PhaseUpdate)
 	switch {
@@ -119,7 +126,7 @@ func (t *Trainer) conclude(ctx context.Context, rows float64, size int64) (Itera
 	t.memory.add(sums, float64(size)/float64(t.fairBatch()))
 	if t.settings.streams() {
 		// A batch that is held small keeps its noise, so it takes shorter steps instead.
-		pace := min(1, float64(size)/float64(t.growingBatch()))
+		pace := min(1, float64(size)/float64(t.growingBatch(t.work)))
 		t.descent.move(t.atoms, Matrix{t.atoms.Rows, t.atoms.Cols, sums.pull}, sums, &t.memory, result.NonZeros, pace)
 	}
 	workBefore := t.work

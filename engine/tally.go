@@ -15,17 +15,27 @@ type tally struct {
 	// By atom: the samples that use it, their squared coefficients, and the squares of those.
 	uses, energy, energySquares  []float64
 	samples, squares, importance *float64
+	// window counts the rows that the next batch is drawn from, by class. It is empty if none is ever drawn.
+	window []float64
 
 	// badlyFit draws samples with large residuals, when atoms may be replaced.
 	badlyFit *draw.Shortlist
 }
 
-func newTally(atoms, pullValues int) *tally {
-	t := &tally{all: make([]float64, pullValues+3*atoms+3)}
+func newTally(s Settings, dim int) *tally {
+	atoms, pullValues, classes := s.Atoms, 0, 0
+	if s.streams() {
+		pullValues = atoms * dim
+	}
+	if s.Batch != All {
+		classes = draw.Levels
+	}
+	t := &tally{all: make([]float64, pullValues+3*atoms+3+classes)}
 	t.pull, t.figures = t.all[:pullValues], t.all[pullValues:]
 	t.uses, t.energy, t.energySquares = t.figures[:atoms], t.figures[atoms:2*atoms], t.figures[2*atoms:3*atoms]
 	scalars := t.figures[3*atoms:]
 	t.samples, t.squares, t.importance = &scalars[0], &scalars[1], &scalars[2]
+	t.window = scalars[3:]
 	return t
 }
 

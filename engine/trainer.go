@@ -24,9 +24,8 @@ type Trainer struct {
 	mine     draw.Range
 	samples  int64
 	// peak is the largest squared norm of a sample: the unit of all squares.
-	peak   float64
-	counts []float64 // of the window, over all ranks
-	sums   *tally
+	peak float64
+	sums *tally
 
 	// The rest is the State. Counts are float64 so that they can be part of it.
 	atoms       Matrix
@@ -67,10 +66,7 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	if t.mine, t.samples, err = placeInCorpus(data, site.Group); err != nil {
 		return nil, err
 	}
-	t.atoms = newMatrix(s.Atoms, data.Dim())
-	if t.sums = newTally(s.Atoms, 0); s.streams() {
-		t.sums = newTally(s.Atoms, len(t.atoms.Data))
-	}
+	t.atoms, t.sums = newMatrix(s.Atoms, data.Dim()), newTally(s, data.Dim())
 	if s.Precision == "f32" {
 		t.learner = newLearner[float32](data, t.mine.First, s, site)
 	} else {
@@ -84,6 +80,12 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 		return nil, err
 	}
 	if err := t.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.moveWindow(ctx, t.work); err != nil {
+		return nil, err
+	}
+	if err := site.Group.Sum(t.sums.window); err != nil {
 		return nil, err
 	}
 	return t, nil

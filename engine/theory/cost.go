@@ -7,6 +7,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/draw"
 )
 
 // A Cost is what one iteration of a preset asks of the busiest rank.
@@ -33,8 +34,7 @@ const (
 
 // Costs counts an iteration of each preset on g, for a rank that holds
 // p.Samples. powerIters and consensusIters are those of "paper", or 0 for its
-// defaults. An iteration of "fast" that replaces atoms or moves on to other
-// samples takes a few exact sums more.
+// defaults. An iteration of "fast" that replaces atoms takes two exact sums more.
 func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, error) {
 	if p.Dim > math.MaxInt32 {
 		return nil, fmt.Errorf("dim %d is beyond what can be trained", p.Dim)
@@ -63,7 +63,7 @@ func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, 
 			c.PowerIters = min(p.Dim, convergedSteps)
 		}
 		if s.Block == engine.All {
-			exchange(1, "exact", p.Atoms*p.Dim+figures)
+			exchange(1, "exact", p.Atoms*p.Dim+figures+draw.Levels)
 		} else {
 			exchange(float64(p.Atoms)*float64(c.PowerIters), s.Consensus, p.Dim)
 			exchange(1, "exact", figures)

@@ -34,7 +34,7 @@ func drawAll(corpus squares, edges []int64, dim int, drawn, size int64, key Key)
 	for i := range len(edges) - 1 {
 		w := NewWindow(1, corpus, Range{edges[i], edges[i+1] - edges[i]}, edges[len(edges)-1], dim)
 		for _, sofar := range []int64{0, drawn / 2, drawn} {
-			if _, err := w.Move(context.Background(), sofar, size, 1); err != nil {
+			if err := w.Move(context.Background(), sofar, size, 1); err != nil {
 				panic(err)
 			}
 		}

@@ -70,16 +70,16 @@ func (w *Window) Opening() []Range {
 }
 
 // Move puts the window where it belongs for a batch of the given size, once drawn
-// rows have been drawn, and reports whether it changed. Neither number may fall from
-// one call to the next. Peak is the squared norm that classes are relative to.
-func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) (bool, error) {
+// rows have been drawn. Neither number may fall from one
+// call to the next. Peak is the squared norm that classes are relative to.
+func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) error {
 	size := min(w.order.runs, max(leastRuns, min(mostRows, rowsPerDraw*batch)/w.order.runRows))
 	from := turnover * drawn / w.order.runRows
 	if size == w.order.runs {
 		from = 0
 	}
 	if from == w.from && size == int64(len(w.runs)) {
-		return false, nil
+		return nil
 	}
 	gone := from - w.from
 	if gone < 0 || gone > int64(len(w.runs)) {
@@ -106,7 +106,7 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) (bo
 		}
 	})
 	w.count(fresh, 1)
-	return true, err
+	return err
 }
 
 func (w *Window) count(runs []run, sign float64) {
