@@ -32,12 +32,12 @@ func (p *pass[T]) setThreshold(gain float64) {
 	p.adjust(p.settings)
 }
 
-func (p *pass[T]) countGains(ctx context.Context, r *reader[T], b batch, floor float64, counts []float64) error {
+func (p passOver[T]) countGains(ctx context.Context, b batch, floor float64, counts []float64) error {
 	probing := p.settings
 	probing.MinGain, probing.Gains, probing.Sorted = floor, true, false
 	p.adjust(probing)
 	defer p.adjust(p.settings)
-	return p.run(ctx, r, b, consumer[T]{parts: 1, take: func(_ int, piece *piece[T]) error {
+	return p.run(ctx, p.reader, b, consumer[T]{parts: 1, take: func(_ int, piece *piece[T]) error {
 		for i, weight := range piece.weights {
 			// A sample stops at its first small gain, however large a later one would be.
 			least := math.Inf(1)

@@ -145,16 +145,6 @@ func (e *encoderOf[T]) widen(p *piece[T]) {
 	}
 }
 
-// passOver is a pass tied to its samples.
-type passOver[T blas.Float] struct {
-	*pass[T]
-	reader *reader[T]
-}
-
-func (p passOver[T]) countGains(ctx context.Context, b batch, floor float64, counts []float64) error {
-	return p.pass.countGains(ctx, p.reader, b, floor, counts)
-}
-
 func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error {
 	mine, samples, err := placeInCorpus(data, group)
 	if err != nil {

@@ -24,16 +24,17 @@ type learner interface {
 }
 
 type learnerOf[T blas.Float] struct {
-	*reader[T]
-	*pass[T]
+	passOver[T]
 	stored *stored[T]
 }
 
 func newLearner[T blas.Float](data Source, first int64, s Settings, site Site) learner {
 	dim := data.Dim()
 	return &learnerOf[T]{
-		reader: newReader[T](data, first, s.Center, site.Threads),
-		pass:   newPass[T](s.Atoms, dim, s.forCoder(s.Atoms, dim), site.Threads),
+		passOver: passOver[T]{
+			pass:   newPass[T](s.Atoms, dim, s.forCoder(s.Atoms, dim), site.Threads),
+			reader: newReader[T](data, first, s.Center, site.Threads),
+		},
 		stored: &stored[T]{
 			atoms: s.Atoms, dim: dim, threads: site.Threads, nonZeros: s.typicalSparsity(dim), allocate: site.Allocate,
 		},
@@ -46,10 +47,6 @@ func (l *learnerOf[T]) sample(row int64) []float64 {
 }
 
 func (l *learnerOf[T]) use(D Matrix) { l.dictionary.Set(D.Data) }
-
-func (l *learnerOf[T]) countGains(ctx context.Context, b batch, floor float64, counts []float64) error {
-	return l.pass.countGains(ctx, l.reader, b, floor, counts)
-}
 
 func (l *learnerOf[T]) residuals(ctx context.Context, rows []int64, take func(int64, []float64)) error {
 	listed := listedRows(rows)

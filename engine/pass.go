@@ -74,6 +74,12 @@ func (p *pass[T]) adjust(settings coder.Settings) {
 	}
 }
 
+// passOver is a pass tied to its samples.
+type passOver[T blas.Float] struct {
+	*pass[T]
+	*reader[T]
+}
+
 // A consumer takes what a pass produces.
 type consumer[T blas.Float] struct {
 	// prepare, if set, works on each piece straight after coding, in any order.
