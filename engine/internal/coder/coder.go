@@ -11,6 +11,8 @@ const BlockRows = 256
 
 // Coder codes samples on one thread, in scratch memory of its own.
 type Coder[T blas.Float] struct {
+	_ span.Margin
+
 	dictionary *Dictionary[T]
 	settings   Settings
 
@@ -25,6 +27,8 @@ type Coder[T blas.Float] struct {
 	path    *span.Path[T]
 	support *support[T]
 	drafts  []draft[T]
+
+	_ span.Margin
 }
 
 // sample is a row that needs at least one atom.
@@ -42,8 +46,8 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	c := &Coder[T]{
 		dictionary: d, settings: s,
 		block: make([]sample, 0, BlockRows), scaled: span.Aligned[T](BlockRows * d.dim),
-		correlations: span.Aligned[T](BlockRows * d.width), residual: make([]T, d.dim),
-		places: counting(d.atoms), ranks: make([]int32, d.atoms+span.RankSlack),
+		correlations: span.Aligned[T](BlockRows * d.width), residual: span.Aligned[T](d.dim),
+		places: counting(d.atoms), ranks: span.Aligned[int32](d.atoms + span.RankSlack),
 	}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {

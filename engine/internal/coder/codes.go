@@ -11,6 +11,8 @@ import (
 // Without Settings.Sorted, a pursuit's atoms are in the order of selection and the
 // others' in no particular order.
 type Codes[T blas.Float] struct {
+	_ span.Margin
+
 	Start []int32 // row i is Start[i] up to Start[i+1]
 	Index []int32
 	Value []T
@@ -19,6 +21,8 @@ type Codes[T blas.Float] struct {
 	// Error, with Settings.Errors, is each row's ‖residual‖². A pursuit nearly always
 	// knows it for free, to three digits fewer than T holds.
 	Error []float64
+
+	_ span.Margin
 }
 
 // reset makes every one of so many rows empty.

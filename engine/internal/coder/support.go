@@ -13,6 +13,8 @@ import (
 // a coefficient reaches zero on the way: then that atom leaves, and the step is
 // taken again. The arithmetic is float64 in either precision.
 type support[T blas.Float] struct {
+	_ span.Margin
+
 	dictionary *Dictionary[T]
 	capacity   int // sweeps may hold more atoms than can be independent
 	residuals  []T // of a block
@@ -24,14 +26,16 @@ type support[T blas.Float] struct {
 	value     []float64
 	gradient  []float64 // downhill
 	direction []float64
+
+	_ span.Margin
 }
 
 func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
 	capacity := min(d.atoms, d.dim+d.dim/4+8)
 	return &support[T]{
 		dictionary: d, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*d.dim),
-		factor: make([]float64, capacity*capacity), value: make([]float64, capacity),
-		gradient: make([]float64, capacity), direction: make([]float64, capacity),
+		factor: span.Aligned[float64](capacity * capacity), value: span.Aligned[float64](capacity),
+		gradient: span.Aligned[float64](capacity), direction: span.Aligned[float64](capacity),
 	}
 }
 

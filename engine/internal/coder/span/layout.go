@@ -9,9 +9,13 @@ import (
 const (
 	vectorBytes     = 32
 	lineBytes       = 64
+	linePairBytes   = 2 * lineBytes // CPUs fetch lines in pairs
 	firstLevelBytes = 32 << 10
 	hugePageBytes   = 2 << 20
 )
+
+// A Margin at both ends of a struct does for it what Aligned does for an array.
+type Margin [linePairBytes]byte
 
 func sizeOf[T blas.Float]() int { return int(unsafe.Sizeof(T(0))) }
 
@@ -31,14 +35,15 @@ func Stride[T blas.Float](n int) int {
 	return width
 }
 
-// Aligned returns n zeros that start on a cache line. A large array asks for huge
-// pages, since a sample jumps all over it.
-func Aligned[T blas.Float](n int) []T {
-	bytes, alignment := n*sizeOf[T](), lineBytes
+// Aligned returns n zeros on cache lines of their own, so that threads which write
+// to neighbouring arrays do not take lines from each other. A large array asks for
+// huge pages, since a sample jumps all over it.
+func Aligned[T blas.Float | int32](n int) []T {
+	bytes, alignment := n*int(unsafe.Sizeof(T(0))), linePairBytes
 	if bytes >= hugePageBytes {
 		alignment = hugePageBytes
 	}
-	memory := make([]byte, bytes+alignment)
+	memory := make([]byte, bytes+alignment+linePairBytes)
 	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%uintptr(alignment):]
 	if alignment == hugePageBytes {
 		preferHugePages(memory[:bytes])

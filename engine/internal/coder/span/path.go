@@ -17,6 +17,8 @@ import (
 // An atom enters by adding a direction and leaves by removing one, and either
 // way offset and slope move along that one row.
 type Path[T blas.Float] struct {
+	_ Margin
+
 	gram     []T
 	penalty  []T
 	width    int
@@ -40,6 +42,8 @@ type Path[T blas.Float] struct {
 	energy  float64 // ‖residual‖² = energy + λ²·tension
 	tension float64
 	spread  float64 // at least the trace of the inverse of the active atoms' Gram matrix
+
+	_ Margin
 }
 
 // NewPath prepares for up to capacity active atoms. The Gram matrix has rows of
@@ -50,9 +54,9 @@ func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
 	return &Path[T]{
 		gram: gram, penalty: penalty, width: width, stride: stride, capacity: capacity,
 		tagMask: tagMask[T](width), minGap: 1e-20,
-		index: make([]int32, capacity), sign: make([]T, capacity), barred: make([]int32, 0, width),
+		index: Aligned[int32](capacity), sign: Aligned[T](capacity), barred: Aligned[int32](width)[:0],
 		bound: Aligned[T](width), offset: Aligned[T](stride), slope: Aligned[T](stride),
-		rows: Aligned[T]((capacity + 1) * stride), weight: make([]T, capacity), zeros: Aligned[T](width),
+		rows: Aligned[T]((capacity + 1) * stride), weight: Aligned[T](capacity), zeros: Aligned[T](width),
 	}
 }
 

@@ -9,6 +9,8 @@ import "example.com/cksvd/blas"
 //	L[s][j] = rows[j][k] / Δ[j]        Δ[s] = 1 − Σⱼ L[s][j]·rows[j][k]
 //	rows[s] = G[k] − Σⱼ L[s][j]·rows[j]   c −= (c[k] / Δ[s])·rows[s]
 type Pursuit[T blas.Float] struct {
+	_ Margin
+
 	Limit   int // the most atoms to take
 	Energy  T   // the residual's squared norm, found by subtraction
 	Target  T   // stop once Energy is at most this
@@ -35,6 +37,8 @@ type Pursuit[T blas.Float] struct {
 	gain    []T
 	value   []T
 	index   []int32
+
+	_ Margin
 }
 
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
@@ -46,7 +50,7 @@ func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pu
 		recursive: recursive, roundoff: Noise[T](), minPivot: leastPivot[T](),
 		reach: Aligned[T](width), ones: Aligned[T](width), rows: Aligned[T](capacity * width),
 		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity),
-		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: make([]int32, capacity),
+		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: Aligned[int32](capacity),
 	}
 	for k := range p.ones {
 		p.ones[k] = 1
