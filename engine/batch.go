@@ -22,16 +22,27 @@ type everyRow struct {
 	fetched int64 // the first row not yet prefetched
 }
 
-func newEveryRow(source draw.Rows, rows draw.Range, dim int) batch {
+func newEveryRow(source draw.Rows, rows draw.Range, dim int) *everyRow {
 	return &everyRow{left: rows, source: source, stretch: int64(max(pieceRows, stretchValues/dim)), fetched: rows.First}
 }
 
 func (e *everyRow) Next(rows []int64, weights []float64) ([]int64, []float64) {
+	return appendRows(rows, weights, e.take(int64(cap(rows)-len(rows))))
+}
+
+// take returns the next n rows, or all that are left.
+func (e *everyRow) take(n int64) draw.Range {
+	taken := draw.Range{First: e.left.First, Len: min(n, e.left.Len)}
+	e.left = draw.Range{First: e.left.First + taken.Len, Len: e.left.Len - taken.Len}
 	for ; e.fetched < e.left.First+stretchesAhead*e.stretch; e.fetched += e.stretch {
 		e.source.Prefetch(draw.Range{First: e.fetched, Len: e.stretch})
 	}
-	for ; e.left.Len > 0 && len(rows) < cap(rows); e.left.First, e.left.Len = e.left.First+1, e.left.Len-1 {
-		rows, weights = append(rows, e.left.First), append(weights, 1)
+	return taken
+}
+
+func appendRows(rows []int64, weights []float64, more draw.Range) ([]int64, []float64) {
+	for i := range more.Len {
+		rows, weights = append(rows, more.First+i), append(weights, 1)
 	}
 	return rows, weights
 }

@@ -68,6 +68,13 @@ func newPass[T blas.Float](atoms, dim int, settings coder.Settings, threads int)
 	return p
 }
 
+func (p *pass[T]) piece(slot int) *piece[T] {
+	if p.pieces[slot] == nil {
+		p.pieces[slot] = newPiece[T](p.dim)
+	}
+	return p.pieces[slot]
+}
+
 func (p *pass[T]) adjust(settings coder.Settings) {
 	for _, c := range p.coders {
 		c.Adjust(settings)
@@ -95,19 +102,13 @@ func (p *pass[T]) run(ctx context.Context, r *reader[T], b batch, c consumer[T])
 	err := parallel.Pipeline{
 		Threads: len(p.coders), Slots: len(p.pieces), Consumers: c.parts,
 		Begin: func(slot int) bool {
-			if p.pieces[slot] == nil {
-				p.pieces[slot] = newPiece[T](p.dim)
-			}
-			next := p.pieces[slot]
+			next := p.piece(slot)
 			next.rows, next.weights = b.Next(next.rows[:0], next.weights[:0])
 			return len(next.rows) > 0
 		},
 		Make: func(thread, slot int) {
 			piece := p.pieces[slot]
-			if piece.err = context.Cause(ctx); piece.err == nil {
-				piece.err = cmp.Or(p.code(p.coders[thread], r, piece), r.data.Err())
-			}
-			if piece.err == nil && c.prepare != nil {
+			if piece.err = p.code(ctx, p.coders[thread], r, piece); piece.err == nil && c.prepare != nil {
 				c.prepare(piece)
 			}
 		},
@@ -121,20 +122,23 @@ func (p *pass[T]) run(ctx context.Context, r *reader[T], b batch, c consumer[T])
 	return cmp.Or(err, context.Cause(ctx))
 }
 
-func (p *pass[T]) code(c *coder.Coder[T], r *reader[T], piece *piece[T]) error {
+func (p *pass[T]) code(ctx context.Context, c *coder.Coder[T], r *reader[T], piece *piece[T]) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	Y, err := p.load(r, piece)
 	if err != nil {
 		return err
 	}
 	if c.Code(Y, &piece.codes); p.settings.Errors {
-		return nil
+		return r.data.Err()
 	}
 	for i := range piece.rows {
 		index, value := piece.code(i)
 		from, to := i*p.dim, (i+1)*p.dim
 		piece.errors[i] = blas.Residual(piece.residuals[from:to], Y[from:to], p.dictionary.Atoms(), index, value)
 	}
-	return nil
+	return r.data.Err()
 }
 
 // load returns the piece's samples: in place if they are consecutive, else gathered where their residuals will go.

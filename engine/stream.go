@@ -14,14 +14,17 @@ import (
 // It needs no E, and is summed while the residual is still in cache. After the lasso
 // the same sums keep its shrinkage, and so descend its own objective.
 //
-// Each thread sums its own atoms over all the samples, in order, so the result has
-// the same bits on any number of threads.
+// Unless the batch is long enough for strands, each thread sums its own atoms over all
+// the samples, in order. Either way the result has the same bits on any number of threads.
 func (l *learnerOf[T]) stream(ctx context.Context, b batch, sums *tally, peak float64) error {
+	if every, ok := b.(*everyRow); ok && worthStrands(every.left.Len, len(sums.pull)) {
+		return l.streamStrands(ctx, every, sums, peak)
+	}
 	atoms := len(sums.energy)
 	parts := make([]atomPart, min(len(l.coders), maxParts))
 	for i := range parts {
 		from, to := i*atoms/len(parts), (i+1)*atoms/len(parts)
-		parts[i] = atomPart{int32(from), uint32(to - from), make([]int32, to-from+1), make([]float64, to-from+1)}
+		parts[i] = newAtomPart(from, to)
 	}
 	return l.run(ctx, l.reader, b, consumer[T]{parts: len(parts) + 1, take: func(part int, p *piece[T]) error {
 		if part == len(parts) {
@@ -42,6 +45,10 @@ type atomPart struct {
 	count   uint32
 	index   []int32
 	factors []float64
+}
+
+func newAtomPart(from, to int) atomPart {
+	return atomPart{int32(from), uint32(to - from), make([]int32, to-from+1), make([]float64, to-from+1)}
 }
 
 func pullPiece[T blas.Float](part atomPart, pull []float64, p *piece[T], dim int, peak float64) {

@@ -30,6 +30,10 @@ func newTally(s Settings, dim int) *tally {
 	if s.Batch != All {
 		classes = draw.Levels
 	}
+	return tallyOf(atoms, pullValues, classes)
+}
+
+func tallyOf(atoms, pullValues, classes int) *tally {
 	t := &tally{all: make([]float64, pullValues+3*atoms+3+classes)}
 	t.pull, t.figures = t.all[:pullValues], t.all[pullValues:]
 	t.uses, t.energy, t.energySquares = t.figures[:atoms], t.figures[atoms:2*atoms], t.figures[2*atoms:3*atoms]

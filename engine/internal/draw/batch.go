@@ -79,18 +79,27 @@ func (b *Batch) Next(rows []int64, weights []float64) ([]int64, []float64) {
 			phase := int64(uint64(b.key.With(^r.whole.First)) % uint64(b.stride))
 			b.at = (phase + b.stride - (r.mine.First-r.whole.First)%b.stride) % b.stride
 		}
-		for at := b.at; at < int64(len(r.levels)); at += b.stride {
-			row, level := r.mine.First+at, r.levels[at]
-			if uint64(b.key.With(row))>>32 >= b.threshold[level] {
-				continue
-			}
-			if len(rows) == cap(rows) {
-				b.at = at
-				return rows, weights
-			}
-			rows, weights = append(rows, row), append(weights, b.weight[level])
+		kept := b.keep(r, rows[len(rows):cap(rows)])
+		for _, row := range kept {
+			level := r.levels[row-r.mine.First]
+			weights = append(weights, b.weight[level])
 			b.Importance += b.weight[level] * importance[level]
+		}
+		if rows = rows[:len(rows)+len(kept)]; len(rows) == cap(rows) {
+			break
 		}
 	}
 	return rows, weights
+}
+
+// keep fills room with the next rows of r that are drawn. It has no branch on the
+// draw to mispredict, since the other threads may be waiting for their turn.
+func (b *Batch) keep(r *run, room []int64) []int64 {
+	n, at := 0, b.at
+	for ; at < int64(len(r.levels)) && n < len(room); at += b.stride {
+		room[n] = r.mine.First + at
+		n += int((uint64(b.key.With(room[n]))>>32 - b.threshold[r.levels[at]]) >> 63)
+	}
+	b.at = at
+	return room[:n]
 }

@@ -30,7 +30,21 @@ func (s *Shortlist) Offer(row int64, weight float64) {
 	if weight <= s.floor*uniform {
 		return
 	}
-	if s.entries = append(s.entries, entry{weight / uniform, row}); len(s.entries) == 2*s.size {
+	s.enter(entry{weight / uniform, row})
+}
+
+// Branch returns an empty list for another thread to fill, and for Absorb to take back.
+func (s *Shortlist) Branch() *Shortlist { return NewShortlist(s.key, s.size) }
+
+// Absorb leaves s as if it had been offered the rows of a branch too.
+func (s *Shortlist) Absorb(branch *Shortlist) {
+	for _, e := range branch.entries {
+		s.enter(e)
+	}
+}
+
+func (s *Shortlist) enter(e entry) {
+	if s.entries = append(s.entries, e); len(s.entries) == 2*s.size {
 		s.entries = best(s.entries, s.size)
 		s.floor = s.entries[s.size-1].priority
 	}

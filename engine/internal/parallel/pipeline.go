@@ -7,7 +7,8 @@ import "sync"
 // while there is anything to make or to consume.
 type Pipeline struct {
 	Threads int
-	// Slots is how many items may be under way. Item i is in slot i mod Slots.
+	// Slots is how many items may be under way, each in a slot of its own. The slot
+	// freed last is filled first, so that spare ones take up no room in the cache.
 	Slots     int
 	Consumers int
 
@@ -21,7 +22,10 @@ type Pipeline struct {
 
 // Run returns once no call is in progress and none is left, or with the first error.
 func (p Pipeline) Run() error {
-	r := &run{Pipeline: p, isMade: make([]bool, p.Slots), consumers: make([]consumer, p.Consumers)}
+	r := &run{Pipeline: p, slotOf: make([]int, p.Slots), isMade: make([]bool, p.Slots), consumers: make([]consumer, p.Consumers)}
+	for slot := p.Slots - 1; slot >= 0; slot-- {
+		r.free = append(r.free, slot)
+	}
 	r.changed.L = &r.lock
 	for thread := 1; thread < p.Threads; thread++ {
 		go r.work(thread)
@@ -35,13 +39,16 @@ type run struct {
 	lock    sync.Mutex
 	changed sync.Cond
 
-	// Items below begun have been claimed, and all those below made are ready.
-	begun, made int
-	isMade      []bool // by slot, for the items between
-	exhausted   bool
-	consumers   []consumer
-	calls       int // in progress
-	err         error
+	// Items below begun have been claimed, all below made are ready, and those below freed are gone.
+	begun, made, freed int
+	// These two are by item, modulo Slots.
+	slotOf    []int
+	isMade    []bool
+	free      []int
+	exhausted bool
+	consumers []consumer
+	calls     int // in progress
+	err       error
 }
 
 type consumer struct {
@@ -76,18 +83,23 @@ func (r *run) unlocked(call func()) {
 
 // make makes one item, if there is one and a slot is free.
 func (r *run) make(thread int) bool {
+	consumed := r.made
 	for _, c := range r.consumers {
-		if r.begun-c.next == r.Slots {
-			return false
-		}
+		consumed = min(consumed, c.next)
 	}
-	slot := r.begun % r.Slots
+	for ; r.freed < consumed; r.freed++ {
+		r.free = append(r.free, r.slotOf[r.freed%r.Slots])
+	}
+	if len(r.free) == 0 {
+		return false
+	}
+	place, slot := r.begun%r.Slots, r.free[len(r.free)-1]
 	if r.exhausted = r.exhausted || !r.Begin(slot); r.exhausted {
 		return false
 	}
-	r.begun++
+	r.begun, r.slotOf[place], r.free = r.begun+1, slot, r.free[:len(r.free)-1]
 	r.unlocked(func() { r.Make(thread, slot) })
-	for r.isMade[slot] = true; r.isMade[r.made%r.Slots]; r.made++ {
+	for r.isMade[place] = true; r.isMade[r.made%r.Slots]; r.made++ {
 		r.isMade[r.made%r.Slots] = false
 	}
 	return true
@@ -107,7 +119,7 @@ func (r *run) consume(thread, step, least int) bool {
 		c.busy = true
 		r.unlocked(func() {
 			for item := from; item < to && err == nil; item++ {
-				err = r.Consume(number, item%r.Slots)
+				err = r.Consume(number, r.slotOf[item%r.Slots])
 			}
 		})
 		if c.next, c.busy = to, false; r.err == nil {
