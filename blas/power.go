@@ -1,18 +1,47 @@
 package blas
 
+/*
+#include <cblas.h>
+#include <stdint.h>
+#include <string.h>
+
+// fetch asks for memory without waiting for it. An address past the end does no harm.
+static inline void fetch(uintptr_t from, size_t bytes) {
+	for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(from + at));
+}
+
+// The loop is in C because a block takes little longer than two calls from Go would.
+// Memory would idle during the products, so half a block is asked for before each.
+#define BOTH_PRODUCTS(name, T, gemv) \
+	static void name(T *z, const T *E, const T *q, T *w, size_t rows, int dim, int block) { \
+		for (int n; rows > 0; rows -= n, E += (size_t)n * dim, w += n) { \
+			n = rows < (size_t)block ? (int)rows : block; \
+			size_t half = sizeof(T) * n * dim / 2; \
+			memset(w, 0, sizeof(T) * n); \
+			fetch((uintptr_t)E + half, half); \
+			gemv(CblasRowMajor, CblasNoTrans, n, dim, 1, E, dim, q, 1, 1, w, 1); \
+			fetch((uintptr_t)E + 2 * half, half); \
+			gemv(CblasRowMajor, CblasTrans, n, dim, 1, E, dim, w, 1, 1, z, 1); \
+		} \
+	}
+
+BOTH_PRODUCTS(both_products32, float, cblas_sgemv)
+BOTH_PRODUCTS(both_products64, double, cblas_dgemv)
+*/
+import "C"
+
 import (
 	"slices"
 	"sync"
 	"unsafe"
 
 	"example.com/cksvd/blas/internal/vector"
-	"gonum.org/v1/gonum/blas"
 )
 
 const (
 	// blockBytes is how much of E both products see before moving on.
-	blockBytes = 8 << 10
-	// runRows is how many rows are summed in float32 before float64 takes over.
+	blockBytes = 6 << 10
+	// runRows is the most rows that are summed in float32 before float64 takes over.
 	runRows = 256
 )
 
@@ -21,9 +50,6 @@ var runSums = sync.Pool{New: func() any { return new([]float32) }}
 
 // With these, Scatter adds float32 to float64.
 var onlyRow, once = []int32{0}, []float64{1}
-
-// gemv is CBLAS's matrix-vector product.
-type gemv[T Float] func(t blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int)
 
 // PowerStep adds Eᵀ(E·q) to z, where E has rows of len(q), without forming EᵀE.
 // Both products run on one block of rows while it is in cache, so E is read from
@@ -34,46 +60,28 @@ func PowerStep[T Float](z []float64, E, q, work []T) {
 	if len(z) != len(q) || len(E) != rows*len(q) || len(work) < rows {
 		panic(badLength)
 	}
+	// OpenBLAS's kernels take four rows at a time.
+	block := min(max(4, blockBytes/(len(q)*int(unsafe.Sizeof(q[0])))&^3), runRows)
 	callers <- struct{}{}
 	switch e := any(E).(type) {
 	case []float32:
-		powerStep32(z, e, any(q).([]float32), any(work).([]float32)[:rows])
+		powerStep32(z, e, any(q).([]float32), any(work).([]float32)[:rows], block)
 	case []float64:
-		bothProducts(cblas.Dgemv, z, e, any(q).([]float64), any(work).([]float64)[:rows])
+		C.both_products64(inC[C.double](z), inC[C.double](e), inC[C.double](q), inC[C.double](work), C.size_t(rows), C.int(len(q)), C.int(block))
 	}
 	<-callers
 }
 
-func powerStep32(z []float64, E, q, work []float32) {
+func powerStep32(z []float64, E, q, work []float32, block int) {
 	sum := runSums.Get().(*[]float32)
 	*sum = slices.Grow((*sum)[:0], len(q))[:len(q)]
-	for run := range slices.Chunk(work, runRows) {
+	for run := range slices.Chunk(work, runRows/block*block) {
 		clear(*sum)
-		bothProducts(cblas.Sgemv, *sum, E, q, run)
+		C.both_products32(inC[C.float](*sum), inC[C.float](E), inC[C.float](q), inC[C.float](run), C.size_t(len(run)), C.int(len(q)), C.int(block))
 		vector.Scatter(z, *sum, onlyRow, once)
 		E = E[len(run)*len(q):]
 	}
 	runSums.Put(sum)
 }
 
-// bothProducts is PowerStep in one precision, on the first len(work) rows of E.
-func bothProducts[T Float](product gemv[T], z, E, q, work []T) {
-	dim := len(q)
-	rowBytes := dim * int(unsafe.Sizeof(q[0]))
-	// Memory would idle during the second product and the calls, so the next block is
-	// asked for. The CPU goes on from half of it, unless GEMV hops between rows of
-	// middling length.
-	parts := 4
-	if rowBytes >= 512 && rowBytes < 2048 {
-		parts = 2
-	}
-	for w := range slices.Chunk(work, max(8, blockBytes/rowBytes&^7)) {
-		block, part := E[:len(w)*dim], len(w)*dim/parts
-		E = E[len(block):]
-		clear(w)
-		vector.Prefetch(block[part : 2*part])
-		product(blas.NoTrans, len(w), dim, 1, block, dim, q, 1, 1, w, 1)
-		vector.Prefetch(E[:min(part, len(E))])
-		product(blas.Trans, len(w), dim, 1, block, dim, w, 1, 1, z, 1)
-	}
-}
+func inC[CT any, T Float](x []T) *CT { return (*CT)(unsafe.Pointer(unsafe.SliceData(x))) }
