@@ -7,20 +7,21 @@ import (
 	"example.com/cksvd/engine/internal/coder/span"
 )
 
-// pursue codes the block by OMP or ORMP, two samples at a time.
+// pursue codes the block by OMP or ORMP, two samples at a time if that is faster.
 func (c *Coder[T]) pursue(out *Codes[T]) {
 	first, second := c.pursuits[0], c.pursuits[1]
-	for i := 0; i < len(c.block); i += 2 {
+	i := 0
+	for pairs := first.PairsWell(c.settings.Sparsity); pairs && i+1 < len(c.block); i += 2 {
 		c.begin(first, i)
-		if i+1 == len(c.block) {
-			first.Run(nil)
-			c.finish(first, i, out)
-			return
-		}
 		c.begin(second, i+1)
 		first.Run(second)
 		c.finish(first, i, out)
 		c.finish(second, i+1, out)
+	}
+	for ; i < len(c.block); i++ {
+		c.begin(first, i)
+		first.Run(nil)
+		c.finish(first, i, out)
 	}
 }
 

@@ -71,12 +71,13 @@ func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 	if p.Limit > p.capacity || p.size >= p.Limit || other != nil && (other.Limit > other.capacity || other.size >= other.Limit) {
 		panic("span: no room for another atom")
 	}
-	// Two samples in turn hide each other's latency, if the rows of both stay in cache.
-	if other != nil && 2*(p.Limit+3)*p.width*sizeOf[T]() > firstLevelBytes {
-		pursue(p, nil)
-		p, other = other, nil
-	}
 	pursue(p, other)
+}
+
+// PairsWell reports whether two samples of so many atoms gain by running together.
+// They hide each other's latency, if the rows of both stay in cache.
+func (p *Pursuit[T]) PairsWell(atoms int) bool {
+	return 2*(atoms+3)*p.width*sizeOf[T]() <= firstLevelBytes
 }
 
 // Code returns the atoms in the order taken, their least-squares coefficients,
