@@ -20,7 +20,11 @@ func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	K, n := int64(atoms), int64(dim)
 	depth := int64(min(cmp.Or(c.Sparsity, atoms), dim))
 	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 2*pieceRows*n
-	return int64(c.numberBytes())*(K*(K+2*n)+int64(threads)*perThread) + 4*8*K*n
+	bytes := int64(c.numberBytes())*(K*(K+2*n)+int64(threads)*perThread) + 4*8*K*n
+	if cmp.Or(c.Coder, "omp") == "omp" {
+		bytes += 2 * K * K // the coarse Gram matrix, which only a small dictionary does without
+	}
+	return bytes
 }
 
 // BytesPerSample is the working memory that resolved settings need for each sample

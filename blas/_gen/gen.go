@@ -34,9 +34,13 @@ type gen struct {
 // begin opens the function name32 or name64. In its signature, T is the precision.
 func (g *gen) begin(name, signature string) {
 	bits := fmt.Sprint(8 * g.size)
-	g.Function(name + bits)
+	g.open(name+bits, strings.ReplaceAll(signature, "T", "float"+bits))
+}
+
+func (g *gen) open(name, signature string) {
+	g.Function(name)
 	g.Attributes(attr.NOSPLIT)
-	g.SignatureExpr("func" + strings.ReplaceAll(signature, "T", "float"+bits))
+	g.SignatureExpr("func" + signature)
 }
 
 func (g *gen) end() {

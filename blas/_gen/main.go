@@ -21,6 +21,7 @@ func main() {
 		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
 		span + "/pursuit_amd64.s":   {pursueOMP, pursueORMP, substitute, rank},
 		span + "/lasso_amd64.s":     {turn, descend},
+		span + "/coarse_amd64.s":    {quantise, shortlist, fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

@@ -52,9 +52,7 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
-		for i := range c.pursuits {
-			c.pursuits[i] = span.NewPursuit(d.gram, d.width, capacity, s.Method == ORMP)
-		}
+		c.makePursuits(capacity, s.Method == OMP && span.ScreeningPays[T](d.atoms, capacity))
 	case LARS:
 		c.path, c.drafts = span.NewPath(d.gram, d.penalty, capacity), newDrafts[T](BlockRows, capacity)
 	case Lasso:

@@ -2,6 +2,7 @@ package coder
 
 import (
 	"math"
+	"sync"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/span"
@@ -19,6 +20,10 @@ type Dictionary[T blas.Float] struct {
 	longest    float64   // the largest norm
 	penalty    []T       // longest / norm: what ‖x‖₁ charges for a unit atom
 	scaled     []float64 // one atom, during Set
+
+	// coarse exists once a Coder has asked for it.
+	coarse     *span.Coarse[T]
+	makeCoarse sync.Once
 }
 
 // NewDictionary returns a dictionary of the given shape, to be filled by Set.
@@ -62,6 +67,14 @@ func (d *Dictionary[T]) Set(D []float64) {
 		d.gram[k*d.width+k] = 1
 		d.penalty[k] = T(min(max(d.longest*shrink, 1), math.MaxFloat32))
 	}
+	if d.coarse != nil {
+		d.coarse.Update()
+	}
+}
+
+func (d *Dictionary[T]) coarseGram() *span.Coarse[T] {
+	d.makeCoarse.Do(func() { d.coarse = span.NewCoarse(d.gram, d.width) })
+	return d.coarse
 }
 
 // Atoms returns the rows that Set was given, in T. They must not be changed.

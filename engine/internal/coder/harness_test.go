@@ -18,7 +18,10 @@ type precision struct {
 	code      func(t testing.TB, Y, D [][]float64, s Settings) [][]float64
 }
 
-var precisions = []precision{{"f32", 2e-4, denseCodes[float32]}, {"f64", 1e-10, denseCodes[float64]}}
+var precisions = []precision{
+	{"f32", 2e-4, denseCodes[float32]}, {"f64", 1e-10, denseCodes[float64]},
+	{"f32", 2e-4, screenedCodes[float32]}, {"f64", 1e-10, screenedCodes[float64]},
+}
 
 func inEachPrecision(t *testing.T, test func(*testing.T, precision)) {
 	for _, p := range precisions {
@@ -52,17 +55,33 @@ func dictionaryOf[T blas.Float](D [][]float64) *Dictionary[T] {
 	return d
 }
 
-// denseCodes also checks what Codes promises of every result.
 func denseCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
+	return codesBy(t, New(dictionaryOf[T](D), s), Y)
+}
+
+// screenedCodes screens OMP however small the dictionary.
+func screenedCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
+	t.Helper()
+	c := New(dictionaryOf[T](D), s)
+	if s.Method == OMP {
+		c.makePursuits(min(s.Sparsity, c.dictionary.rank()), true)
+	}
+	return codesBy(t, c, Y)
+}
+
+// codesBy also checks what Codes promises of every result.
+func codesBy[T blas.Float](t testing.TB, c *Coder[T], Y [][]float64) [][]float64 {
+	t.Helper()
 	var out Codes[T]
-	New(dictionaryOf[T](D), s).Code(flatten[T](Y), &out)
+	s := c.settings
+	c.Code(flatten[T](Y), &out)
 	if len(out.Start) != len(Y)+1 || int(out.Start[len(Y)]) != len(out.Index) || len(out.Value) != len(out.Index) {
 		t.Fatalf("%s: malformed codes %+v", nameOf(s), out)
 	}
 	X := make([][]float64, len(Y))
 	for i := range X {
-		X[i] = make([]float64, len(D))
+		X[i] = make([]float64, c.dictionary.atoms)
 		for j := out.Start[i]; j < out.Start[i+1]; j++ {
 			k, v := out.Index[j], float64(out.Value[j])
 			if X[i][k] != 0 || v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {

@@ -7,6 +7,17 @@ import (
 	"example.com/cksvd/engine/internal/coder/span"
 )
 
+func (c *Coder[T]) makePursuits(capacity int, screened bool) {
+	d := c.dictionary
+	for i := range c.pursuits {
+		if screened {
+			c.pursuits[i] = span.NewScreened(d.coarseGram(), capacity)
+		} else {
+			c.pursuits[i] = span.NewPursuit(d.gram, d.width, capacity, c.settings.Method == ORMP)
+		}
+	}
+}
+
 // pursue codes the block by OMP or ORMP, two samples at a time if that is faster.
 func (c *Coder[T]) pursue(out *Codes[T]) {
 	first, second := c.pursuits[0], c.pursuits[1]

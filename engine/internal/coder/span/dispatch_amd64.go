@@ -75,6 +75,48 @@ func rank(ranks, index []int32) {
 	}
 }
 
+func quantise[T blas.Float](to []int16, from []T, scale T) {
+	switch {
+	case !avx2:
+		plainQuantise(to, from, scale)
+	case sizeOf[T]() == 4:
+		quantise32(&to[0], data(from), len(to), float32(scale))
+	default:
+		quantise64(&to[0], data(from), len(to), float64(scale))
+	}
+}
+
+func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, next *int16) int {
+	if avx2 {
+		return shortlist16(found, scores, base, rows, index, weight, window, next)
+	}
+	return plainShortlist(found, scores, base, rows, index, weight, window)
+}
+
+// fetch starts to bring row[index[j]] into the cache, for each j.
+func fetch[T blas.Float](row []T, index []int32) {
+	if sizeOf[T]() == 4 {
+		fetch32(data(row), index)
+	} else {
+		fetch64(data(row), index)
+	}
+}
+
+//go:noescape
+func fetch32(row unsafe.Pointer, index []int32)
+
+//go:noescape
+func fetch64(row unsafe.Pointer, index []int32)
+
+//go:noescape
+func quantise32(to *int16, from unsafe.Pointer, n int, scale float32)
+
+//go:noescape
+func quantise64(to *int16, from unsafe.Pointer, n int, scale float64)
+
+//go:noescape
+func shortlist16(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, next *int16) int
+
 //go:noescape
 func rank32(ranks, index []int32)
 

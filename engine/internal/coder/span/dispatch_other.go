@@ -16,3 +16,11 @@ func descend[T blas.Float](c, row, penalty []T, step, lambda T) int {
 }
 
 func rank(ranks, index []int32) { plainRank(ranks, index) }
+
+func quantise[T blas.Float](to []int16, from []T, scale T) { plainQuantise(to, from, scale) }
+
+func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, _ *int16) int {
+	return plainShortlist(found, scores, base, rows, index, weight, window)
+}
+
+func fetch[T blas.Float]([]T, []int32) {}

@@ -17,17 +17,19 @@ const (
 // A Margin at both ends of a struct does for it what Aligned does for an array.
 type Margin [linePairBytes]byte
 
-func sizeOf[T blas.Float]() int { return int(unsafe.Sizeof(T(0))) }
+type element interface{ blas.Float | int32 | int16 }
+
+func sizeOf[T element]() int { return int(unsafe.Sizeof(T(0))) }
 
 // Width is n rounded up to whole cache lines, which are pairs of vectors.
-func Width[T blas.Float](n int) int {
+func Width[T element](n int) int {
 	line := lineBytes / sizeOf[T]()
 	return (n + line - 1) / line * line
 }
 
 // Stride is the Width to give rows of n. Long rows that lay a whole number of
 // pages apart would all fall into the same few sets of the cache.
-func Stride[T blas.Float](n int) int {
+func Stride[T element](n int) int {
 	width := Width[T](n)
 	if bytes := width * sizeOf[T](); bytes >= 4096 && bytes%2048 == 0 {
 		width += 4 * Width[T](1)
@@ -38,8 +40,8 @@ func Stride[T blas.Float](n int) int {
 // Aligned returns n zeros on cache lines of their own, so that threads which write
 // to neighbouring arrays do not take lines from each other. A large array asks for
 // huge pages, since a sample jumps all over it.
-func Aligned[T blas.Float | int32](n int) []T {
-	bytes, alignment := n*int(unsafe.Sizeof(T(0))), linePairBytes
+func Aligned[T element](n int) []T {
+	bytes, alignment := n*sizeOf[T](), linePairBytes
 	if bytes >= hugePageBytes {
 		alignment = hugePageBytes
 	}

@@ -37,6 +37,9 @@ type Pursuit[T blas.Float] struct {
 	gain    []T
 	value   []T
 	index   []int32
+	column  []T // an atom's entry in each of the rows
+
+	screen *screen[T] // if set, it stands in for the rows
 
 	_ Margin
 }
@@ -44,18 +47,23 @@ type Pursuit[T blas.Float] struct {
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
 // if asked. The Gram matrix has rows of width, and may change between samples.
 func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pursuit[T] {
-	stride := Width[T](capacity)
-	p := &Pursuit[T]{
-		gram: gram, width: width, capacity: capacity, stride: stride, tagMask: tagMask[T](width),
-		recursive: recursive, roundoff: Noise[T](), minPivot: leastPivot[T](),
-		reach: Aligned[T](width), ones: Aligned[T](width), rows: Aligned[T](capacity * width),
-		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity),
-		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: Aligned[int32](capacity),
-	}
+	p := newFactors(gram, width, capacity)
+	p.recursive, p.reach, p.ones, p.rows = recursive, Aligned[T](width), Aligned[T](width), Aligned[T](capacity*width)
 	for k := range p.ones {
 		p.ones[k] = 1
 	}
 	return p
+}
+
+// newFactors returns a Pursuit that still lacks the means to choose.
+func newFactors[T blas.Float](gram []T, width, capacity int) *Pursuit[T] {
+	stride := Width[T](capacity)
+	return &Pursuit[T]{
+		gram: gram, width: width, capacity: capacity, stride: stride, tagMask: tagMask[T](width),
+		roundoff: Noise[T](), minPivot: leastPivot[T](),
+		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity), column: Aligned[T](capacity),
+		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: Aligned[int32](capacity),
+	}
 }
 
 // Start begins a sample of the given squared norm. c holds its correlations with
@@ -71,13 +79,17 @@ func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 	if p.Limit > p.capacity || p.size >= p.Limit || other != nil && (other.Limit > other.capacity || other.size >= other.Limit) {
 		panic("span: no room for another atom")
 	}
-	pursue(p, other)
+	if p.screen != nil {
+		runScreened(p, other)
+	} else {
+		pursue(p, other)
+	}
 }
 
 // PairsWell reports whether two samples of so many atoms gain by running together.
-// They hide each other's latency, if the rows of both stay in cache.
+// They hide each other's latency, unless they have rows that would not both stay in cache.
 func (p *Pursuit[T]) PairsWell(atoms int) bool {
-	return 2*(atoms+3)*p.width*sizeOf[T]() <= firstLevelBytes
+	return p.screen != nil || 2*(atoms+3)*p.width*sizeOf[T]() <= firstLevelBytes
 }
 
 // Code returns the atoms in the order taken, their least-squares coefficients,
@@ -126,14 +138,20 @@ func (p *Pursuit[T]) choose() int {
 
 // take adds atom k if it helps, and reports whether to go on.
 func (p *Pursuit[T]) take(k int) bool {
+	for j := range p.size {
+		p.column[j] = p.rows[j*p.width+k]
+	}
+	return p.extend(k, p.c[k])
+}
+
+// extend is take, given the atom's correlation and its column.
+func (p *Pursuit[T]) extend(k int, c T) bool {
 	s, pivot := p.size, T(1)
-	for j := range s {
-		q := p.rows[j*p.width+k]
+	for j, q := range p.column[:s] {
 		l := q * p.inverse[j]
 		p.lower[s*p.stride+j] = l
 		pivot -= l * q
 	}
-	c := p.c[k]
 	if abs(c) <= p.noise || pivot <= p.minPivot {
 		return false
 	}

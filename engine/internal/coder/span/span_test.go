@@ -129,7 +129,7 @@ func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 	for atoms := 1; atoms < 300; atoms += 1 + atoms/20 {
 		for _, test := range []func(*testing.T, int){
 			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], turnMatchesTwin[float32], turnMatchesTwin[float64],
-			descendMatchesTwin[float32], descendMatchesTwin[float64],
+			descendMatchesTwin[float32], descendMatchesTwin[float64], quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
 		} {
 			test(t, atoms)
 		}
