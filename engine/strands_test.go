@@ -18,9 +18,15 @@ func longCorpus(t *testing.T) (Matrix, Settings) {
 
 func TestStrandsMatchPiecesOnAnyThreads(t *testing.T) {
 	Y, s := longCorpus(t)
-	// Twins are replaced, by samples that the strands have listed.
+	// Five atoms are of no use, and so are replaced by samples that the strands have listed.
+	for i := range Y.Rows {
+		Y.row(i)[0] = 0
+	}
 	D := Y.rows(0, s.Atoms).scaled(1)
-	copy(D.Data, D.rows(10, 15).Data)
+	for k := range 5 {
+		clear(D.row(k))
+		D.row(k)[0] = 1
+	}
 	site := Site{Start: &Start{D: D}, Threads: 1}
 	one, pieces := run(t, Y, s, site), runSites(t, cut(Y, Y.Rows/2), "line", s, site)[0]
 	expectClose(t, "atoms", one.D.Data, pieces.D.Data, 1e-9)
