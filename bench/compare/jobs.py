@@ -1,8 +1,9 @@
-"""Whole processes on a shard of 512 MB, which is in the page cache."""
+"""Whole processes, on shards that are in the page cache."""
 
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 from coding import PRECISIONS
 from measure import by_turns, print_table, ratio, seconds
@@ -31,29 +32,27 @@ def two_against_one(work: Workload) -> None:
         speedups = [ratio(times, "one thread", name) for name in ("two threads", "two ranks", "two jobs")]
         rows.append([precision, f"{statistics.median(times['one thread']):.2f}", *speedups])
     header = ["Precision", "One thread, seconds", "Two threads", "Two ranks", "Two separate jobs"]
-    print_table("One full pass of train, whole process", header, rows)
+    print_table("One full pass of train over 512 MB, whole process", header, rows)
 
 
 def file_to_file(work: Workload) -> None:
     Y, codes = work.split[0], work.folder / "long-codes.h5"
     set_problem(work.folder, Y, load(work.model, "D"))
-    shard, samples = work.long_shard, work.long_copies * len(Y)
 
-    def whole(precision: str) -> float:
+    def whole(precision: str, shard: Path) -> float:
         codes.unlink(missing_ok=True)
         flags = ("--coder", "omp", "--sparsity", SPARSITY, "--precision", precision, "--threads", 1)
         return seconds(lambda: cksvd("encode", shard, "--dict", work.model, "--out", codes, *flags))
 
-    def alone(precision: str) -> float:
-        return (
-            samples / coder_alone(f"{precision}/omp", work.folder, f"-test.benchtime={work.long_copies}x")["samples/s"]
-        )
+    def alone(precision: str, copies: int) -> float:
+        return copies * len(Y) / coder_alone(f"{precision}/omp", work.folder, f"-test.benchtime={copies}x")["samples/s"]
 
     rows = []
-    for precision in PRECISIONS:
-        times = by_turns({"whole": partial(whole, precision), "alone": partial(alone, precision)}, work.rounds)
-        rows.append(
-            [precision, *(f"{statistics.median(t):.2f}" for t in times.values()), ratio(times, "whole", "alone")]
-        )
-    header = ["Precision", "encode, seconds", "The coder alone", "Time over the coder's"]
-    print_table(f"Encoding {samples} samples by omp on one thread, file to file", header, rows)
+    for shard, copies in ((work.shard, 1), (work.long_shard, work.long_copies)):
+        for precision in PRECISIONS:
+            contenders = {"whole": partial(whole, precision, shard), "alone": partial(alone, precision, copies)}
+            times = by_turns(contenders, work.rounds)
+            medians = [f"{statistics.median(t):.2f}" for t in times.values()]
+            rows.append([str(copies * len(Y)), precision, *medians, ratio(times, "whole", "alone")])
+    header = ["Samples", "Precision", "encode, seconds", "The coder alone", "Time over the coder's"]
+    print_table("Encoding by omp on one thread, file to file", header, rows)
