@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
@@ -116,9 +118,7 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	c := consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
 		fit.Samples += int64(len(p.rows))
 		fit.NonZeros += int64(len(p.codes.Index))
-		for _, square := range p.codes.Error {
-			fit.SquaredError += square
-		}
+		fit.SquaredError += floats.Sum(p.codes.Error)
 		if emit == nil {
 			return nil
 		}
@@ -135,11 +135,16 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 // widen fills p.output.
 func (e *encoderOf[T]) widen(p *piece[T]) {
 	out := &p.output
-	out.Start, out.Index = sized(out.Start, len(p.codes.Start)), p.codes.Index
+	starts := sized(out.Start, len(p.codes.Start))
 	for i, start := range p.codes.Start {
-		out.Start[i] = int64(start)
+		starts[i] = int64(start)
 	}
-	out.Value = convert(sized(out.Value, len(p.codes.Value)), p.codes.Value)
+	out.Start, out.Index = starts, p.codes.Index
+	if values, wide := any(p.codes.Value).([]float64); wide {
+		out.Value = values
+	} else {
+		out.Value = convert(sized(out.Value, len(p.codes.Value)), p.codes.Value)
+	}
 	if e.center {
 		out.Mean = p.means[:len(p.rows)]
 	}
