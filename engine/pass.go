@@ -126,11 +126,13 @@ func (p *pass[T]) code(ctx context.Context, c *coder.Coder[T], r *reader[T], pie
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	Y, err := p.load(r, piece)
-	if err != nil {
-		return err
+	Y := p.load(r, piece)
+	if c.Code(Y, &piece.codes); piece.codes.Extreme {
+		if err := r.check(piece.rows, Y); err != nil {
+			return err
+		}
 	}
-	if c.Code(Y, &piece.codes); p.settings.Errors {
+	if p.settings.Errors {
 		return r.data.Err()
 	}
 	for i := range piece.rows {
@@ -142,16 +144,14 @@ func (p *pass[T]) code(ctx context.Context, c *coder.Coder[T], r *reader[T], pie
 }
 
 // load returns the piece's samples: in place if they are consecutive, else gathered where their residuals will go.
-func (p *pass[T]) load(r *reader[T], piece *piece[T]) ([]T, error) {
+func (p *pass[T]) load(r *reader[T], piece *piece[T]) []T {
 	rows := piece.rows
 	consecutive := true
 	for i := 1; consecutive && i < len(rows); i++ {
 		consecutive = rows[i] == rows[0]+int64(i)
 	}
 	if consecutive {
-		Y := r.rows(rows[0], len(rows), piece.residuals, piece.means)
-		return Y, r.check(rows[0], Y)
+		return r.rows(rows[0], len(rows), piece.residuals, piece.means)
 	}
-	// Scattered rows have been checked by the scan that led to them.
-	return r.gather(rows, piece.residuals, piece.means, piece.spare), nil
+	return r.gather(rows, piece.residuals, piece.means, piece.spare)
 }

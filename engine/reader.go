@@ -82,14 +82,11 @@ func removeMean[T blas.Float](centred, y []T) float64 {
 	return mean
 }
 
-// check refuses the samples Y, read from corpus row first on, unless they can be computed with.
-func (r *reader[T]) check(first int64, Y []T) error {
-	if usable[T](blas.SumSquares(Y)) {
-		return nil
-	}
-	for i := range len(Y) / r.dim {
+// check refuses the samples Y, read from the given rows, unless they can be computed with.
+func (r *reader[T]) check(rows []int64, Y []T) error {
+	for i, row := range rows {
 		if !usable[T](blas.SumSquares(Y[i*r.dim : (i+1)*r.dim])) {
-			return r.refusal(first + int64(i))
+			return r.refusal(row)
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package coder
 
 import (
+	"math"
+
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/span"
 )
@@ -71,8 +73,8 @@ func (c *Coder[T]) Adjust(s Settings) {
 	c.settings = s
 }
 
-// Code overwrites out, reusing its storage, with the codes of the rows of Y,
-// which must be finite. The same call always gives the same bits.
+// Code overwrites out, reusing its storage, with the codes of the rows of Y.
+// The same call always gives the same bits.
 func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	d := c.dictionary
 	rows := len(Y) / d.dim
@@ -104,7 +106,11 @@ func (c *Coder[T]) gather(Y []T, next int, out *Codes[T]) int {
 		y := Y[next*dim:][:dim]
 		scale, energy := measure(y)
 		s := sample{next, scale, energy}
-		if lambda := c.lambda(s); noAtoms || energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
+		unfit := false
+		if scale < 0x1p-100 {
+			out.Extreme, unfit = true, !(energy <= math.MaxFloat64)
+		}
+		if lambda := c.lambda(s); noAtoms || unfit || energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
 			if c.settings.Errors {
 				out.Error[next] = s.unscaled(energy)
 			}

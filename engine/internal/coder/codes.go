@@ -21,6 +21,9 @@ type Codes[T blas.Float] struct {
 	// Error, with Settings.Errors, is each row's ‖residual‖². A pursuit nearly always
 	// knows it for free, to three digits fewer than T holds.
 	Error []float64
+	// Extreme says that some row's norm is above 2¹⁰¹, about 2.5e30, or not finite. In the latter
+	// case its code is empty.
+	Extreme bool
 
 	_ span.Margin
 }
@@ -29,6 +32,7 @@ type Codes[T blas.Float] struct {
 func (out *Codes[T]) reset(rows int, errors bool) {
 	out.Start = resized(out.Start, rows+1)
 	clear(out.Start)
+	out.Extreme = false
 	out.Index, out.Value, out.Gain, out.Error = out.Index[:0], out.Value[:0], out.Gain[:0], out.Error[:0]
 	if errors {
 		out.Error = resized(out.Error, rows)

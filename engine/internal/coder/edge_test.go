@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"example.com/cksvd/blas"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -144,6 +145,25 @@ func TestGainsAreTheFallsInSquaredError(t *testing.T) {
 			}
 			if len(atoms) != 4 {
 				t.Fatalf("row %d has %d atoms", i, len(atoms))
+			}
+		}
+	}
+}
+
+func TestRowsThatAreNotFiniteAreFlaggedAndPassedOver(t *testing.T) {
+	t.Run("f32", flagsExtremes[float32])
+	t.Run("f64", flagsExtremes[float64])
+}
+
+func flagsExtremes[T blas.Float](t *testing.T) {
+	for _, s := range everyCoder(1, 0.1) {
+		c := New(dictionaryOf[T](identity(2)), s)
+		var out Codes[T]
+		for _, v := range []float64{math.NaN(), math.Copysign(math.NaN(), -1), math.Inf(1), math.Inf(-1), 3e30, 1e29, 1} {
+			c.Code([]T{1, 0, 0, T(v), 0, 0, 0, 1}, &out)
+			finite, atoms := v-v == 0, out.Start[2]-out.Start[1]
+			if out.Extreme != (!finite || v > 1e30) || finite != (atoms == 1) || len(out.Index) != 2+int(atoms) {
+				t.Errorf("%s, with %g: flagged %v, rows start at %d", nameOf(s), v, out.Extreme, out.Start)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // measure returns a power of two that brings y to a norm near 1 with no
-// rounding, and the squared norm of y so scaled.
+// rounding, and the squared norm of y so scaled. If y is not finite, the power is tiny.
 func measure[T blas.Float](y []T) (scale, energy float64) {
 	energy = blas.SumSquares(y)
 	if unsafe.Sizeof(y[0]) == 4 {
