@@ -31,7 +31,7 @@ func shortlist(g *gen) {
 	if g.precision != single {
 		return
 	}
-	g.open("shortlist16", "(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, next *int16) int")
+	g.open("shortlist16", "(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int")
 	scores, rowBytes := g.base("scores"), g.length("base")
 	g.ADDQ(rowBytes, rowBytes)
 	least := coarseScores(g, scores, rowBytes)

@@ -43,7 +43,7 @@ func plainQuantise[T blas.Float](to []int16, from []T, scale T) {
 // plainShortlist sets scores = |base − Σⱼ weight[j]·rows[index[j]]| in coarse numbers,
 // where sums may wrap around on the way. It lists in found, as far as that has room,
 // the atoms that score within window of the best, and returns how many it listed.
-func plainShortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int) int {
+func plainShortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16) int {
 	copy(scores, base)
 	for j, k := range index {
 		for i, g := range rows[int(k)*len(base):][:len(base)] {
@@ -56,7 +56,7 @@ func plainShortlist(found []int32, scores, base, rows []int16, index []int32, we
 		best = max(best, int(scores[k]))
 	}
 	for k, v := range scores {
-		if int(v) >= best-window && n < len(found) {
+		if int(v) >= best-int(window) && n < len(found) {
 			found[n] = int32(k)
 			n++
 		}

@@ -56,7 +56,7 @@ more2:
 	VZEROUPPER
 	RET
 
-// func shortlist16(found []int32, scores []int16, base []int16, rows []int16, index []int32, weight []int16, window int, next *int16) int
+// func shortlist16(found []int32, scores []int16, base []int16, rows []int16, index []int32, weight []int16, window int16, next *int16) int
 // Requires: AVX, AVX2, BMI, MMX+
 TEXT ·shortlist16(SB), NOSPLIT, $0-168
 	MOVQ   scores_base+24(FP), AX

@@ -38,7 +38,7 @@ func TestShortlistMatchesItsTwin(t *testing.T) {
 		return numbers
 	}
 	for turn := range 600 {
-		stride, room, window := 64*(1+turn%7), 1+rng.IntN(20), rng.IntN(1<<rng.IntN(15))
+		stride, room, window := 64*(1+turn%7), 1+rng.IntN(20), int16(rng.IntN(1<<rng.IntN(15)))
 		index := []int32{4, 0, 2, 4, 1}[:turn%6]
 		base, rows, weight := random(stride), random(5*stride), random(len(index))
 		gotFound, gotList := within[int32](room)

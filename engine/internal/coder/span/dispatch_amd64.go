@@ -86,7 +86,7 @@ func quantise[T blas.Float](to []int16, from []T, scale T) {
 	}
 }
 
-func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, next *int16) int {
+func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int {
 	if avx2 {
 		return shortlist16(found, scores, base, rows, index, weight, window, next)
 	}
@@ -115,7 +115,7 @@ func quantise32(to *int16, from unsafe.Pointer, n int, scale float32)
 func quantise64(to *int16, from unsafe.Pointer, n int, scale float64)
 
 //go:noescape
-func shortlist16(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, next *int16) int
+func shortlist16(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
 
 //go:noescape
 func rank32(ranks, index []int32)

@@ -19,7 +19,7 @@ func rank(ranks, index []int32) { plainRank(ranks, index) }
 
 func quantise[T blas.Float](to []int16, from []T, scale T) { plainQuantise(to, from, scale) }
 
-func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int, _ *int16) int {
+func shortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, _ *int16) int {
 	return plainShortlist(found, scores, base, rows, index, weight, window)
 }
 

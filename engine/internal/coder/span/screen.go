@@ -76,14 +76,14 @@ func (p *Pursuit[T]) nominate(next *Pursuit[T]) {
 	for j, x := range p.value[:p.size] {
 		s.moved[j] = x - s.baseCode[j]
 		w := s.moved[j] * s.scale
-		if !(w*w < math.MaxInt16*math.MaxInt16) {
+		if abs(w) >= math.MaxInt16 {
 			doubt = coarseOne
 		}
 		s.weight[j], doubt = int16(math.RoundToEven(float64(w))), doubt+abs(w)/coarseOne
 	}
 	index := p.index[:p.size]
 	if s.found = s.found[:mostCandidates+1]; doubt < coarseOne/4 {
-		s.found = s.found[:shortlist(s.found, s.scores, s.base, s.rows, index, s.weight[:p.size], int(2*doubt)+1, nextRow)]
+		s.found = s.found[:shortlist(s.found, s.scores, s.base, s.rows, index, s.weight[:p.size], int16(2*doubt)+1, nextRow)]
 	}
 	// If rounding has broken the bound on the correlations, the list may be anything.
 	if n := len(s.found); n > mostCandidates || n == 0 || int(s.found[n-1]) >= p.width {
