@@ -143,7 +143,10 @@ func (e *encoderOf[T]) widen(p *piece[T]) {
 	if values, wide := any(p.codes.Value).([]float64); wide {
 		out.Value = values
 	} else {
-		out.Value = convert(sized(out.Value, len(p.codes.Value)), p.codes.Value)
+		// Adding to zeros takes a third of the time of a loop in Go.
+		out.Value = sized(out.Value, len(p.codes.Value))
+		clear(out.Value)
+		blas.Scatter(out.Value, p.codes.Value, []int32{0}, []float64{1})
 	}
 	if e.center {
 		out.Mean = p.means[:len(p.rows)]

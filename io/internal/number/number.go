@@ -106,13 +106,6 @@ func Convert[T Real](dst []T, raw []byte, t Type) {
 	}
 }
 
-// Cast fills dst from the first len(dst) numbers of src.
-func Cast[To, From stored](dst []To, src []From) {
-	for i, v := range src[:len(dst)] {
-		dst[i] = To(v)
-	}
-}
-
 func convertSwapped[T Real](dst []T, raw []byte, t Type) {
 	var block [64]uint64
 	swapped := Bytes(block[:])

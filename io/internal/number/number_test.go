@@ -70,3 +70,27 @@ func TestEveryHalf(t *testing.T) {
 	}
 	check(t, Bytes(all), Type{Kind: Float, Size: 2})
 }
+
+func castsEach[To, From Real](t *testing.T, values []float64) {
+	for _, n := range []int{0, longRun - 1, longRun, longRun + 13} {
+		from, to := View[From](make([]byte, 8*n+1)[1:])[:n], make([]To, n+1)
+		for i := range from {
+			from[i] = From(values[i%len(values)])
+		}
+		Cast(to[:n], from)
+		want := make([]To, n+1)
+		for i, v := range from {
+			want[i] = To(v)
+		}
+		if !slices.Equal(Bytes(to), Bytes(want)) {
+			t.Errorf("%d of %T as %T:\n got %g\nwant %g", n, from, to, to, want)
+		}
+	}
+}
+
+func TestCastOfLongRunsMatchesGo(t *testing.T) {
+	values := []float64{0.1, -1e-42, 1e-60, 1e60, math.Inf(-1), math.NaN(), 1 + 0x1p-24}
+	castsEach[float32, float64](t, values)
+	castsEach[float64, float32](t, values)
+	castsEach[float64, float64](t, values)
+}
