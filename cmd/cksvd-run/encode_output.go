@@ -60,9 +60,13 @@ func (o *codesOutput) fill(ctx context.Context, encoder *engine.Encoder, data *c
 	}
 	bar := newProgress(label, data.Len())
 	defer bar.Finish()
+	advance, end := data.Sweep()
+	defer end()
 	var writing time.Duration
 	fit, err := encoder.Encode(ctx, data, func(codes *engine.Codes) error {
-		bar.Add(int64(len(codes.Start) - 1))
+		samples := int64(len(codes.Start) - 1)
+		bar.Add(samples)
+		advance(samples)
 		began := time.Now()
 		err := o.writer.Append(codes.Start, codes.Index, codes.Value, codes.Mean)
 		writing += time.Since(began)

@@ -94,14 +94,3 @@ func (m *Mapping) Close() {
 		m.pages, m.Bytes = nil, nil
 	}
 }
-
-// Prefetch starts reading mapped bytes from the disk and does not wait for them.
-func Prefetch(mapped []byte) {
-	// Linux cuts each request to the device's read-ahead window, which is 128 KiB by default.
-	const window = 128 << 10
-	start := uintptr(unsafe.Pointer(unsafe.SliceData(mapped)))
-	end := start + uintptr(len(mapped))
-	for at := start &^ uintptr(os.Getpagesize()-1); at < end; at += window {
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, at, min(window, end-at), unix.MADV_WILLNEED) // only advice
-	}
-}
