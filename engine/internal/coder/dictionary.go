@@ -73,7 +73,12 @@ func (d *Dictionary[T]) Set(D []float64) {
 }
 
 func (d *Dictionary[T]) coarseGram() *span.Coarse[T] {
-	d.makeCoarse.Do(func() { d.coarse = span.NewCoarse(d.gram, d.width) })
+	d.makeCoarse.Do(func() {
+		d.coarse = span.NewCoarse(d.gram, d.width)
+		if d.gram[0] != 0 { // Set has been called
+			d.coarse.Update()
+		}
+	})
 	return d.coarse
 }
 

@@ -17,16 +17,15 @@ type Coarse[T blas.Float] struct {
 	rows   []int16
 }
 
-// NewCoarse returns a copy of a Gram matrix that has rows of width.
+// NewCoarse returns room for a copy of a Gram matrix that has rows of width. Update fills it.
 func NewCoarse[T blas.Float](gram []T, width int) *Coarse[T] {
 	const pair = linePairBytes / 2
 	c := &Coarse[T]{gram: gram, width: width, stride: Stride[int16]((width + pair - 1) / pair * pair)}
 	c.rows = Aligned[int16](len(gram) / width * c.stride)
-	c.Update()
 	return c
 }
 
-// Update follows a change in the Gram matrix.
+// Update copies the Gram matrix as it now is.
 func (c *Coarse[T]) Update() {
 	for k := range len(c.gram) / c.width {
 		quantise(c.rows[k*c.stride:][:c.width], c.gram[k*c.width:][:c.width], coarseOne)
