@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
@@ -118,7 +116,11 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	c := consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
 		fit.Samples += int64(len(p.rows))
 		fit.NonZeros += int64(len(p.codes.Index))
-		fit.SquaredError += floats.Sum(p.codes.Error)
+		squares := 0.0 // not by floats.Sum, whose rounding depends on where a slice lies
+		for _, square := range p.codes.Error {
+			squares += square
+		}
+		fit.SquaredError += squares
 		if emit == nil {
 			return nil
 		}

@@ -42,8 +42,9 @@ type run struct {
 	// Items below begun have been claimed, all below made are ready, and those below freed are gone.
 	begun, made, freed int
 	// These two are by item, modulo Slots.
-	slotOf    []int
-	isMade    []bool
+	slotOf []int
+	isMade []bool
+
 	free      []int
 	exhausted bool
 	consumers []consumer
