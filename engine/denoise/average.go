@@ -2,8 +2,8 @@ package denoise
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
+
+	"example.com/cksvd/engine/internal/parallel"
 )
 
 // canvas averages the estimates of all overlapping patches of an image.
@@ -62,22 +62,15 @@ func (c *canvas) paint(ctx context.Context, o Options, stage string, t tiling, n
 	for i := range workers {
 		workers[i] = newWorker()
 	}
+	corners := make([][]int, len(workers))
 	for parity := range 4 {
-		var next atomic.Int64
-		var threads sync.WaitGroup
-		for _, work := range workers {
-			threads.Go(func() {
-				var corners []int
-				for tile := int(next.Add(1) - 1); tile < rows*columns && ctx.Err() == nil; tile = int(next.Add(1) - 1) {
-					if i, j := tile/columns, tile%columns; i%2*2+j%2 == parity {
-						corners = c.corners(corners[:0], down[i:], across[j:], t.skip)
-						work(corners)
-						done(1)
-					}
-				}
-			})
-		}
-		threads.Wait()
+		parallel.Do(len(workers), rows*columns, func(thread, tile int) {
+			if i, j := tile/columns, tile%columns; i%2*2+j%2 == parity && ctx.Err() == nil {
+				corners[thread] = c.corners(corners[thread][:0], down[i:], across[j:], t.skip)
+				workers[thread](corners[thread])
+				done(1)
+			}
+		})
 	}
 	c.divide()
 	return context.Cause(ctx)
