@@ -7,9 +7,9 @@ import (
 
 // quantise takes a multiple of eight numbers.
 func quantise(g *gen) {
-	g.begin("quantise", "(to *int16, from *T, n int, scale T)")
-	to, from, scale, at := g.word("to"), g.word("from"), g.broadcast(g.parameter("scale")), g.zero()
-	g.stride(at, g.word("n"), 8, func() {
+	g.begin("quantise", "(to []int16, from []T, scale T)")
+	to, from, scale, at := g.base("to"), g.base("from"), g.broadcast(g.parameter("scale")), g.zero()
+	g.stride(at, g.length("to"), 8, func() {
 		low, high := g.YMM(), g.YMM()
 		g.op("VMULP?", g.element(from, at), scale, low)
 		if g.precision == single {
@@ -124,8 +124,8 @@ func (g *gen) broadcastWord(from Op) reg.VecVirtual {
 
 // fetch asks for some numbers of a row.
 func fetch(g *gen) {
-	g.begin("fetch", "(row *T, index []int32)")
-	row, index, k := g.word("row"), g.base("index"), g.GP64()
+	g.begin("fetch", "(row []T, index []int32)")
+	row, index, k := g.base("row"), g.base("index"), g.GP64()
 	g.repeat(g.length("index"), func(j reg.Register) {
 		g.MOVLQSX(Mem{Base: index, Index: j, Scale: 4}, k)
 		g.PREFETCHT0(g.element(row, k))

@@ -5,8 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func turn(g *gen) {
-	g.begin("turn", "(p *byte, base *T, s int, scale, along, lean T) int")
+func advance(g *gen) {
+	g.begin("advance", "(p *byte, base []T, s int, scale, offsetStep, slopeStep T) int")
 	field := g.fields("path", g.word("p"))
 	count, rowBytes, weight := g.word("s"), g.bytes(field("stride")), g.load(field("weight"))
 	row, offsets, slopes := g.load(rowBytes), g.load(field("offset")), g.load(field("slope"))
@@ -14,16 +14,16 @@ func turn(g *gen) {
 	g.ADDQ(field("rows"), row)
 	spills := g.spills(7)
 	scale := spills.keep(g.broadcast(g.parameter("scale")))
-	along, lean := g.broadcast(g.parameter("along")), g.broadcast(g.parameter("lean"))
+	offsetStep, slopeStep := g.broadcast(g.parameter("offsetStep")), g.broadcast(g.parameter("slopeStep"))
 
 	// move stores one vector of the new row, and returns the new offset and slope.
 	move := func(s strip, i int, q reg.VecVirtual) (offset, slope reg.VecVirtual) {
 		g.op("VMULP?", scale, q, q)
 		g.VMOVUPS(q, s.in(row, i))
 		offset, slope = g.vector(s.in(offsets, i)), q
-		g.op("VFNMADD231P?", q, along, offset)
+		g.op("VFNMADD231P?", q, offsetStep, offset)
 		g.VMOVUPS(offset, s.in(offsets, i))
-		g.op("VFMADD213P?", s.in(slopes, i), lean, slope)
+		g.op("VFMADD213P?", s.in(slopes, i), slopeStep, slope)
 		g.VMOVUPS(slope, s.in(slopes, i))
 		return offset, slope
 	}
@@ -39,7 +39,7 @@ func turn(g *gen) {
 	})
 
 	g.Comment("Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.")
-	base, bounds, signs := g.word("base"), g.load(field("bound")), g.signBits()
+	base, bounds, signs := g.base("base"), g.load(field("bound")), g.signBits()
 	noise, minGap := g.broadcast(field("noise")), g.broadcast(field("minGap"))
 	g.VXORPS(signs, minGap, minGap)
 	noiseAt, minGapAt := spills.keep(noise), spills.keep(minGap)
@@ -64,8 +64,8 @@ func turn(g *gen) {
 }
 
 func descend(g *gen) {
-	g.begin("descend", "(c, row, penalty *T, width int, tagMask int, step, lambda T) int")
-	c, row, penalty, width := g.word("c"), g.word("row"), g.word("penalty"), g.word("width")
+	g.begin("descend", "(c, row, penalty []T, tagMask int, step, lambda T) int")
+	c, row, penalty, width := g.base("c"), g.base("row"), g.base("penalty"), g.length("c")
 	step, lambda, signs := g.broadcast(g.parameter("step")), g.broadcast(g.parameter("lambda")), g.signBits()
 	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, false, inRegister)
 	g.strips(g.bytes(width), func(s strip) {

@@ -16,12 +16,12 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: go generate ./blas/...")
 	}
-	const vector, span = "blas/internal/vector", "engine/internal/coder/span"
+	const vector, coder = "blas/internal/vector", "engine/internal/coder/kernel"
 	for path, kernels := range map[string][]func(*gen){
 		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
-		span + "/pursuit_amd64.s":   {pursueOMP, pursueORMP, substitute, rank},
-		span + "/lasso_amd64.s":     {turn, descend},
-		span + "/coarse_amd64.s":    {quantise, shortlist, fetch},
+		coder + "/pursuit_amd64.s":  {pursueOMP, pursueORMP, substitute, rank},
+		coder + "/lasso_amd64.s":    {advance, descend},
+		coder + "/coarse_amd64.s":   {quantise, shortlist, fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

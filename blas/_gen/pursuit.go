@@ -8,7 +8,7 @@ import (
 func pursueOMP(g *gen)  { pursue(g, "omp", false) }
 func pursueORMP(g *gen) { pursue(g, "ormp", true) }
 
-// pursuit writes the steps of span.Pursuit.
+// pursuit writes the steps of kernel.Pursuit.
 type pursuit struct {
 	*gen
 	field     func(string) Mem
@@ -102,25 +102,25 @@ func (p pursuit) update() reg.Register {
 	return top.winner(p.field("width"))
 }
 
-// gains returns ORMP's score, which brings reach up to date on the way.
+// gains returns ORMP's score, which brings distance up to date on the way.
 func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(strip, int, reg.VecVirtual, reg.VecVirtual) reg.VecVirtual {
 	const greaterThan = 0x1e
 	inverse, least := p.broadcast(p.at("inverse", last)), store(p.broadcast(p.field("minPivot")))
 	noise := p.broadcast(p.field("noise"))
 	p.op("VMULP?", noise, noise, noise)
 	floor := store(noise)
-	from, to := p.load(p.field("reach")), p.load(p.field("reach"))
+	from, to := p.load(p.field("distance")), p.load(p.field("distance"))
 	p.TESTQ(last, last)
 	p.CMOVQEQ(p.field("ones"), from)
 	return func(s strip, i int, q, c reg.VecVirtual) reg.VecVirtual {
-		reach := q
-		p.op("VMULP?", q, q, reach)
-		p.op("VFNMADD213P?", s.in(from, i), inverse, reach)
-		p.VMOVUPS(reach, s.in(to, i))
+		distance := q
+		p.op("VMULP?", q, q, distance)
+		p.op("VFNMADD213P?", s.in(from, i), inverse, distance)
+		p.VMOVUPS(distance, s.in(to, i))
 		p.op("VFMSUB213P?", floor, c, c)
-		p.op("VDIVP?", reach, c, c)
-		p.op("VCMPP?", U8(greaterThan), least, reach, reach)
-		p.VANDPS(reach, c, c)
+		p.op("VDIVP?", distance, c, c)
+		p.op("VCMPP?", U8(greaterThan), least, distance, distance)
+		p.VANDPS(distance, c, c)
 		return c
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
 // BlockRows is the most samples that share one CBLAS product. Code is fastest
@@ -13,7 +13,7 @@ const BlockRows = 256
 
 // Coder codes samples on one thread, in scratch memory of its own.
 type Coder[T blas.Float] struct {
-	_ span.Margin
+	_ kernel.Padding
 
 	dictionary *Dictionary[T]
 	settings   Settings
@@ -24,13 +24,13 @@ type Coder[T blas.Float] struct {
 	residual      []T
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
-	pursuits [2]*span.Pursuit[T]
+	pursuits [2]*kernel.Pursuit[T]
 
-	path    *span.Path[T]
-	support *support[T]
-	drafts  []draft[T]
+	path     *kernel.Path[T]
+	support  *support[T]
+	iterates []iterate[T]
 
-	_ span.Margin
+	_ kernel.Padding
 }
 
 // sample is a row that needs at least one atom.
@@ -47,19 +47,19 @@ func (s sample) unscaled(energy float64) float64 { return energy / s.scale / s.s
 func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	c := &Coder[T]{
 		dictionary: d, settings: s,
-		block: make([]sample, 0, BlockRows), scaled: span.Aligned[T](BlockRows * d.dim),
-		correlations: span.Aligned[T](BlockRows * d.width), residual: span.Aligned[T](d.dim),
-		places: counting(d.atoms), ranks: span.Aligned[int32](d.atoms + span.RankSlack),
+		block: make([]sample, 0, BlockRows), scaled: kernel.Aligned[T](BlockRows * d.dim),
+		correlations: kernel.Aligned[T](BlockRows * d.width), residual: kernel.Aligned[T](d.dim),
+		places: counting(d.atoms), ranks: kernel.Aligned[int32](d.atoms + kernel.RankSlack),
 	}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
-		c.makePursuits(capacity, s.Method == OMP && span.ScreeningPays[T](d.atoms, capacity))
+		c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays[T](d.atoms, capacity))
 	case LARS:
-		c.path, c.drafts = span.NewPath(d.gram, d.penalty, capacity), newDrafts[T](BlockRows, capacity)
+		c.path, c.iterates = kernel.NewPath(d.gram, d.penalty, capacity), newIterates[T](BlockRows, capacity)
 	case Lasso:
-		c.path, c.support = span.NewPath(d.gram, d.penalty, d.rank()), newSupport(d)
-		c.drafts = newDrafts[T](BlockRows, c.support.capacity)
+		c.path, c.support = kernel.NewPath(d.gram, d.penalty, d.rank()), newSupport(d)
+		c.iterates = newIterates[T](BlockRows, c.support.capacity)
 	}
 	return c
 }
@@ -83,12 +83,12 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	}
 	out.reset(rows, c.settings.Errors)
 	for next := 0; next < rows; {
-		next = c.gather(Y, next, out)
+		next = c.fillBlock(Y, next, out)
 		blas.AddCorrelations(c.correlations[:len(c.block)*d.width], c.scaled[:len(c.block)*d.dim], d.unit, d.dim)
 		if c.path == nil {
 			c.pursue(out)
 		} else {
-			c.shrink(out)
+			c.solveLasso(out)
 		}
 	}
 	// Rows that were passed over end where they start.
@@ -97,9 +97,9 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	}
 }
 
-// gather fills the block from row next on, passing over samples whose norm alone
+// fillBlock takes samples from row next on, passing over samples whose norm alone
 // shows that their code is empty. It returns the first row not looked at.
-func (c *Coder[T]) gather(Y []T, next int, out *Codes[T]) int {
+func (c *Coder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 	dim, noAtoms := c.dictionary.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
 	c.block = c.block[:0]
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {

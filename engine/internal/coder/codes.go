@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
 // Codes is a sparse matrix in CSR form, a row for each sample. No value is zero.
 // Without Settings.Sorted, a pursuit's atoms are in the order of selection and the
 // others' in no particular order.
 type Codes[T blas.Float] struct {
-	_ span.Margin
+	_ kernel.Padding
 
 	Start []int32 // row i is Start[i] up to Start[i+1]
 	Index []int32
@@ -25,7 +25,7 @@ type Codes[T blas.Float] struct {
 	// case its code is empty.
 	Extreme bool
 
-	_ span.Margin
+	_ kernel.Padding
 }
 
 // reset makes every one of so many rows empty.
@@ -42,17 +42,17 @@ func (out *Codes[T]) reset(rows int, errors bool) {
 // emit appends the code of s, found for unit atoms and the scaled sample. gain
 // may be nil.
 func (c *Coder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
-	first, unscale, shrink := len(out.Index), 1/s.scale, c.dictionary.shrink
+	first, unscale, inverseNorm := len(out.Index), 1/s.scale, c.dictionary.inverseNorm
 	places := c.places[:len(index)]
 	if c.settings.Sorted {
 		places = c.ranks[:len(index)]
-		span.Rank(places, index)
+		kernel.Rank(places, index)
 	}
 	out.Index, out.Value = resized(out.Index, first+len(index)), resized(out.Value, first+len(index))
 	indices, values, value := out.Index[first:], out.Value[first:], value[:len(index)]
 	zeros := false
 	for j, k := range index {
-		v := T(float64(value[j]) * shrink[k] * unscale)
+		v := T(float64(value[j]) * inverseNorm[k] * unscale)
 		indices[places[j]], values[places[j]] = k, v
 		if v == 0 {
 			zeros = true

@@ -5,32 +5,32 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
-// draft is the code of one sample of the block while it is being found.
-type draft[T blas.Float] struct {
+// iterate is the code of one sample of the block while it is being found.
+type iterate[T blas.Float] struct {
 	index []int32
 	value []T
 	done  bool
 }
 
-func newDrafts[T blas.Float](count, capacity int) []draft[T] {
-	drafts := make([]draft[T], count)
+func newIterates[T blas.Float](count, capacity int) []iterate[T] {
+	iterates := make([]iterate[T], count)
 	index, value := make([]int32, count*capacity), make([]T, count*capacity)
-	for i := range drafts {
+	for i := range iterates {
 		from, to := i*capacity, (i+1)*capacity
-		drafts[i] = draft[T]{index: index[from:from:to], value: value[from:from:to]}
+		iterates[i] = iterate[T]{index: index[from:from:to], value: value[from:from:to]}
 	}
-	return drafts
+	return iterates
 }
 
-// shrink codes the block by LARS or the lasso. Sweeps finish whatever the
+// solveLasso codes the block by LARS or the lasso. Sweeps finish whatever the
 // homotopy could not.
-func (c *Coder[T]) shrink(out *Codes[T]) {
-	drafts, sweeps := c.drafts[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
-	for i := range drafts {
-		x := &drafts[i]
+func (c *Coder[T]) solveLasso(out *Codes[T]) {
+	iterates, sweeps := c.iterates[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
+	for i := range iterates {
+		x := &iterates[i]
 		x.index, x.value, x.done = x.index[:0], x.value[:0], false
 		if !sweeps {
 			var lambda float64
@@ -38,8 +38,8 @@ func (c *Coder[T]) shrink(out *Codes[T]) {
 			x.index, x.value = c.path.Code(lambda, x.index, x.value)
 		}
 	}
-	c.sweep(drafts, sweeps)
-	for i, x := range drafts {
+	c.sweep(iterates, sweeps)
+	for i, x := range iterates {
 		c.emit(out, c.block[i], x.index, x.value, nil)
 		if s := c.block[i]; c.settings.Errors {
 			out.Error[s.row] = s.unscaled(c.trueEnergy(i, x.index, x.value))
@@ -64,17 +64,17 @@ func (d *Dictionary[T]) longPath() int {
 func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 	p, s := c.path, c.block[i]
 	limit := c.dictionary.rank()
-	turns := 8*limit + 32
+	breakpoints := 8*limit + 32
 	if c.settings.Method == LARS {
 		limit = min(limit, c.settings.Sparsity)
-		turns = 4*c.settings.Sparsity + 8
+		breakpoints = 4*c.settings.Sparsity + 8
 	}
-	target := c.maxEnergy(s) - energyDoubt[T](s)
+	target := c.maxEnergy(s) - energyRoundoff[T](s)
 	canGiveUp := c.settings.maySweep()
 	if canGiveUp && c.settings.Solver == Auto {
 		limit = min(limit, c.dictionary.longPath())
 	}
-	trusted := T(math.Sqrt(float64(span.Noise[T]())))
+	trusted := T(math.Sqrt(float64(kernel.Noise[T]())))
 
 	p.Start(c.correlationRow(i), s.energy)
 	clear(c.correlationRow(i))
@@ -88,27 +88,27 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 		lambda = min(lambda, max(entry, exit))
 		// Rounding can leave both overdue. An exit then comes first, and before any
 		// stop, because until it has the code holds a pair that cancels.
-		if turns <= 0 && exit < previous {
+		if breakpoints <= 0 && exit < previous {
 			return lambda, !canGiveUp
 		}
 		if exit >= lambda {
 			p.Leave(place)
-			turns--
+			breakpoints--
 			continue
 		}
 		switch pivot := p.Pivot(); {
 		case canGiveUp && (pivot < trusted || p.Size() == limit):
 			return lambda, false
 		case pivot == 0 || p.Size() == c.dictionary.rank():
-			p.Bar()
+			p.Exclude()
 			lambda = previous
 		case p.Size() == limit:
 			return lambda, true
-		case p.Spoils(pivot):
+		case p.IllConditioned(pivot):
 			return lambda, !canGiveUp
 		default:
 			p.Enter(pivot)
-			turns--
+			breakpoints--
 		}
 	}
 }

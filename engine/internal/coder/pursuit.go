@@ -4,16 +4,16 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
 func (c *Coder[T]) makePursuits(capacity int, screened bool) {
 	d := c.dictionary
 	for i := range c.pursuits {
 		if screened {
-			c.pursuits[i] = span.NewScreened(d.coarseGram(), capacity)
+			c.pursuits[i] = kernel.NewScreened(d.coarseGram(), capacity)
 		} else {
-			c.pursuits[i] = span.NewPursuit(d.gram, d.width, capacity, c.settings.Method == ORMP)
+			c.pursuits[i] = kernel.NewPursuit(d.gram, d.width, capacity, c.settings.Method == ORMP)
 		}
 	}
 }
@@ -36,22 +36,22 @@ func (c *Coder[T]) pursue(out *Codes[T]) {
 	}
 }
 
-func (c *Coder[T]) begin(p *span.Pursuit[T], i int) {
+func (c *Coder[T]) begin(p *kernel.Pursuit[T], i int) {
 	s := c.block[i]
 	p.Start(c.correlationRow(i), T(s.energy))
 	p.Limit, p.MinGain = min(c.settings.Sparsity, c.dictionary.rank()), T(c.minGain(s))
 	p.Target = T(math.Inf(-1))
 	if c.settings.MaxError > 0 {
-		p.Target = T(c.maxEnergy(s) + energyDoubt[T](s))
+		p.Target = T(c.maxEnergy(s) + energyRoundoff[T](s))
 	}
 }
 
-// energyDoubt is how wrong a residual's squared norm may be when it is found by
+// energyRoundoff is how wrong a residual's squared norm may be when it is found by
 // subtraction from the sample's.
-func energyDoubt[T blas.Float](s sample) float64 { return 4 * float64(span.Noise[T]()) * s.energy }
+func energyRoundoff[T blas.Float](s sample) float64 { return 4 * float64(kernel.Noise[T]()) * s.energy }
 
 // finish emits the code of a pursuit that has stopped.
-func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
+func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 	s := c.block[i]
 	if p.Energy <= p.Target {
 		c.confirmError(p, i)
@@ -77,9 +77,9 @@ func (c *Coder[T]) finish(p *span.Pursuit[T], i int, out *Codes[T]) {
 
 // confirmError lets the true residual decide when a pursuit has stopped too near
 // MaxError for its own arithmetic to tell.
-func (c *Coder[T]) confirmError(p *span.Pursuit[T], i int) {
+func (c *Coder[T]) confirmError(p *kernel.Pursuit[T], i int) {
 	bound := c.maxEnergy(c.block[i])
-	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyDoubt[T](c.block[i]); p.Run(nil) {
+	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyRoundoff[T](c.block[i]); p.Run(nil) {
 		index, value, _ := p.Code()
 		energy := c.trueEnergy(i, index, value)
 		if energy <= bound || len(index) == taken || len(index) == p.Limit {
@@ -92,12 +92,12 @@ func (c *Coder[T]) confirmError(p *span.Pursuit[T], i int) {
 // cancelling reports whether the squares of coefficients are so large that rounding
 // in the Gram matrix may have spoilt them, as when atoms are nearly dependent.
 func cancelling[T blas.Float](squares float64, s sample) bool {
-	return !(float64(span.Noise[T]())*squares < 1e-4*s.energy)
+	return !(float64(kernel.Noise[T]())*squares < 1e-4*s.energy)
 }
 
 // keepBest takes a pursuit back to the step that had the least true residual,
 // and returns its squared norm.
-func (c *Coder[T]) keepBest(p *span.Pursuit[T], i, size int) float64 {
+func (c *Coder[T]) keepBest(p *kernel.Pursuit[T], i, size int) float64 {
 	best, least := 0, math.Inf(1)
 	for doubtful := true; doubtful; size-- {
 		p.Truncate(size)

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
-// support solves the lasso exactly on the atoms that a draft uses. With their
+// support solves the lasso exactly on the atoms that an iterate uses. With their
 // signs held it is a quadratic, so one Newton step lands on its minimiser, unless
 // a coefficient reaches zero on the way: then that atom leaves, and the step is
 // taken again. The arithmetic is float64 in either precision.
 type support[T blas.Float] struct {
-	_ span.Margin
+	_ kernel.Padding
 
 	dictionary *Dictionary[T]
 	capacity   int // sweeps may hold more atoms than can be independent
@@ -27,21 +27,21 @@ type support[T blas.Float] struct {
 	gradient  []float64 // downhill
 	direction []float64
 
-	_ span.Margin
+	_ kernel.Padding
 }
 
 func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
 	capacity := min(d.atoms, d.dim+d.dim/4+8)
 	return &support[T]{
 		dictionary: d, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*d.dim),
-		factor: span.Aligned[float64](capacity * capacity), value: span.Aligned[float64](capacity),
-		gradient: span.Aligned[float64](capacity), direction: span.Aligned[float64](capacity),
+		factor: kernel.Aligned[float64](capacity * capacity), value: kernel.Aligned[float64](capacity),
+		gradient: kernel.Aligned[float64](capacity), direction: kernel.Aligned[float64](capacity),
 	}
 }
 
 // solve moves x, whose residual has the given correlations. Coefficients that end
 // at negligible or less are dropped.
-func (s *support[T]) solve(x *draft[T], correlation []T, lambda, negligible T) {
+func (s *support[T]) solve(x *iterate[T], correlation []T, lambda, negligible T) {
 	prune(x, 0)
 	s.size, s.stride = len(x.index), len(x.index)
 	for j, k := range x.index {
@@ -61,7 +61,7 @@ func (s *support[T]) solve(x *draft[T], correlation []T, lambda, negligible T) {
 }
 
 // prune drops the coefficients whose magnitude is at most least.
-func prune[T blas.Float](x *draft[T], least T) {
+func prune[T blas.Float](x *iterate[T], least T) {
 	n := 0
 	for j, v := range x.value {
 		if abs(v) > least {
@@ -77,7 +77,7 @@ func (s *support[T]) row(i int) []float64 { return s.factor[i*s.stride:][:s.stri
 // factorise adds a ridge the size of rounding error. If the atoms are dependent,
 // the step then runs along their null direction until one of them leaves.
 func (s *support[T]) factorise(index []int32) {
-	ridge := float64(span.Noise[T]())
+	ridge := float64(kernel.Noise[T]())
 	for i, k := range index {
 		row, gram, above := s.row(i), s.dictionary.gramRow(int(k)), s.direction[:i]
 		for j := i; j < len(index); j++ {

@@ -5,26 +5,26 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/span"
+	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
-// sweep brings every draft that is not done to the lasso's minimiser. A round
-// finds the correlations of all their residuals in one CBLAS product. Each draft
+// sweep brings every iterate that is not done to the lasso's minimiser. A round
+// finds the correlations of all their residuals in one CBLAS product. Each iterate
 // that is not yet optimal then gets a sweep of coordinate moves, which finds the
 // atoms, and an exact solve on them, since moves alone converge only linearly.
 // As each round starts from true residuals, rounding errors do not build up.
 //
-// fresh says that the drafts are all empty, so that the block's correlations
+// fresh says that the iterates are all empty, so that the block's correlations
 // are those of their residuals.
-func (c *Coder[T]) sweep(drafts []draft[T], fresh bool) {
+func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
 	for range 64 + 4*c.dictionary.rank() {
-		if !fresh && !c.correlateResiduals(drafts) {
+		if !fresh && !c.correlateResiduals(iterates) {
 			return
 		}
 		fresh = false
 		row := 0
-		for i := range drafts {
-			if x := &drafts[i]; !x.done {
+		for i := range iterates {
+			if x := &iterates[i]; !x.done {
 				c.improve(x, c.correlationRow(row), T(c.lambda(c.block[i])))
 				clear(c.correlationRow(row))
 				row++
@@ -33,11 +33,11 @@ func (c *Coder[T]) sweep(drafts []draft[T], fresh bool) {
 	}
 }
 
-// correlateResiduals gives each unfinished draft, in order, a row of
+// correlateResiduals gives each unfinished iterate, in order, a row of
 // correlations. It reports whether there was any.
-func (c *Coder[T]) correlateResiduals(drafts []draft[T]) bool {
+func (c *Coder[T]) correlateResiduals(iterates []iterate[T]) bool {
 	d, rows := c.dictionary, 0
-	for i, x := range drafts {
+	for i, x := range iterates {
 		if !x.done {
 			blas.Residual(c.support.residuals[rows*d.dim:][:d.dim], c.scaledRow(i), d.unit, x.index, x.value)
 			rows++
@@ -51,17 +51,17 @@ func (c *Coder[T]) correlateResiduals(drafts []draft[T]) bool {
 
 // improve marks x done if it meets the optimality conditions to within rounding,
 // and otherwise lowers its objective.
-func (c *Coder[T]) improve(x *draft[T], correlation []T, lambda T) {
+func (c *Coder[T]) improve(x *iterate[T], correlation []T, lambda T) {
 	d := c.dictionary
 	var squares, worst T
 	for j, k := range x.index {
 		squares += x.value[j] * x.value[j]
 		worst = max(worst, abs(correlation[k]-signed(lambda*d.penalty[k], x.value[j])))
 	}
-	tolerance := span.Noise[T]() * T(1+math.Sqrt(float64(squares)))
+	tolerance := kernel.Noise[T]() * T(1+math.Sqrt(float64(squares)))
 	excess := func(k int) T { return abs(correlation[k]) - lambda*d.penalty[k] }
 
-	k := span.Descend(correlation, d.gramRow(0), d.penalty, 0, lambda)
+	k := kernel.Descend(correlation, d.gramRow(0), d.penalty, 0, lambda)
 	if x.done = max(worst, excess(k)) <= tolerance; x.done {
 		return
 	}
@@ -77,7 +77,7 @@ func (c *Coder[T]) improve(x *draft[T], correlation []T, lambda T) {
 		}
 		free := x.value[j] + correlation[k]
 		moved := signed(max(abs(free)-lambda*d.penalty[k], 0), free)
-		k = span.Descend(correlation, d.gramRow(k), d.penalty, moved-x.value[j], lambda)
+		k = kernel.Descend(correlation, d.gramRow(k), d.penalty, moved-x.value[j], lambda)
 		x.value[j] = moved
 	}
 	c.support.solve(x, correlation, lambda, tolerance)

@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"unsafe"
@@ -14,8 +14,8 @@ const (
 	hugePageBytes   = 2 << 20
 )
 
-// A Margin at both ends of a struct does for it what Aligned does for an array.
-type Margin [linePairBytes]byte
+// A Padding at both ends of a struct does for it what Aligned does for an array.
+type Padding [linePairBytes]byte
 
 type element interface{ blas.Float | int32 | int16 }
 

@@ -1,11 +1,11 @@
-// Package span holds the coders' inner loops. Each keeps the atoms that one
+// Package kernel holds the coders' inner loops. Each keeps the atoms that one
 // sample uses orthogonalised, not as vectors but as their inner products with
 // every atom. A step is then one pass over the atoms that builds the new row
 // from the Gram matrix, updates the correlations and finds the next atom.
 //
 // Atoms have unit norm, samples have a norm near 1, and rows are padded with
 // zeros to a Width. Each pass has a plain Go form and an AVX2 form.
-package span
+package kernel
 
 import (
 	"math/bits"

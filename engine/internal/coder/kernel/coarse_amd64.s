@@ -5,14 +5,14 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func quantise32(to *int16, from *float32, n int, scale float32)
+// func quantise32(to []int16, from []float32, scale float32)
 // Requires: AVX, AVX2
-TEXT ·quantise32(SB), NOSPLIT, $0-28
-	MOVQ         to+0(FP), AX
-	MOVQ         from+8(FP), CX
-	VBROADCASTSS scale+24(FP), Y0
+TEXT ·quantise32(SB), NOSPLIT, $0-52
+	MOVQ         to_base+0(FP), AX
+	MOVQ         from_base+24(FP), CX
+	VBROADCASTSS scale+48(FP), Y0
 	XORL         DX, DX
-	MOVQ         n+16(FP), BX
+	MOVQ         to_len+8(FP), BX
 	JMP          more2
 
 strip1:
@@ -30,14 +30,14 @@ more2:
 	VZEROUPPER
 	RET
 
-// func quantise64(to *int16, from *float64, n int, scale float64)
+// func quantise64(to []int16, from []float64, scale float64)
 // Requires: AVX
-TEXT ·quantise64(SB), NOSPLIT, $0-32
-	MOVQ         to+0(FP), AX
-	MOVQ         from+8(FP), CX
-	VBROADCASTSD scale+24(FP), Y0
+TEXT ·quantise64(SB), NOSPLIT, $0-56
+	MOVQ         to_base+0(FP), AX
+	MOVQ         from_base+24(FP), CX
+	VBROADCASTSD scale+48(FP), Y0
 	XORL         DX, DX
-	MOVQ         n+16(FP), BX
+	MOVQ         to_len+8(FP), BX
 	JMP          more2
 
 strip1:
@@ -244,12 +244,12 @@ full9:
 	VZEROUPPER
 	RET
 
-// func fetch32(row *float32, index []int32)
+// func fetch32(row []float32, index []int32)
 // Requires: MMX+
-TEXT ·fetch32(SB), NOSPLIT, $0-32
-	MOVQ row+0(FP), AX
-	MOVQ index_base+8(FP), CX
-	MOVQ index_len+16(FP), BX
+TEXT ·fetch32(SB), NOSPLIT, $0-48
+	MOVQ row_base+0(FP), AX
+	MOVQ index_base+24(FP), CX
+	MOVQ index_len+32(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
 	JGE  done2
@@ -264,12 +264,12 @@ next1:
 done2:
 	RET
 
-// func fetch64(row *float64, index []int32)
+// func fetch64(row []float64, index []int32)
 // Requires: MMX+
-TEXT ·fetch64(SB), NOSPLIT, $0-32
-	MOVQ row+0(FP), AX
-	MOVQ index_base+8(FP), CX
-	MOVQ index_len+16(FP), BX
+TEXT ·fetch64(SB), NOSPLIT, $0-48
+	MOVQ row_base+0(FP), AX
+	MOVQ index_base+24(FP), CX
+	MOVQ index_len+32(FP), BX
 	XORL SI, SI
 	CMPQ SI, BX
 	JGE  done2

@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import "example.com/cksvd/blas"
 
@@ -9,7 +9,7 @@ import "example.com/cksvd/blas"
 //	L[s][j] = rows[j][k] / Δ[j]        Δ[s] = 1 − Σⱼ L[s][j]·rows[j][k]
 //	rows[s] = G[k] − Σⱼ L[s][j]·rows[j]   c −= (c[k] / Δ[s])·rows[s]
 type Pursuit[T blas.Float] struct {
-	_ Margin
+	_ Padding
 
 	Limit   int // the most atoms to take
 	Energy  T   // the residual's squared norm, found by subtraction
@@ -21,34 +21,34 @@ type Pursuit[T blas.Float] struct {
 	capacity  int
 	stride    int // of lower
 	tagMask   int
-	recursive bool // choose by c² / reach, which is the gain, not by |c|
+	recursive bool // choose by c² / distance, which is the gain, not by |c|
 	roundoff  T
 	minPivot  T
 
-	size    int
-	noise   T   // a correlation below this is rounding error
-	c       []T // up to date with all but the last atom taken
-	reach   []T // each atom's squared distance from the span
-	ones    []T // reach before the first step
-	rows    []T
-	lower   []T // L, stored as zero from its diagonal on
-	inverse []T // 1 / Δ
-	step    []T // c[k] / Δ, so that Lᵀ·code = step
-	gain    []T
-	value   []T
-	index   []int32
-	column  []T // an atom's entry in each of the rows
+	size     int
+	noise    T   // a correlation below this is rounding error
+	c        []T // up to date with all but the last atom taken
+	distance []T // each atom's squared distance from the span
+	ones     []T // distance before the first step
+	rows     []T
+	lower    []T // L, stored as zero from its diagonal on
+	inverse  []T // 1 / Δ
+	step     []T // c[k] / Δ, so that Lᵀ·code = step
+	gain     []T
+	value    []T
+	index    []int32
+	column   []T // an atom's entry in each of the rows
 
 	screen *screen[T] // if set, it stands in for the rows
 
-	_ Margin
+	_ Padding
 }
 
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
 // if asked. The Gram matrix has rows of width, and may change between samples.
 func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pursuit[T] {
 	p := newFactors(gram, width, capacity)
-	p.recursive, p.reach, p.ones, p.rows = recursive, Aligned[T](width), Aligned[T](width), Aligned[T](capacity*width)
+	p.recursive, p.distance, p.ones, p.rows = recursive, Aligned[T](width), Aligned[T](width), Aligned[T](capacity*width)
 	for k := range p.ones {
 		p.ones[k] = 1
 	}
@@ -77,12 +77,15 @@ func (p *Pursuit[T]) Start(c []T, energy T) {
 // be run again.
 func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 	if p.Limit > p.capacity || p.size >= p.Limit || other != nil && (other.Limit > other.capacity || other.size >= other.Limit) {
-		panic("span: no room for another atom")
+		panic("kernel: no room for another atom")
 	}
-	if p.screen != nil {
+	switch {
+	case p.screen != nil:
 		runScreened(p, other)
-	} else {
-		pursue(p, other)
+	case p.recursive:
+		tier[T]().ormp(p, other)
+	default:
+		tier[T]().omp(p, other)
 	}
 }
 
@@ -95,7 +98,7 @@ func (p *Pursuit[T]) PairsWell(atoms int) bool {
 // Code returns the atoms in the order taken, their least-squares coefficients,
 // and how far each lowered the energy, valid until the next Run.
 func (p *Pursuit[T]) Code() (index []int32, value, gain []T) {
-	substitute(p)
+	tier[T]().substitute(p)
 	return p.index[:p.size], p.value[:p.size], p.gain[:p.size]
 }
 
@@ -114,7 +117,7 @@ func plainPursue[T blas.Float](p, other *Pursuit[T]) {
 // choose brings the correlations up to date and returns the best atom.
 func (p *Pursuit[T]) choose() int {
 	if last := p.size - 1; last < 0 {
-		copy(p.reach, p.ones)
+		copy(p.distance, p.ones)
 	} else {
 		row := p.rows[last*p.width:][:p.width]
 		copy(row, p.gram[int(p.index[last])*p.width:])
@@ -122,15 +125,15 @@ func (p *Pursuit[T]) choose() int {
 		blas.Axpy(-p.step[last], row, p.c)
 		if p.recursive {
 			for k, q := range row {
-				p.reach[k] -= q * q * p.inverse[last]
+				p.distance[k] -= q * q * p.inverse[last]
 			}
 		}
 	}
 	best, top := 0, T(0)
 	for k, c := range p.c {
 		// Less the noise, or an atom very near the span could win on rounding error.
-		if square, reach := c*c-p.noise*p.noise, p.reach[k]; square > top*reach && reach > p.minPivot {
-			best, top = k, square/reach
+		if square, distance := c*c-p.noise*p.noise, p.distance[k]; square > top*distance && distance > p.minPivot {
+			best, top = k, square/distance
 		}
 	}
 	return best

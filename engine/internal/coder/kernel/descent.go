@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import "example.com/cksvd/blas"
 
@@ -7,12 +7,12 @@ import "example.com/cksvd/blas"
 // none exceeds it, any atom may come back. The slices have the same Width.
 func Descend[T blas.Float](c, row, penalty []T, step, lambda T) int {
 	if len(row) != len(c) || len(penalty) != len(c) || len(c) != Width[T](len(c)) {
-		panic("span: rows differ in width")
+		panic("kernel: rows differ in width")
 	}
-	return descend(c, row, penalty, step, lambda)
+	return tier[T]().descend(c, row, penalty, tagMask[T](len(c)), step, lambda)
 }
 
-func plainDescend[T blas.Float](c, row, penalty []T, step, lambda T) int {
+func plainDescend[T blas.Float](c, row, penalty []T, _ int, step, lambda T) int {
 	blas.Axpy(-step, row, c)
 	best, top := 0, T(0)
 	for k, v := range c {

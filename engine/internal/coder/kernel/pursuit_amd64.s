@@ -843,8 +843,8 @@ step1:
 	VBROADCASTSS pursuit32_noise+0(AX), Y2
 	VMULPS       Y2, Y2, Y2
 	VMOVUPS      Y2, 32(R9)
-	MOVQ         pursuit32_reach+0(AX), R10
-	MOVQ         pursuit32_reach+0(AX), R11
+	MOVQ         pursuit32_distance+0(AX), R10
+	MOVQ         pursuit32_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit32_ones+0(AX), R10
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
@@ -1328,8 +1328,8 @@ step1:
 	VBROADCASTSD pursuit64_noise+0(AX), Y2
 	VMULPD       Y2, Y2, Y2
 	VMOVUPS      Y2, 32(R9)
-	MOVQ         pursuit64_reach+0(AX), R10
-	MOVQ         pursuit64_reach+0(AX), R11
+	MOVQ         pursuit64_distance+0(AX), R10
+	MOVQ         pursuit64_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit64_ones+0(AX), R10
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y2

@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"math"
@@ -28,7 +28,7 @@ func NewCoarse[T blas.Float](gram []T, width int) *Coarse[T] {
 // Update copies the Gram matrix as it now is.
 func (c *Coarse[T]) Update() {
 	for k := range len(c.gram) / c.width {
-		quantise(c.rows[k*c.stride:][:c.width], c.gram[k*c.width:][:c.width], coarseOne)
+		tier[T]().quantise(c.rows[k*c.stride:][:c.width], c.gram[k*c.width:][:c.width], coarseOne)
 	}
 }
 
@@ -42,7 +42,7 @@ func plainQuantise[T blas.Float](to []int16, from []T, scale T) {
 // plainShortlist sets scores = |base − Σⱼ weight[j]·rows[index[j]]| in coarse numbers,
 // where sums may wrap around on the way. It lists in found, as far as that has room,
 // the atoms that score within window of the best, and returns how many it listed.
-func plainShortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16) int {
+func plainShortlist(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, _ *int16) int {
 	copy(scores, base)
 	for j, k := range index {
 		for i, g := range rows[int(k)*len(base):][:len(base)] {

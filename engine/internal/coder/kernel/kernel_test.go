@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"math"
@@ -73,9 +73,9 @@ func pursuitMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 		pair := []*Pursuit[T]{start(0, limits[0]), start(1, limits[1])}
 		var checks []func()
 		for _, p := range pair {
-			checks = append(checks, fences(t, &p.gram, &p.c, &p.reach, &p.ones, &p.rows, &p.lower, &p.inverse, &p.step, &p.gain, &p.value))
+			checks = append(checks, fences(t, &p.gram, &p.c, &p.distance, &p.ones, &p.rows, &p.lower, &p.inverse, &p.step, &p.gain, &p.value))
 		}
-		pursue(pair[0], pair[1])
+		pair[0].Run(pair[1])
 		for i, p := range pair {
 			twin := start(uint64(i), limits[i])
 			plainPursue(twin, nil)
@@ -91,7 +91,7 @@ func pursuitMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	}
 }
 
-func turnMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+func advanceMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	q, size := newProblem[T](2, atoms), min(atoms-1, atoms%19)
 	var paths [2]*Path[T]
 	var checks [2]func()
@@ -107,7 +107,7 @@ func turnMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	}
 	p, twin := paths[0], paths[1]
 	base := q.gram[p.next*q.width:][:q.width]
-	if got, want := turn(p, base, size, 1.1, 0.02, 0.1), plainTurn(twin, base, size, 1.1, 0.02, 0.1); got != want {
+	if got, want := tier[T]().advance(p, base, size, 1.1, 0.02, 0.1), plainAdvance(twin, base, size, 1.1, 0.02, 0.1); got != want {
 		t.Fatalf("%d atoms: %d enters, want %d", atoms, got, want)
 	}
 	agree(t, "rows, offset and slope", atoms, slices.Concat(p.rows, p.offset, p.slope), slices.Concat(twin.rows, twin.offset, twin.slope))
@@ -118,7 +118,7 @@ func descendMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	q := newProblem[T](3, atoms)
 	row, want := q.gram[:q.width], slices.Clone(q.c)
 	check := fences(t, &q.c, &row, &q.penalty)
-	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3), plainDescend(want, row, q.penalty, 0.1, 1e-3); a != b {
+	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3), plainDescend(want, row, q.penalty, 0, 0.1, 1e-3); a != b {
 		t.Fatalf("%d atoms: %d offends most, want %d", atoms, a, b)
 	}
 	agree(t, "correlations", atoms, q.c, want)
@@ -128,7 +128,7 @@ func descendMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 	for atoms := 1; atoms < 300; atoms += 1 + atoms/20 {
 		for _, test := range []func(*testing.T, int){
-			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], turnMatchesTwin[float32], turnMatchesTwin[float64],
+			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], advanceMatchesTwin[float32], advanceMatchesTwin[float64],
 			descendMatchesTwin[float32], descendMatchesTwin[float64], quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
 		} {
 			test(t, atoms)

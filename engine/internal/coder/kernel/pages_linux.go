@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import "golang.org/x/sys/unix"
 

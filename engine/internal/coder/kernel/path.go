@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"math"
@@ -17,7 +17,7 @@ import (
 // An atom enters by adding a direction and leaves by removing one, and either
 // way offset and slope move along that one row.
 type Path[T blas.Float] struct {
-	_ Margin
+	_ Padding
 
 	gram     []T
 	penalty  []T
@@ -28,22 +28,22 @@ type Path[T blas.Float] struct {
 	noise    T // an offset below this is rounding error
 	minGap   T // keeps a tied atom's score finite
 
-	size    int
-	index   []int32
-	sign    []T
-	barred  []int32 // atoms that lie in the span
-	bound   []T     // penalty, or +Inf for an atom that may not enter
-	offset  []T
-	slope   []T
-	rows    []T
-	weight  []T
-	zeros   []T
-	next    int     // the atom that enters first
-	energy  float64 // ‖residual‖² = energy + λ²·tension
-	tension float64
-	spread  float64 // at least the trace of the inverse of the active atoms' Gram matrix
+	size         int
+	index        []int32
+	sign         []T
+	excluded     []int32 // atoms that lie in the span
+	bound        []T     // penalty, or +Inf for an atom that may not enter
+	offset       []T
+	slope        []T
+	rows         []T
+	weight       []T
+	zeros        []T
+	next         int     // the atom that enters first
+	energy       float64 // ‖residual‖² = energy + λ²·curvature
+	curvature    float64
+	inverseTrace float64 // at least the trace of the inverse of the active atoms' Gram matrix
 
-	_ Margin
+	_ Padding
 }
 
 // NewPath prepares for up to capacity active atoms. The Gram matrix has rows of
@@ -54,7 +54,7 @@ func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
 	return &Path[T]{
 		gram: gram, penalty: penalty, width: width, stride: stride, capacity: capacity,
 		tagMask: tagMask[T](width), minGap: 1e-20,
-		index: Aligned[int32](capacity), sign: Aligned[T](capacity), barred: Aligned[int32](width)[:0],
+		index: Aligned[int32](capacity), sign: Aligned[T](capacity), excluded: Aligned[int32](width)[:0],
 		bound: Aligned[T](width), offset: Aligned[T](stride), slope: Aligned[T](stride),
 		rows: Aligned[T]((capacity + 1) * stride), weight: Aligned[T](capacity), zeros: Aligned[T](width),
 	}
@@ -63,8 +63,8 @@ func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
 // Start begins, with no active atom, a sample that has correlations c and the
 // given squared norm.
 func (p *Path[T]) Start(c []T, energy float64) {
-	p.size, p.barred, p.energy, p.tension, p.noise = 0, p.barred[:0], energy, 0, Noise[T]()
-	p.spread = 0
+	p.size, p.excluded, p.energy, p.curvature, p.noise = 0, p.excluded[:0], energy, 0, Noise[T]()
+	p.inverseTrace = 0
 	copy(p.bound, p.penalty)
 	copy(p.offset, c[:p.width])
 	clear(p.offset[p.width:])
@@ -102,14 +102,14 @@ func (p *Path[T]) Exit() (lambda float64, place int) {
 // Reaches returns the λ at which the residual's squared norm would fall to
 // target with the present atoms, or 0 if it would not.
 func (p *Path[T]) Reaches(target float64) float64 {
-	if target <= max(p.energy, 0) || p.tension <= 0 {
+	if target <= max(p.energy, 0) || p.curvature <= 0 {
 		return 0
 	}
-	return math.Sqrt((target - max(p.energy, 0)) / p.tension)
+	return math.Sqrt((target - max(p.energy, 0)) / p.curvature)
 }
 
 // Pivot returns the squared distance of the entering atom from the span, or 0 if
-// it lies in it. It must come before Spoils and Enter.
+// it lies in it. It must come before IllConditioned and Enter.
 func (p *Path[T]) Pivot() T {
 	pivot, weight := T(1), p.weight[:p.size]
 	for j := range weight {
@@ -123,12 +123,12 @@ func (p *Path[T]) Pivot() T {
 	return pivot
 }
 
-// Spoils reports whether rounding would swamp the path if the atom with this
+// IllConditioned reports whether rounding would swamp the path if the atom with this
 // pivot entered. The pivot's error grows with the squares of the coefficients
 // that project the atom onto the span.
-func (p *Path[T]) Spoils(pivot T) bool {
+func (p *Path[T]) IllConditioned(pivot T) bool {
 	most := 8 * float64(pivot/leastPivot[T]())
-	if p.spread <= most {
+	if p.inverseTrace <= most {
 		return false
 	}
 	projection := p.row(p.size)[p.width:]
@@ -141,32 +141,32 @@ func (p *Path[T]) Spoils(pivot T) bool {
 func (p *Path[T]) Enter(pivot T) {
 	k, s := p.next, p.size
 	scale, sign := 1/T(math.Sqrt(float64(pivot))), signOf(p.offset[k])
-	along, lean := p.offset[k]*scale, (sign*p.bound[k]-p.slope[k])*scale
+	offsetStep, slopeStep := p.offset[k]*scale, (sign*p.bound[k]-p.slope[k])*scale
 	p.index[s], p.sign[s], p.bound[k] = int32(k), sign, T(math.Inf(1))
-	p.energy -= float64(along * along)
-	p.tension += float64(lean * lean)
-	p.noise += Noise[T]() * abs(along)
+	p.energy -= float64(offsetStep * offsetStep)
+	p.curvature += float64(slopeStep * slopeStep)
+	p.noise += Noise[T]() * abs(offsetStep)
 	magnitudes := p.row(s)[p.width:]
 	clear(magnitudes)
 	magnitudes[s] = -sign
-	p.next = turn(p, p.gram[k*p.width:][:p.width], s, scale, along, lean)
-	p.spread += blas.SumSquares(magnitudes[:Width[T](s+1)])
+	p.next = tier[T]().advance(p, p.gram[k*p.width:][:p.width], s, scale, offsetStep, slopeStep)
+	p.inverseTrace += blas.SumSquares(magnitudes[:Width[T](s+1)])
 	p.size++
 }
 
-// Bar passes over the entering atom until an active one leaves.
-func (p *Path[T]) Bar() {
-	p.barred = append(p.barred, int32(p.next))
+// Exclude passes over the entering atom until an active one leaves.
+func (p *Path[T]) Exclude() {
+	p.excluded = append(p.excluded, int32(p.next))
 	p.bound[p.next] = T(math.Inf(1))
 	p.rescan()
 }
 
 // Leave removes the active atom at the given place.
 func (p *Path[T]) Leave(place int) {
-	for _, k := range append(p.barred, p.index[place]) {
+	for _, k := range append(p.excluded, p.index[place]) {
 		p.bound[k] = p.penalty[k]
 	}
-	p.barred = p.barred[:0]
+	p.excluded = p.excluded[:0]
 
 	// The direction that goes is the one orthogonal to all the other atoms.
 	column, last, weight := p.width+place, p.size-1, p.weight[:p.size]
@@ -174,12 +174,12 @@ func (p *Path[T]) Leave(place int) {
 		weight[j] = -p.rows[j*p.stride+column]
 	}
 	scale := T(1 / math.Sqrt(blas.SumSquares(weight)))
-	along, lean := p.offset[column]*scale, -p.slope[column]*scale
-	p.energy += float64(along * along)
-	p.tension -= float64(lean * lean)
+	offsetStep, slopeStep := p.offset[column]*scale, -p.slope[column]*scale
+	p.energy += float64(offsetStep * offsetStep)
+	p.curvature -= float64(slopeStep * slopeStep)
 	gone := p.row(p.size)
 	clear(gone[p.width:])
-	p.next = turn(p, p.zeros, p.size, scale, along, lean)
+	p.next = tier[T]().advance(p, p.zeros, p.size, scale, offsetStep, slopeStep)
 
 	// A Householder reflection makes it the last row, which is then dropped.
 	end, used := -weight[last]*scale, p.width+Width[T](p.size)
@@ -215,23 +215,23 @@ func (p *Path[T]) closeGap(row []T, place int) {
 	row[p.width+p.size-1] = 0
 }
 
-// rescan finds the entering atom, by a turn that moves nothing.
+// rescan finds the entering atom, by a step that moves nothing.
 func (p *Path[T]) rescan() {
 	clear(p.weight[:p.size])
 	clear(p.row(p.size)[p.width:])
-	p.next = turn(p, p.zeros, p.size, 0, 0, 0)
+	p.next = tier[T]().advance(p, p.zeros, p.size, 0, 0, 0)
 }
 
-// plainTurn sets row s to scale·(base − Σⱼ weight[j]·rows[j]) over j < s, where
-// the magnitudes of base are already in place. It moves offset by −along and
-// slope by lean times that row, and returns the atom that enters first.
-func plainTurn[T blas.Float](p *Path[T], base []T, s int, scale, along, lean T) int {
+// plainAdvance sets row s to scale·(base − Σⱼ weight[j]·rows[j]) over j < s, where
+// the magnitudes of base are already in place. It moves offset by −offsetStep and
+// slope by slopeStep times that row, and returns the atom that enters first.
+func plainAdvance[T blas.Float](p *Path[T], base []T, s int, scale, offsetStep, slopeStep T) int {
 	row := p.row(s)[:p.width+s+1]
 	copy(row, base)
 	subtractRows(row, p.rows, p.weight[:s], p.stride)
 	blas.Scale(scale, row, row)
-	blas.Axpy(-along, row, p.offset[:len(row)])
-	blas.Axpy(lean, row, p.slope[:len(row)])
+	blas.Axpy(-offsetStep, row, p.offset[:len(row)])
+	blas.Axpy(slopeStep, row, p.slope[:len(row)])
 	best, top := 0, T(0)
 	for k, bound := range p.bound {
 		offset := p.offset[k]

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package span
+package kernel
 
 func preferHugePages([]byte) {}

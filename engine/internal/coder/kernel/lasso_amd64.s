@@ -5,11 +5,11 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func turn32(p *byte, base *float32, s int, scale float32, along float32, lean float32) int
+// func advance32(p *byte, base []float32, s int, scale float32, offsetStep float32, slopeStep float32) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
-TEXT ·turn32(SB), NOSPLIT, $256-48
+TEXT ·advance32(SB), NOSPLIT, $256-64
 	MOVQ         p+0(FP), AX
-	MOVQ         s+16(FP), CX
+	MOVQ         s+32(FP), CX
 	IMUL3Q       $0x04, path32_stride+0(AX), DX
 	MOVQ         path32_weight+0(AX), BX
 	MOVQ         DX, SI
@@ -19,10 +19,10 @@ TEXT ·turn32(SB), NOSPLIT, $256-48
 	ADDQ         path32_rows+0(AX), SI
 	LEAQ         31(SP), R9
 	ANDQ         $-32, R9
-	VBROADCASTSS scale+24(FP), Y0
+	VBROADCASTSS scale+40(FP), Y0
 	VMOVUPS      Y0, (R9)
-	VBROADCASTSS along+28(FP), Y0
-	VBROADCASTSS lean+32(FP), Y1
+	VBROADCASTSS offsetStep+44(FP), Y0
+	VBROADCASTSS slopeStep+48(FP), Y1
 
 	// The magnitudes come first, so that they are ready when the next atom is.
 	IMUL3Q $0x04, path32_width+0(AX), R10
@@ -71,7 +71,7 @@ more2:
 	JLE  strip1
 
 	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
-	MOVQ         base+8(FP), R10
+	MOVQ         base_base+8(FP), R10
 	MOVQ         path32_bound+0(AX), R11
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
@@ -356,15 +356,15 @@ more11:
 	LEAQ       -8(BX)(CX*1), BX
 	CMPQ       BX, path32_width+0(AX)
 	CMOVQCC    SI, BX
-	MOVQ       BX, ret+40(FP)
+	MOVQ       BX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-// func turn64(p *byte, base *float64, s int, scale float64, along float64, lean float64) int
+// func advance64(p *byte, base []float64, s int, scale float64, offsetStep float64, slopeStep float64) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
-TEXT ·turn64(SB), NOSPLIT, $256-56
+TEXT ·advance64(SB), NOSPLIT, $256-72
 	MOVQ         p+0(FP), AX
-	MOVQ         s+16(FP), CX
+	MOVQ         s+32(FP), CX
 	IMUL3Q       $0x08, path64_stride+0(AX), DX
 	MOVQ         path64_weight+0(AX), BX
 	MOVQ         DX, SI
@@ -374,10 +374,10 @@ TEXT ·turn64(SB), NOSPLIT, $256-56
 	ADDQ         path64_rows+0(AX), SI
 	LEAQ         31(SP), R9
 	ANDQ         $-32, R9
-	VBROADCASTSD scale+24(FP), Y0
+	VBROADCASTSD scale+40(FP), Y0
 	VMOVUPS      Y0, (R9)
-	VBROADCASTSD along+32(FP), Y0
-	VBROADCASTSD lean+40(FP), Y1
+	VBROADCASTSD offsetStep+48(FP), Y0
+	VBROADCASTSD slopeStep+56(FP), Y1
 
 	// The magnitudes come first, so that they are ready when the next atom is.
 	IMUL3Q $0x08, path64_width+0(AX), R10
@@ -426,7 +426,7 @@ more2:
 	JLE  strip1
 
 	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
-	MOVQ         base+8(FP), R10
+	MOVQ         base_base+8(FP), R10
 	MOVQ         path64_bound+0(AX), R11
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
@@ -709,23 +709,23 @@ more11:
 	LEAQ       -4(BX)(CX*1), BX
 	CMPQ       BX, path64_width+0(AX)
 	CMOVQCC    SI, BX
-	MOVQ       BX, ret+48(FP)
+	MOVQ       BX, ret+64(FP)
 	VZEROUPPER
 	RET
 
-// func descend32(c *float32, row *float32, penalty *float32, width int, tagMask int, step float32, lambda float32) int
+// func descend32(c []float32, row []float32, penalty []float32, tagMask int, step float32, lambda float32) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·descend32(SB), NOSPLIT, $0-56
-	MOVQ         c+0(FP), AX
-	MOVQ         row+8(FP), CX
-	MOVQ         penalty+16(FP), DX
-	MOVQ         width+24(FP), BX
-	VBROADCASTSS step+40(FP), Y0
-	VBROADCASTSS lambda+44(FP), Y1
+TEXT ·descend32(SB), NOSPLIT, $0-96
+	MOVQ         c_base+0(FP), AX
+	MOVQ         row_base+24(FP), CX
+	MOVQ         penalty_base+48(FP), DX
+	MOVQ         c_len+8(FP), BX
+	VBROADCASTSS step+80(FP), Y0
+	VBROADCASTSS lambda+84(FP), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
 	VPSLLD       $0x1f, Y2, Y2
-	LEAQ         tagMask+32(FP), SI
+	LEAQ         tagMask+72(FP), SI
 	VBROADCASTSS (SI), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -852,23 +852,23 @@ more4:
 	LEAQ       -8(DX)(AX*1), DX
 	CMPQ       DX, BX
 	CMOVQCC    SI, DX
-	MOVQ       DX, ret+48(FP)
+	MOVQ       DX, ret+88(FP)
 	VZEROUPPER
 	RET
 
-// func descend64(c *float64, row *float64, penalty *float64, width int, tagMask int, step float64, lambda float64) int
+// func descend64(c []float64, row []float64, penalty []float64, tagMask int, step float64, lambda float64) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·descend64(SB), NOSPLIT, $0-64
-	MOVQ         c+0(FP), AX
-	MOVQ         row+8(FP), CX
-	MOVQ         penalty+16(FP), DX
-	MOVQ         width+24(FP), BX
-	VBROADCASTSD step+40(FP), Y0
-	VBROADCASTSD lambda+48(FP), Y1
+TEXT ·descend64(SB), NOSPLIT, $0-104
+	MOVQ         c_base+0(FP), AX
+	MOVQ         row_base+24(FP), CX
+	MOVQ         penalty_base+48(FP), DX
+	MOVQ         c_len+8(FP), BX
+	VBROADCASTSD step+80(FP), Y0
+	VBROADCASTSD lambda+88(FP), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
 	VPSLLQ       $0x3f, Y2, Y2
-	LEAQ         tagMask+32(FP), SI
+	LEAQ         tagMask+72(FP), SI
 	VBROADCASTSD (SI), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -993,6 +993,6 @@ more4:
 	LEAQ       -4(DX)(AX*1), DX
 	CMPQ       DX, BX
 	CMOVQCC    SI, DX
-	MOVQ       DX, ret+56(FP)
+	MOVQ       DX, ret+96(FP)
 	VZEROUPPER
 	RET

@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"cmp"
@@ -48,51 +48,51 @@ func NewScreened[T blas.Float](gram *Coarse[T], capacity int) *Pursuit[T] {
 // runScreened gives two samples a step each in turn, so that what one's candidates
 // need of the Gram matrix arrives during the other's pass.
 func runScreened[T blas.Float](p, other *Pursuit[T]) {
-	p.nominate(p)
+	p.findCandidates(p)
 	if other != nil {
-		other.nominate(p)
+		other.findCandidates(p)
 	}
 	for p != nil {
 		if !p.takeScreened(p.bestCandidate()) {
 			p, other = other, nil
-		} else if p.nominate(cmp.Or(other, p)); other != nil {
+		} else if p.findCandidates(cmp.Or(other, p)); other != nil {
 			p, other = other, p
 		}
 	}
 }
 
-// nominate finds the candidates for another atom, and on the way fetches the coarse
+// findCandidates finds the candidates for another atom, and on the way fetches the coarse
 // row that next is likely to need.
-func (p *Pursuit[T]) nominate(next *Pursuit[T]) {
+func (p *Pursuit[T]) findCandidates(next *Pursuit[T]) {
 	s := p.screen
 	nextRow := &s.rows[int(next.screen.found[0])*s.stride]
 	if p.size == 0 {
 		p.rebase()
 	}
-	substitute(p)
+	tier[T]().substitute(p)
 	// Each term is off by half a unit in its weight and in its product, and by up to
 	// one in the Gram matrix, times the weight.
-	doubt := T(1 + p.size)
+	errorBound := T(1 + p.size)
 	for j, x := range p.value[:p.size] {
 		s.moved[j] = x - s.baseCode[j]
 		w := s.moved[j] * s.scale
 		if abs(w) >= math.MaxInt16 {
-			doubt = coarseOne
+			errorBound = coarseOne
 		}
-		s.weight[j], doubt = int16(math.RoundToEven(float64(w))), doubt+abs(w)/coarseOne
+		s.weight[j], errorBound = int16(math.RoundToEven(float64(w))), errorBound+abs(w)/coarseOne
 	}
 	index := p.index[:p.size]
-	if s.found = s.found[:mostCandidates+1]; doubt < coarseOne/4 {
-		s.found = s.found[:shortlist(s.found, s.scores, s.base, s.rows, index, s.weight[:p.size], int16(2*doubt)+1, nextRow)]
+	if s.found = s.found[:mostCandidates+1]; errorBound < coarseOne/4 {
+		s.found = s.found[:tier[T]().shortlist(s.found, s.scores, s.base, s.rows, index, s.weight[:p.size], int16(2*errorBound)+1, nextRow)]
 	}
 	// If rounding has broken the bound on the correlations, the list may be anything.
 	if n := len(s.found); n > mostCandidates || n == 0 || int(s.found[n-1]) >= p.width {
 		blas.Residual(p.c, p.c, p.gram, index, s.moved[:p.size])
 		p.rebase()
-		s.found = append(s.found[:0], int32(descend(p.c, p.c, p.c, 0, 0))) // with no step, only a search
+		s.found = append(s.found[:0], int32(Descend(p.c, p.c, p.c, 0, 0))) // with no step, only a search
 	}
 	for _, k := range s.found {
-		fetch(p.gram[int(k)*p.width:], index)
+		tier[T]().fetch(p.gram[int(k)*p.width:], index)
 	}
 }
 
@@ -122,7 +122,7 @@ func (p *Pursuit[T]) rebase() {
 	clear(s.baseCode[copy(s.baseCode, p.value[:p.size]):])
 	// No correlation, now or later, can exceed the norm of this residual.
 	s.scale = T(0.99 * coarseOne / math.Sqrt(float64(max(p.Energy, 0)+16*p.noise)))
-	quantise(s.base[:p.width], p.c, s.scale)
+	tier[T]().quantise(s.base[:p.width], p.c, s.scale)
 }
 
 // takeScreened is take, for which it first works out atom k's entry in each of the rows.

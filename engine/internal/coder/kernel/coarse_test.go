@@ -1,4 +1,4 @@
-package span
+package kernel
 
 import (
 	"math/rand/v2"
@@ -21,7 +21,7 @@ func quantiseMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	check := fences(t, &c)
 	got, gotAll := within[int16](len(c))
 	want, wantAll := within[int16](len(c))
-	quantise(got, c, 2*coarseOne)
+	tier[T]().quantise(got, c, 2*coarseOne)
 	if plainQuantise(want, c, 2*coarseOne); !slices.Equal(gotAll, wantAll) {
 		t.Fatalf("%d atoms:\n got %d\nwant %d", atoms, gotAll, wantAll)
 	}
@@ -45,8 +45,8 @@ func TestShortlistMatchesItsTwin(t *testing.T) {
 		wantFound, wantList := within[int32](room)
 		gotScores, gotAll := within[int16](stride)
 		wantScores, wantAll := within[int16](stride)
-		got := shortlist(gotFound, gotScores, base, rows, index, weight, window, &rows[0])
-		want := plainShortlist(wantFound, wantScores, base, rows, index, weight, window)
+		got := single.shortlist(gotFound, gotScores, base, rows, index, weight, window, &rows[0])
+		want := plainShortlist(wantFound, wantScores, base, rows, index, weight, window, nil)
 		if got != want || got == 0 || !slices.Equal(gotList, wantList) || !slices.Equal(gotAll, wantAll) {
 			t.Fatalf("turn %d: listed %d, want %d", turn, gotFound[:got], wantFound[:want])
 		}

@@ -1,0 +1,36 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"example.com/cksvd/blas"
+)
+
+// table is the kernels of one CPU tier. Each one's contract is on its plain form.
+type table[T blas.Float] struct {
+	omp, ormp  func(p, other *Pursuit[T])
+	substitute func(p *Pursuit[T])
+	advance    func(p *Path[T], base []T, s int, scale, offsetStep, slopeStep T) int
+	descend    func(c, row, penalty []T, tagMask int, step, lambda T) int
+	rank       func(ranks, index []int32)
+	quantise   func(to []int16, from []T, scale T)
+	shortlist  func(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
+	fetch      func(row []T, index []int32) // starts to bring each row[index[j]] into the cache
+}
+
+func plain[T blas.Float]() table[T] {
+	return table[T]{
+		plainPursue[T], plainPursue[T], plainSubstitute[T], plainAdvance[T], plainDescend[T],
+		plainRank, plainQuantise[T], plainShortlist, func([]T, []int32) {},
+	}
+}
+
+// The tables in use, which a tier that this CPU has replaces at start-up.
+var single, double = plain[float32](), plain[float64]()
+
+func tier[T blas.Float]() *table[T] {
+	if sizeOf[T]() == 4 {
+		return (*table[T])(unsafe.Pointer(&single))
+	}
+	return (*table[T])(unsafe.Pointer(&double))
+}

@@ -1,0 +1,39 @@
+//go:build !noasm
+
+package kernel
+
+import "example.com/cksvd/blas"
+
+func init() {
+	if blas.Tier() == "avx2" {
+		single = table[float32]{omp32, ormp32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32}
+		double = table[float64]{omp64, ormp64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64}
+	}
+}
+
+// These make the compiler write the offsets of their fields to go_asm.h.
+type (
+	pursuit32 Pursuit[float32]
+	pursuit64 Pursuit[float64]
+	path32    Path[float32]
+	path64    Path[float64]
+)
+
+var _ = [...]any{(*pursuit32)(nil), (*pursuit64)(nil), (*path32)(nil), (*path64)(nil)}
+
+func omp32(p, other *Pursuit[float32])
+func omp64(p, other *Pursuit[float64])
+func ormp32(p, other *Pursuit[float32])
+func ormp64(p, other *Pursuit[float64])
+func substitute32(p *Pursuit[float32])
+func substitute64(p *Pursuit[float64])
+func advance32(p *Path[float32], base []float32, s int, scale, offsetStep, slopeStep float32) int
+func advance64(p *Path[float64], base []float64, s int, scale, offsetStep, slopeStep float64) int
+func descend32(c, row, penalty []float32, tagMask int, step, lambda float32) int
+func descend64(c, row, penalty []float64, tagMask int, step, lambda float64) int
+func rank32(ranks, index []int32)
+func quantise32(to []int16, from []float32, scale float32)
+func quantise64(to []int16, from []float64, scale float64)
+func shortlist16(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
+func fetch32(row []float32, index []int32)
+func fetch64(row []float64, index []int32)
