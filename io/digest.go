@@ -10,9 +10,17 @@ const (
 // Digest hashes this rank's values with their places, given that its rows start at row first of a
 // corpus of total rows. The sum over all ranks, modulo 2³², depends neither on how the corpus is
 // split nor on how it is stored. Up to 2²⁸ values all count; beyond that, evenly spaced runs do.
-func (c *Corpus) Digest(first, total int64) uint32 {
-	runRows := int64(digestRunValues/max(1, c.dim) + 1)
-	buffer := make([]float64, c.dim)
+func (c *Corpus) Digest(first, total int64) uint32 { return Digest(c, first, total) }
+
+// Digest is Corpus.Digest for rows from anywhere.
+func Digest(c interface {
+	Dim() int
+	Len() int64
+	Prefetch(first, n int64)
+	Rows64(first int64, n int, buf []float64) []float64
+}, first, total int64) uint32 {
+	runRows := int64(digestRunValues/max(1, c.Dim()) + 1)
+	buffer := make([]float64, c.Dim())
 	var sum uint32
 	for run := range int64(digestRuns) {
 		// The last run ends with the corpus, so that both ends count.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory/audit"
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -104,29 +105,34 @@ func (c *auditCmd) Run(ctx context.Context) error {
 
 func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteShards, err error) {
 	task = audit.Task{Target: c.Target, Threads: c.threads()}
-	if task.Settings, task.Start, err = c.settings(); err != nil {
+	if task.Settings, err = c.settings(); err != nil {
 		return task, nil, err
 	}
+	start, err := job.ReadInit(c.startFile(), nil, &task.Settings)
+	if err != nil {
+		return task, nil, err
+	}
+	task.Start = job.StartOf(start)
 	if c.Iters == nil {
 		task.Settings.Iters = auditIters
 	}
 	c.warnOfUnusedFlags(task.Settings)
-	list, err := listShards(c.Shards, 0)
+	paths, _, err := ckio.List(c.Shards, 0)
 	if err != nil {
 		return task, nil, err
 	}
-	ranks := cmp.Or(int(c.Ranks), len(list.paths))
+	ranks := cmp.Or(int(c.Ranks), len(paths))
 	if ranks > maxAuditRanks {
 		return task, nil, fmt.Errorf("audit simulates up to %d sites, not %d; give a smaller --ranks", maxAuditRanks, ranks)
 	}
-	if task.Graph, err = loadGraph(c.Topology, ranks, c.Seed); err != nil {
+	if task.Graph, err = job.LoadGraph(c.Topology, ranks, c.Seed); err != nil {
 		return task, nil, err
 	}
 	if shards, err = openSites(ctx, c.Shards, c.options(c.threads()), ranks); err != nil {
 		return task, nil, err
 	}
 	dim, atoms := int64(shards.sample.Dim), int64(task.Settings.Atoms)
-	if err := checkGramFits(engine.Coding{}, task.Settings.Atoms, shards.sample.Dim, 1, ranks); err != nil {
+	if err := job.CheckGramFits(engine.Coding{}, task.Settings.Atoms, shards.sample.Dim, 1, ranks); err != nil {
 		return task, nil, err
 	}
 	count := min(shards.total, cmp.Or(int64(c.Subsample), max(2000, min(20_000, auditProducts/dim/atoms))))

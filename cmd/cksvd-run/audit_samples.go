@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -19,30 +20,30 @@ import (
 type siteShards struct {
 	corpora []*ckio.Corpus
 	paths   []string
-	sample  sampleKind
+	sample  job.SampleKind
 	total   int64
 }
 
 func openSites(ctx context.Context, args []string, options ckio.Options, ranks int) (*siteShards, error) {
 	s := &siteShards{}
-	var list shardList
+	var paths []string
 	for rank := range ranks {
 		var err error
-		if rank == 0 || list.own {
-			if list, err = listShards(args, rank); err != nil {
+		if rank == 0 || options.Own {
+			if paths, options.Own, err = ckio.List(args, rank); err != nil {
 				return nil, err
 			}
-			s.paths = append(s.paths, list.paths...)
+			s.paths = append(s.paths, paths...)
 		}
-		options.Rank, options.Ranks, options.Own = rank, ranks, list.own
-		site, err := ckio.OpenCorpus(ctx, list.paths, options)
+		options.Rank, options.Ranks = rank, ranks
+		site, err := ckio.OpenCorpus(ctx, paths, options)
 		if err != nil {
 			return nil, err
 		}
 		if site.Len() > 0 {
 			file, _ := site.Locate(0)
 			if s.total == 0 {
-				s.sample = sampleKind{file, site.Dim(), site.Patch()}
+				s.sample = job.SampleKind{File: file, Dim: site.Dim(), Patch: site.Patch()}
 			} else if site.Dim() != s.sample.Dim {
 				return nil, fmt.Errorf("shards differ in dim: %s has %d but %s has %d", s.sample.File, s.sample.Dim, file, site.Dim())
 			}

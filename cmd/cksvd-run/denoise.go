@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -89,7 +90,7 @@ func (c *denoiseCmd) loadDictionary(options *denoise.Options) error {
 	if err != nil {
 		return err
 	}
-	options.Dictionary, options.PatchShape = dictionaryOf(model), [3]int{0, 0, 1}
+	options.Dictionary, options.PatchShape = job.DictionaryOf(model), [3]int{0, 0, 1}
 	if shape := model.Patch.Shape; len(shape) == 2 || len(shape) == 3 {
 		copy(options.PatchShape[:], shape)
 		return nil

@@ -6,7 +6,6 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
 )
 
@@ -26,31 +25,6 @@ func (f folder) denseCodes(name string) []float64 {
 		}
 	}
 	return dense
-}
-
-func TestFlagsOverrideTheStoredCoder(t *testing.T) {
-	no := false
-	greedy := engine.Coding{Coder: "ormp", Sparsity: 8, Center: true, Precision: "f32"}
-	lasso := engine.Coding{Coder: "lasso", Lambda: 0.1, Solver: "sweeps", Precision: "f64"}
-	budget := engine.Coding{Coder: "omp", MeanSparsity: 2.5}
-	for _, c := range []struct {
-		flags        codingFlags
-		stored, want engine.Coding
-	}{
-		{codingFlags{}, greedy, greedy},
-		{codingFlags{}, lasso, lasso},
-		{codingFlags{}, budget, budget},
-		{codingFlags{Coder: "lars", Center: &no}, greedy, engine.Coding{Coder: "lars", Sparsity: 8, Precision: "f32"}},
-		{codingFlags{MaxError: 2}, budget, engine.Coding{Coder: "omp", MeanSparsity: 2.5, MaxError: 2}},
-		{codingFlags{Lambda: 3, Precision: "f64"}, greedy, engine.Coding{Coder: "lasso", Lambda: 3, Center: true, Precision: "f64"}},
-		{codingFlags{Sparsity: 3}, lasso, engine.Coding{Coder: "omp", Sparsity: 3, Precision: "f64"}},
-		{codingFlags{Sparsity: 3}, budget, engine.Coding{Coder: "omp", Sparsity: 3}},
-		{codingFlags{MeanSparsity: 9}, greedy, engine.Coding{Coder: "ormp", MeanSparsity: 9, Center: true, Precision: "f32"}},
-	} {
-		if got := c.flags.over(c.stored); got != c.want {
-			t.Errorf("%+v over %+v gives %+v, want %+v", c.flags, c.stored, got, c.want)
-		}
-	}
 }
 
 func TestEncodeUsesTheStoredCoderAndCenters(t *testing.T) {
@@ -106,7 +80,8 @@ func TestEncodeRefusals(t *testing.T) {
 	f.mustRefuse("encode wide.h5 --out codes.h5 --sparsity 2 --ranks 2"+dict, "wide.h5", "13", "init.h5", "12")
 	f.mustRefuse("encode y.h5 --out golden/init.h5 --sparsity 2"+dict, "input")
 	f.mustRefuse("encode y.h5 --out codes.h5 --sparsity 2 --dict y.h5", "y.h5", "/D")
-	f.mustRefuse("encode y.h5 --out codes.h5 --sparsity 2 --rank 0 --peers p --secret-file s"+dict, "{rank}")
+	f.sites(1)
+	f.mustRefuse("encode y.h5 --out codes.h5 --sparsity 2 --rank 0 --peers peers --secret-file secret"+dict, "{rank}")
 	if left := append(f.glob("codes.h5"), f.glob(".*")...); left != nil {
 		t.Errorf("left behind: %v", left)
 	}

@@ -9,10 +9,8 @@ import (
 	"sync"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"example.com/cksvd/engine/mesh"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/internal/job"
 )
 
 const (
@@ -32,17 +30,15 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.cause }
 
+// Is lets a job tell the other ranks that the input is not at fault.
+func (e exitError) Is(target error) bool { return e.code == exitFailed && target == mesh.ErrFailed }
+
 func (e exitError) Error() string {
 	if e.cause == nil {
 		return ""
 	}
 	return e.cause.Error()
 }
-
-// signalled is the cause of the context that untilSignal returns.
-type signalled syscall.Signal
-
-func (s signalled) Error() string { return "stopped by " + unix.SignalName(syscall.Signal(s)) }
 
 // untilSignal returns a context that the first request to stop cancels. Later
 // ones change nothing, because Slurm sends SIGTERM twice at a time limit.
@@ -53,7 +49,7 @@ func untilSignal() context.Context {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	go func() { cancel(signalled((<-signals).(syscall.Signal))) }()
+	go func() { cancel(job.Signal((<-signals).(syscall.Signal))) }()
 	return ctx
 }
 
@@ -61,11 +57,14 @@ func exitCode(err error) int {
 	if chosen, ok := errors.AsType[exitError](err); ok {
 		return chosen.code
 	}
-	if sig, ok := errors.AsType[signalled](err); ok {
-		return exitSignal + int(sig)
-	}
-	if errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	sig, signalled := errors.AsType[job.Signal](err)
+	switch {
+	case errors.Is(err, job.ErrPaused):
+		return exitPaused
+	case job.Failed(err):
 		return exitFailed
+	case signalled:
+		return exitSignal + int(sig)
 	}
 	return exitInput
 }

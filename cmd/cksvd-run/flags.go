@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -35,8 +36,24 @@ func (f shardFlags) options(threads int) ckio.Options {
 	return ckio.Options{Dataset: f.Dataset, Transpose: f.Transpose, Scratch: f.Scratch, Threads: threads}
 }
 
+func (f shardFlags) samples(shards []string) job.Samples {
+	return job.Samples{Shards: shards, Options: f.options(0)}
+}
+
+type profileFlag struct {
+	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of rank 0, or with {rank} in FILE of every rank."`
+}
+
 type jsonFlag struct {
 	JSON bool `name:"json" help:"Print one JSON object on standard output."`
+}
+
+// ifJSON is nil without the flag.
+func (f jsonFlag) ifJSON(object any) any {
+	if !f.JSON {
+		return nil
+	}
+	return object
 }
 
 func printJSON(object any) error {

@@ -2,12 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	"example.com/cksvd/engine"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/internal/job"
 )
 
 // codingFlags say how samples are coded.
@@ -54,9 +53,9 @@ func (f learningFlags) startFile() string {
 	return f.Init
 }
 
-// settings leaves the defaults to Resolve. start is nil without an --init file.
-func (f learningFlags) settings() (s engine.Settings, start *engine.Start, err error) {
-	s = engine.Settings{
+// settings leaves the defaults to Resolve.
+func (f learningFlags) settings() (engine.Settings, error) {
+	s := engine.Settings{
 		Coding: f.coding(), Preset: f.Preset, Atoms: int(f.Atoms), Batch: int64(f.Batch), Block: int(f.Block),
 		PowerIters: int(f.PowerIters), Consensus: f.Consensus, ConsensusIters: int(f.ConsensusIters),
 		Replace: f.Replace, Seed: f.Seed,
@@ -66,47 +65,12 @@ func (f learningFlags) settings() (s engine.Settings, start *engine.Start, err e
 	}
 	if f.Tol != nil {
 		if *f.Tol < 0 {
-			return s, nil, fmt.Errorf("--tol must not be negative, but is %g", *f.Tol)
+			return s, fmt.Errorf("--tol must not be negative, but is %g", *f.Tol)
 		}
-		s.Tol = cmp.Or(*f.Tol, neverConverged)
+		s.Tol = cmp.Or(*f.Tol, job.NeverConverged)
 	}
 	if f.startFile() == "" {
-		if s.Init = f.Init; s.Atoms == 0 {
-			err = errors.New("--atoms is needed, or an --init file that gives it")
-		}
-		return s, nil, err
+		s.Init = f.Init
 	}
-	model, err := ckio.ReadModel(f.Init)
-	if err != nil {
-		return s, nil, fmt.Errorf("--init takes data, random, dct or a file: %w", err)
-	}
-	if s.Atoms != 0 && s.Atoms != model.Atoms {
-		return s, nil, fmt.Errorf("--atoms is %d, but %s has %d", s.Atoms, f.Init, model.Atoms)
-	}
-	s.Atoms = model.Atoms
-	return s, &engine.Start{D: dictionaryOf(model), QInit: model.QInit, DRef: model.DRef}, nil
-}
-
-// neverConverged is the Tol that switches that stopping rule off.
-const neverConverged = -1
-
-func dictionaryOf(model *ckio.Model) engine.Matrix {
-	return engine.Matrix{Rows: model.Atoms, Cols: model.Dim, Data: model.D}
-}
-
-// describeCoding spells a resolved coding for the log.
-func describeCoding(c engine.Coding) string {
-	text := c.Coder
-	for _, limit := range []struct {
-		name  string
-		value float64
-	}{{"sparsity", float64(c.Sparsity)}, {"mean sparsity", c.MeanSparsity}, {"lambda", c.Lambda}, {"max error", c.MaxError}} {
-		if limit.value != 0 {
-			text += fmt.Sprintf(", %s %g", limit.name, limit.value)
-		}
-	}
-	if c.Center {
-		text += ", centered"
-	}
-	return text + ", " + c.Precision
+	return s, nil
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
-	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/slurm"
 )
 
@@ -38,20 +36,3 @@ func (f rankFlags) task() (slurm.Task, error) {
 
 // files lists what the flags read, which no output may replace.
 func (f rankFlags) files() []string { return []string{f.Topology, f.Peers, f.SecretFile} }
-
-// loadGraph returns the named topology, or the one in that file.
-func loadGraph(topology string, ranks int, seed uint64) (*graph.Graph, error) {
-	if graph.Named(topology) {
-		return graph.New(topology, ranks, seed)
-	}
-	file, err := os.Open(topology)
-	if err != nil {
-		return nil, fmt.Errorf("--topology takes auto, ring, line, star, complete, torus, random:P or a file: %w", err)
-	}
-	defer file.Close()
-	g, err := graph.Parse(file, ranks)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", topology, err)
-	}
-	return g, nil
-}

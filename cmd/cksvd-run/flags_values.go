@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/words"
 )
 
 // The types of flag values. Each is zero when its flag is absent, so none accepts a zero.
@@ -58,13 +59,6 @@ func (b *blockSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (b blockSize) String() string {
-	if b == engine.All {
-		return "all"
-	}
-	return strconv.Itoa(int(b))
-}
-
 // batchSize is a count, "all" or "auto".
 type batchSize int
 
@@ -77,13 +71,6 @@ func (b *batchSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (b batchSize) String() string {
-	if b == engine.Growing {
-		return "auto"
-	}
-	return blockSize(b).String()
-}
-
 type duration time.Duration
 
 func (d *duration) UnmarshalText(text []byte) error {
@@ -94,8 +81,6 @@ func (d *duration) UnmarshalText(text []byte) error {
 	*d = duration(value)
 	return nil
 }
-
-func (d duration) seconds() float64 { return time.Duration(d).Seconds() }
 
 // byteSize counts in powers of 1024, as Slurm does.
 type byteSize int64
@@ -119,12 +104,4 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (b byteSize) String() string {
-	value, unit := float64(b), ""
-	for _, letter := range byteUnits {
-		if value >= 1024 {
-			value, unit = value/1024, string(letter)+"i"
-		}
-	}
-	return fmt.Sprintf("%.4g %sB", value, unit)
-}
+func (b byteSize) String() string { return words.Bytes(int64(b)) }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/schollz/progressbar/v3"
+
+	"example.com/cksvd/internal/words"
 )
 
 // console is standard error, which log lines and a progress bar share.
@@ -66,10 +68,4 @@ func (h lineHandler) WithGroup(string) slog.Handler { return h }
 func infof(format string, args ...any) { slog.Info(fmt.Sprintf(format, args...)) }
 func warnf(format string, args ...any) { slog.Warn(fmt.Sprintf(format, args...)) }
 
-// counted gives "1 rank" or "4 ranks".
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func counted[N int | int64](n N, noun string) string { return words.Counted(n, noun) }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 
+	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/slurm"
 )
@@ -45,11 +46,14 @@ const (
 )
 
 func (c *patchesCmd) Run(ctx context.Context) error {
-	return c.run(ctx, jobSpec{threads: c.threadsFlag, seed: c.Seed, rendezvous: c.Out, prepare: c.prepare, work: c.work})
+	return c.run(ctx, c, jobSpec{threads: c.threadsFlag, seed: c.Seed, rendezvous: c.Out})
 }
 
-func (c *patchesCmd) prepare(task slurm.Task) (map[string]string, error) {
-	largest := int(math.Sqrt(maxPatchValues / (1 + 2*truth(c.Color))))
+func (c *patchesCmd) Prepare(task slurm.Task) (map[string]string, error) {
+	largest := int(math.Sqrt(maxPatchValues))
+	if c.Color {
+		largest = int(math.Sqrt(maxPatchValues / 3))
+	}
 	switch {
 	case int(c.Size) > largest:
 		return nil, fmt.Errorf("--size %d is over the limit of %d, at which a patch has %d values", c.Size, largest, maxPatchValues)
@@ -61,7 +65,7 @@ func (c *patchesCmd) prepare(task slurm.Task) (map[string]string, error) {
 		return nil, fmt.Errorf("--shards %d is over the limit of %d", c.Shards, maxPatchShards)
 	case c.Out == "":
 		return nil, errors.New("--out is empty")
-	case hasRank(c.Out) || task.Launcher == slurm.Peers:
+	case job.HasRank(c.Out) || task.Launcher == slurm.Peers:
 		return nil, errors.New("ranks shuffle patches through one shared --out, without {rank} or --peers; separate sites each run patches alone")
 	}
 	c.Shards = cmp.Or(c.Shards, positive(task.Size))
@@ -70,14 +74,13 @@ func (c *patchesCmd) prepare(task slurm.Task) (map[string]string, error) {
 			return nil, err
 		}
 	}
-	return spell(map[string]any{
+	return job.Spell(map[string]any{
 		"the command": "patches", "--size": c.Size, "--stride": c.Stride, "--count": c.Count, "--shards": c.Shards,
 		"--color": c.Color, "--min-std": c.MinStd, "--keep-mean": c.KeepMean, "--seed": c.Seed,
 	}), prepareFolder(c.Out, nil)
 }
 
-func (c *patchesCmd) work(ctx context.Context, j *job) error {
-	c.launchAdvice(j)
+func (c *patchesCmd) Work(ctx context.Context, r *job.Rank) error {
 	shards := make([]string, c.Shards)
 	for i := range shards {
 		shards[i] = filepath.Join(c.Out, fmt.Sprintf("shard-%04d.h5", i))
@@ -85,12 +88,12 @@ func (c *patchesCmd) work(ctx context.Context, j *job) error {
 	var bars stageProgress
 	counts, err := images.PatchJob{
 		Cut:    images.Cut{Size: int(c.Size), Stride: int(c.Stride), Color: c.Color, KeepMean: c.KeepMean, MinStd: c.MinStd},
-		Inputs: c.Images, Shards: shards, Count: int64(c.Count), Compression: c.Compression, Seed: c.Seed, Threads: j.threads,
-		Rank: j.task.Rank, Ranks: j.task.Size, Sum: j.group.Sum,
+		Inputs: c.Images, Shards: shards, Count: int64(c.Count), Compression: c.Compression, Seed: c.Seed, Threads: r.Threads,
+		Rank: r.Task.Rank, Ranks: r.Task.Size, Sum: r.Group.Sum,
 		Warn: func(message string) { warnf("%s", message) }, Stage: bars.begin,
 	}.Run(ctx)
 	bars.finish()
-	if err != nil || !j.reports() {
+	if err != nil || !r.Reports() {
 		return err
 	}
 	if counts.Patches < int64(c.Count) {

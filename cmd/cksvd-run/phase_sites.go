@@ -11,6 +11,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory/phase"
 	"example.com/cksvd/engine/theory/planted"
+	"example.com/cksvd/internal/job"
 )
 
 func (c *phaseCmd) sites(ctx context.Context) (finding, error) {
@@ -21,7 +22,7 @@ func (c *phaseCmd) sites(ctx context.Context) (finding, error) {
 	if c.SiteSamples < 1 || c.SiteSamples > math.MaxInt32 {
 		return finding{}, fmt.Errorf("--site-samples must be from 1 to %d, not %d", math.MaxInt32, c.SiteSamples)
 	}
-	network, err := loadGraph(c.Topology, c.Ranks, c.Seed)
+	network, err := job.LoadGraph(c.Topology, c.Ranks, c.Seed)
 	if err != nil {
 		return finding{}, err
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
 )
 
 type planCmd struct {
@@ -93,12 +95,12 @@ func (c *planCmd) Run(ctx context.Context) (err error) {
 // measure fills in what the shards say. If each rank has files of its own, it
 // returns the most samples at any rank, and otherwise 0.
 func (c *planCmd) measure(ctx context.Context, problem *theory.Problem) (largest int64, err error) {
-	list, err := listShards(c.Shards, 0)
+	paths, own, err := ckio.List(c.Shards, 0)
 	if err != nil {
 		return 0, err
 	}
 	ranks := 1
-	if list.own || len(list.paths) == int(c.Ranks) {
+	if own || len(paths) == int(c.Ranks) {
 		ranks = max(1, int(c.Ranks))
 	}
 	sites, err := openSites(ctx, c.Shards, c.options(c.threads()), ranks)
@@ -119,7 +121,7 @@ func (c *planCmd) measure(ctx context.Context, problem *theory.Problem) (largest
 
 func (c *planCmd) planSites(site theory.Problem, largestShard int64) (*sitesPlan, error) {
 	p := &sitesPlan{Ranks: int(c.Ranks), Topology: cmp.Or(c.Topology, "auto")}
-	network, err := loadGraph(p.Topology, p.Ranks, c.Seed)
+	network, err := job.LoadGraph(p.Topology, p.Ranks, c.Seed)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -93,11 +94,26 @@ func (p *progress) describe() string {
 	}
 }
 
+// lazyProgress is a progress that appears with its first report, which gives its total.
+type lazyProgress struct {
+	*progress
+	due time.Time // of the first line, if that is to come sooner than usual
+}
+
+func (l *lazyProgress) show(done, total int64, detail func() string) {
+	if l.progress == nil {
+		l.progress = newProgress("", total)
+		l.progress.due = cmp.Or(l.due, l.progress.due)
+	}
+	l.detail = detail
+	l.Add(done - l.done)
+}
+
 // Finish takes the bar off the screen. It may be called twice.
 func (p *progress) Finish() {
 	console.Lock()
 	defer console.Unlock()
-	if p.bar != nil && console.bar == p.bar {
+	if p != nil && p.bar != nil && console.bar == p.bar {
 		_ = p.bar.Clear()
 		console.bar = nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"example.com/cksvd/internal/job"
 	"example.com/cksvd/slurm"
 )
 
@@ -124,7 +125,7 @@ func jobArguments(args []string) ([]string, error) {
 		return nil, fmt.Errorf("leave --%s out of the job's command: Slurm starts the ranks, as --nodes and --ntasks-per-node ask", parsed.Flags()[i].Name)
 	}
 	if train, ok := parsed.Selected().Target.Interface().(trainCmd); ok && train.Checkpoint == "" {
-		folder := filepath.Clean(outputOf(train.Out, 0)) + ".checkpoint"
+		folder := filepath.Clean(job.OutputOf(train.Out, 0)) + ".checkpoint"
 		if strings.HasPrefix(folder, "-") {
 			folder = "./" + folder
 		}

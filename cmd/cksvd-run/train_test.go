@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -105,11 +106,11 @@ func TestMemoryDefaultsToSlurmsShare(t *testing.T) {
 	t.Setenv("SLURM_MEM_PER_NODE", "")
 	t.Setenv("SLURM_MEM_PER_CPU", "10")
 	t.Setenv("SLURM_CPUS_ON_NODE", "6")
-	if got := rankMemory(2); got != 30<<20 {
+	if got := job.RankMemory(2); got != 30<<20 {
 		t.Errorf("got %v, want 30 MiB", got)
 	}
 	t.Setenv("SLURM_MEM_PER_NODE", "8")
-	if got := rankMemory(2); got != 4<<20 {
+	if got := job.RankMemory(2); got != 4<<20 {
 		t.Errorf("got %v, want 4 MiB", got)
 	}
 }
@@ -151,7 +152,11 @@ func TestModelInheritsThePatchesAndRecordsItsSettings(t *testing.T) {
 	f.writeShard("part-0.h5", 12, nil)
 	f.mustRun("train part-{rank}.h5 --ranks 2 --out model.h5 --atoms 16 --sparsity 2 --center --init dct --iters 1", "not mapped")
 	model := f.model("model.h5")
-	var config modelConfig
+	var config struct {
+		Center      bool
+		Init, Batch string
+		Ranks       int
+	}
 	f.check(json.Unmarshal(model.Config, &config))
 	if !slices.Equal(model.Patch.Shape, patch.Shape) || !model.Patch.MeanRemoved || !config.Center || config.Init != "dct" || config.Ranks != 2 || config.Batch != "auto" {
 		t.Errorf("patch %+v, config %s", model.Patch, model.Config)

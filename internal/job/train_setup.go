@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"cmp"
@@ -7,20 +7,15 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/internal/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
 
-// training is one rank's run of train.
+// training is one rank's run of a Training.
 type training struct {
-	*job
-	flags    *trainCmd
-	settings engine.Settings
-	identity map[string]string // what a resumed run must share with this one
-
-	start                 *engine.Start // nil without an --init file
-	shards, holdoutShards shardList
-
+	*Training
+	*Rank
 	corpus      *corpus
 	holdout     *holdout     // nil without --holdout
 	checkpoints *checkpoints // nil without --checkpoint
@@ -38,24 +33,24 @@ type training struct {
 // learn is the part of the run that a signal may interrupt anywhere.
 func (t *training) learn(ctx context.Context) (err error) {
 	// This comes first and does not wait for others, so even the earliest pause knows whether the run was resumed.
-	if t.flags.Checkpoint != "" {
-		dir, own := ckio.ForRank(t.flags.Checkpoint, t.task.Rank)
-		writes := t.task.Rank == 0 || own || t.task.Launcher == slurm.Peers || !t.exact()
-		if t.checkpoints, err = openCheckpoints(dir, t.group, writes); err != nil {
+	if t.Checkpoint != "" {
+		dir, own := ckio.ForRank(t.Checkpoint, t.Task.Rank)
+		writes := t.Task.Rank == 0 || own || t.Task.Launcher == slurm.Peers || !t.exact()
+		if t.checkpoints, err = t.openCheckpoints(dir, writes); err != nil {
 			return err
 		}
 	}
 	if err := t.openData(ctx); err != nil {
 		return err
 	}
-	site := engine.Site{Group: t.group, Threads: t.threads, Start: t.start, Phase: t.beginPhase}
+	site := engine.Site{Group: t.Group, Threads: t.Threads, Start: StartOf(t.Init), Phase: t.beginPhase}
 	site.Allocate = t.planMemory().allocate
 	if t.checkpoints != nil {
 		if site.Resume, err = t.resume(); err != nil {
 			return err
 		}
 	}
-	if t.trainer, err = engine.NewTrainer(ctx, t.corpus, t.settings, site); err != nil {
+	if t.trainer, err = engine.NewTrainer(ctx, t.corpus, t.Settings, site); err != nil {
 		return err
 	}
 	return t.iterate(ctx)
@@ -68,38 +63,37 @@ func (t *training) beginPhase(phase engine.Phase) {
 }
 
 func (t *training) openData(ctx context.Context) (err error) {
-	if t.corpus, err = t.openCorpus(ctx, t.shards, t.flags.shardFlags); err != nil {
+	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}
-	if err := checkGramFits(t.settings.Coding, t.settings.Atoms, t.corpus.Dim(), t.threads, t.task.LocalRanks); err != nil {
+	if err := CheckGramFits(t.Settings.Coding, t.Settings.Atoms, t.corpus.Dim(), t.Threads, t.Task.LocalRanks); err != nil {
 		return err
 	}
-	if t.start != nil {
-		if err := t.corpus.checkFits(t.start.D, t.flags.Init); err != nil {
+	if t.Init != nil {
+		if err := t.corpus.checkFits(t.Init, cmp.Or(t.InitFile, "the start")); err != nil {
 			return err
 		}
 	}
-	if t.flags.Holdout != nil {
+	if t.Holdout.given() {
 		t.holdout = new(holdout)
-		if t.holdout.corpus, err = t.openCorpus(ctx, t.holdoutShards, t.flags.shardFlags); err != nil {
+		if t.holdout.corpus, err = t.openCorpus(ctx, t.Holdout); err != nil {
 			return err
 		}
 		if held := t.holdout.corpus.sample; held.Dim != t.corpus.Dim() {
 			return fmt.Errorf("the holdout %s has dim %d, but %s has %d", held.File, held.Dim, t.corpus.sample.File, t.corpus.Dim())
 		}
 	}
-	s := &t.settings
+	s := &t.Settings
 	s.PatchShape = t.corpus.sample.Patch.Shape
 
 	t.announce(t.corpus)
-	infof("preset %s: %s from %s of dim %d, by %s", s.Preset, counted(s.Atoms, "atom"),
-		counted(t.corpus.total, "sample"), t.corpus.Dim(), describeCoding(s.Coding))
-	t.flags.launchAdvice(t.job)
+	t.infof("preset %s: %s from %s of dim %d, by %s", s.Preset, words.Counted(s.Atoms, "atom"),
+		words.Counted(t.corpus.total, "sample"), t.corpus.Dim(), describeCoding(s.Coding))
 	problem := theory.Problem{
 		Dim: t.corpus.Dim(), Atoms: s.Atoms, Sparsity: cmp.Or(s.MeanSparsity, float64(s.Sparsity)), Samples: t.corpus.total,
 	}
-	if warning := problem.Warning(); warning != "" && t.reports() {
-		warnf("%s", warning)
+	if warning := problem.Warning(); warning != "" && t.Reports() {
+		t.warnf("%s", warning)
 	}
 	return nil
 }
@@ -113,9 +107,9 @@ func (t *training) resume() (engine.State, error) {
 	if saved == nil || err != nil {
 		return nil, err
 	}
-	if iters := t.flags.Iters; iters != nil && *iters < saved.Iteration {
+	if iters := t.Settings.Iters; (iters > 0 || t.NoIterations) && iters < saved.Iteration {
 		return nil, fmt.Errorf("cannot resume from %s: --iters is %d, but the checkpoint has %s behind it; raise --iters, or use another --checkpoint folder",
-			t.checkpoints.dir, *iters, counted(saved.Iteration, "iteration"))
+			t.checkpoints.dir, iters, words.Counted(saved.Iteration, "iteration"))
 	}
 	if !t.history.restore(saved.Arrays, saved.Iteration) {
 		return nil, fmt.Errorf("cannot resume from %s: the checkpoint's history is not whole", t.checkpoints.dir)
@@ -123,7 +117,7 @@ func (t *training) resume() (engine.State, error) {
 	if t.holdout != nil {
 		t.holdout.resume(&t.history)
 	}
-	infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
+	t.infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
 	if saved.Iteration == 0 {
 		return nil, nil
 	}
@@ -135,15 +129,15 @@ func (t *training) identifyData() error {
 	t.watch.begin(inputOutput)
 	defer t.watch.begin(otherWork)
 	c := t.corpus
-	digest := []float64{float64(c.Digest(c.first, c.total))}
-	if err := cmp.Or(c.Err(), t.group.Sum(digest)); err != nil {
+	digest := []float64{float64(ckio.Digest(c, c.first, c.total))}
+	if err := cmp.Or(c.Err(), t.Group.Sum(digest)); err != nil {
 		return err
 	}
 	t.identity["the data"] = fmt.Sprintf("%d x %d with the digest %08x", c.total, c.Dim(), uint32(uint64(digest[0])))
 	if !t.exact() {
-		t.identity["the number of ranks"] = fmt.Sprint(t.task.Size)
-		t.identity["the fingerprint of --topology"] = t.graph.Fingerprint()
-		t.identity["this rank's share of the data"] = counted(c.Len(), "sample")
+		t.identity["the number of ranks"] = fmt.Sprint(t.Task.Size)
+		t.identity["the fingerprint of --topology"] = t.Graph.Fingerprint()
+		t.identity["this rank's share of the data"] = words.Counted(c.Len(), "sample")
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"fmt"
@@ -10,19 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/words"
 )
 
-// checkGramFits refuses a dictionary too large for a rank, before anything is allocated for it.
-func checkGramFits(c engine.Coding, atoms, dim, threads, localRanks int) error {
-	if need, have := byteSize(c.FixedBytes(atoms, dim, threads)), rankMemory(localRanks); need > have {
+// CheckGramFits refuses a dictionary too large for a rank, before anything is allocated for it.
+func CheckGramFits(c engine.Coding, atoms, dim, threads, localRanks int) error {
+	if need, have := c.FixedBytes(atoms, dim, threads), RankMemory(localRanks); need > have {
 		return fmt.Errorf("%s and their Gram matrix need %v of memory, but a rank has %v: use fewer atoms, or fewer ranks on a node",
-			counted(atoms, "atom"), need, have)
+			words.Counted(atoms, "atom"), words.Bytes(need), words.Bytes(have))
 	}
 	return nil
 }
 
-// rankMemory is one rank's share of the least that the machine, its control groups and Slurm allow.
-func rankMemory(localRanks int) byteSize {
+// RankMemory is one rank's share of the least that the machine, its control groups and Slurm allow.
+func RankMemory(localRanks int) int64 {
 	var machine unix.Sysinfo_t
 	_ = unix.Sysinfo(&machine) // it fails only for a bad pointer
 	limit := int64(machine.Totalram) * int64(machine.Unit)
@@ -39,7 +40,7 @@ func rankMemory(localRanks int) byteSize {
 		text, _ := os.ReadFile(path) // most levels set no limit
 		lower(string(text), 1)
 	}
-	return byteSize(limit / int64(max(localRanks, 1)))
+	return limit / int64(max(localRanks, 1))
 }
 
 // cgroupLimitFiles lists where this process's control groups, and those above them, may limit its memory.

@@ -1,13 +1,17 @@
-package main
+package job
 
-import "fmt"
+import (
+	"fmt"
+
+	"example.com/cksvd/internal/words"
+)
 
 // conclude ends the run alike on all ranks, after learn has returned err.
 func (t *training) conclude(err error) error {
-	if err := t.settle(err); err != nil {
+	if err := t.Settle(err); err != nil {
 		return err
 	}
-	if t.stopped == nil {
+	if t.Stopped == nil {
 		return t.finish()
 	}
 	resumed := t.checkpoints != nil && t.checkpoints.found() > 0
@@ -16,7 +20,7 @@ func (t *training) conclude(err error) error {
 		completed = -1
 	}
 	agreed := []float64{-float64(completed), truth(resumed)}
-	if err := t.group.Max(agreed); err != nil {
+	if err := t.Group.Max(agreed); err != nil {
 		return err
 	}
 	return t.pause(int(-agreed[0]), agreed[1] > 0)
@@ -26,29 +30,29 @@ func (t *training) conclude(err error) error {
 // -1 when some were still setting up.
 func (t *training) pause(completed int, resumed bool) error {
 	t.history.rollBack(max(completed, 0))
-	stop := t.stopped
+	stop := t.Stopped
 	switch {
 	case t.checkpoints == nil && completed < 0:
-		t.stopped = fmt.Errorf("%w before there was a dictionary to keep", stop)
+		t.Stopped = fmt.Errorf("%w before there was a dictionary to keep", stop)
 	case t.checkpoints == nil:
 		path, err := t.writePartialModel()
 		if err != nil {
 			return err
 		}
-		if t.task.Rank != 0 && !hasRank(path) {
+		if t.Task.Rank != 0 && !HasRank(path) {
 			path += " at rank 0"
 		}
-		t.stopped = fmt.Errorf("%w after %s; the dictionary so far is in %s, which --init takes",
-			stop, counted(completed, "iteration"), path)
+		t.Stopped = fmt.Errorf("%w after %s; the dictionary so far is in %s, which --init takes",
+			stop, words.Counted(completed, "iteration"), path)
 	case resumed && completed <= t.history.resumedAt:
-		t.stopped = exitError{exitFailed, fmt.Errorf("%w before this resumed run finished any iteration, so running it again "+
+		t.Stopped = failure{fmt.Errorf("%w before this resumed run finished any iteration, so running it again "+
 			"would repeat this for ever; the checkpoint is intact: give the job more time or more ranks", stop)}
 	default:
 		if err := t.saveCheckpoint(); err != nil {
 			return err
 		}
-		t.stopped = exitError{exitPaused, fmt.Errorf("%w: paused after %s with a checkpoint in %s; run the same command to resume",
-			stop, counted(t.history.iterations(), "iteration"), t.checkpoints.dir)}
+		t.Stopped = fmt.Errorf("%w: %w after %s with a checkpoint in %s; run the same command to resume",
+			stop, ErrPaused, words.Counted(t.history.iterations(), "iteration"), t.checkpoints.dir)
 	}
 	return nil
 }

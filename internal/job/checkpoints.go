@@ -1,13 +1,11 @@
-package main
+package job
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
-	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/io/checkpoint"
 )
 
@@ -15,9 +13,9 @@ const noCheckpoint = -1
 
 // checkpoints is one rank's part in saving and resuming a run.
 type checkpoints struct {
+	*Rank
 	dir   string
 	store *checkpoint.Store
-	group *consensus.Group
 	// writes is false on a rank whose state is the same as rank 0's and would go to the same folder.
 	writes bool
 
@@ -26,14 +24,14 @@ type checkpoints struct {
 	saved   int // the iteration last saved or resumed from
 }
 
-func openCheckpoints(dir string, group *consensus.Group, writes bool) (*checkpoints, error) {
-	c := &checkpoints{dir: dir, group: group, writes: writes, saved: noCheckpoint}
+func (r *Rank) openCheckpoints(dir string, writes bool) (*checkpoints, error) {
+	c := &checkpoints{Rank: r, dir: dir, writes: writes, saved: noCheckpoint}
 	var err error
-	if c.store, err = checkpoint.Open(dir, group.Rank()); err != nil {
+	if c.store, err = checkpoint.Open(dir, r.Task.Rank); err != nil {
 		return nil, fmt.Errorf("--checkpoint: %w", err)
 	}
+	r.releases = append(r.releases, c.store.Close)
 	if c.held, c.damaged, err = c.store.Load(); err != nil {
-		c.store.Close()
 		return nil, fmt.Errorf("--checkpoint: %w", err)
 	}
 	return c, nil
@@ -45,7 +43,7 @@ func (c *checkpoints) found() int { return len(c.held) + len(c.damaged) }
 func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
 	if c.writes && state.Iteration != c.saved {
 		if err := c.store.Save(state, c.saved); err != nil {
-			return exitError{exitFailed, fmt.Errorf("cannot save the checkpoint: %w", err)}
+			return failure{fmt.Errorf("cannot save the checkpoint: %w", err)}
 		}
 	}
 	c.saved = state.Iteration
@@ -53,13 +51,13 @@ func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
 }
 
 // choose returns the checkpoint that all ranks go on from, or nil for a new run. It is collective.
-func (c *checkpoints) choose(exact bool, identity map[string]string) (*checkpoint.Checkpoint, error) {
+func (c *checkpoints) choose(exact bool, now identity) (*checkpoint.Checkpoint, error) {
 	for _, damage := range c.damaged {
-		warnf("checkpoint %v; falling back to the one before", damage)
+		c.warnf("checkpoint %v; falling back to the one before", damage)
 	}
 	// Another run's files must be refused even where they would not be chosen, or they would be overwritten.
 	for _, held := range c.held {
-		if err := c.checkUnchanged(held, identity); err != nil {
+		if err := c.checkUnchanged(held, now); err != nil {
 			return nil, err
 		}
 	}
@@ -73,18 +71,18 @@ func (c *checkpoints) choose(exact bool, identity map[string]string) (*checkpoin
 	}
 	if chosen != nil {
 		c.saved = chosen.Iteration
-		return chosen, c.checkUnchanged(chosen, identity)
+		return chosen, c.checkUnchanged(chosen, now)
 	}
 	files := []float64{float64(c.found())}
-	if err := c.group.Max(files); err != nil {
+	if err := c.Group.Max(files); err != nil {
 		return nil, err
 	}
 	// With one file at most, the one before is the start of the run.
 	if files[0] > 1 {
 		return nil, fmt.Errorf("%s has no sound checkpoint that all ranks hold; remove it to start again", c.dir)
 	}
-	if files[0] == 1 && c.group.Rank() == 0 {
-		warnf("the first checkpoint in %s is not whole on all ranks; starting from the beginning", c.dir)
+	if files[0] == 1 && c.Task.Rank == 0 {
+		c.warnf("the first checkpoint in %s is not whole on all ranks; starting from the beginning", c.dir)
 	}
 	return nil, nil
 }
@@ -104,7 +102,7 @@ func (c *checkpoints) newestOfAll() (*checkpoint.Checkpoint, error) {
 	for limit := math.MaxInt; ; {
 		mine, iteration := c.newestUpTo(limit)
 		bounds := []float64{iteration, -iteration}
-		if err := c.group.Max(bounds); err != nil {
+		if err := c.Group.Max(bounds); err != nil {
 			return nil, err
 		}
 		if bounds[0] == -bounds[1] {
@@ -117,35 +115,30 @@ func (c *checkpoints) newestOfAll() (*checkpoint.Checkpoint, error) {
 // newestOfAny is for ranks that share one state: whoever has the newest hands it to the rest.
 func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 	mine, iteration := c.newestUpTo(math.MaxInt)
-	newest, err := c.group.Gather([]float64{iteration})
+	newest, err := c.Group.Gather([]float64{iteration})
 	if err != nil || slices.Max(newest) == noCheckpoint {
 		return nil, err
 	}
 	var data []byte
-	if slices.Index(newest, slices.Max(newest)) == c.group.Rank() {
+	root := slices.Index(newest, slices.Max(newest))
+	if root == c.Task.Rank {
 		if data, err = mine.MarshalBinary(); err != nil {
 			return nil, err
 		}
 	}
-	if data, err = broadcast(c.group, data); err != nil {
+	if data, err = c.Group.Broadcast(root, data); err != nil {
 		return nil, err
 	}
 	chosen := new(checkpoint.Checkpoint)
 	if err := chosen.UnmarshalBinary(data); err != nil {
-		return nil, exitError{exitFailed, fmt.Errorf("the checkpoint from another rank: %w", err)}
+		return nil, failure{fmt.Errorf("the checkpoint from another rank: %w", err)}
 	}
 	return chosen, nil
 }
 
 // checkUnchanged refuses to resume a run whose identity differs from the saved one.
-// A checkpoint from before the data was open says nothing about the data.
-func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now map[string]string) error {
-	var changes []string
-	for _, name := range slices.Sorted(maps.Keys(saved.Identity)) {
-		if was := saved.Identity[name]; was != now[name] && now[name] != "" {
-			changes = append(changes, fmt.Sprintf("%s was %s and is now %s", name, was, now[name]))
-		}
-	}
+func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now identity) error {
+	changes := now.changesFrom(saved.Identity)
 	if changes == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"math"
@@ -31,6 +31,7 @@ type history struct {
 	// before holds the last row of earlier runs, from which the cumulative columns go on.
 	before    [columns]float64
 	resumedAt int
+	started   time.Time
 }
 
 func (h *history) iterations() int { return len(h.columns[rmseColumn]) }
@@ -44,7 +45,7 @@ func (h *history) last(c column) float64 {
 
 // elapsed is the time that counts towards --max-time.
 func (h *history) elapsed() float64 {
-	return h.before[secondsColumn] + time.Since(processStart).Seconds()
+	return h.before[secondsColumn] + time.Since(h.started).Seconds()
 }
 
 func (h *history) record(step engine.Iteration, group *consensus.Group) {

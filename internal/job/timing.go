@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/internal/words"
 )
 
 // An activity is a row of the closing table.
@@ -22,21 +24,19 @@ const (
 
 var activityNames = [activities]string{"coding", "update", "waiting", "I/O", "other"}
 
-var processStart = time.Now()
-
-// stopwatch shares this process's time out among the activities.
+// stopwatch shares a job's time out among the activities.
 type stopwatch struct {
 	waited func() time.Duration // for neighbours, in all; it is taken out of the activity it falls in
 
-	current      activity
-	since        time.Time
-	waitedBefore time.Duration
-	spent        [activities]time.Duration
+	current        activity
+	started, since time.Time
+	waitedBefore   time.Duration
+	spent          [activities]time.Duration
 }
 
-// newStopwatch starts at the process's start. The rank has just waited so long for the others to join.
-func newStopwatch(joining time.Duration, waited func() time.Duration) *stopwatch {
-	return &stopwatch{waited: func() time.Duration { return joining + waited() }, current: otherWork, since: processStart}
+// newStopwatch is for a rank that has just waited so long for the others to join.
+func newStopwatch(started time.Time, joining time.Duration, waited func() time.Duration) *stopwatch {
+	return &stopwatch{waited: func() time.Duration { return joining + waited() }, current: otherWork, started: started, since: started}
 }
 
 // begin ends the current activity and starts another.
@@ -54,13 +54,13 @@ type timings struct {
 }
 
 // gatherTimings is collective.
-func (j *job) gatherTimings(samples int64) (timings, error) {
-	j.watch.begin(j.watch.current)
+func (r *Rank) gatherTimings(samples int64) (timings, error) {
+	r.watch.begin(r.watch.current)
 	mine := []float64{float64(samples)}
-	for _, spent := range j.watch.spent {
+	for _, spent := range r.watch.spent {
 		mine = append(mine, spent.Seconds())
 	}
-	all, err := j.group.Gather(mine)
+	all, err := r.Group.Gather(mine)
 	var t timings
 	for rank := range slices.Chunk(all, len(mine)) {
 		t.samples = append(t.samples, rank[0])
@@ -71,14 +71,14 @@ func (j *job) gatherTimings(samples int64) (timings, error) {
 	return t, err
 }
 
-// log prints the closing table of a run that coded so many samples.
-func (t timings) log(coded int64) {
+// table is the closing table of a run that coded so many samples.
+func (t timings) table(coded int64) string {
 	ranks := float64(len(t.samples))
 	total := 0.0
 	for _, seconds := range t.seconds {
 		total += floats.Sum(seconds) / ranks
 	}
-	table := fmt.Sprintf("%-13s %11s %11s %11s %6s\n", "over "+counted(len(t.samples), "rank"), "least", "mean", "most", "share")
+	table := fmt.Sprintf("%-13s %11s %11s %11s %6s\n", "over "+words.Counted(len(t.samples), "rank"), "least", "mean", "most", "share")
 	for a, seconds := range t.seconds {
 		mean := floats.Sum(seconds) / ranks
 		table += fmt.Sprintf("%-13s %9.3f s %9.3f s %9.3f s %5.0f%%\n",
@@ -91,7 +91,7 @@ func (t timings) log(coded int64) {
 		busy := floats.AddTo(make([]float64, len(t.samples)), t.seconds[coding], t.seconds[updating])
 		table += fmt.Sprintf("\nimbalance (most over mean): %s in samples held, %s in coding and update", imbalance(t.samples), imbalance(busy))
 	}
-	infof("%s", table)
+	return table
 }
 
 func imbalance(byRank []float64) string {

@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"context"
@@ -30,15 +30,15 @@ func (h *holdout) due(coded float64, atoms int) bool {
 // scoreHoldout puts the held-out error into the history's last row, if a score is due. It is collective.
 func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 	coded := t.history.last(samplesColumn)
-	if t.holdout == nil || coded == t.holdout.scored || !final && !t.holdout.due(coded, t.settings.Atoms) {
+	if t.holdout == nil || coded == t.holdout.scored || !final && !t.holdout.due(coded, t.Settings.Atoms) {
 		return nil
 	}
 	t.watch.begin(otherWork)
-	encoder, err := engine.NewEncoder(t.trainer.Dictionary(), t.settings.Coding, t.threads)
+	encoder, err := engine.NewEncoder(t.trainer.Dictionary(), t.Settings.Coding, t.Threads)
 	if err != nil {
 		return err
 	}
-	if err := encoder.Calibrate(ctx, t.holdout.corpus, t.group); err != nil {
+	if err := encoder.Calibrate(ctx, t.holdout.corpus, t.Group); err != nil {
 		return err
 	}
 	fit, err := encoder.Encode(ctx, t.holdout.corpus, nil)

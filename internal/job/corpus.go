@@ -1,0 +1,148 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/place"
+	"example.com/cksvd/internal/words"
+	ckio "example.com/cksvd/io"
+)
+
+// Samples say where a corpus lies: in shards, or in a Source.
+type Samples struct {
+	Shards  []string     // files, folders or globs; {rank} means each rank's own
+	Options ckio.Options // how to read them; the job fills in the ranks and threads
+
+	Source engine.Source // this rank's samples, in place of Shards
+	Patch  ckio.PatchInfo
+
+	paths []string // what Shards stand for on this rank
+}
+
+func (s *Samples) given() bool { return s.Shards != nil || s.Source != nil }
+
+func (s *Samples) list(rank int) (err error) {
+	if s.Shards != nil {
+		s.paths, s.Options.Own, err = ckio.List(s.Shards, rank)
+	}
+	return err
+}
+
+// corpus is one rank's samples, with what all ranks know of the whole.
+type corpus struct {
+	engine.Source
+	files         *ckio.Corpus // nil for samples in memory
+	sample        SampleKind
+	first, total  int64 // this rank's first row, and the rows of all ranks
+	unmappedRanks int
+}
+
+// SampleKind describes the first shard with samples, which the others must match.
+type SampleKind struct {
+	File  string
+	Dim   int
+	Patch ckio.PatchInfo
+}
+
+// Dim is right on a rank with an empty shard too.
+func (c *corpus) Dim() int { return c.sample.Dim }
+
+// openCorpus is collective.
+func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error) {
+	r.watch.begin(inputOutput)
+	defer r.watch.begin(otherWork)
+	c = &corpus{Source: s.Source}
+	name, unmapped := "the array", []float64{0}
+	if s.Source == nil {
+		s.Options.Rank, s.Options.Ranks, s.Options.Threads = r.Task.Rank, r.Task.Size, r.Threads
+		if c.files, err = ckio.OpenCorpus(ctx, s.paths, s.Options); err != nil {
+			return nil, err
+		}
+		r.releases = append(r.releases, c.files.Close)
+		c.Source, s.Patch, name, unmapped[0] = c.files, c.files.Patch(), s.paths[0], truth(!c.files.Mapped())
+	}
+	if c.first, c.total, err = place.Rows(r.Group, c.Len()); err != nil {
+		return nil, err
+	}
+	if c.total == 0 {
+		return nil, fmt.Errorf("no samples: %s and all other shards are empty", name)
+	}
+	if c.Len() > 0 && c.files != nil {
+		name, _ = c.Locate(0)
+	}
+	// Only the rank that holds row 0 adds its number.
+	sums := append(unmapped, truth(c.first == 0 && c.Len() > 0)*float64(r.Task.Rank))
+	if err := r.Group.Sum(sums); err != nil {
+		return nil, err
+	}
+	c.unmappedRanks = int(sums[0])
+	return c, c.agreeOnSample(r, int(sums[1]), SampleKind{name, c.Source.Dim(), s.Patch})
+}
+
+func (c *corpus) agreeOnSample(r *Rank, root int, mine SampleKind) error {
+	text, err := json.Marshal(mine)
+	if err != nil {
+		return err
+	}
+	if text, err = r.Group.Broadcast(root, text); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, &c.sample); err != nil {
+		return err
+	}
+	if c.Len() > 0 && mine.Dim != c.Dim() {
+		return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", c.sample.File, c.Dim(), mine.File, mine.Dim)
+	}
+	return nil
+}
+
+// checkFits refuses a dictionary, read from path, for samples of another length.
+func (c *corpus) checkFits(model *ckio.Model, path string) error {
+	if model.Dim == c.Dim() {
+		return nil
+	}
+	hint := ""
+	if c.total == int64(model.Dim) {
+		hint = "; if samples are columns, add --transpose"
+	} else if model.Atoms == c.Dim() {
+		hint = "; atoms must be the rows of /D"
+	}
+	return fmt.Errorf("the samples of %s have dim %d, but the atoms of %s have dim %d%s", c.sample.File, c.Dim(), path, model.Dim, hint)
+}
+
+// announce logs a run's first line.
+func (r *Rank) announce(c *corpus) {
+	shards := "shards mapped"
+	if c.files == nil {
+		shards = "samples in memory"
+	} else if c.unmappedRanks > 0 {
+		shards = "shards not mapped but unpacked to scratch"
+		if r.Task.Size > 1 {
+			shards += " on " + words.Counted(c.unmappedRanks, "rank")
+		}
+	}
+	r.infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"), shards)
+}
+
+// sumFits is collective.
+func (r *Rank) sumFits(mine engine.Fit) (engine.Fit, error) {
+	sums := []float64{float64(mine.Samples), float64(mine.NonZeros), mine.SquaredError}
+	err := r.Group.Sum(sums)
+	return engine.Fit{Samples: int64(sums[0]), NonZeros: int64(sums[1]), SquaredError: sums[2]}, err
+}
+
+func rmse(fit engine.Fit, dim int) float64 {
+	return math.Sqrt(fit.SquaredError / float64(fit.Samples) / float64(dim))
+}
+
+func truth(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

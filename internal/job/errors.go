@@ -1,0 +1,29 @@
+package job
+
+import (
+	"errors"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"example.com/cksvd/engine/mesh"
+	ckio "example.com/cksvd/io"
+)
+
+// A Signal is the request that cut a job short.
+type Signal syscall.Signal
+
+func (s Signal) Error() string { return "stopped by " + unix.SignalName(syscall.Signal(s)) }
+
+// ErrPaused matches the error of a job that left a checkpoint: the same job goes on from there.
+var ErrPaused = errors.New("paused")
+
+// Failed reports whether the machine or the network caused err, and not the user's input.
+func Failed(err error) bool {
+	return errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// failure makes any error one that has Failed.
+type failure struct{ error }
+
+func (f failure) Unwrap() []error { return []error{f.error, mesh.ErrFailed} }

@@ -1,0 +1,86 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm"
+)
+
+// A Rank is one process's place among the others.
+type Rank struct {
+	Task    slurm.Task
+	Graph   *graph.Graph
+	Group   *consensus.Group
+	Threads int
+	// Stopped is the outcome of a signal, after Settle. Unlike a failure, it lets the ranks part in good order.
+	Stopped error
+
+	topology string
+	log      *slog.Logger
+	watch    *stopwatch
+	mesh     *mesh.Mesh
+	settled  bool
+	releases []func() // of files and mapped memory, when the job ends
+}
+
+// Settle ends the work that a signal can interrupt, which returned err. If that
+// is nil or a pause, the ranks can exchange again, and r.Stopped is set on
+// all if a signal cut any of them short. It is collective.
+func (r *Rank) Settle(err error) error {
+	r.settled = true
+	signal := []float64{0}
+	if paused, ok := errors.AsType[*mesh.Paused](r.causeOf(err)); ok {
+		signal[0] = float64(paused.Signal)
+	} else if err != nil {
+		return r.causeOf(err)
+	}
+	if err := r.mesh.Settle(); err != nil {
+		return err
+	}
+	if err := r.Group.Max(signal); err != nil || signal[0] == 0 {
+		return err
+	}
+	r.Stopped = Signal(signal[0])
+	return nil
+}
+
+func (r *Rank) causeOf(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return cmp.Or(context.Cause(r.mesh.Context()), err)
+	}
+	return err
+}
+
+// end parts from the other ranks, and returns the job's outcome.
+func (r *Rank) end(err error) error {
+	if err = r.causeOf(err); !r.settled {
+		err = r.Settle(err)
+	}
+	if err != nil {
+		r.mesh.Fail(err, !Failed(err))
+	}
+	failure := r.mesh.Close()
+	for _, release := range r.releases {
+		release()
+	}
+	if err != nil && r.Task.Size == 1 {
+		return err
+	}
+	return cmp.Or(failure, r.Stopped)
+}
+
+// Reports is true of the rank that speaks for the job: rank 0, or any separate site.
+func (r *Rank) Reports() bool { return r.Task.Rank == 0 || r.Task.Launcher == slurm.Peers }
+
+// Barrier returns once every rank has called it.
+func (r *Rank) Barrier() error { return r.Group.Sum(nil) }
+
+func (r *Rank) infof(format string, args ...any) { r.log.Info(fmt.Sprintf(format, args...)) }
+func (r *Rank) warnf(format string, args ...any) { r.log.Warn(fmt.Sprintf(format, args...)) }
