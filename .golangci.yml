@@ -12,6 +12,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - linters: [staticcheck]
+        text: is exported only for cksvd-run
 formatters:
   enable:
     - gofmt

@@ -3,6 +3,7 @@ PYTHON ?= /usr/bin/python3
 IMAGES ?= $(shell go list -m -f '{{.Dir}}' golang.org/x/image)/testdata
 DEMO ?= out/demo
 LINTERS ?= $(HOME)/.cache/cksvd-linters
+APIDIFF = v0.0.0-20261211212107-2c960c75c82f
 export PYTHON
 # For every go command alike, those that tests start too, so that all share one build cache.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
@@ -19,7 +20,7 @@ LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas 2>/
 export CGO_LDFLAGS += $(addprefix -Wl$(comma)-rpath$(comma),$(LIBRARIES))
 endif
 
-.PHONY: build demo test lint generate check-generated soak bench theory install dist clean
+.PHONY: build demo test lint generate check-generated check-api soak bench theory install dist clean
 
 build:
 	@.ci/needs build
@@ -56,6 +57,12 @@ check-generated:
 	  [ "$$before" = "$$(git ls-files -z '*.s' '*.go' | xargs -0 cksum)" ] || \
 	  { echo "Generated files were stale: commit what make generate writes." >&2; exit 1; }
 	go mod tidy -diff
+
+# apidiff exits with 0 whatever it finds, so any finding fails.
+check-api:
+	@.ci/needs build
+	@broken=$$(go run golang.org/x/exp/cmd/apidiff@$(APIDIFF) -m -incompatible cmd/cksvd-run/testdata/f8311f3/api.zip example.com/cksvd 2>&1); \
+	  ! echo "$$broken" | grep -v -e '^Ignoring internal' -e '^go: downloading' -e '^$$'
 
 soak:
 	@.ci/needs build

@@ -7,6 +7,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/internal/digest"
 	"example.com/cksvd/internal/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
@@ -129,11 +130,11 @@ func (t *training) identifyData() error {
 	t.watch.begin(inputOutput)
 	defer t.watch.begin(otherWork)
 	c := t.corpus
-	digest := []float64{float64(ckio.Digest(c, c.first, c.total))}
-	if err := cmp.Or(c.Err(), t.Group.Sum(digest)); err != nil {
+	sum := []float64{float64(digest.Of(c, c.first, c.total))}
+	if err := cmp.Or(c.Err(), t.Group.Sum(sum)); err != nil {
 		return err
 	}
-	t.identity["the data"] = fmt.Sprintf("%d x %d with the digest %08x", c.total, c.Dim(), uint32(uint64(digest[0])))
+	t.identity["the data"] = fmt.Sprintf("%d x %d with the digest %08x", c.total, c.Dim(), uint32(uint64(sum[0])))
 	if !t.exact() {
 		t.identity["the number of ranks"] = fmt.Sprint(t.Task.Size)
 		t.identity["the fingerprint of --topology"] = t.Graph.Fingerprint()

@@ -1,5 +1,7 @@
 // Package images reads and writes pictures, cuts them into shuffled shards of
 // patches, and draws dictionaries.
+//
+// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package images
 
 import (

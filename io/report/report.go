@@ -1,4 +1,6 @@
 // Package report describes a model in one HTML page that needs no other file and runs no script.
+//
+// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package report
 
 import (

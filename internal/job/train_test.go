@@ -1,0 +1,82 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/cksvd/engine"
+)
+
+func gaussian(rows, cols int, seed uint64) engine.Matrix {
+	random := rand.New(rand.NewPCG(seed, 0))
+	Y := engine.Matrix{Rows: rows, Cols: cols, Data: make([]float64, rows*cols)}
+	for i := range Y.Data {
+		Y.Data[i] = random.NormFloat64()
+	}
+	return Y
+}
+
+func mustRun(t *testing.T, job Job) {
+	t.Helper()
+	if err := Run(t.Context(), Setup{Threads: 2}, job); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
+	data := Samples{Source: gaussian(600, 12, 1)}
+	for _, preset := range []string{"fast", "ksvd", "paper"} {
+		t.Run(preset, func(t *testing.T) {
+			dir := t.TempDir()
+			training := func(iters int, checkpoint string) *Training {
+				return &Training{
+					Settings: engine.Settings{Coding: engine.Coding{Sparsity: 3}, Preset: preset, Atoms: 16, Iters: iters},
+					Data:     data, Checkpoint: checkpoint,
+				}
+			}
+			ctx, pause := context.WithCancel(t.Context())
+			defer pause()
+			paused, reached := training(1e9, dir), 0
+			paused.Progress = func(s Status) {
+				if reached = s.Iteration; reached == 3 {
+					pause()
+				}
+			}
+			if err := Run(ctx, Setup{}, paused); !errors.Is(err, ErrPaused) {
+				t.Fatalf("got %v, want a pause", err)
+			}
+
+			resumed, unbroken, steps := training(reached+2, dir), training(reached+2, ""), 0
+			resumed.Progress = func(Status) { steps++ }
+			mustRun(t, resumed)
+			mustRun(t, unbroken)
+			if steps != 2 || !slices.Equal(resumed.Model.D, unbroken.Model.D) || !slices.Equal(resumed.Model.History.RMSE, unbroken.Model.History.RMSE) {
+				t.Errorf("%d more steps give the errors %v, want 2 and %v", steps, resumed.Model.History.RMSE, unbroken.Model.History.RMSE)
+			}
+
+			nonZeros := 0
+			encoding := &Encoding{Data: data, Model: resumed.Model, Emit: func(c *engine.Codes) error { nonZeros += len(c.Index); return nil }}
+			mustRun(t, encoding)
+			if nonZeros != 3*600 || !(encoding.Summary.RMSE < resumed.Model.History.RMSE[0]) {
+				t.Errorf("%d non-zeros and %+v", nonZeros, encoding.Summary)
+			}
+		})
+	}
+}
+
+func TestASettingThatACheckpointLacksMustBeOff(t *testing.T) {
+	saved := identity{"--atoms": "16", "the data": "600 x 12"}
+	for value, want := range map[string]string{"false": "", "0": "", "": "", "true": "--new was not set and is now true", "0.5": "--new was not set and is now 0.5"} {
+		now := saved.with(map[string]any{"--new": value})
+		if got := strings.Join(now.changesFrom(saved), ", "); got != want {
+			t.Errorf("with %q: got %q, want %q", value, got, want)
+		}
+		if back := saved.changesFrom(now); (back == nil) != (want == "") {
+			t.Errorf("a checkpoint with the unknown setting %q gives %v", value, back)
+		}
+	}
+}
