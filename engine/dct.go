@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine/internal/eigen"
+	"example.com/cksvd/engine/internal/pass"
 )
 
 // DCT returns an overcomplete cosine dictionary for samples of the given shape,
@@ -64,7 +65,7 @@ func (w wave) times(length int, frequency float64) wave {
 		cosine[i] = math.Cos(math.Pi * frequency * float64(i))
 	}
 	if frequency > 0 {
-		removeMean(cosine, cosine)
+		pass.RemoveMean(cosine, cosine)
 	}
 	eigen.Normalize(cosine)
 	longer := wave{pitch: w.pitch + frequency}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/engine/internal/dense"
 )
 
 func identity(n int) Matrix {
@@ -45,7 +47,7 @@ func TestDegenerateCorporaGiveUnitAtoms(t *testing.T) {
 					t.Run(fmt.Sprint(name, preset, coding), func(t *testing.T) {
 						got := run(t, Y, Settings{Coding: coding, Preset: preset, Atoms: 32, Iters: 4}, Site{Threads: 1})
 						expectUnitAtoms(t, got.D)
-						if last := got.history[3]; notFinite(last.RMSE) || notFinite(last.NonZeros) {
+						if last := got.history[3]; dense.NotFinite(last.RMSE) || dense.NotFinite(last.NonZeros) {
 							t.Errorf("ended with %+v", last)
 						}
 					})

@@ -6,7 +6,8 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/pass"
 )
 
 // Codes are the sparse codes of consecutive samples, in CSR form.
@@ -99,88 +100,88 @@ func (e *Encoder) accepts(data Source) error {
 }
 
 type encoderOf[T blas.Float] struct {
-	*pass[T]
+	*pass.Pass[T]
 	center bool
 }
 
 func newEncoderOf[T blas.Float](D Matrix, c Coding, threads int) *encoderOf[T] {
 	settings := c.forCoder(D.Rows, D.Cols)
 	settings.Sorted, settings.Errors = true, true
-	e := &encoderOf[T]{newPass[T](D.Rows, D.Cols, settings, threads), c.Center}
-	e.dictionary.Set(D.Data)
+	e := &encoderOf[T]{pass.New[T](D.Rows, D.Cols, settings, threads), c.Center}
+	e.Dictionary.Set(D.Data)
 	return e
 }
 
 func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error) {
 	var fit Fit
-	c := consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
-		fit.Samples += int64(len(p.rows))
-		fit.NonZeros += int64(len(p.codes.Index))
+	c := pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
+		fit.Samples += int64(len(p.Rows))
+		fit.NonZeros += int64(len(p.Codes.Index))
 		squares := 0.0 // not by floats.Sum, whose rounding depends on where a slice lies
-		for _, square := range p.codes.Error {
+		for _, square := range p.Codes.Error {
 			squares += square
 		}
 		fit.SquaredError += squares
 		if emit == nil {
 			return nil
 		}
-		return emit(&p.output)
+		return emit(p.Prepared.(*Codes))
 	}}
 	if emit != nil {
-		c.prepare = e.widen
+		c.Prepare = e.widen
 	}
-	r := newReader[T](data, 0, e.center, len(e.coders))
-	err := e.run(ctx, r, newEveryRow(r, draw.Range{Len: data.Len()}, e.dim), c)
+	e.Open(data, 0, e.center)
+	err := e.Run(ctx, e.EveryRow(), c)
 	return fit, err
 }
 
-// widen fills p.output.
-func (e *encoderOf[T]) widen(p *piece[T]) {
-	out := &p.output
-	starts := sized(out.Start, len(p.codes.Start))
-	for i, start := range p.codes.Start {
+// widen prepares the piece's codes as they are handed out.
+func (e *encoderOf[T]) widen(p *pass.Piece[T]) {
+	if p.Prepared == nil {
+		p.Prepared = &Codes{}
+	}
+	out := p.Prepared.(*Codes)
+	starts := dense.Sized(out.Start, len(p.Codes.Start))
+	for i, start := range p.Codes.Start {
 		starts[i] = int64(start)
 	}
-	out.Start, out.Index = starts, p.codes.Index
-	if values, wide := any(p.codes.Value).([]float64); wide {
+	out.Start, out.Index = starts, p.Codes.Index
+	if values, wide := any(p.Codes.Value).([]float64); wide {
 		out.Value = values
 	} else {
 		// Adding to zeros takes a third of the time of a loop in Go.
-		out.Value = sized(out.Value, len(p.codes.Value))
+		out.Value = dense.Sized(out.Value, len(p.Codes.Value))
 		clear(out.Value)
-		blas.Scatter(out.Value, p.codes.Value, []int32{0}, []float64{1})
+		blas.Scatter(out.Value, p.Codes.Value, []int32{0}, []float64{1})
 	}
 	if e.center {
-		out.Mean = p.means[:len(p.rows)]
+		out.Mean = p.Means[:len(p.Rows)]
 	}
 }
 
 func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error {
-	mine, samples, err := placeInCorpus(data, group)
+	samples, err := e.Join(data, e.center, group)
 	if err != nil {
 		return err
 	}
-	r := newReader[T](data, mine.First, e.center, len(e.coders))
-	peak, err := peakOf(ctx, r, cutForScan(mine), group)
+	peak, err := e.Peak(ctx, e.Runs(), group)
 	if err != nil || peak == 0 {
 		return err
 	}
 	// A search on a few samples spares all but one pass over the rest.
 	const probeRows = 1 << 13
-	stride := max(1, samples/probeRows)
-	probe := func() batch {
-		var rows listedRows
+	stride, mine := max(1, samples/probeRows), e.Mine()
+	probe := func() pass.Batch {
+		var rows pass.ListedRows
 		for row := (mine.First + stride - 1) / stride * stride; mine.Has(row); row += stride {
 			rows = append(rows, row)
 		}
 		return &rows
 	}
-	counter := passOver[T]{e.pass, r}
-	threshold, err := agreeOnThreshold(ctx, counter, group, probe, mean*float64((samples+stride-1)/stride), peak, firstThreshold)
+	threshold, err := e.AgreeOnThreshold(ctx, group, probe, mean*float64((samples+stride-1)/stride), peak, pass.FirstThreshold)
 	if err == nil && stride > 1 {
-		all := func() batch { return newEveryRow(r, mine, e.dim) }
-		threshold, err = agreeOnThreshold(ctx, counter, group, all, mean*float64(samples), peak, threshold)
+		threshold, err = e.AgreeOnThreshold(ctx, group, e.EveryRow, mean*float64(samples), peak, threshold)
 	}
-	e.setThreshold(threshold * peak)
+	e.SetThreshold(threshold * peak)
 	return err
 }

@@ -128,6 +128,18 @@ func TestTenBillionSamples(t *testing.T) {
 	})
 }
 
+func TestResumingNeedsOnlyTheAtoms(t *testing.T) {
+	Y := noisy(500, 4)
+	s := Settings{Preset: "ksvd", Atoms: 20, Iters: 2, Coding: Coding{Sparsity: 3}}
+	state := run(t, Y, s, Site{}).trainer.State()
+	if state["velocity"] != nil || state["average"] != nil {
+		t.Error("ksvd keeps the state of fast")
+	}
+	s.Iters = 3
+	got := run(t, Y, s, Site{Resume: State{"atoms": state["atoms"], "iteration": {2}, "no longer used": {1}}})
+	expectClose(t, "atoms", got.D.Data, run(t, Y, s, Site{}).D.Data, 0)
+}
+
 func TestTrafficDoesNotDependOnTheCorpus(t *testing.T) {
 	var sent [2]int64
 	for i, samples := range []int64{5000, 1 << 40} {

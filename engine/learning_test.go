@@ -93,7 +93,12 @@ func TestTwinAndDeadAtomsAreReplaced(t *testing.T) {
 	s := Settings{Coding: Coding{Sparsity: 3}, Iters: 1}
 
 	got := run(t, Y, s, Site{Start: &Start{D: D}})
-	largest := floats.Max(overlaps(got.D, func(j, k int) bool { return j < k }))
+	largest := 0.0
+	for k := range D.Rows {
+		for j := range k {
+			largest = max(largest, math.Pow(floats.Dot(got.D.row(j), got.D.row(k)), 2))
+		}
+	}
 	if got.history[0].Replaced < 2 || largest > 0.99 || got.D.row(7)[11] != 0 {
 		t.Errorf("replaced %d, and left an overlap of %g and the atom %v", got.history[0].Replaced, largest, got.D.row(7))
 	}

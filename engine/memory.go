@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/internal/pass"
 )
 
 func (c Coding) numberBytes() int {
@@ -19,7 +20,7 @@ func (c Coding) numberBytes() int {
 func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	K, n := int64(atoms), int64(dim)
 	depth := int64(min(cmp.Or(c.Sparsity, atoms), dim))
-	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 2*pieceRows*n
+	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 2*pass.PieceRows*n
 	bytes := int64(c.numberBytes())*(K*(K+2*n)+int64(threads)*perThread) + 4*8*K*n
 	if cmp.Or(c.Coder, "omp") == "omp" {
 		bytes += 2 * K * K // the coarse Gram matrix, which only a small dictionary does without
@@ -30,7 +31,7 @@ func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 // BytesPerSample is the working memory that resolved settings need for each sample
 // of a batch, all of it taken through Site.Allocate. For the lasso it is an estimate.
 func (s Settings) BytesPerSample(dim int) int64 {
-	if s.streams() {
+	if s.descends() {
 		return 0
 	}
 	number, nonZeros := float64(s.numberBytes()), s.typicalSparsity(dim)

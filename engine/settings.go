@@ -84,7 +84,7 @@ func (s Settings) Resolve() (Settings, error) {
 	s.Batch, s.Block = cmp.Or(s.Batch, preset.Batch), cmp.Or(s.Block, preset.Block)
 	s.Init, s.Replace = cmp.Or(s.Init, preset.Init), cmp.Or(s.Replace, preset.Replace)
 	s.Consensus = cmp.Or(s.Consensus, preset.Consensus)
-	if s.PowerIters = cmp.Or(s.PowerIters, preset.PowerIters); s.PowerIters == converge && !s.exact() {
+	if s.PowerIters = cmp.Or(s.PowerIters, preset.PowerIters); s.PowerIters == converge && s.Consensus != "exact" {
 		// Sites that see different sums could not agree on when to stop.
 		s.PowerIters = presets["paper"].PowerIters
 	}
@@ -118,8 +118,6 @@ func (s Settings) check() error {
 	)
 }
 
-func (s Settings) exact() bool { return s.Consensus == "exact" }
-
 func (s Settings) blockAtoms() int {
 	if s.Block == All {
 		return s.Atoms
@@ -127,8 +125,8 @@ func (s Settings) blockAtoms() int {
 	return min(s.Block, s.Atoms)
 }
 
-// streams reports whether the update is a single power step from every current
+// descends reports whether the update is a single power step from every current
 // atom at once. Its sums can be taken while coding, so nothing is stored.
-func (s Settings) streams() bool {
+func (s Settings) descends() bool {
 	return s.Preset == "fast" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
 }

@@ -3,7 +3,7 @@ package engine
 import (
 	"fmt"
 
-	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // A Source is one rank's samples. It must be safe for concurrent use.
@@ -31,9 +31,7 @@ type Matrix struct {
 	Data       []float64
 }
 
-func newMatrix(rows, cols int) Matrix {
-	return Matrix{rows, cols, make([]float64, rows*cols)}
-}
+func newMatrix(rows, cols int) Matrix { return Matrix(dense.New(rows, cols)) }
 
 func (m Matrix) row(i int) []float64 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
@@ -45,7 +43,7 @@ func (m Matrix) Len() int64 { return int64(m.Rows) }
 
 // Rows32 rounds rows into buf.
 func (m Matrix) Rows32(first int64, n int, buf []float32) []float32 {
-	return convert(buf, m.Rows64(first, n, nil))
+	return dense.Convert(buf, m.Rows64(first, n, nil))
 }
 
 // Rows64 returns rows in place.
@@ -65,12 +63,4 @@ func (m Matrix) Err() error {
 		return fmt.Errorf("a matrix of %d × %d cannot hold %d numbers", m.Rows, m.Cols, len(m.Data))
 	}
 	return nil
-}
-
-func convert[To, From blas.Float](to []To, from []From) []To {
-	to = to[:len(from)]
-	for i, v := range from {
-		to[i] = To(v)
-	}
-	return to
 }

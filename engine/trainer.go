@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/engine/internal/eigen"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/learn"
 )
 
 // consensusTolerance is how far the default number of rounds shrinks the ranks' disagreement.
@@ -18,27 +18,19 @@ const consensusTolerance = 1e-6
 // rank of the group calls them in the same order. After an error it is spent.
 type Trainer struct {
 	settings Settings
-	site     Site
-	learner  learner
-	window   *draw.Window
-	mine     draw.Range
-	samples  int64
-	// peak is the largest squared norm of a sample: the unit of all squares.
-	peak float64
-	sums *tally
-
-	// The rest is the State. Counts are float64 so that they can be part of it.
-	atoms       Matrix
-	qInit, dRef []float64
-	usage       []float64
-	memory      atomMemory
-	descent     descent
-	rmse        float64 // of the last batch, over the root of peak
-	iteration   float64
-	work        float64 // the expected samples of all iterations so far
-	threshold   float64 // for MeanSparsity, as a share of peak
-	plateau     plateau
+	run      interface {
+		Step(context.Context) (learn.Iteration, error)
+		Stopped() string
+		Dictionary() dense.Matrix
+		State() map[string][]float64
+		Usage() []float64
+		Samples() int64
+	}
 }
+
+// A State is all that a Trainer remembers between iterations, as named arrays.
+// Under exact consensus it is the same on all ranks.
+type State map[string][]float64
 
 // NewTrainer prepares a run on the corpus made of the ranks' data in rank order.
 func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Trainer, error) {
@@ -55,51 +47,53 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	if int64(s.Atoms)*int64(data.Dim()) > maxValues {
 		return nil, fmt.Errorf("%d atoms of dim %d are over the limit of %d values in a dictionary", s.Atoms, data.Dim(), maxValues)
 	}
-	site = site.withDefaults()
-	if !s.exact() && s.ConsensusIters == 0 {
+	if site.Group == nil {
+		site.Group = consensus.Alone()
+	}
+	if s.Consensus != "exact" && s.ConsensusIters == 0 {
 		s.ConsensusIters = site.Group.RoundsFor(s.Consensus, consensusTolerance)
 	}
-	t := &Trainer{
-		settings: s, site: site, threshold: firstThreshold,
-		usage: make([]float64, s.Atoms), memory: atomMemory{make([]float64, s.Atoms), make([]float64, s.Atoms)},
+	plan, err := s.plan(site, data.Dim())
+	t := &Trainer{settings: s}
+	switch {
+	case err != nil:
+	case s.Precision == "f32":
+		t.run, err = learn.New[float32](ctx, data, plan)
+	default:
+		t.run, err = learn.New[float64](ctx, data, plan)
 	}
-	if t.mine, t.samples, err = placeInCorpus(data, site.Group); err != nil {
-		return nil, err
-	}
-	t.atoms, t.sums = newMatrix(s.Atoms, data.Dim()), newTally(s, data.Dim())
-	if s.Precision == "f32" {
-		t.learner = newLearner[float32](data, t.mine.First, s, site)
-	} else {
-		t.learner = newLearner[float64](data, t.mine.First, s, site)
-	}
-	t.window = draw.NewWindow(t.key(forOrder), t.learner, t.mine, t.samples, data.Dim())
-
-	site.Phase(PhaseReading)
-	defer site.Phase(PhaseOther)
-	if err := t.survey(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.start(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.moveWindow(ctx, t.work); err != nil {
-		return nil, err
-	}
-	if err := site.Group.Sum(t.sums.window); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-func (site Site) withDefaults() Site {
-	if site.Group == nil {
-		site.Group = consensus.Alone()
+// plan is where presets and other names become choices.
+func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
+	p = learn.Plan{
+		Coder: s.forCoder(s.Atoms, dim), NonZeros: s.typicalSparsity(dim), MeanSparsity: s.MeanSparsity, Center: s.Center,
+		Atoms: s.Atoms, Iters: s.Iters, Tol: s.Tol, Batch: s.Batch, Block: s.blockAtoms(), PowerIters: s.PowerIters,
+		Consensus: s.Consensus, ConsensusIters: s.ConsensusIters, Seed: s.Seed, Replace: s.Replace == "on",
+		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
+		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Phase: func(int) {},
 	}
-	if site.Phase == nil {
-		site.Phase = func(Phase) {}
+	if site.Phase != nil {
+		p.Phase = func(phase int) { site.Phase(Phase(phase)) }
 	}
-	site.Threads = threadsOrAll(site.Threads)
-	return site
+	if site.Observe != nil {
+		p.Observe = func(atom int, rows []int64, E dense.Matrix) { site.Observe(atom, rows, Matrix(E)) }
+	}
+	var start Matrix
+	switch {
+	case site.Resume != nil:
+	case site.Start != nil:
+		start, err = site.Start.unitAtoms(s.Atoms, dim)
+		p.QInit, p.DRef = site.Start.QInit, site.Start.DRef
+	case s.Init == "dct" && dim > 0:
+		start = DCT(s.Atoms, shapeOf(s.PatchShape, dim))
+	}
+	p.Start = dense.Matrix(start)
+	return p, err
 }
 
 func threadsOrAll(threads int) int {
@@ -109,24 +103,29 @@ func threadsOrAll(threads int) int {
 	return runtime.GOMAXPROCS(0)
 }
 
-// Dictionary returns this rank's unit atoms so far. With the preset "fast" they are
-// averaged over the latest iterations.
-func (t *Trainer) Dictionary() Matrix {
-	D := newMatrix(t.atoms.Rows, t.atoms.Cols)
-	copy(D.Data, t.atoms.Data)
-	for k := range D.Rows {
-		if average := slices.Clone(t.descent.average.row(k)); t.settings.Preset == "fast" && eigen.Normalize(average) {
-			copy(D.row(k), average)
-		}
-	}
-	return D
+// Step runs one iteration. Its last exchange is exact, so no rank ends it before
+// all have nearly done so. It returns soon after ctx ends, with the cause.
+func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
+	result, err := t.run.Step(ctx)
+	return Iteration(result), err
 }
 
+// Stopped is "iters" or "converged" once the settings end the run, and "" until
+// then. It is the same on all ranks.
+func (t *Trainer) Stopped() string { return t.run.Stopped() }
+
+// Dictionary returns this rank's unit atoms so far. With the preset "fast" they are
+// averaged over the latest iterations.
+func (t *Trainer) Dictionary() Matrix { return Matrix(t.run.Dictionary()) }
+
+// State returns a copy of what the Trainer remembers, for Site.Resume.
+func (t *Trainer) State() State { return t.run.State() }
+
 // Usage is the share of the corpus's samples that used each atom in the last iteration.
-func (t *Trainer) Usage() []float64 { return slices.Clone(t.usage) }
+func (t *Trainer) Usage() []float64 { return slices.Clone(t.run.Usage()) }
 
 // Samples is the length of the corpus.
-func (t *Trainer) Samples() int64 { return t.samples }
+func (t *Trainer) Samples() int64 { return t.run.Samples() }
 
 // Settings are those of the run, with every default filled in.
 func (t *Trainer) Settings() Settings { return t.settings }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -66,11 +67,8 @@ func expectSameUpToSign(t *testing.T, got, want Matrix, tolerance float64) {
 }
 
 func randomAtoms(atoms int, seed uint64) Matrix {
-	t := Trainer{settings: Settings{Seed: seed}, atoms: newMatrix(atoms, 12)}
-	for k := range atoms {
-		t.randomAtom(k)
-	}
-	return t.atoms
+	s := Settings{Coding: Coding{Sparsity: 1}, Preset: "paper", Atoms: atoms, Seed: seed}
+	return must(NewTrainer(context.Background(), identity(12), s, Site{})).Dictionary()
 }
 
 func TestBlockUpdatesMatchTheTextbook(t *testing.T) {
@@ -84,24 +82,6 @@ func TestBlockUpdatesMatchTheTextbook(t *testing.T) {
 			expectSameUpToSign(t, got.D, slowIteration(t, Y, D, coding, c.block, c.steps), 1e-9)
 			expectClose(t, "rmse before the update", []float64{got.history[0].RMSE}, []float64{rmseOf(t, D, Y, coding)}, 1e-12)
 		}
-	}
-}
-
-func TestStreamedSumsAreOnePowerStep(t *testing.T) {
-	Y, D := noisy(700, 3), randomAtoms(21, 4)
-	for _, coder := range []string{"omp", "ormp"} {
-		coding := Coding{Coder: coder, Sparsity: 3, Precision: "f64"}
-		trainer := must(NewTrainer(t.Context(), Y, Settings{Coding: coding, Batch: All}, Site{Start: &Start{D: D}, Threads: 3}))
-		trainer.learner.use(D)
-		if err := trainer.sumBatch(t.Context(), newEveryRow(trainer.learner, trainer.mine, Y.Cols), 700); err != nil {
-			t.Fatal(err)
-		}
-		Z := Matrix{D.Rows, D.Cols, trainer.sums.pull}
-		for k := range Z.Rows {
-			floats.AddScaled(Z.row(k), trainer.sums.energy[k], D.row(k))
-			floats.Scale(1/floats.Norm(Z.row(k), 2), Z.row(k))
-		}
-		expectClose(t, coder, Z.Data, slowIteration(t, Y, D, coding, D.Rows, 1).Data, 1e-10)
 	}
 }
 

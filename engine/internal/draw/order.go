@@ -8,6 +8,12 @@ import (
 // A Range is consecutive rows of the corpus.
 type Range struct{ First, Len int64 }
 
+// Has reports whether a row lies in r.
+func (r Range) Has(row int64) bool { return row >= r.First && row-r.First < r.Len }
+
+// Part is number i of the ranges of that length which r is cut into. Beyond r it is empty.
+func (r Range) Part(i, length int64) Range { return Range{r.First + i*length, length}.within(r) }
+
 // within is the part of r that lies in other.
 func (r Range) within(other Range) Range {
 	first := max(r.First, other.First)
@@ -16,6 +22,9 @@ func (r Range) within(other Range) Range {
 
 // runValues makes a run long enough to be read at a disk's full speed: 512 KiB in float32.
 const runValues = 1 << 17
+
+// RunRows is the length of a run.
+func RunRows(dim int) int64 { return max(1, runValues/int64(dim)) }
 
 // order cuts the corpus into runs and lists them, for ever, in golden-ratio
 // steps. Any stretch of the list is spread evenly over the corpus, so it is a
@@ -26,7 +35,7 @@ type order struct {
 }
 
 func newOrder(key Key, samples int64, dim int) order {
-	o := order{samples: samples, runRows: max(1, runValues/int64(dim))}
+	o := order{samples: samples, runRows: RunRows(dim)}
 	o.runs = (samples + o.runRows - 1) / o.runRows
 	o.start = uint64(key) % uint64(o.runs)
 	o.step = max(1, uint64(float64(o.runs)/math.Phi))
@@ -39,7 +48,7 @@ func newOrder(key Key, samples int64, dim int) order {
 func (o order) at(position int64) Range {
 	high, low := bits.Mul64(uint64(position), o.step)
 	run := (o.start + bits.Rem64(high, low, uint64(o.runs))) % uint64(o.runs)
-	return Range{int64(run) * o.runRows, o.runRows}.within(Range{0, o.samples})
+	return Range{0, o.samples}.Part(int64(run), o.runRows)
 }
 
 func gcd(a, b uint64) uint64 {
@@ -48,6 +57,3 @@ func gcd(a, b uint64) uint64 {
 	}
 	return a
 }
-
-// Has reports whether the row is in r.
-func (r Range) Has(row int64) bool { return row >= r.First && row < r.First+r.Len }

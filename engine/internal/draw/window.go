@@ -17,8 +17,6 @@ const (
 	rowsPerDraw = 8
 	// turnover is how many rows enter the window for each one drawn.
 	turnover = 2
-	// readAhead is how many runs are asked for before they are needed.
-	readAhead = 64
 
 	// Levels is the number of classes of row norm, four to an octave. Class 0 is the zero rows.
 	Levels    = 256
@@ -45,7 +43,7 @@ type Window struct {
 	mine   Range
 	runs   []run // at positions from, from+1, ... of the order
 	from   int64
-	ahead  int64 // the first position not yet prefetched
+	ahead  ReadAhead
 	counts [Levels]float64
 }
 
@@ -57,14 +55,16 @@ type run struct {
 
 // NewWindow returns an empty window on a corpus of which this rank holds mine.
 func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int) *Window {
-	return &Window{rows: rows, order: newOrder(key, samples, dim), mine: mine}
+	w := &Window{rows: rows, order: newOrder(key, samples, dim), mine: mine}
+	w.ahead.Rows, w.ahead.At = rows, func(position int64) Range { return w.order.at(position).within(mine) }
+	return w
 }
 
 // Opening lists this rank's rows of the first window.
 func (w *Window) Opening() []Range {
 	ranges := make([]Range, min(w.order.runs, leastRuns))
 	for i := range ranges {
-		ranges[i] = w.order.at(int64(i)).within(w.mine)
+		ranges[i] = w.ahead.At(int64(i))
 	}
 	return ranges
 }
@@ -83,13 +83,13 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	}
 	gone := from - w.from
 	if gone < 0 || gone > int64(len(w.runs)) {
-		gone, w.ahead = int64(len(w.runs)), from
+		gone = int64(len(w.runs))
 	}
 	w.count(w.runs[:gone], -1)
 	w.runs, w.from = slices.Delete(w.runs, 0, int(gone)), from
 
-	for w.ahead = max(w.ahead, from+size); size < w.order.runs && w.ahead < from+size+readAhead; w.ahead++ {
-		w.rows.Prefetch(w.order.at(w.ahead).within(w.mine))
+	if size < w.order.runs {
+		w.ahead.Reach(from + size)
 	}
 	kept := len(w.runs)
 	var ranges []Range

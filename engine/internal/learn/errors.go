@@ -1,4 +1,4 @@
-package engine
+package learn
 
 import (
 	"cmp"
@@ -7,28 +7,18 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/engine/internal/pass"
 )
-
-// errorMatrices are one rank's matrices E for a coded batch, a block of atoms at a time.
-type errorMatrices interface {
-	// gather builds E for the atoms from up to to: steps 5 and 6 of Cloud K-SVD.
-	gather(ctx context.Context, D Matrix, from, to int) error
-	// multiply sets row i of Z to Eᵀ(E·queries[i]) for the block's atom i, or to zero without a query.
-	multiply(ctx context.Context, queries [][]float64, Z Matrix) error
-	// refit gives the samples that use an atom of the block their best coefficients
-	// for its new value, step 20, and corrects their residuals.
-	refit(ctx context.Context, atom int, before, after []float64) error
-	// view copies the E of an atom of the block, times scale, with its corpus rows.
-	view(atom int, scale float64) ([]int64, Matrix)
-}
 
 // taskValues is the size of the part of an E that one thread takes at a time.
 const taskValues = 1 << 15
 
-// stored holds a coded batch. Each sample's residual and coefficients are scaled by
+// errorMatrices hold a coded batch, and give one rank's matrices E for a block of atoms at a time.
+// Each sample's residual and coefficients are scaled by
 // the root of its weight over the peak, so that plain products give weighted sums.
-type stored[T blas.Float] struct {
+type errorMatrices[T blas.Float] struct {
 	atoms, dim, threads int
 	nonZeros            float64
 	allocate            func(int64) ([]byte, error)
@@ -55,39 +45,39 @@ type stored[T blas.Float] struct {
 // A task is the entries from up to to, all of one atom.
 type task struct{ atom, from, to int }
 
-func (l *learnerOf[T]) store(ctx context.Context, b batch, rows int64, sums *tally, peak float64) (errorMatrices, error) {
-	s := l.stored
+// code codes a batch of about so many rows, and keeps its residuals and codes.
+func (s *errorMatrices[T]) code(ctx context.Context, p *pass.Pass[T], b pass.Batch, rows int64, sums *pass.Sums, peak float64) error {
 	s.rows, s.residuals, s.counts, s.index, s.value = s.rows[:0], s.residuals[:0], s.counts[:0], s.index[:0], s.value[:0]
 	if err := s.reserve(int(rows), int(float64(rows)*s.nonZeros)); err != nil {
-		return nil, err
+		return err
 	}
-	err := l.run(ctx, l.reader, b, consumer[T]{parts: 1, take: func(_ int, p *piece[T]) error {
-		addPiece(sums, p, peak)
+	err := p.Run(ctx, b, pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
+		pass.AddPiece(sums, p, peak)
 		return s.add(p, peak)
 	}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return s, s.sortByAtom(ctx)
+	return s.sortByAtom(ctx)
 }
 
-func (s *stored[T]) reserve(rows, entries int) error {
+func (s *errorMatrices[T]) reserve(rows, entries int) error {
 	return cmp.Or(
-		reserve(s.allocate, &s.rows, rows), reserve(s.allocate, &s.residuals, rows*s.dim), reserve(s.allocate, &s.counts, rows),
-		reserve(s.allocate, &s.index, entries), reserve(s.allocate, &s.value, entries),
+		dense.Reserve(s.allocate, &s.rows, rows), dense.Reserve(s.allocate, &s.residuals, rows*s.dim), dense.Reserve(s.allocate, &s.counts, rows),
+		dense.Reserve(s.allocate, &s.index, entries), dense.Reserve(s.allocate, &s.value, entries),
 	)
 }
 
-func (s *stored[T]) add(p *piece[T], peak float64) error {
-	if err := s.reserve(len(s.rows)+len(p.rows), len(s.index)+len(p.codes.Index)); err != nil {
+func (s *errorMatrices[T]) add(p *pass.Piece[T], peak float64) error {
+	if err := s.reserve(len(s.rows)+len(p.Rows), len(s.index)+len(p.Codes.Index)); err != nil {
 		return err
 	}
-	s.rows, s.index = append(s.rows, p.rows...), append(s.index, p.codes.Index...)
-	for i, weight := range p.weights {
+	s.rows, s.index = append(s.rows, p.Rows...), append(s.index, p.Codes.Index...)
+	for i, weight := range p.Weights {
 		scale, at := T(math.Sqrt(weight/peak)), len(s.residuals)
 		s.residuals = s.residuals[:at+s.dim]
-		blas.Scale(scale, p.residuals[i*s.dim:(i+1)*s.dim], s.residuals[at:])
-		_, value := p.code(i)
+		blas.Scale(scale, p.Residuals[i*s.dim:(i+1)*s.dim], s.residuals[at:])
+		_, value := p.Code(i)
 		s.counts = append(s.counts, int32(len(value)))
 		for _, x := range value {
 			s.value = append(s.value, scale*x)
@@ -96,10 +86,10 @@ func (s *stored[T]) add(p *piece[T], peak float64) error {
 	return nil
 }
 
-func (s *stored[T]) sortByAtom(ctx context.Context) error {
+func (s *errorMatrices[T]) sortByAtom(ctx context.Context) error {
 	entries := len(s.index)
 	s.sample, s.coefficient = s.sample[:0], s.coefficient[:0]
-	if err := cmp.Or(reserve(s.allocate, &s.sample, cap(s.index)), reserve(s.allocate, &s.coefficient, cap(s.index))); err != nil {
+	if err := cmp.Or(dense.Reserve(s.allocate, &s.sample, cap(s.index)), dense.Reserve(s.allocate, &s.coefficient, cap(s.index))); err != nil {
 		return err
 	}
 	s.sample, s.coefficient = s.sample[:entries], s.coefficient[:entries]
@@ -124,17 +114,17 @@ func (s *stored[T]) sortByAtom(ctx context.Context) error {
 	return nil
 }
 
-func (s *stored[T]) taskRows() int { return max(16, taskValues/s.dim) }
+func (s *errorMatrices[T]) taskRows() int { return max(16, taskValues/s.dim) }
 
 // tasksOf cuts an atom's entries in a way that does not depend on the threads.
-func (s *stored[T]) tasksOf(tasks []task, atom int) []task {
+func (s *errorMatrices[T]) tasksOf(tasks []task, atom int) []task {
 	for from, end := s.start[atom], s.start[atom+1]; from < end; from += s.taskRows() {
 		tasks = append(tasks, task{atom, from, min(from+s.taskRows(), end)})
 	}
 	return tasks
 }
 
-func (s *stored[T]) do(ctx context.Context, tasks []task, run func(thread, i int, t task)) error {
+func (s *errorMatrices[T]) do(ctx context.Context, tasks []task, run func(thread, i int, t task)) error {
 	parallel.Do(s.threads, len(tasks), func(thread, i int) {
 		if ctx.Err() == nil {
 			run(thread, i, tasks[i])
@@ -144,26 +134,27 @@ func (s *stored[T]) do(ctx context.Context, tasks []task, run func(thread, i int
 }
 
 // rowsOfE are those of the entries from up to to.
-func (s *stored[T]) rowsOfE(from, to int) []T {
+func (s *errorMatrices[T]) rowsOfE(from, to int) []T {
 	return s.e[(from-s.start[s.block])*s.dim : (to-s.start[s.block])*s.dim]
 }
 
-func (s *stored[T]) residual(entry int) []T {
+func (s *errorMatrices[T]) residual(entry int) []T {
 	at := int(s.sample[entry]) * s.dim
 	return s.residuals[at : at+s.dim]
 }
 
-func (s *stored[T]) gather(ctx context.Context, D Matrix, from, to int) error {
+// form builds E for the atoms from up to to.
+func (s *errorMatrices[T]) form(ctx context.Context, D dense.Matrix, from, to int) error {
 	s.block, s.tasks, s.e = from, s.tasks[:0], s.e[:0]
 	// Room for the largest block that there could be: what is not used is not touched.
-	if err := reserve(s.allocate, &s.e, min(cap(s.index), cap(s.rows)*(to-from))*s.dim); err != nil {
+	if err := dense.Reserve(s.allocate, &s.e, min(cap(s.index), cap(s.rows)*(to-from))*s.dim); err != nil {
 		return err
 	}
 	s.e = s.e[:(s.start[to]-s.start[from])*s.dim]
 	for k := from; k < to; k++ {
 		s.tasks = s.tasksOf(s.tasks, k)
 	}
-	block := convert(make([]T, (to-from)*s.dim), D.Data[from*s.dim:to*s.dim])
+	block := dense.Convert(make([]T, (to-from)*s.dim), D.Data[from*s.dim:to*s.dim])
 	return s.do(ctx, s.tasks, func(_, _ int, t task) {
 		for entry := t.from; entry < t.to; entry++ {
 			blas.Residual(s.rowsOfE(entry, entry+1), s.residual(entry), block, []int32{int32(t.atom - from)}, []T{-s.coefficient[entry]})
@@ -171,11 +162,12 @@ func (s *stored[T]) gather(ctx context.Context, D Matrix, from, to int) error {
 	})
 }
 
-func (s *stored[T]) multiply(ctx context.Context, queries [][]float64, Z Matrix) error {
+// multiply sets row i of Z to Eᵀ(E·queries[i]) for the block's atom i, or to zero without a query.
+func (s *errorMatrices[T]) multiply(ctx context.Context, queries [][]float64, Z dense.Matrix) error {
 	dim, rows := s.dim, s.taskRows()
-	s.partials, s.queries, s.work = sized(s.partials, len(s.tasks)*dim), sized(s.queries, len(queries)*dim), sized(s.work, s.threads*rows)
+	s.partials, s.queries, s.work = dense.Sized(s.partials, len(s.tasks)*dim), dense.Sized(s.queries, len(queries)*dim), dense.Sized(s.work, s.threads*rows)
 	for i, q := range queries {
-		convert(s.queries[i*dim:], q)
+		dense.Convert(s.queries[i*dim:], q)
 	}
 	clear(s.partials)
 	err := s.do(ctx, s.tasks, func(thread, i int, t task) {
@@ -185,13 +177,14 @@ func (s *stored[T]) multiply(ctx context.Context, queries [][]float64, Z Matrix)
 	})
 	clear(Z.Data)
 	for i, t := range s.tasks {
-		blas.Axpy(1, s.partials[i*dim:(i+1)*dim], Z.row(t.atom-s.block))
+		blas.Axpy(1, s.partials[i*dim:(i+1)*dim], Z.Row(t.atom-s.block))
 	}
 	return err
 }
 
-func (s *stored[T]) refit(ctx context.Context, atom int, before, after []float64) error {
-	both := convert(make([]T, 2*s.dim), slices.Concat(before, after))
+// refit gives the samples that use an atom of the block their best coefficients for its new value.
+func (s *errorMatrices[T]) refit(ctx context.Context, atom int, before, after []float64) error {
+	both := dense.Convert(make([]T, 2*s.dim), slices.Concat(before, after))
 	return s.do(ctx, s.tasksOf(nil, atom), func(_, _ int, t task) {
 		for entry := t.from; entry < t.to; entry++ {
 			r, x := s.residual(entry), blas.Dot(s.rowsOfE(entry, entry+1), both[s.dim:])
@@ -200,16 +193,14 @@ func (s *stored[T]) refit(ctx context.Context, atom int, before, after []float64
 	})
 }
 
-func (s *stored[T]) view(atom int, scale float64) ([]int64, Matrix) {
+// view copies the E of an atom of the block, times scale, with its corpus rows.
+func (s *errorMatrices[T]) view(atom int, scale float64) ([]int64, dense.Matrix) {
 	from, to := s.start[atom], s.start[atom+1]
-	E := newMatrix(to-from, s.dim)
-	blas.Scale(scale, convert(E.Data, s.rowsOfE(from, to)), E.Data)
+	E := dense.New(to-from, s.dim)
+	blas.Scale(scale, dense.Convert(E.Data, s.rowsOfE(from, to)), E.Data)
 	rows := make([]int64, to-from)
 	for i := range rows {
 		rows[i] = s.rows[s.sample[from+i]]
 	}
 	return rows, E
 }
-
-// sized returns a slice of length n, in s's memory if that is enough.
-func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }

@@ -1,4 +1,4 @@
-package engine
+package learn
 
 import "math"
 
@@ -18,25 +18,25 @@ const (
 //
 // It is at most two fifths of the corpus. An atom that sees the same samples in every
 // iteration learns them by heart, and they never let go of it again.
-func (t *Trainer) fairBatch() int64 {
-	if t.samples <= max(tinyCorpus, int64(t.atoms.Rows)) {
-		return t.samples
+func (r *Run[T]) fairBatch() int64 {
+	if r.samples <= max(tinyCorpus, int64(r.atoms.Rows)) {
+		return r.samples
 	}
-	return min(2*t.samples/5, int64(math.Ceil(usesPerAtom*float64(t.atoms.Rows)/t.settings.typicalSparsity(t.atoms.Cols))))
+	return min(2*r.samples/5, int64(math.Ceil(usesPerAtom*float64(r.atoms.Rows)/r.NonZeros)))
 }
 
 // growingBatch starts small, for quick progress, and then grows to lower the noise.
-func (t *Trainer) growingBatch(work float64) int64 {
-	return max(t.fairBatch(), min(int64(work/growth), t.samples/4, mostGrowth*t.fairBatch()))
+func (r *Run[T]) growingBatch(work float64) int64 {
+	return max(r.fairBatch(), min(int64(work/growth), r.samples/4, mostGrowth*r.fairBatch()))
 }
 
 // batchSize is the expected number of samples in the iteration that follows so much work.
-func (t *Trainer) batchSize(work float64) int64 {
-	switch t.settings.Batch {
-	case All:
-		return t.samples
-	case Growing:
-		return t.growingBatch(work)
+func (r *Run[T]) batchSize(work float64) int64 {
+	switch r.Batch {
+	case all:
+		return r.samples
+	case growing:
+		return r.growingBatch(work)
 	}
-	return min(t.samples, t.settings.Batch)
+	return min(r.samples, r.Batch)
 }

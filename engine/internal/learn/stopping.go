@@ -1,4 +1,4 @@
-package engine
+package learn
 
 import "math"
 
@@ -37,25 +37,23 @@ func (p *plateau) judge(before, now, tol float64, ripe bool) {
 }
 
 // watch feeds the plateau with the iteration just ended.
-func (t *Trainer) watch(workBefore float64) {
-	s := t.settings
-	if s.Preset != "fast" && s.Batch == All {
-		t.plateau.addExact(t.rmse, s.Tol, t.iteration > 1)
+func (r *Run[T]) watch(workBefore float64) {
+	if !r.Fast && r.Batch == all {
+		r.plateau.addExact(r.rmse, r.Tol, r.iteration > 1)
 		return
 	}
 	// A fall of tol shows through the noise only after work in proportion to 1/tol.
-	uses := t.work * s.typicalSparsity(t.atoms.Cols) / float64(s.Atoms)
-	ripe := t.iteration > 2 && (uses*s.Tol >= 300 || t.iteration*s.Tol >= 3)
-	t.plateau.add(t.rmse, workBefore, t.work, s.Tol, ripe)
+	uses := r.work * r.NonZeros / float64(r.Atoms)
+	ripe := r.iteration > 2 && (uses*r.Tol >= 300 || r.iteration*r.Tol >= 3)
+	r.plateau.add(r.rmse, workBefore, r.work, r.Tol, ripe)
 }
 
-// Stopped is "iters" or "converged" once the settings end the run, and "" until
-// then. It is the same on all ranks.
-func (t *Trainer) Stopped() string {
+// Stopped is why the run is over, or empty.
+func (r *Run[T]) Stopped() string {
 	switch {
-	case t.settings.Iters > 0 && int(t.iteration) >= t.settings.Iters:
+	case r.Iters > 0 && int(r.iteration) >= r.Iters:
 		return "iters"
-	case t.settings.Tol > 0 && t.plateau.reached == 1:
+	case r.Tol > 0 && r.plateau.reached == 1:
 		return "converged"
 	}
 	return ""

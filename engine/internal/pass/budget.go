@@ -1,10 +1,11 @@
-package engine
+package pass
 
 import (
 	"context"
 	"math"
 
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/coder"
 )
 
 // One budget of non-zeros for a corpus is met by one threshold: a sample takes
@@ -13,35 +14,36 @@ import (
 
 const (
 	binsPerOctave = 32
-	// gainOctaves is how far below the peak squared norm a gain is still told from rounding.
-	gainOctaves = 60
-	// firstThreshold, as a share of the peak, is where a search without a hint begins.
-	firstThreshold = 0x1p-6
+	// GainOctaves is how far below the peak squared norm a gain is still told from rounding.
+	GainOctaves = 60
+	// FirstThreshold, as a share of the peak, is where a search without a hint begins.
+	FirstThreshold = 0x1p-6
 )
 
-// A gainCounter codes with a threshold.
-type gainCounter interface {
-	// countGains adds to counts[i] the weight of the atoms that a threshold in bin i
-	// above floor would be the first to drop.
-	countGains(ctx context.Context, b batch, floor float64, counts []float64) error
-	setThreshold(gain float64)
-}
-
-func (p *pass[T]) setThreshold(gain float64) {
+// SetThreshold sets the least gain for which a sample takes another atom.
+func (p *Pass[T]) SetThreshold(gain float64) {
 	p.settings.MinGain = gain
 	p.adjust(p.settings)
 }
 
-func (p passOver[T]) countGains(ctx context.Context, b batch, floor float64, counts []float64) error {
+func (p *Pass[T]) adjust(settings coder.Settings) {
+	for _, c := range p.coders {
+		c.Adjust(settings)
+	}
+}
+
+// countGains adds to counts[i] the weight of the atoms that a threshold in bin i
+// above floor would be the first to drop.
+func (p *Pass[T]) countGains(ctx context.Context, b Batch, floor float64, counts []float64) error {
 	probing := p.settings
 	probing.MinGain, probing.Gains, probing.Sorted = floor, true, false
 	p.adjust(probing)
 	defer p.adjust(p.settings)
-	return p.run(ctx, p.reader, b, consumer[T]{parts: 1, take: func(_ int, piece *piece[T]) error {
-		for i, weight := range piece.weights {
+	return p.Run(ctx, b, Consumer[T]{Parts: 1, Take: func(_ int, piece *Piece[T]) error {
+		for i, weight := range piece.Weights {
 			// A sample stops at its first small gain, however large a later one would be.
 			least := math.Inf(1)
-			for _, gain := range piece.codes.Gain[piece.codes.Start[i]:piece.codes.Start[i+1]] {
+			for _, gain := range piece.Codes.Gain[piece.Codes.Start[i]:piece.Codes.Start[i+1]] {
 				least = min(least, gain)
 				counts[int(min(max(binsPerOctave*math.Log2(least/floor), 0), float64(len(counts)-1)))] += weight
 			}
@@ -50,17 +52,17 @@ func (p passOver[T]) countGains(ctx context.Context, b batch, floor float64, cou
 	}})
 }
 
-// agreeOnThreshold returns the threshold at which the ranks' batches have budget
+// AgreeOnThreshold returns the threshold at which the ranks' batches have budget
 // non-zeros in all. It and the hint, which saves passes if close, are shares of peak.
-func agreeOnThreshold(
-	ctx context.Context, counter gainCounter, group *consensus.Group, newBatch func() batch, budget, peak, hint float64,
+func (p *Pass[T]) AgreeOnThreshold(
+	ctx context.Context, group *consensus.Group, newBatch func() Batch, budget, peak, hint float64,
 ) (float64, error) {
-	counts := make([]float64, (gainOctaves+4)*binsPerOctave)
+	counts := make([]float64, (GainOctaves+4)*binsPerOctave)
 	// Whole octaves give the bins the same edges whatever the hint.
 	for octave := math.Floor(math.Log2(hint) - 0.5); ; octave -= 3 {
-		octave = max(octave, -gainOctaves)
+		octave = max(octave, -GainOctaves)
 		clear(counts)
-		if err := counter.countGains(ctx, newBatch(), peak*math.Exp2(octave), counts); err != nil {
+		if err := p.countGains(ctx, newBatch(), peak*math.Exp2(octave), counts); err != nil {
 			return 0, err
 		}
 		if err := group.Sum(counts); err != nil {
@@ -73,7 +75,7 @@ func agreeOnThreshold(
 			}
 			left -= counts[bin]
 		}
-		if octave == -gainOctaves {
+		if octave == -GainOctaves {
 			return math.Exp2(octave), nil
 		}
 	}

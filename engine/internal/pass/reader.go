@@ -1,4 +1,4 @@
-package engine
+package pass
 
 import (
 	"cmp"
@@ -10,6 +10,17 @@ import (
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/parallel"
 )
+
+// A Source is engine.Source.
+type Source interface {
+	Dim() int
+	Len() int64
+	Rows32(first int64, n int, buf []float32) []float32
+	Rows64(first int64, n int, buf []float64) []float64
+	Prefetch(first, n int64)
+	Locate(row int64) (file string, rowInFile int64)
+	Err() error
+}
 
 // A reader gives a rank's samples by their place in the corpus, in the run's
 // precision and centred if need be.
@@ -39,7 +50,7 @@ func (r *reader[T]) rows(first int64, n int, buf []T, means []float64) []T {
 		return Y
 	}
 	for i := range n {
-		mean := removeMean(buf[i*r.dim:(i+1)*r.dim], Y[i*r.dim:(i+1)*r.dim])
+		mean := RemoveMean(buf[i*r.dim:(i+1)*r.dim], Y[i*r.dim:(i+1)*r.dim])
 		if means != nil {
 			means[i] = mean
 		}
@@ -47,9 +58,9 @@ func (r *reader[T]) rows(first int64, n int, buf []T, means []float64) []T {
 	return buf
 }
 
-// gather is rows for scattered samples. Each is a miss in the cache, so it is asked
+// scattered is rows for scattered samples. Each is a miss in the cache, so it is asked
 // for a few turns early, if the source gives it in place. spare has room for a sample.
-func (r *reader[T]) gather(rows []int64, buf []T, means, spare []float64) []T {
+func (r *reader[T]) scattered(rows []int64, buf []T, means, spare []float64) []T {
 	const ahead = 6
 	inPlace := true
 	wide := &r.data.Rows64(rows[0]-r.first, 1, spare)[0] != &spare[0]
@@ -69,7 +80,8 @@ func (r *reader[T]) gather(rows []int64, buf []T, means, spare []float64) []T {
 	return buf[:len(rows)*r.dim]
 }
 
-func removeMean[T blas.Float](centred, y []T) float64 {
+// RemoveMean sets centred to y less its mean, and returns that.
+func RemoveMean[T blas.Float](centred, y []T) float64 {
 	// Summing differences makes a constant sample exactly zero.
 	base, sum := float64(y[0]), 0.0
 	for _, v := range y {
@@ -120,32 +132,32 @@ func (r *reader[T]) refusal(row int64) error {
 
 // Prefetch implements draw.Rows.
 func (r *reader[T]) Prefetch(rows draw.Range) {
-	if n := min(rows.Len, r.first+r.data.Len()-rows.First); n > 0 {
-		r.data.Prefetch(rows.First-r.first, n)
+	if rows.Len > 0 {
+		r.data.Prefetch(rows.First-r.first, rows.Len)
 	}
 }
 
 // Scan implements draw.Rows. It refuses the first sample that check would.
 func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i int, at int64, squares []float64)) error {
-	const ahead = 32
-	for _, rows := range ranges[:min(ahead, len(ranges))] {
-		r.Prefetch(rows)
-	}
+	ahead := draw.ReadAhead{Rows: r, At: func(i int64) (rows draw.Range) {
+		if i < int64(len(ranges)) {
+			rows = ranges[i]
+		}
+		return rows
+	}}
 	buffers := make([][]T, r.threads)
 	errs := make([]error, len(ranges))
 	parallel.Do(r.threads, len(ranges), func(thread, i int) {
 		if errs[i] = context.Cause(ctx); errs[i] != nil {
 			return
 		}
-		if i+ahead < len(ranges) {
-			r.Prefetch(ranges[i+ahead])
-		}
+		ahead.Reach(int64(i))
 		if buffers[thread] == nil {
-			buffers[thread] = make([]T, pieceRows*r.dim)
+			buffers[thread] = make([]T, PieceRows*r.dim)
 		}
-		squares := make([]float64, pieceRows)
-		for at := int64(0); at < ranges[i].Len; at += pieceRows {
-			first, n := ranges[i].First+at, int(min(pieceRows, ranges[i].Len-at))
+		squares := make([]float64, PieceRows)
+		for at := int64(0); at < ranges[i].Len; at += PieceRows {
+			first, n := ranges[i].First+at, int(min(PieceRows, ranges[i].Len-at))
 			Y := r.rows(first, n, buffers[thread], nil)
 			for j := range n {
 				if squares[j] = blas.SumSquares(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {

@@ -1,29 +1,25 @@
-package engine
+package pass
 
 import "example.com/cksvd/engine/internal/draw"
 
-// A batch is the samples that a pass codes on this rank.
-type batch interface {
+// A Batch is the samples that a pass codes on this rank.
+type Batch interface {
 	// Next appends corpus rows and their weights, until rows is full or the batch ends.
 	Next(rows []int64, weights []float64) ([]int64, []float64)
 }
 
-// Reading runs ahead of a pass by 32 MiB in float32. Asking for it in short stretches holds up no other thread.
-const (
-	stretchValues  = 1 << 19
-	stretchesAhead = 16
-)
-
 // everyRow is a batch of consecutive rows, each of weight 1.
 type everyRow struct {
-	left    draw.Range
-	source  draw.Rows
-	stretch int64
-	fetched int64 // the first row not yet prefetched
+	all, left draw.Range
+	runRows   int64
+	ahead     draw.ReadAhead
 }
 
-func newEveryRow(source draw.Rows, rows draw.Range, dim int) *everyRow {
-	return &everyRow{left: rows, source: source, stretch: int64(max(pieceRows, stretchValues/dim)), fetched: rows.First}
+// EveryRow is the batch of all this rank's samples.
+func (p *Pass[T]) EveryRow() Batch {
+	e := &everyRow{all: p.Mine(), left: p.Mine(), runRows: draw.RunRows(p.dim)}
+	e.ahead.Rows, e.ahead.At = p, func(i int64) draw.Range { return e.all.Part(i, e.runRows) }
+	return e
 }
 
 func (e *everyRow) Next(rows []int64, weights []float64) ([]int64, []float64) {
@@ -32,11 +28,9 @@ func (e *everyRow) Next(rows []int64, weights []float64) ([]int64, []float64) {
 
 // take returns the next n rows, or all that are left.
 func (e *everyRow) take(n int64) draw.Range {
-	taken := draw.Range{First: e.left.First, Len: min(n, e.left.Len)}
+	taken := e.left.Part(0, n)
+	e.ahead.Reach((taken.First - e.all.First) / e.runRows)
 	e.left = draw.Range{First: e.left.First + taken.Len, Len: e.left.Len - taken.Len}
-	for ; e.fetched < e.left.First+stretchesAhead*e.stretch; e.fetched += e.stretch {
-		e.source.Prefetch(draw.Range{First: e.fetched, Len: e.stretch})
-	}
 	return taken
 }
 
@@ -47,10 +41,11 @@ func appendRows(rows []int64, weights []float64, more draw.Range) ([]int64, []fl
 	return rows, weights
 }
 
-// listedRows is a batch of given rows, each of weight 1.
-type listedRows []int64
+// ListedRows is a batch of given rows, each of weight 1.
+type ListedRows []int64
 
-func (l *listedRows) Next(rows []int64, weights []float64) ([]int64, []float64) {
+// Next implements Batch.
+func (l *ListedRows) Next(rows []int64, weights []float64) ([]int64, []float64) {
 	for ; len(*l) > 0 && len(rows) < cap(rows); *l = (*l)[1:] {
 		rows, weights = append(rows, (*l)[0]), append(weights, 1)
 	}

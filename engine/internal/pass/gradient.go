@@ -1,4 +1,4 @@
-package engine
+package pass
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"example.com/cksvd/blas"
 )
 
-// stream leaves in sums.pull each atom's Σ x·r, over the coefficients x and residuals
+// SumGradient codes a batch, and leaves in sums.Gradient each atom's Σ x·r, over the coefficients x and residuals
 // r of the samples that use it.
 //
 // Such a sample gives the atom's E the row r + x·d. After OMP r is orthogonal to d, so
@@ -14,23 +14,23 @@ import (
 // It needs no E, and is summed while the residual is still in cache. After the lasso
 // the same sums keep its shrinkage, and so descend its own objective.
 //
-// Unless the batch is long enough for strands, each thread sums its own atoms over all
+// Unless the batch is long enough for chunks, each thread sums its own atoms over all
 // the samples, in order. Either way the result has the same bits on any number of threads.
-func (l *learnerOf[T]) stream(ctx context.Context, b batch, sums *tally, peak float64) error {
-	if every, ok := b.(*everyRow); ok && worthStrands(every.left.Len, len(sums.pull)) {
-		return l.streamStrands(ctx, every, sums, peak)
+func (l *Pass[T]) SumGradient(ctx context.Context, b Batch, sums *Sums, peak float64) error {
+	if every, ok := b.(*everyRow); ok && worthChunks(every.left.Len, len(sums.Gradient)) {
+		return l.sumChunks(ctx, every, sums, peak)
 	}
-	atoms := len(sums.energy)
+	atoms := len(sums.Energy)
 	parts := make([]atomPart, min(len(l.coders), maxParts))
 	for i := range parts {
 		from, to := i*atoms/len(parts), (i+1)*atoms/len(parts)
 		parts[i] = newAtomPart(from, to)
 	}
-	return l.run(ctx, l.reader, b, consumer[T]{parts: len(parts) + 1, take: func(part int, p *piece[T]) error {
+	return l.Run(ctx, b, Consumer[T]{Parts: len(parts) + 1, Take: func(part int, p *Piece[T]) error {
 		if part == len(parts) {
-			addPiece(sums, p, peak)
+			AddPiece(sums, p, peak)
 		} else {
-			pullPiece(parts[part], sums.pull, p, l.pass.dim, peak)
+			addGradient(parts[part], sums.Gradient, p, l.dim, peak)
 		}
 		return nil
 	}})
@@ -51,10 +51,10 @@ func newAtomPart(from, to int) atomPart {
 	return atomPart{int32(from), uint32(to - from), make([]int32, to-from+1), make([]float64, to-from+1)}
 }
 
-func pullPiece[T blas.Float](part atomPart, pull []float64, p *piece[T], dim int, peak float64) {
-	for i, weight := range p.weights {
+func addGradient[T blas.Float](part atomPart, gradient []float64, p *Piece[T], dim int, peak float64) {
+	for i, weight := range p.Weights {
 		weight /= peak
-		index, value := p.code(i)
+		index, value := p.Code(i)
 		n := 0
 		for j, k := range index {
 			// Writing first and counting after leaves no branch to mispredict.
@@ -63,6 +63,6 @@ func pullPiece[T blas.Float](part atomPart, pull []float64, p *piece[T], dim int
 				n++
 			}
 		}
-		blas.Scatter(pull, p.residuals[i*dim:(i+1)*dim], part.index[:n], part.factors[:n])
+		blas.Scatter(gradient, p.Residuals[i*dim:(i+1)*dim], part.index[:n], part.factors[:n])
 	}
 }

@@ -6,19 +6,16 @@ import (
 	"testing"
 )
 
-// longCorpus has strands of several lengths, and a last piece that is not full.
-func longCorpus(t *testing.T) (Matrix, Settings) {
-	Y := noisy(4*strandShare*pieceRows+77, 6)
+// longCorpus has chunks of several lengths, and a last piece that is not full.
+func longCorpus() (Matrix, Settings) {
+	Y := noisy(1<<15+77, 6)
 	s := Settings{Coding: Coding{Sparsity: 3, Precision: "f64"}, Atoms: 30, Batch: All, Iters: 3}
-	if pull := s.Atoms * Y.Cols; !worthStrands(Y.Len(), pull) || worthStrands(Y.Len()/2, pull) {
-		t.Fatal("the whole corpus must be cut into strands, and a half must not")
-	}
 	return Y, s
 }
 
-func TestStrandsMatchPiecesOnAnyThreads(t *testing.T) {
-	Y, s := longCorpus(t)
-	// Five atoms are of no use, and so are replaced by samples that the strands have listed.
+func TestChunksMatchPiecesOnAnyThreads(t *testing.T) {
+	Y, s := longCorpus()
+	// Five atoms are of no use, and so are replaced by samples that the chunks have listed.
 	for i := range Y.Rows {
 		Y.row(i)[0] = 0
 	}
@@ -40,8 +37,8 @@ func TestStrandsMatchPiecesOnAnyThreads(t *testing.T) {
 	}
 }
 
-func TestStrandsOnThreadsRefuseTheFirstBadSample(t *testing.T) {
-	Y, s := longCorpus(t)
+func TestChunksOnThreadsRefuseTheFirstBadSample(t *testing.T) {
+	Y, s := longCorpus()
 	trainer := must(NewTrainer(t.Context(), Y, s, Site{Threads: 3}))
 	Y.row(5000)[2], Y.row(5300)[0], Y.row(20_000)[1] = math.NaN(), math.NaN(), math.Inf(1)
 	_, err := trainer.Step(t.Context())

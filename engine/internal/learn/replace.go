@@ -1,4 +1,4 @@
-package engine
+package learn
 
 import (
 	"cmp"
@@ -6,7 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"example.com/cksvd/engine/internal/eigen"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/pass"
 )
 
 const (
@@ -28,64 +29,64 @@ const (
 type atomMemory struct {
 	// energy is the sum of its squared coefficients: 0 until it is first used.
 	energy []float64
-	// lump is the part of that which a single sample typically accounts for.
-	lump []float64
+	// single is the part of that which a single sample typically accounts for.
+	single []float64
 }
 
 // add takes in a batch that is so many times the size of a fair one.
-func (m *atomMemory) add(sums *tally, fairBatches float64) {
+func (m *atomMemory) add(sums *pass.Sums, fairBatches float64) {
 	past := math.Pow(remembered, min(1, fairBatches))
-	for k, energy := range sums.energy {
-		lump, keep := 0.0, past
+	for k, energy := range sums.Energy {
+		single, keep := 0.0, past
 		if energy > 0 {
-			lump = sums.energySquares[k] / energy
+			single = sums.EnergySquares[k] / energy
 		}
 		if m.energy[k] == 0 {
 			keep = 0
 		}
-		m.energy[k], m.lump[k] = keep*m.energy[k]+(1-keep)*energy, keep*m.lump[k]+(1-keep)*lump
+		m.energy[k], m.single[k] = keep*m.energy[k]+(1-keep)*energy, keep*m.single[k]+(1-keep)*single
 	}
 }
 
 // settled reports that the time of small batches, and of free trials, is over.
 // On a small corpus it never is.
-func (t *Trainer) settled() bool {
-	return t.iteration >= growth && t.growingBatch(t.work) > t.fairBatch()
+func (r *Run[T]) settled() bool {
+	return r.iteration >= growth && r.growingBatch(r.work) > r.fairBatch()
 }
 
 // reviewDue reports whether the coming iteration ends by replacing atoms. A new
 // atom gets two fair batches to prove itself.
-func (t *Trainer) reviewDue(size int64) bool {
-	period := max(2, 2*t.fairBatch()/size)
-	if t.settled() {
+func (r *Run[T]) reviewDue(size int64) bool {
+	period := max(2, 2*r.fairBatch()/size)
+	if r.settled() {
 		period *= settledPatience
 	}
-	return t.settings.Replace == "on" && (int64(t.iteration)+2)%period == 0
+	return r.Replace && (int64(r.iteration)+2)%period == 0
 }
 
-func (t *Trainer) mostReplaced() int { return max(8, t.atoms.Rows/8) }
+func (r *Run[T]) mostReplaced() int { return max(8, r.atoms.Rows/8) }
 
 // useless lists the atoms to replace: those never used, twins, and the few that
 // explain least, if that is little.
 //
 // An atom's worth is its energy, less what a stronger atom nearby could take over, and
 // less one sample's part: an atom that has learned one sample by heart is worth nothing.
-func (t *Trainer) useless() ([]int, error) {
-	energy := t.memory.energy
-	overlap := overlaps(t.atoms, func(j, k int) bool { return energy[j] > energy[k] || energy[j] == energy[k] && j < k })
-	if !t.settings.exact() {
+func (r *Run[T]) useless() ([]int, error) {
+	energy := r.memory.energy
+	overlap := overlaps(r.atoms, func(j, k int) bool { return energy[j] > energy[k] || energy[j] == energy[k] && j < k })
+	if !r.exact() {
 		// The sites' dictionaries differ, but their decisions must not.
-		if err := t.site.Group.Max(overlap); err != nil {
+		if err := r.Group.Max(overlap); err != nil {
 			return nil, err
 		}
 	}
 	worth := make([]float64, len(energy))
 	for k := range worth {
 		// The floor keeps rounding from ranking the atoms that have one sample each.
-		worth[k] = max(energy[k]-t.memory.lump[k], 1e-6*energy[k]) * (1 - overlap[k])
+		worth[k] = max(energy[k]-r.memory.single[k], 1e-6*energy[k]) * (1 - overlap[k])
 	}
-	enough := worthKeeping * *t.sums.squares / float64(len(worth))
-	if t.settled() {
+	enough := worthKeeping * *r.sums.Squares / float64(len(worth))
+	if r.settled() {
 		enough = min(enough, settledShare*slices.Sorted(slices.Values(worth))[len(worth)/2])
 	}
 	var spent, weak []int
@@ -103,32 +104,36 @@ func (t *Trainer) useless() ([]int, error) {
 
 // replace gives useless atoms the residuals of badly fit samples, one sample each,
 // and returns their number. Only those residuals leave their ranks.
-func (t *Trainer) replace(ctx context.Context) (int, error) {
-	useless, err := t.useless()
+func (r *Run[T]) replace(ctx context.Context) (int, error) {
+	useless, err := r.useless()
 	if err != nil || len(useless) == 0 {
 		return 0, err
 	}
-	rows, err := t.sums.badlyFit.Agree(t.site.Group.Reduce)
+	rows, err := r.sums.BadlyFit.Agree(r.Group.Reduce)
 	if err != nil || len(rows) == 0 {
 		return 0, err
 	}
 	rows = rows[:min(len(rows), len(useless))]
-	fresh := newMatrix(len(rows), t.atoms.Cols)
-	mine := slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { return !t.mine.Has(row) })
-	if err := t.learner.residuals(ctx, mine, func(row int64, residual []float64) {
-		copy(fresh.row(slices.Index(rows, row)), residual)
-	}); err != nil {
+	fresh := dense.New(len(rows), r.atoms.Cols)
+	mine := pass.ListedRows(slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { return !r.pass.Mine().Has(row) }))
+	if err := r.pass.Run(ctx, &mine, pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
+		for i, row := range p.Rows {
+			dense.Convert(fresh.Row(slices.Index(rows, row)), p.Residuals[i*fresh.Cols:(i+1)*fresh.Cols])
+		}
+		return nil
+	}}); err != nil {
 		return 0, err
 	}
-	if err := t.site.Group.Sum(fresh.Data); err != nil {
+	if err := r.Group.Sum(fresh.Data); err != nil {
 		return 0, err
 	}
 	replaced := 0
 	for i, k := range useless[:len(rows)] {
-		if eigen.Normalize(fresh.row(i)) {
-			copy(t.atoms.row(k), fresh.row(i))
-			t.memory.energy[k] = 0
-			t.descent.restart(k, fresh.row(i))
+		if r.project(fresh.Row(i)) {
+			copy(r.atoms.Row(k), fresh.Row(i))
+			r.memory.energy[k] = 0
+			r.rule.restart(k)
+			r.average.restart(k, fresh.Row(i))
 			replaced++
 		}
 	}

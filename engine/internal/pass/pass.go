@@ -1,0 +1,156 @@
+// Package pass codes a batch of a rank's samples on all its threads, and sums over it.
+// Training and encoding both go through [Pass.Run].
+package pass
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/parallel"
+)
+
+// PieceRows is the number of samples that a thread codes at a time. It does not
+// depend on the number of threads, so neither does any rounding.
+const PieceRows = coder.BlockRows
+
+// spareValues bounds the residuals under way, unless the threads need more: 16 MiB in float32.
+const spareValues = 1 << 22
+
+// A Piece is a few samples of a batch, coded.
+type Piece[T blas.Float] struct {
+	Rows           []int64
+	Weights, Means []float64
+	Codes          coder.Codes[T]
+	// Residuals has a row for each sample, and Errors their squared norms, unless
+	// the coder reports the errors itself.
+	Residuals []T
+	Errors    []float64
+	// Prepared is where Consumer.Prepare may keep what it makes of the piece.
+	Prepared any
+
+	err   error
+	spare []float64 // a row
+}
+
+// Code is the atoms and coefficients of sample i.
+func (p *Piece[T]) Code(i int) ([]int32, []T) {
+	from, to := p.Codes.Start[i], p.Codes.Start[i+1]
+	return p.Codes.Index[from:to], p.Codes.Value[from:to]
+}
+
+// A Pass codes batches, a piece at a time.
+type Pass[T blas.Float] struct {
+	*reader[T]
+	Dictionary *coder.Dictionary[T]
+	settings   coder.Settings
+	coders     []*coder.Coder[T]
+	pieces     []*Piece[T]
+}
+
+// New returns a Pass that has yet to be given its atoms, and its samples by Open.
+func New[T blas.Float](atoms, dim int, settings coder.Settings, threads int) *Pass[T] {
+	p := &Pass[T]{Dictionary: coder.NewDictionary[T](atoms, dim), settings: settings}
+	for range threads {
+		p.coders = append(p.coders, coder.New(p.Dictionary, settings))
+	}
+	// Spare pieces carry the other threads over a delay in one; a thread alone is best off in its cache.
+	slots := 1
+	if threads > 1 {
+		slots = max(2*threads, min(16*threads, spareValues/(PieceRows*dim)))
+	}
+	p.pieces = make([]*Piece[T], slots)
+	return p
+}
+
+// Open sets the samples, whose row 0 is row first of the corpus.
+func (p *Pass[T]) Open(data Source, first int64, center bool) {
+	p.reader = newReader[T](data, first, center, len(p.coders))
+}
+
+// Mine is this rank's rows of the corpus.
+func (p *Pass[T]) Mine() draw.Range { return draw.Range{First: p.first, Len: p.data.Len()} }
+
+// Sample returns one of this rank's samples, by its corpus row.
+func (p *Pass[T]) Sample(row int64) []float64 {
+	return dense.Convert(make([]float64, p.dim), p.rows(row, 1, make([]T, p.dim), nil))
+}
+
+func (p *Pass[T]) piece(slot int) *Piece[T] {
+	if p.pieces[slot] == nil {
+		p.pieces[slot] = &Piece[T]{
+			Rows: make([]int64, PieceRows), Weights: make([]float64, PieceRows), Means: make([]float64, PieceRows),
+			Residuals: make([]T, PieceRows*p.dim), Errors: make([]float64, PieceRows), spare: make([]float64, p.dim),
+		}
+	}
+	return p.pieces[slot]
+}
+
+// A Consumer takes what a pass produces.
+type Consumer[T blas.Float] struct {
+	// Prepare, if set, works on each piece straight after coding, in any order.
+	Prepare func(*Piece[T])
+	// Take sees every piece in the batch's order, once for each of Parts parts.
+	// The parts run side by side.
+	Take  func(part int, p *Piece[T]) error
+	Parts int
+}
+
+// Run codes a batch.
+func (p *Pass[T]) Run(ctx context.Context, b Batch, c Consumer[T]) error {
+	err := parallel.Pipeline{
+		Threads: len(p.coders), Slots: len(p.pieces), Consumers: c.Parts,
+		Begin: func(slot int) bool {
+			next := p.piece(slot)
+			next.Rows, next.Weights = b.Next(next.Rows[:0], next.Weights[:0])
+			return len(next.Rows) > 0
+		},
+		Make: func(thread, slot int) {
+			piece := p.pieces[slot]
+			if piece.err = p.code(ctx, p.coders[thread], piece); piece.err == nil && c.Prepare != nil {
+				c.Prepare(piece)
+			}
+		},
+		Consume: func(part, slot int) error {
+			if err := p.pieces[slot].err; err != nil {
+				return err
+			}
+			return c.Take(part, p.pieces[slot])
+		},
+	}.Run()
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+func (p *Pass[T]) code(ctx context.Context, c *coder.Coder[T], piece *Piece[T]) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	Y := p.load(piece)
+	if c.Code(Y, &piece.Codes); piece.Codes.Extreme {
+		if err := p.check(piece.Rows, Y); err != nil {
+			return err
+		}
+	}
+	if p.settings.Errors {
+		return p.data.Err()
+	}
+	for i := range piece.Rows {
+		index, value := piece.Code(i)
+		from, to := i*p.dim, (i+1)*p.dim
+		piece.Errors[i] = blas.Residual(piece.Residuals[from:to], Y[from:to], p.Dictionary.Atoms(), index, value)
+	}
+	return p.data.Err()
+}
+
+// load returns the piece's samples: in place if they are consecutive, else copied to where their residuals will go.
+func (p *Pass[T]) load(piece *Piece[T]) []T {
+	for i, row := range piece.Rows {
+		if row != piece.Rows[0]+int64(i) {
+			return p.scattered(piece.Rows, piece.Residuals, piece.Means, piece.spare)
+		}
+	}
+	return p.rows(piece.Rows[0], len(piece.Rows), piece.Residuals, piece.Means)
+}
