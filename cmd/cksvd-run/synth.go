@@ -14,6 +14,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory/planted"
+	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
 )
 
@@ -53,6 +54,7 @@ Example:
 }
 
 const (
+	truthName        = "truth.h5"
 	maxPlantedShards = 100_000
 	// plantedBlock is about how many values a thread draws at a time.
 	plantedBlock = 1 << 18
@@ -72,15 +74,28 @@ func (c *synthCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	truth := filepath.Join(c.Out, truthName)
+	if err := ckio.CheckOutput(truth, nil); err != nil {
+		return err
+	}
+	folder, err := staging.Open(c.Out)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
 	bar := newProgress("samples", c.Samples)
 	defer bar.Finish()
+	var names []string
 	for i, path := range paths {
-		if err := c.writeShard(ctx, path, corpus, c.firstRow(i), c.firstRow(i+1), bar); err != nil {
+		names = append(names, filepath.Base(path))
+		if err := c.writeShard(ctx, filepath.Join(folder.Work(), names[i]), corpus, c.firstRow(i), c.firstRow(i+1), bar); err != nil {
 			return err
 		}
 	}
-	truth := filepath.Join(c.Out, "truth.h5")
-	if err := c.writeTruth(truth, corpus); err != nil {
+	if err := c.writeTruth(filepath.Join(folder.Work(), truthName), corpus); err != nil {
+		return err
+	}
+	if err := folder.Commit(append(names, truthName)); err != nil {
 		return err
 	}
 	bar.Finish()
@@ -188,7 +203,7 @@ func prepareShards(dir string, count int, inputs []string) ([]string, error) {
 	slices.Sort(names)
 	for _, entry := range entries {
 		isShard, _ := filepath.Match("shard-*.h5", entry.Name())
-		if _, replaced := slices.BinarySearch(names, entry.Name()); isShard && !replaced {
+		if _, replaced := slices.BinarySearch(names, entry.Name()); isShard && !replaced && entry.Name() != staging.Marker {
 			return nil, fmt.Errorf("%s would join the %d new shards; remove it, or choose another --out", filepath.Join(dir, entry.Name()), count)
 		}
 	}
