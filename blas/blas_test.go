@@ -3,7 +3,6 @@ package blas
 import (
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -147,16 +146,5 @@ func TestCallersBugsPanicBeforeTheAssemblyRuns(t *testing.T) {
 			}()
 			call()
 		})
-	}
-}
-
-func TestLibraryIsNamed(t *testing.T) {
-	if name := Library(); !regexp.MustCompile(`^OpenBLAS \d+\.\d+\S* \(\w+\)$`).MatchString(name) {
-		t.Errorf("got %q", name)
-	}
-	for config, want := range map[string]int{"OpenBLAS 0.3.21 Zen MAX_THREADS=64": 128, "OpenBLAS 0.3.21 SINGLE_THREADED": 50} {
-		if got := workBuffers(config); got != want {
-			t.Errorf("%s: %d callers, want %d", config, got, want)
-		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package blas is the dense arithmetic under the engine: products of blocks on
-// CBLAS (OpenBLAS), and the loops over one sample, which are too short to pay
+// CBLAS (library.go), and the loops over one sample, which are too short to pay
 // for a call into C, in AVX2 assembly with plain Go twins.
 //
 // A matrix is a flat slice in row-major order with no gap between rows. An
@@ -7,6 +7,9 @@
 // not fit each other are the caller's bug, and panic. Every function is safe for
 // concurrent use, runs on the calling thread alone, gives the same bits for the
 // same call, and allocates nothing in steady state.
+//
+// Loading the package changes nothing in the process. The first product sets the
+// BLAS to one thread; [Borrow] is for a caller who shares it with other code.
 //
 // The build tag noasm leaves the assembly out.
 package blas

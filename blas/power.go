@@ -1,9 +1,13 @@
 package blas
 
 /*
-#include <cblas.h>
 #include <stdint.h>
 #include <string.h>
+
+// From cblas.h, which every library keeps in another place or under another name.
+enum { CblasRowMajor = 101, CblasNoTrans = 111, CblasTrans = 112 };
+void cblas_sgemv(int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
+void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
 
 // fetch asks for memory without waiting for it. An address past the end does no harm.
 static inline void fetch(uintptr_t from, size_t bytes) {
@@ -62,14 +66,14 @@ func PowerStep[T Float](z []float64, E, q, work []T) {
 	}
 	// OpenBLAS's kernels take four rows at a time.
 	block := min(max(4, blockBytes/(len(q)*int(unsafe.Sizeof(q[0])))&^3), runRows)
-	callers <- struct{}{}
+	threads := enter()
 	switch e := any(E).(type) {
 	case []float32:
 		powerStep32(z, e, any(q).([]float32), any(work).([]float32)[:rows], block)
 	case []float64:
 		C.both_products64(inC[C.double](z), inC[C.double](e), inC[C.double](q), inC[C.double](work), C.size_t(rows), C.int(len(q)), C.int(block))
 	}
-	<-callers
+	leave(threads)
 }
 
 func powerStep32(z []float64, E, q, work []float32, block int) {

@@ -23,14 +23,14 @@ func correlate[T Float](C, A, B []T, dim int, keep T) {
 	if len(C) == 0 {
 		return
 	}
-	callers <- struct{}{}
+	threads := enter()
 	switch c := any(C).(type) {
 	case []float32:
 		cblas.Sgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float32), dim, any(B).([]float32), dim, float32(keep), c, n)
 	case []float64:
 		cblas.Dgemm(blas.NoTrans, blas.Trans, m, n, dim, 1, any(A).([]float64), dim, any(B).([]float64), dim, float64(keep), c, n)
 	}
-	<-callers
+	leave(threads)
 }
 
 // Gram sets G = A·Aᵀ, exactly symmetric, in little over half of Correlate's time.
@@ -42,14 +42,14 @@ func Gram[T Float](G, A []T, dim int) {
 	if n == 0 {
 		return
 	}
-	callers <- struct{}{}
+	threads := enter()
 	switch g := any(G).(type) {
 	case []float32:
 		cblas.Ssyrk(blas.Upper, blas.NoTrans, n, dim, 1, any(A).([]float32), dim, 0, g, n)
 	case []float64:
 		cblas.Dsyrk(blas.Upper, blas.NoTrans, n, dim, 1, any(A).([]float64), dim, 0, g, n)
 	}
-	<-callers
+	leave(threads)
 
 	// Eight rows are mirrored at a time, so that each line is written in one go.
 	for top := 0; top < n; top += 8 {

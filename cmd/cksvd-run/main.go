@@ -6,10 +6,11 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
-	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	_ "example.com/cksvd/cmd/cksvd-run/internal/startup"
 )
 
 type commands struct {
@@ -29,8 +30,6 @@ type commands struct {
 }
 
 func main() {
-	// Go's default for a crash is exit code 2, which here means bad input.
-	debug.SetTraceback("crash")
 	slog.SetDefault(slog.New(lineHandler{}))
 	ctx := untilSignal()
 	exit(ctx, execute(ctx, os.Args[1:]))
