@@ -24,7 +24,13 @@ type Batch struct {
 	// requeues the job. The default is a quarter of Time, up to two minutes.
 	Resumes      bool
 	SignalBefore time.Duration
+
+	// Temporary is a folder that the script removes once Command has succeeded.
+	Temporary string
 }
+
+// ArrayField, in the Command or Temporary of a job array, stands for the number of each of its tasks.
+const ArrayField = "{task}"
 
 const (
 	defaultSignalBefore = 2 * time.Minute
@@ -46,9 +52,13 @@ func (b Batch) Script() (string, error) {
 		}
 		script.WriteString(line)
 	}
+	quote, job := shellQuote, "$SLURM_JOB_ID"
+	if b.array() != "" { // one task has the id of the whole array, and would requeue all
+		quote, job = quoteWithTask, "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+	}
 	words := make([]string, len(b.Command))
 	for i, word := range b.Command {
-		words[i] = shellQuote(word)
+		words[i] = quote(word)
 	}
 	fmt.Fprintf(&script, "\ncd %s || exit %d\n\n", shellQuote(b.Dir), exitInput)
 	if b.Resumes {
@@ -56,8 +66,12 @@ func (b Batch) Script() (string, error) {
 	}
 	fmt.Fprintf(&script, launchLines, b.CPUsPerTask, strings.Join(words, " "))
 	if b.Resumes {
-		fmt.Fprintf(&script, requeueLines, exitPaused)
+		fmt.Fprintf(&script, requeueLines, exitPaused, job)
 	}
+	if b.Temporary != "" {
+		fmt.Fprintf(&script, "if [ \"$status\" -eq 0 ]; then\n  rm -rf -- %s\nfi\n", quote(b.Temporary))
+	}
+	script.WriteString("exit \"$status\"\n")
 	return script.String(), nil
 }
 
@@ -65,15 +79,14 @@ const launchLines = `# srun does not inherit the CPUs per task. The ranks end ea
 # --wait ends one that is frozen.
 srun --cpus-per-task=%d --kill-on-bad-exit=0 --wait=60 \
   %s
+status=$?
 `
 
-const requeueLines = `status=$?
-
+const requeueLines = `
 # %[1]d is a pause with a checkpoint, from which the same command resumes.
 if [ "$status" -eq %[1]d ]; then
-  scontrol requeue "$SLURM_JOB_ID"
+  scontrol requeue "%[2]s"
 fi
-exit "$status"
 `
 
 func (b Batch) options() ([]string, error) {

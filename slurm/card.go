@@ -17,13 +17,28 @@ type card struct {
 	Secret    string
 }
 
+// jobVariables tell jobs apart, and are the same on all ranks of one. Open MPI's
+// namespace has only 16 bits that vary; the next is its random key for the job.
+var jobVariables = []string{
+	"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", "FLUX_JOB_ID", "PALS_APID",
+	"SLURM_JOB_ID", "SLURM_RESTART_COUNT", "PBS_JOBID", "LSB_JOBID",
+}
+
 // cardName differs between jobs, their steps and their restarts, so that jobs
-// can share a folder.
-func (t Task) cardName() string {
-	if t.Launcher == Mpirun {
-		// The namespace has only 16 bits that vary. The other is mpirun's random key for the job.
-		id := sha256.Sum256([]byte(os.Getenv("PMIX_NAMESPACE") + " " + os.Getenv("OMPI_MCA_orte_precondition_transports")))
-		return fmt.Sprintf(".cksvd-rendezvous-mpirun-%x", id[:8])
+// can share a folder. MPICH's launcher gives no name to a job, so its output does.
+func (t Task) cardName(output string) string {
+	if t.Launcher != Srun {
+		names := jobVariables[:2] // the others need not reach the ranks that mpirun starts by ssh
+		id := sha256.New()
+		if t.Launcher != Mpirun {
+			names = jobVariables
+			absolute, _ := filepath.Abs(output)
+			fmt.Fprintln(id, absolute, t.Size)
+		}
+		for _, name := range names {
+			fmt.Fprintln(id, os.Getenv(name))
+		}
+		return fmt.Sprintf(".cksvd-rendezvous-mpirun-%x", id.Sum(nil)[:8])
 	}
 	cluster := sha256.Sum256([]byte(os.Getenv("SLURM_CLUSTER_NAME")))
 	return fmt.Sprintf(".cksvd-rendezvous-%d.%d.%d-%x", number("SLURM_JOB_ID"), number("SLURM_STEP_ID"), number("SLURM_RESTART_COUNT"), cluster[:4])

@@ -23,4 +23,7 @@ status=$?
 if [ "$status" -eq 75 ]; then
   scontrol requeue "$SLURM_JOB_ID"
 fi
+if [ "$status" -eq 0 ]; then
+  rm -rf -- model.h5.checkpoint
+fi
 exit "$status"

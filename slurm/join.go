@@ -1,7 +1,10 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"log/slog"
 	"time"
 
 	"example.com/cksvd/engine/graph"
@@ -14,7 +17,8 @@ type Options struct {
 	Settings map[string]string // must be the same on all ranks; a mismatch is reported by these names
 	BadInput error             // if set, the rank joins only to end all ranks with this error
 
-	Rendezvous string // a folder that all ranks see; only srun and mpirun need it
+	Rendezvous string // a folder that all ranks see; [Launch] and [Site] need none
+	Output     string // what the job writes, the same on all ranks; it tells jobs apart where the launcher does not
 	Interface  string // the network interface to listen on; empty to choose one
 
 	Timeout      time.Duration // how long a neighbour may be silent
@@ -23,6 +27,9 @@ type Options struct {
 
 // signalGrace is how long Join goes on after its context has ended.
 const signalGrace = 2 * time.Second
+
+// quietWait is how long Join waits for other ranks before it says so.
+const quietWait = 10 * time.Second
 
 // Join connects the task to its neighbours, and returns when all ranks have.
 // A process of [Launch] may call it only once, and should do so before any long
@@ -37,8 +44,13 @@ func (t Task) Join(ctx context.Context, options Options) (*mesh.Mesh, error) {
 		time.AfterFunc(signalGrace, func() { cancel(context.Cause(ctx)) })
 	})()
 
+	defer time.AfterFunc(quietWait, func() {
+		slog.Info(fmt.Sprintf("rank %d of the %d of %s is still waiting for the others, for %v in all (--start-timeout)",
+			t.Rank, t.Size, t.Launcher, cmp.Or(options.StartTimeout, options.Timeout)))
+	}).Stop()
+
 	config := mesh.Config{
-		Graph: options.Graph, Rank: t.Rank, Host: t.host(), Settings: options.Settings, BadInput: options.BadInput,
+		Graph: options.Graph, Rank: t.Rank, Host: t.Host(), Settings: options.Settings, BadInput: options.BadInput,
 		Timeout: options.Timeout, StartTimeout: options.StartTimeout,
 	}
 	var err error

@@ -169,7 +169,7 @@ func verdict(endings []ending) (int, error) {
 		case e.status.ExitStatus() == exitInput:
 			return exitInput, nil
 		case e.status.Signaled() && killed == nil:
-			killed = &mesh.Failure{Rank: e.rank, Message: fmt.Sprintf("rank %d on %s was killed by %s", e.rank, Task{}.host(), unix.SignalName(e.status.Signal()))}
+			killed = &mesh.Failure{Rank: e.rank, Message: fmt.Sprintf("rank %d on %s was killed by %s", e.rank, Task{}.Host(), unix.SignalName(e.status.Signal()))}
 		}
 		code, failed = max(code, e.status.ExitStatus()), failed || !e.orderly()
 	}

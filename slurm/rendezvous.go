@@ -28,7 +28,7 @@ func (t Task) rendezvous(ctx context.Context, config *mesh.Config, options Optio
 			config.BadInput = err // the default network can still carry this news
 		}
 	}
-	path := filepath.Join(options.Rendezvous, t.cardName())
+	path := filepath.Join(options.Rendezvous, t.cardName(options.Output))
 	if t.Rank == 0 {
 		return t.lead(ctx, config, path, own)
 	}

@@ -62,7 +62,7 @@ func TestRanksMeetDespiteAStaleCard(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer stranger.Close()
-	if err := (card{address, "old"}).publish(filepath.Join(dir, Task{}.cardName())); err != nil {
+	if err := (card{address, "old"}).publish(filepath.Join(dir, Task{Launcher: Srun}.cardName(""))); err != nil {
 		t.Fatal(err)
 	}
 	errs := joinAll(t, dir, 4, func(rank int, _ *Options) {
@@ -130,13 +130,14 @@ func TestCardsOfOtherJobsHaveOtherNames(t *testing.T) {
 	for _, other := range []string{
 		"", "SLURM_JOB_ID=2", "SLURM_STEP_ID=2", "SLURM_RESTART_COUNT=2", "SLURM_CLUSTER_NAME=b",
 		mpirunRank + "PMIX_NAMESPACE=1", mpirunRank + "PMIX_NAMESPACE=2",
+		hydraRank + "OUTPUT=a.h5", hydraRank + "OUTPUT=b.h5", hydraRank + "OUTPUT=b.h5 SLURM_JOB_ID=2",
 	} {
-		environment(t, srunStep+other)
+		environment(t, srunStep+"SLURM_JOB_ID=1 "+other)
 		task, err := Detect()
-		if err != nil || names[task.cardName()] {
-			t.Errorf("%q: %s is taken (%v)", other, task.cardName(), err)
+		if err != nil || names[task.cardName(os.Getenv("OUTPUT"))] {
+			t.Errorf("%q: %s is taken (%v)", other, task.cardName(os.Getenv("OUTPUT")), err)
 		}
-		names[task.cardName()] = true
+		names[task.cardName(os.Getenv("OUTPUT"))] = true
 	}
 }
 

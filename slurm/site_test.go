@@ -20,7 +20,7 @@ func TestSite(t *testing.T) {
 	peers := fileWith(t, "a:1\nb:1\nb:2\n")
 	for _, saved := range []string{secret, secret + "\n", "\ufeff" + secret + "\r\n"} {
 		task, err := Site(1, peers, fileWith(t, saved))
-		if err != nil || task.Size != 3 || task.LocalRanks != 2 || string(task.secret) != secret || !strings.HasPrefix(task.host(), "b:1") {
+		if err != nil || task.Size != 3 || task.LocalRanks != 2 || string(task.secret) != secret || !strings.HasPrefix(task.Host(), "b:1") {
 			t.Errorf("%q gave %+v, %v", saved, task, err)
 		}
 	}

@@ -47,6 +47,6 @@ func (c *encodeCmd) Run(ctx context.Context) error {
 		},
 	}
 	return c.run(ctx, e, jobSpec{
-		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(job.OutputOf(c.Out, 0)), profile: c.CPUProfile, summary: c.ifJSON(&e.Summary),
+		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(job.OutputOf(c.Out, 0)), output: c.Out, profile: c.CPUProfile, summary: c.ifJSON(&e.Summary),
 	})
 }

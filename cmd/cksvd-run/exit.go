@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -48,6 +49,7 @@ func untilSignal() context.Context {
 	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep its meaning
 		signal.Notify(signals, syscall.SIGHUP)
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the run outlives the reader of its log
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() { cancel(job.Signal((<-signals).(syscall.Signal))) }()
 	return ctx
@@ -75,7 +77,7 @@ var exiting sync.Mutex
 // exit ends the process with a command's outcome: its code, and its error on one line.
 func exit(ctx context.Context, err error) {
 	exiting.Lock()
-	if err == nil {
+	if err = cmp.Or(err, stdout.outcome()); err == nil {
 		os.Exit(0)
 	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
-	"os"
 	"runtime"
 
 	"example.com/cksvd/internal/job"
@@ -57,5 +57,6 @@ func (f jsonFlag) ifJSON(object any) any {
 }
 
 func printJSON(object any) error {
-	return json.NewEncoder(os.Stdout).Encode(object)
+	err := json.NewEncoder(&stdout).Encode(object)
+	return cmp.Or(stdout.outcome(), err)
 }

@@ -27,8 +27,10 @@ type jobSpec struct {
 	threads    threadsFlag
 	seed       uint64 // for a random topology
 	rendezvous string // the default of --rendezvous
+	output     string // the one file that the job writes, if so; no other job may write it meanwhile
 	profile    string // --cpuprofile
 	summary    any    // if set, the rank that reports prints it as JSON after a success
+	ownAdvice  bool   // the job itself advises on CPUs and the BLAS
 }
 
 // soleJob is a job that has this process to itself.
@@ -41,6 +43,9 @@ type soleJob struct {
 
 // run runs a job as one of its ranks, or as the parent of --ranks.
 func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
+	if task, onlyCheck := ctx.Value(queuedTask{}).(slurm.Task); onlyCheck {
+		return checkQueued(job.Setup{Task: task, Topology: f.Topology, Seed: spec.seed}, work)
+	}
 	task, err := f.task()
 	if err != nil {
 		return err
@@ -53,7 +58,7 @@ func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
 	setup := job.Setup{
 		Task: task, Topology: f.Topology, Seed: spec.seed, Threads: int(spec.threads.Threads), Log: slog.Default(), Started: processStart,
 		Network: slurm.Options{
-			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
+			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Output: cmp.Or(spec.output, spec.rendezvous), Interface: f.Interface,
 			Timeout: time.Duration(f.PeerTimeout), StartTimeout: time.Duration(f.StartTimeout),
 		},
 	}
@@ -78,11 +83,12 @@ func (p *soleJob) Work(ctx context.Context, r *job.Rank) error {
 	// With none to spare, Go's scheduler takes the processor from a thread that is in CBLAS, and wakes another in vain.
 	runtime.GOMAXPROCS(r.Threads + 2)
 	context.AfterFunc(ctx, func() { abandonAfterFailure(ctx) })
-	if r.Task.Unused > 0 {
-		warnf("Slurm allocated %d tasks, but this is one process: put srun before the command", r.Task.Unused)
-	} else if r.Task.Rank == 0 && p.ranks != 0 && p.ranks != r.Task.Size {
-		warnf("--ranks %d is ignored: %s started %s", p.ranks, r.Task.Launcher, counted(r.Task.Size, "rank"))
+	p.advise(r)
+	release, err := holdOutput(job.OutputOf(p.output, r.Task.Rank))
+	if err != nil {
+		return err
 	}
+	defer release()
 	path := job.OutputOf(p.profile, r.Task.Rank)
 	if path == "" {
 		return p.Job.Work(ctx, r)
@@ -91,7 +97,7 @@ func (p *soleJob) Work(ctx context.Context, r *job.Rank) error {
 	if err := pprof.StartCPUProfile(&profile); err != nil {
 		return err
 	}
-	err := p.Job.Work(ctx, r)
+	err = p.Job.Work(ctx, r)
 	pprof.StopCPUProfile()
 	return cmp.Or(err, ckio.WriteFile(path, func(w io.Writer) error {
 		_, err := profile.WriteTo(w)

@@ -3,17 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/alecthomas/kong"
-
-	"example.com/cksvd/internal/job"
 	"example.com/cksvd/slurm"
 )
 
@@ -30,20 +25,24 @@ type sbatchCmd struct {
 	Mem       string   `placeholder:"SIZE" help:"Memory of each node, as in sbatch."`
 	JobName   string   `short:"J" default:"cksvd" help:"As in sbatch."`
 	Output    string   `short:"o" placeholder:"FILE" help:"The job's log, as in sbatch."`
+	Array     string   `short:"a" placeholder:"1-8" help:"Run a job array, as in sbatch. {task} in the command stands for each job's number."`
 	Option    []string `sep:"none" placeholder:"NAME[=VALUE]" help:"Any other option of sbatch, such as qos=long. May be repeated."`
 
 	Submit  bool     `help:"Submit the script, where the default is to print it."`
-	Command []string `arg:"" passthrough:"partial" help:"After --, the train, encode or patches command that every rank runs."`
+	NoCheck bool     `help:"Submit without looking at the command's files, which only the nodes may see."`
+	Command []string `arg:"" passthrough:"partial" help:"After --, the command that every rank runs: train, encode, score, patches, denoise, inpaint or doctor."`
 }
 
 func (*sbatchCmd) Help() string {
-	return `A train job pauses before its time limit, is requeued, and resumes, until it is done.
-If the command has no --checkpoint, it gets one beside its --out.
+	return `A train, encode, denoise or inpaint job pauses before its time limit, is requeued, and resumes,
+until it is done. If it needs a --checkpoint and has none, it gets one beside its --out, until it succeeds.
 
-Example:
+Examples:
 
   cksvd-run sbatch --nodes 4 --cpus-per-task 32 --time 4:00:00 --submit -- \
-    train shards/ --out model.h5 --atoms 256 --sparsity 8`
+    train shards/ --out model.h5 --atoms 256 --sparsity 8
+  cksvd-run sbatch --array 4,8,16 --cpus-per-task 32 --submit -- \
+    train shards/ --out model-{task}.h5 --atoms 256 --sparsity {task}`
 }
 
 func (c *sbatchCmd) Run(ctx context.Context) error {
@@ -55,30 +54,44 @@ func (c *sbatchCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	text, err := c.script(self, dir)
+	batch := slurm.Batch{
+		Dir: dir, CPUsPerTask: int(c.CPUsPerTask), Time: c.Time, Options: c.options(), SignalBefore: time.Duration(c.SignalBefore),
+	}
+	queued, err := newQueuedCommand(c.Command, batch)
+	if err != nil {
+		return err
+	}
+	batch.Command, batch.Resumes, batch.Temporary = append([]string{self}, queued.args...), queued.resumes(), queued.ownCheckpoint
+	text, err := batch.Script()
 	if err != nil {
 		return err
 	}
 	if c.Submit {
+		if err := c.check(ctx, queued); err != nil {
+			return err
+		}
 		if text, err = slurm.Submit(ctx, text); err != nil {
 			return err
 		}
 	}
-	if _, err := fmt.Print(text); err != nil {
-		return exitError{exitFailed, err}
-	}
+	printf("%s", text)
 	return nil
 }
 
-func (c *sbatchCmd) script(self, dir string) (string, error) {
-	args, err := jobArguments(c.Command)
-	if err != nil {
-		return "", err
+func (c *sbatchCmd) check(ctx context.Context, queued queuedCommand) error {
+	if c.NoCheck {
+		return nil
 	}
-	return slurm.Batch{
-		Command: append([]string{self}, args...), Dir: dir, CPUsPerTask: int(c.CPUsPerTask), Time: c.Time,
-		Options: c.options(), Resumes: args[0] == "train", SignalBefore: time.Duration(c.SignalBefore),
-	}.Script()
+	ranks := cmp.Or(c.Ntasks, cmp.Or(c.Nodes, 1)*cmp.Or(c.NtasksPerNode, 1))
+	err := queued.check(ctx, int(ranks))
+	if err == nil {
+		return nil
+	}
+	if slices.ContainsFunc(c.options(), func(option string) bool { return strings.HasPrefix(option, "--dependency=") }) {
+		warnf("the job will fail unless the one that it waits for mends this: %v", err)
+		return nil
+	}
+	return fmt.Errorf("not submitted: %w (if it will be otherwise on the nodes, add --no-check)", err)
 }
 
 func (c *sbatchCmd) options() []string {
@@ -100,37 +113,9 @@ func (c *sbatchCmd) options() []string {
 	add("account", c.Account)
 	add("mem", c.Mem)
 	add("output", c.Output)
+	add("array", c.Array)
 	for _, option := range c.Option {
 		options = append(options, "--"+strings.TrimPrefix(option, "--"))
 	}
 	return options
-}
-
-// jobArguments checks a command line now, and not after hours in the queue, and
-// gives a train command its checkpoint. The files need not exist yet.
-func jobArguments(args []string) ([]string, error) {
-	if args[0] == "--" {
-		args = args[1:]
-	}
-	if len(args) == 0 || !slices.Contains([]string{"train", "encode", "patches"}, args[0]) {
-		return nil, errors.New("sbatch needs a train, encode or patches command after --")
-	}
-	parsed, err := newParser().Parse(args)
-	if err != nil {
-		return nil, fmt.Errorf("in the job's command: %w", err)
-	}
-	if i := slices.IndexFunc(parsed.Flags(), func(f *kong.Flag) bool {
-		return (f.Name == "ranks" || f.Name == "peers") && !f.Target.IsZero()
-	}); i >= 0 {
-		return nil, fmt.Errorf("leave --%s out of the job's command: Slurm starts the ranks, as --nodes and --ntasks-per-node ask", parsed.Flags()[i].Name)
-	}
-	if train, ok := parsed.Selected().Target.Interface().(trainCmd); ok && train.Checkpoint == "" {
-		folder := filepath.Clean(job.OutputOf(train.Out, 0)) + ".checkpoint"
-		if strings.HasPrefix(folder, "-") {
-			folder = "./" + folder
-		}
-		end := slices.Index(append(slices.Clip(args), "--"), "--") // flags end at a further --
-		return slices.Concat(args[:end], []string{"--checkpoint", folder}, args[end:]), nil
-	}
-	return args, nil
 }

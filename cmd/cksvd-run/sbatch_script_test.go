@@ -45,7 +45,7 @@ func TestSbatchRefusesWhatWouldFailInTheQueue(t *testing.T) {
 	mustRefuse(t, sbatchArgs("--time", "5", "--signal-before", "10m"), "--signal-before")
 	mustRefuse(t, sbatchArgs("--job-name", "x\nrm model.h5"), "one line")
 
-	cmd := exec.Command(program, sbatchArgs("--submit")...)
+	cmd := exec.Command(program, sbatchArgs("--submit", "--no-check")...)
 	cmd.Env = append(os.Environ(), "PATH="+t.TempDir())
 	startCommand(t, cmd).wait().expect(t, exitInput, "sbatch", "leave out --submit")
 }

@@ -56,6 +56,6 @@ func (c *trainCmd) Run(ctx context.Context) error {
 	}
 	bar.due = processStart // the first iteration always gets a line
 	return c.run(ctx, t, jobSpec{
-		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(job.OutputOf(c.Out, 0)), profile: c.CPUProfile, summary: c.ifJSON(&t.Summary),
+		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(job.OutputOf(c.Out, 0)), output: c.Out, profile: c.CPUProfile, summary: c.ifJSON(&t.Summary),
 	})
 }

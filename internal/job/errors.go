@@ -2,6 +2,7 @@ package job
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,8 @@ var ErrPaused = errors.New("paused")
 
 // Failed reports whether the machine or the network caused err, and not the user's input.
 func Failed(err error) bool {
-	return errors.Is(err, mesh.ErrFailed) || errors.Is(err, ckio.ErrStorage) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	causes := []error{mesh.ErrFailed, ckio.ErrStorage, syscall.ENOSPC, syscall.EDQUOT, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // failure makes any error one that has Failed.

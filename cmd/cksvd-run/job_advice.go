@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/internal/job"
+	"example.com/cksvd/internal/staging"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/slurm"
+)
+
+// advise warns where the ranks or their threads are not what the user seems to expect.
+func (p *soleJob) advise(r *job.Rank) {
+	if !r.Reports() {
+		return
+	}
+	switch task := r.Task; {
+	case task.Unused > 0:
+		warnf("Slurm allocated %d tasks, but this is one process: put srun before the command", task.Unused)
+	case task.Rank == 0 && p.ranks != 0 && p.ranks != task.Size:
+		warnf("--ranks %d is ignored: %s started %s", p.ranks, task.Launcher, counted(task.Size, "rank"))
+	case task.Launcher == slurm.None && slices.ContainsFunc(os.Args, existsForRank1):
+		warnf("this is one process, so {rank} is 0 and the files of other ranks are left out: " +
+			"add --ranks N, or under a launcher that we do not know set CKSVD_RANK and CKSVD_SIZE")
+	}
+	if p.ownAdvice {
+		return
+	}
+	for _, advice := range []string{r.Task.BindingAdvice(), blas.Advice(r.Threads)} {
+		if advice != "" {
+			warnf("%s", advice)
+		}
+	}
+}
+
+func existsForRank1(arg string) bool {
+	path, perRank := ckio.ForRank(arg, 1)
+	if !perRank {
+		return false
+	}
+	found, _ := filepath.Glob(path)
+	return found != nil
+}
+
+// holdOutput refuses a file that another job is about to write. So copies that a
+// launcher has started without telling them their ranks do not pass for a success.
+func holdOutput(path string) (release func(), err error) {
+	if path == "" {
+		return func() {}, nil
+	}
+	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
+	// A job that was just killed needs a moment to die.
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		// Any other error comes from a file system without locks, or is met again with the output itself.
+		if lock, err := staging.Lock(name); !errors.Is(err, staging.ErrHeld) {
+			return func() {
+				os.Remove(name)
+				lock.Close()
+			}, nil
+		}
+	}
+	return nil, fmt.Errorf("another running job writes %s; choose another --out, or if both should be ranks of one job, set CKSVD_RANK and CKSVD_SIZE", path)
+}
