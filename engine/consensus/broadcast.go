@@ -3,7 +3,8 @@ package consensus
 import (
 	"math/bits"
 	"slices"
-	"unsafe"
+
+	"example.com/cksvd/engine/internal/wire"
 )
 
 // Broadcast returns the data of rank root on every rank. The others' data is
@@ -26,7 +27,7 @@ func (g *Group) Broadcast(root int, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	words := make([]float64, wordsFor(int(length[0])))
-	received := view[byte](words)[:int(length[0])]
+	received := wire.View[byte](words)[:int(length[0])]
 	if g.rank == root {
 		copy(received, data)
 	}
@@ -46,9 +47,9 @@ func (r *route) spread(root, rank int) (from int, to []int) {
 			break
 		}
 	}
-	if corner := slices.Index(r.core, rank); corner >= 0 {
+	if corner := r.corner[rank]; r.parent[rank] < 0 {
 		// A binomial tree: the highest bit in which a corner differs from the first leads back.
-		differs := uint(corner ^ slices.Index(r.core, top))
+		differs := uint(corner ^ r.corner[top])
 		bit := 1 << bits.Len(differs)
 		if differs != 0 {
 			from = r.core[corner^bit/2]
@@ -60,15 +61,4 @@ func (r *route) spread(root, rank int) (from int, to []int) {
 		to = append(to, r.parent[rank])
 	}
 	return from, slices.DeleteFunc(append(to, r.children[rank]...), func(j int) bool { return j == from })
-}
-
-// wordsFor returns how many float64 hold so many bytes.
-func wordsFor(bytes int) int { return (bytes + bytesPerValue - 1) / bytesPerValue }
-
-// view returns the memory of v as numbers of another type. Links carry float64,
-// and leave their bits alone.
-func view[To, From any](v []From) []To {
-	var to To
-	var from From
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(v))), uintptr(len(v))*unsafe.Sizeof(from)/unsafe.Sizeof(to))
 }

@@ -2,9 +2,10 @@ package consensus
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/engine/internal/wire"
 )
 
 // Reduce replaces v by the combination of all ranks' v, with the same bits on
@@ -42,7 +43,7 @@ func (g *Group) Reduce(v []float64, combine func(into, from []float64)) error {
 
 func (g *Group) double(v, theirs []float64, combine func(into, from []float64)) error {
 	core := g.route.core
-	corner := slices.Index(core, g.rank)
+	corner := g.route.corner[g.rank]
 	for bit := 1; bit < len(core); bit *= 2 {
 		if err := g.swap(core[corner^bit], v, theirs); err != nil {
 			return err
@@ -65,8 +66,22 @@ func (g *Group) swap(neighbour int, mine, theirs []float64) error {
 	return g.links.Receive(neighbour, theirs)
 }
 
-// Sum replaces v by its sum over all ranks, in one [Group.Reduce].
-func (g *Group) Sum(v []float64) error { return g.Reduce(v, floats.Add) }
+// Sum replaces v by its sum over all ranks, with the bits that [Group.Reduce]
+// gives. The auto graph shares out the adding of a long v, which takes log₂N more
+// rounds and has a rank send about two vectors in place of log₂N.
+func (g *Group) Sum(v []float64) error {
+	if !g.route.splits(len(v)) {
+		return g.Reduce(v, floats.Add)
+	}
+	return g.run(g.sum, nil, matrix{bytes: wire.View[byte](v), rows: len(v), add: addFloats})
+}
+
+// SumIntegers replaces v by its sum over all ranks, in one [Group.Reduce]. Addition wraps.
+func (g *Group) SumIntegers(v []int64) error {
+	return g.Reduce(wire.View[float64](v), func(into, from []float64) {
+		addInt64(wire.View[byte](into), wire.View[byte](from))
+	})
+}
 
 // Max replaces each number of v by its maximum over all ranks, in one [Group.Reduce].
 func (g *Group) Max(v []float64) error {

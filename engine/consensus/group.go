@@ -5,9 +5,13 @@
 // the same ones in the same order, from one goroutine at a time.
 package consensus
 
-import "example.com/cksvd/engine/graph"
+import (
+	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/wire"
+)
 
 // Links carries one rank's messages to and from its neighbours, in order.
+// It must leave the bits of each number alone, as some are not floats at all.
 type Links interface {
 	// Send does not wait for the neighbour to call Receive, however long v is,
 	// and does not keep v.
@@ -24,6 +28,11 @@ type Group struct {
 	route   *route
 	weights []float64 // of the neighbours
 
+	scatter, gather, sum schedule
+	exchanger            wire.Exchanger
+	arrival              arrival
+	parts                [3][]byte // of the message being sent
+
 	scratch           []float64
 	rounds, bytesSent int64
 }
@@ -35,6 +44,11 @@ func NewGroup(g *graph.Graph, rank int, links Links) *Group {
 
 func newGroup(g *graph.Graph, r *route, rank int, links Links) *Group {
 	group := &Group{graph: g, rank: rank, links: links, route: r}
+	group.scatter, group.gather, group.sum = r.scatter(rank), r.gather(rank), r.sum(rank)
+	var direct bool
+	if group.exchanger, direct = links.(wire.Exchanger); !direct {
+		group.exchanger = packer{group}
+	}
 	for _, j := range g.Neighbours(rank) {
 		group.weights = append(group.weights, g.Weight(rank, j))
 	}
@@ -64,6 +78,9 @@ func (g *Group) Rounds() int64 { return g.rounds }
 func (g *Group) BytesSent() int64 { return g.bytesSent }
 
 const bytesPerValue = 8
+
+// wordsFor returns how many float64 hold so many bytes.
+func wordsFor(bytes int) int { return (bytes + bytesPerValue - 1) / bytesPerValue }
 
 func (g *Group) send(v []float64, to ...int) error {
 	for _, j := range to {

@@ -24,6 +24,9 @@ func unknownMethod(method string) error {
 // p(W)·v, for the polynomial of that degree with p(1) = 1 that is least on W's
 // other eigenvalues. "exact" leaves the mean itself, and ignores rounds.
 func (g *Group) Mix(v []float64, method string, rounds int) error {
+	if g.Size() == 1 {
+		rounds = 0 // they would change nothing, and no pause could end them
+	}
 	switch method {
 	case exact:
 		err := g.Sum(v)
@@ -45,9 +48,6 @@ func (g *Group) Mix(v []float64, method string, rounds int) error {
 // average is one round: v ← Σⱼ wᵢⱼ vⱼ.
 func (g *Group) average(v, theirs []float64) error {
 	neighbours := g.graph.Neighbours(g.rank)
-	if len(neighbours) == 0 {
-		return nil
-	}
 	if err := g.send(v, neighbours...); err != nil {
 		return err
 	}
@@ -120,16 +120,19 @@ func (g *Group) RoundsFor(method string, tolerance float64) int {
 }
 
 // Cost returns the rounds that one [Group.Mix] of so many values takes, and the
-// bytes that the busiest rank sends. A [Group.Reduce] costs the same as "exact".
+// bytes that the busiest rank sends. A [Group.Sum] costs the same as "exact".
 func Cost(g *graph.Graph, method string, rounds, values int) (roundsTaken, bytes int64) {
-	messages := func(rank int) int { return rounds * len(g.Neighbours(rank)) }
+	sent := func(rank int) int { return rounds * len(g.Neighbours(rank)) * values }
 	if method == exact || g.Size() == 1 {
 		r := newRoute(g)
-		rounds, messages = r.rounds(), r.messages
+		rounds, sent = r.rounds(), func(rank int) int { return r.messages(rank) * values }
+		if r.splits(values) {
+			rounds, sent = r.sum(0).rounds, func(rank int) int { return r.sum(rank).rowsSent(values, g.Size()) }
+		}
 	}
 	most := 0
 	for rank := range g.Size() {
-		most = max(most, messages(rank))
+		most = max(most, sent(rank))
 	}
-	return int64(rounds), int64(most) * int64(values) * bytesPerValue
+	return int64(rounds), int64(most) * bytesPerValue
 }

@@ -19,9 +19,37 @@ type route struct {
 	parent   []int // -1 in the core
 	children [][]int
 	depth    int
+
+	// The ranks stand in an order in which each subtree, and each half of the core
+	// with its subtrees, is one span. A rank is the first of its subtree.
+	subtree []span
+	corner  []int // of each rank in the core
 }
 
 func newRoute(g *graph.Graph) *route {
+	r := chooseRoute(g)
+	r.subtree, r.corner = make([]span, g.Size()), make([]int, g.Size())
+	next := 0
+	for i := range r.core {
+		// Reversed, so that the ranks nearest in number, which share a node, swap the longest parts.
+		corner := int(bits.Reverse(uint(i)) >> (bits.UintSize - r.doublings()))
+		r.corner[r.core[corner]] = corner
+		next = r.place(r.core[corner], next)
+	}
+	return r
+}
+
+// place gives a subtree the places from first on, and returns the next free one.
+func (r *route) place(rank, first int) int {
+	next := first + 1
+	for _, child := range r.children[rank] {
+		next = r.place(child, next)
+	}
+	r.subtree[rank] = span{first, next}
+	return next
+}
+
+func chooseRoute(g *graph.Graph) *route {
 	if r := hypercubeRoute(g); r != nil {
 		return r
 	}

@@ -1,0 +1,109 @@
+package consensus
+
+import (
+	"unsafe"
+
+	"example.com/cksvd/engine/internal/wire"
+)
+
+type number interface {
+	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64
+}
+
+// Share returns the rows lo to hi-1 that this rank owns of so many. The shares
+// differ in size by one row at most, and do not follow the order of the ranks.
+func (g *Group) Share(rows int) (lo, hi int) {
+	place := g.route.subtree[g.rank].lo
+	return span{place, place + 1}.rows(rows, g.Size())
+}
+
+// ReduceScatter sums a matrix of so many rows over the ranks, and leaves each
+// rank the sums of its [Group.Share]. Its other rows are spoiled. The short head
+// travels in the same messages, and is summed on every rank. Addition wraps, so
+// the sums do not depend on the ranks or the graph.
+//
+// It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends the
+// matrix once at most.
+func ReduceScatter[T int32 | int64](g *Group, head []int64, numbers []T, rows int) error {
+	m := evenRows(numbers, rows)
+	if m.add = addInt64; unsafe.Sizeof(T(0)) == 4 {
+		m.add = addInt32
+	}
+	return g.run(g.scatter, head, m)
+}
+
+// AllGather completes a matrix of so many rows, of which each rank has filled its
+// [Group.Share]. The head is summed as in [ReduceScatter].
+//
+// It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends less
+// than the matrix, or than twice that when the ranks are no power of two.
+func AllGather[T number](g *Group, head []int64, numbers []T, rows int) error {
+	return g.run(g.gather, head, evenRows(numbers, rows))
+}
+
+// AllGatherUneven is [AllGather] for rows of any lengths: row i is numbers[starts[i]:starts[i+1]].
+func AllGatherUneven[T number](g *Group, head []int64, numbers []T, starts []int) error {
+	m := matrix{bytes: wire.View[byte](numbers), rows: len(starts) - 1, starts: starts, size: int(unsafe.Sizeof(T(0)))}
+	return g.run(g.gather, head, m)
+}
+
+// matrix is the memory that a schedule works on.
+type matrix struct {
+	bytes  []byte
+	rows   int
+	starts []int // of uneven rows, in numbers of so many bytes:
+	size   int
+	add    func(into, from []byte)
+}
+
+func evenRows[T number](numbers []T, rows int) matrix {
+	if len(numbers) != len(numbers)/max(rows, 1)*rows {
+		panic("consensus: the numbers do not fill whole rows")
+	}
+	return matrix{bytes: wire.View[byte](numbers), rows: rows}
+}
+
+func (m *matrix) part(s span, ranks int) []byte {
+	lo, hi := s.rows(m.rows, ranks)
+	if m.starts != nil {
+		return m.bytes[m.starts[lo]*m.size : m.starts[hi]*m.size]
+	}
+	width := len(m.bytes) / max(m.rows, 1)
+	return m.bytes[lo*width : hi*width]
+}
+
+// run takes this rank through a schedule.
+func (g *Group) run(s schedule, head []int64, m matrix) error {
+	defer func() { g.parts, g.arrival = [3][]byte{}, arrival{} }() // the caller's memory is not kept alive
+	message := func(parts [][]byte, spans []span) [][]byte {
+		parts = append(parts, wire.View[byte](head))
+		for _, span := range spans {
+			parts = append(parts, m.part(span, g.Size()))
+		}
+		return parts
+	}
+	for _, step := range s.steps {
+		var out [][]byte
+		var in wire.Receiver
+		if step.out != nil {
+			out = message(g.parts[:0], step.out)
+		}
+		if step.in != nil {
+			g.arrival = arrival{}
+			message(g.arrival.parts[:0], step.in)
+			if step.addHead {
+				g.arrival.add[0] = addInt64
+			}
+			if step.addRows {
+				g.arrival.add[1] = m.add
+			}
+			in = &g.arrival
+		}
+		g.bytesSent += int64(length(out))
+		if err := g.exchanger.Exchange(step.neighbour, out, in); err != nil {
+			return err
+		}
+	}
+	g.rounds += int64(s.rounds)
+	return nil
+}
