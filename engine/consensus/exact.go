@@ -60,10 +60,7 @@ func (g *Group) double(v, theirs []float64, combine func(into, from []float64)) 
 }
 
 func (g *Group) swap(neighbour int, mine, theirs []float64) error {
-	if err := g.send(mine, neighbour); err != nil {
-		return err
-	}
-	return g.links.Receive(neighbour, theirs)
+	return g.exchange(neighbour, append(g.out[:0], wire.View[byte](mine)), append(g.in[:0], wire.Part{Bytes: wire.View[byte](theirs)}))
 }
 
 // Sum replaces v by its sum over all ranks, with the bits that [Group.Reduce]

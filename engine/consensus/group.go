@@ -6,6 +6,8 @@
 package consensus
 
 import (
+	"slices"
+
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/internal/wire"
 )
@@ -30,8 +32,9 @@ type Group struct {
 
 	scatter, gather, sum schedule
 	exchanger            wire.Exchanger
-	arrival              arrival
-	parts                [3][]byte // of the message being sent
+	out                  [3][]byte
+	in                   [3]wire.Part
+	head                 []int64 // as it is sent, while what arrives is added to the caller's
 
 	scratch           []float64
 	rounds, bytesSent int64
@@ -47,7 +50,7 @@ func newGroup(g *graph.Graph, r *route, rank int, links Links) *Group {
 	group.scatter, group.gather, group.sum = r.scatter(rank), r.gather(rank), r.sum(rank)
 	var direct bool
 	if group.exchanger, direct = links.(wire.Exchanger); !direct {
-		group.exchanger = packer{group}
+		group.exchanger = &packer{links: links}
 	}
 	for _, j := range g.Neighbours(rank) {
 		group.weights = append(group.weights, g.Weight(rank, j))
@@ -92,9 +95,49 @@ func (g *Group) send(v []float64, to ...int) error {
 	return nil
 }
 
+func (g *Group) exchange(neighbour int, out [][]byte, in wire.Destination) error {
+	defer clear(g.out[:]) // the caller's memory is not kept alive
+	defer clear(g.in[:])
+	g.bytesSent += int64(wire.Len(out))
+	return g.exchanger.Exchange(neighbour, out, in)
+}
+
 func (g *Group) workspace(n int) []float64 {
 	if cap(g.scratch) < n {
 		g.scratch = make([]float64, n)
 	}
 	return g.scratch[:n]
+}
+
+// packer exchanges bytes over Links that carry only float64.
+type packer struct {
+	links Links
+	words []float64
+}
+
+func (p *packer) Exchange(neighbour int, out [][]byte, in wire.Destination) error {
+	if out != nil {
+		rest := p.resize(wire.Len(out))
+		for _, part := range out {
+			rest = rest[copy(rest, part):]
+		}
+		clear(rest)
+		if err := p.links.Send(neighbour, p.words); err != nil {
+			return err
+		}
+	}
+	if in == nil {
+		return nil
+	}
+	message := p.resize(in.Len())
+	if err := p.links.Receive(neighbour, p.words); err != nil {
+		return err
+	}
+	in.Take(message)
+	return nil
+}
+
+func (p *packer) resize(bytes int) []byte {
+	p.words = slices.Grow(p.words[:0], wordsFor(bytes))[:wordsFor(bytes)]
+	return wire.View[byte](p.words)
 }

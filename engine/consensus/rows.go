@@ -74,33 +74,29 @@ func (m *matrix) part(s span, ranks int) []byte {
 
 // run takes this rank through a schedule.
 func (g *Group) run(s schedule, head []int64, m matrix) error {
-	defer func() { g.parts, g.arrival = [3][]byte{}, arrival{} }() // the caller's memory is not kept alive
-	message := func(parts [][]byte, spans []span) [][]byte {
-		parts = append(parts, wire.View[byte](head))
-		for _, span := range spans {
-			parts = append(parts, m.part(span, g.Size()))
-		}
-		return parts
-	}
 	for _, step := range s.steps {
 		var out [][]byte
-		var in wire.Receiver
+		var in wire.Destination
 		if step.out != nil {
-			out = message(g.parts[:0], step.out)
+			g.head = append(g.head[:0], head...)
+			out = append(g.out[:0], wire.View[byte](g.head))
+			for _, span := range step.out {
+				out = append(out, m.part(span, g.Size()))
+			}
 		}
 		if step.in != nil {
-			g.arrival = arrival{}
-			message(g.arrival.parts[:0], step.in)
+			in = append(g.in[:0], wire.Part{Bytes: wire.View[byte](head)})
+			for _, span := range step.in {
+				in = append(in, wire.Part{Bytes: m.part(span, g.Size())})
+			}
 			if step.addHead {
-				g.arrival.add[0] = addInt64
+				in[0].Add = addInt64
 			}
 			if step.addRows {
-				g.arrival.add[1] = m.add
+				in[1].Add = m.add
 			}
-			in = &g.arrival
 		}
-		g.bytesSent += int64(length(out))
-		if err := g.exchanger.Exchange(step.neighbour, out, in); err != nil {
+		if err := g.exchange(step.neighbour, out, in); err != nil {
 			return err
 		}
 	}

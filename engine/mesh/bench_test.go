@@ -8,6 +8,8 @@ import (
 	"example.com/cksvd/engine/consensus"
 )
 
+const bytesPerValue = 8
+
 // BenchmarkRound times one swap between two ranks over loopback: of one atom,
 // which shows the latency, and of a whole dictionary, which shows the bandwidth.
 func BenchmarkRound(b *testing.B) {

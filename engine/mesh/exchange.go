@@ -1,60 +1,64 @@
 package mesh
 
 import (
-	"encoding/binary"
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
+
+	"example.com/cksvd/engine/internal/wire"
 )
 
-const bytesPerValue = 8
+const scratchBytes = 128 << 10
 
-// Send passes v to a neighbour. The neighbour reads in the background, so two
-// ranks may send each other any amount at once.
+// Send passes v to a neighbour. Two ranks may send each other any amount at once.
 func (m *Mesh) Send(to int, v []float64) error {
-	l := m.link(to)
-	for start := time.Now(); ; start = time.Now() {
-		piece := v[:min(len(v), maxPayload/bytesPerValue)]
-		v = v[len(piece):]
-		k := kindMessage
-		if len(v) > 0 {
-			k = kindPart
-		}
-		m.encoded = appendHeader(m.encoded[:0], k, bytesPerValue*len(piece))
-		for _, x := range piece {
-			m.encoded = binary.LittleEndian.AppendUint64(m.encoded, math.Float64bits(x))
-		}
-		l.write(m.encoded)
-
-		m.mu.Lock()
-		m.waited += time.Since(start)
-		err := m.interruption()
-		m.mu.Unlock()
-		if err != nil || k == kindMessage {
-			return err
-		}
-	}
+	return m.Exchange(to, [][]byte{wire.View[byte](v)}, nil)
 }
 
 // Receive fills v with a neighbour's next message, which must be as long.
 func (m *Mesh) Receive(from int, v []float64) error {
-	l := m.link(from)
-	message, err := m.next(l)
-	if err != nil {
+	return m.Exchange(from, nil, wire.Destination{{Bytes: wire.View[byte](v)}})
+}
+
+// Exchange is Send and Receive at once and without copies, for package consensus.
+func (m *Mesh) Exchange(neighbour int, out [][]byte, in wire.Destination) error {
+	defer m.countWait(time.Now())
+	l := m.link(neighbour)
+	var received chan error
+	var err error
+	if out != nil {
+		// The neighbour may be sending too, so a rank that cannot write must read.
+		err = m.send(l, out, func() {
+			if in == nil {
+				m.update(m.listenToAll)
+			} else if received == nil {
+				received = make(chan error, 1)
+				go func() { received <- m.receiveMeanwhile(l, in) }()
+			}
+		})
+	}
+	if received != nil {
+		return cmp.Or(err, <-received)
+	}
+	if err != nil || in == nil {
 		return err
 	}
-	if len(message) != bytesPerValue*len(v) {
-		return m.outOfStep(l, fmt.Sprintf("it sent %d numbers where %d were due", len(message)/bytesPerValue, len(v)))
+	return m.receive(l, in)
+}
+
+func (m *Mesh) receiveMeanwhile(l *link, in wire.Destination) error {
+	err := m.receive(l, in)
+	if err != nil {
+		m.update(m.listenToAll) // the neighbour has a frame to finish too
 	}
-	for i := range v {
-		v[i] = math.Float64frombits(binary.LittleEndian.Uint64(message[bytesPerValue*i:]))
-	}
-	select {
-	case l.spare <- message[:0]:
-	default:
-	}
-	return nil
+	return err
+}
+
+func (m *Mesh) countWait(start time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.waited += time.Since(start)
 }
 
 // link needs no lock, as the links do not change once connected.
@@ -66,36 +70,66 @@ func (m *Mesh) link(rank int) *link {
 	return l
 }
 
-// next waits for a neighbour's next message.
-func (m *Mesh) next(l *link) ([]byte, error) {
-	message, err := m.await(l)
-	if message == nil && err == nil {
-		err = m.outOfStep(l, "it has ended its work, and a message is still due")
+func (m *Mesh) send(l *link, parts [][]byte, stalled func()) error {
+	for rest := wire.Len(parts); ; rest -= maxPayload {
+		k := kindMessage
+		if rest > maxPayload {
+			k = kindPart
+		}
+		l.writePiece(k, min(rest, maxPayload), parts, stalled)
+		m.mu.Lock()
+		err := m.interruption()
+		m.mu.Unlock()
+		if err != nil || k == kindMessage {
+			return err
+		}
 	}
-	return message, err
 }
 
-// await returns neither message nor error when no message can come any more.
-func (m *Mesh) await(l *link) ([]byte, error) {
-	start := time.Now()
+func (m *Mesh) receive(l *link, in wire.Destination) error {
+	for due, complete := in.Len(), false; !complete; {
+		early, next, err := m.await(l)
+		switch {
+		case err != nil:
+			return err
+		case next == over:
+			return m.outOfStep(l, "it has ended its work, and a message is still due")
+		case next == receiver:
+			complete, err = m.read(l, in)
+			m.endTurn(l, err)
+		case !fits(len(*early.bytes), early.last, in.Len()):
+			return m.outOfStep(l, fmt.Sprintf("its message is not of the %d bytes that were due", due))
+		default:
+			in.Take(*early.bytes)
+			spare.Put(early.bytes)
+			complete = early.last
+		}
+	}
+	return nil
+}
+
+// await returns the next piece that the listener has read, or gives the receiver
+// the turn to read, or says that it is over.
+func (m *Mesh) await(l *link) (piece, turn, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	defer func() { m.waited += time.Since(start) }()
 	for {
+		l.asked = true
 		switch err := m.interruption(); {
-		case err != nil:
-			return nil, err
-		case l.stale == 0 && !m.settled:
-			return nil, nil
+		case err != nil || l.stale == 0 && !m.settled:
+			return piece{}, over, err
 		case len(l.inbox) > 0:
-			message := l.inbox[0]
+			early := l.inbox[0]
 			l.inbox = slices.Delete(l.inbox, 0, 1)
 			if l.stale > 0 {
 				l.stale--
 			}
-			return message, nil
-		case l.gone:
-			return nil, nil
+			return early, listener, nil
+		case l.turn == nobody:
+			l.turn = receiver
+			return piece{}, receiver, nil
+		case l.turn == over:
+			return piece{}, over, nil
 		}
 		m.changed.Wait()
 	}

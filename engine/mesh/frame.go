@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // A frame is its kind, the length of its payload in three bytes, and the
-// payload. Numbers are little-endian. Long messages are cut into frames, so that
+// payload. Numbers are as in memory, so little-endian. Long messages are cut into frames, so that
 // news of a pause or a failure can overtake them.
 const (
 	headerBytes = 4
@@ -49,19 +48,26 @@ func marshal(object any) []byte {
 	return payload
 }
 
-// readFrame appends the next frame's payload to buf.
-func readFrame(r *bufio.Reader, buf []byte) (kind, []byte, error) {
+// readHeader returns the kind of the next frame, and the length of its payload.
+func readHeader(r *bufio.Reader) (k kind, length int, err error) {
 	header, err := r.Peek(headerBytes)
 	if err != nil {
-		return 0, buf, err
+		return 0, 0, err
 	}
-	k, length := kind(header[0]), int(binary.LittleEndian.Uint32(header)>>8)
+	k, length = kind(header[0]), int(binary.LittleEndian.Uint32(header)>>8)
 	if k < kindHello || k >= kindEnd || length > maxPayload || k == kindPause && length != 1 {
-		return 0, buf, fmt.Errorf("malformed frame of kind %d and %d bytes", k, length)
+		return 0, 0, fmt.Errorf("malformed frame of kind %d and %d bytes", k, length)
 	}
 	_, _ = r.Discard(headerBytes) // cannot fail after Peek
-	start := len(buf)
-	buf = slices.Grow(buf, length)[:start+length]
-	_, err = io.ReadFull(r, buf[start:])
-	return k, buf, err
+	return k, length, nil
+}
+
+func readFrame(r *bufio.Reader) (kind, []byte, error) {
+	k, length, err := readHeader(r)
+	if err != nil {
+		return 0, nil, err
+	}
+	payload := make([]byte, length)
+	_, err = io.ReadFull(r, payload)
+	return k, payload, err
 }

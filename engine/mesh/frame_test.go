@@ -3,6 +3,7 @@ package mesh
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 func TestLengthIsBoundedBeforeAllocation(t *testing.T) {
 	header := appendHeader(nil, kindMessage, maxPayload+1)
-	if _, buf, err := readFrame(bufio.NewReader(bytes.NewReader(header)), nil); err == nil || cap(buf) != 0 {
+	if _, buf, err := readFrame(bufio.NewReader(bytes.NewReader(header))); err == nil || cap(buf) != 0 {
 		t.Errorf("got %v and a buffer of %d bytes", err, cap(buf))
 	}
 }
@@ -26,7 +27,7 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var again []byte
 		for r := bufio.NewReader(bytes.NewReader(stream)); ; {
-			k, payload, err := readFrame(r, nil)
+			k, payload, err := readFrame(r)
 			if len(payload) > maxPayload {
 				t.Fatalf("allocated %d bytes for a frame", len(payload))
 			}
@@ -41,11 +42,19 @@ func FuzzFrames(f *testing.F) {
 
 		m, l := newMesh(Config{Timeout: time.Minute}), &link{reader: bufio.NewReader(bytes.NewReader(stream))}
 		defer m.hangUp()
-		if err := m.listen(l); err == nil && m.failure == nil {
+		var err error
+		for err == nil {
+			_, err = m.read(l, nil)
+		}
+		if errors.Is(err, errLastWords) && m.failure == nil {
 			t.Error("the stream ended with neither an error nor a failure")
 		}
-		if held := len(slices.Concat(l.inbox...)); held > len(stream) || l.stale > len(l.inbox) {
-			t.Errorf("%d bytes became %d, in %d messages of which %d are stale", len(stream), held, len(l.inbox), l.stale)
+		held := 0
+		for _, piece := range l.inbox {
+			held += len(*piece.bytes)
+		}
+		if held > len(stream) || l.stale > len(l.inbox) {
+			t.Errorf("%d bytes became %d, in %d pieces of which %d are stale", len(stream), held, len(l.inbox), l.stale)
 		}
 	})
 }

@@ -73,7 +73,7 @@ func encrypt(conn net.Conn, dialer bool) (net.Conn, []byte, error) {
 
 // authenticate has both ends prove that they know the secret.
 func (c *Config) authenticate(raw net.Conn, dialer bool) (*link, error) {
-	s := &socket{Conn: raw}
+	s := newSocket(raw)
 	var conn net.Conn = s
 	var session []byte
 	if c.Encrypt {
@@ -133,7 +133,7 @@ func (l *link) greet(mine *hello) error {
 	if _, err := l.writer.Write(jsonFrame(kindHello, mine)); err != nil {
 		return err
 	}
-	k, payload, err := readFrame(l.reader, nil)
+	k, payload, err := readFrame(l.reader)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 // protocolVersion changes with the frames, and with the order or layout of the
 // engine's exchanges.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // hello is what a rank says of itself to a neighbour that knows the secret.
 type hello struct {

@@ -3,9 +3,9 @@ package mesh
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/wire"
 )
 
 // Introduce is for ranks that know only rank 0's address. Each tells rank 0
@@ -28,10 +28,8 @@ func Introduce(ctx context.Context, config Config, listening []string) (map[int]
 	var addresses map[int][]string
 	if config.Rank == 0 {
 		addresses = m.handOutAddresses(g, listening)
-	} else if message, err := m.next(m.link(0)); err == nil {
-		if err := json.Unmarshal(message, &addresses); err != nil {
-			m.Fail(err, false)
-		}
+	} else if addresses, err = m.learnAddresses(); err != nil {
+		m.Fail(err, false)
 	}
 	if err := m.Close(); err != nil {
 		if ctx.Err() != nil {
@@ -53,12 +51,24 @@ func (m *Mesh) handOutAddresses(g *graph.Graph, own []string) map[int][]string {
 		}
 		return addresses
 	}
-	for rank, l := range m.links {
-		var frames []byte
-		for piece := range slices.Chunk(marshal(around(rank)), maxPayload) {
-			frames = appendFrame(frames, kindPart, piece)
+	for rank := range m.links {
+		text := marshal(around(rank))
+		if m.Send(rank, []float64{float64(len(text))}) != nil || m.Exchange(rank, [][]byte{text}, nil) != nil {
+			break // Close says why
 		}
-		l.write(appendFrame(frames, kindMessage, nil))
 	}
 	return around(0)
+}
+
+func (m *Mesh) learnAddresses() (addresses map[int][]string, err error) {
+	length := []float64{0}
+	if err := m.Receive(0, length); err != nil {
+		return nil, err
+	}
+	text := make([]byte, int(length[0]))
+	if err := m.Exchange(0, nil, wire.Destination{{Bytes: text}}); err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &addresses)
+	return addresses, err
 }

@@ -2,22 +2,17 @@ package mesh
 
 import (
 	"bufio"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"sync"
-	"sync/atomic"
-	"syscall"
 	"time"
 )
 
 // lastWords is how long a rank tries to pass on a failure.
 const lastWords = time.Second
 
-// link is the connection to one neighbour. One goroutine listens to it, and one
-// speaks when the rank has news or nothing to say.
+// link is the connection to one neighbour. A goroutine speaks on it when the rank
+// has news or nothing to say. See [turn] for who reads it.
 type link struct {
 	socket *socket
 	reader *bufio.Reader
@@ -25,48 +20,31 @@ type link struct {
 
 	writing sync.Mutex
 	writer  io.Writer // the socket, or TLS over it
+	pieces  [][]byte  // of the frame being written
+	encoded []byte    // its header or, for TLS, all of it
 
 	news          chan struct{}
-	heard, spoken chan struct{} // closed when those goroutines end
-	spare         chan []byte   // buffers of messages already received
+	heard, spoken chan struct{} // closed when there is no more to read, and to say
 
 	// Mesh.mu guards the rest.
-	inbox       [][]byte
-	stale       int // messages in the inbox from before the neighbour settled; -1 until it has
-	gone        bool
-	silentTicks int
-}
-
-// socket notes any sign of life, since a frame may take long on a slow link.
-type socket struct {
-	net.Conn
-	active atomic.Bool
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
-	s.active.Store(true)
-	return n, err
+	turn        turn
+	asked       bool // for a message, since the last look
+	inbox       []piece
+	stale       int // pieces in the inbox from before the neighbour settled; -1 until it has
+	silentLooks int
 }
 
 // start puts a new link to work. The caller holds mu.
 func (m *Mesh) start(l *link) {
-	l.news, l.spare, l.stale = make(chan struct{}, 1), make(chan []byte, 2), -1
+	l.news, l.stale = make(chan struct{}, 1), -1
 	l.heard, l.spoken = make(chan struct{}), make(chan struct{})
 	m.links[l.peer.Rank] = l
 	m.tell(l)
 	m.background.Go(func() { m.speak(l) })
-	m.background.Go(func() {
-		defer close(l.heard)
-		if err := m.listen(l); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
-			m.lose(l, "it was killed or crashed (its connection closed)")
-		} else if err != nil {
-			m.lose(l, fmt.Sprintf("its connection broke (%v)", err))
-		}
-	})
+	m.listen(l)
 }
 
-// write drops errors. The listener meets the same broken connection, but first
+// write drops errors. The reader meets the same broken connection, but first
 // reads what the neighbour had to say, which may name another rank as the cause.
 func (l *link) write(frames []byte) {
 	l.writing.Lock()
@@ -74,10 +52,34 @@ func (l *link) write(frames []byte) {
 	_, _ = l.writer.Write(frames)
 }
 
-// tell has the link pass on a pause or failure. The caller holds mu.
+// writePiece writes a frame with the first length bytes of parts, and takes them off.
+func (l *link) writePiece(k kind, length int, parts [][]byte, stalled func()) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.socket.stalled = stalled
+	defer func() { l.socket.stalled = nil }()
+	l.encoded = appendHeader(l.encoded[:0], k, length)
+	l.pieces = append(l.pieces[:0], l.encoded)
+	for i, part := range parts {
+		n := min(len(part), length)
+		l.pieces, parts[i], length = append(l.pieces, part[:n]), part[n:], length-n
+	}
+	defer clear(l.pieces)
+	if l.writer == l.socket {
+		_ = l.socket.writeAll(l.pieces)
+		return
+	}
+	for _, piece := range l.pieces[1:] {
+		l.encoded = append(l.encoded, piece...)
+	}
+	_, _ = l.writer.Write(l.encoded)
+}
+
+// tell has the link pass on a pause or failure. The neighbour repeats the news, which
+// ends a wait for its message. The caller holds mu.
 func (m *Mesh) tell(l *link) {
 	if m.failure != nil {
-		_ = l.socket.SetWriteDeadline(time.Now().Add(lastWords)) // a closed socket needs none
+		_ = l.socket.SetDeadline(time.Now().Add(lastWords)) // a closed socket needs none
 	}
 	select {
 	case l.news <- struct{}{}:
@@ -119,42 +121,6 @@ func (m *Mesh) speak(l *link) {
 	}
 }
 
-// listen reads until the neighbour fails or the connection does. Its memory
-// grows with the bytes that arrive, never with a length that is only claimed.
-func (m *Mesh) listen(l *link) error {
-	message := []byte{}
-	for {
-		k, buf, err := readFrame(l.reader, message)
-		if err != nil {
-			return err
-		}
-		switch payload := buf[len(message):]; k {
-		case kindPart:
-			message = buf
-		case kindMessage:
-			m.update(func() { l.inbox = append(l.inbox, buf) })
-			select {
-			case message = <-l.spare:
-			default:
-				message = []byte{}
-			}
-		case kindPause:
-			m.Pause(syscall.Signal(payload[0]))
-		case kindSettled:
-			message = message[:0]
-			m.update(func() { l.stale = len(l.inbox) })
-		case kindFailure:
-			failure := new(Failure)
-			if err := json.Unmarshal(payload, failure); err != nil {
-				return err
-			}
-			m.fail(failure)
-			m.update(func() { l.gone = true })
-			return nil
-		}
-	}
-}
-
 func (m *Mesh) update(change func()) {
 	m.mu.Lock()
 	change()
@@ -165,22 +131,24 @@ func (m *Mesh) update(change func()) {
 func (m *Mesh) lose(l *link, how string) {
 	m.fail(m.config.failure(false, "lost %s: %s", l.peer.name(), how))
 	l.socket.Close()
-	m.update(func() { l.gone = true })
 }
 
-// tick is the time between heartbeats, and between looks for them.
+// tick is the time between heartbeats.
 func tick(timeout time.Duration) time.Duration {
 	return min(max(timeout/16, time.Millisecond), time.Second)
 }
 
-// watch gives up on silent neighbours. It counts its own ticks and not the time,
-// so that a job that is suspended as a whole can go on afterwards.
+// looksPerTick bounds how long news can lie unread: two looks, or half a second at most.
+const looksPerTick = 4
+
+// watch listens to the links that the work has left, and gives up on silent neighbours. It counts
+// its own looks and not the time, so that a job that is suspended as a whole can go on afterwards.
 func (m *Mesh) watch() {
 	timeout := m.config.Timeout
-	ticker := time.NewTicker(tick(timeout))
+	ticker := time.NewTicker(tick(timeout) / looksPerTick)
 	defer ticker.Stop()
 	// Two ticks are kept back, to have told all ranks within the timeout.
-	limit := max(int(timeout/tick(timeout))-2, 2)
+	limit := looksPerTick * max(int(timeout/tick(timeout))-2, 2)
 	for {
 		select {
 		case <-m.closed:
@@ -190,9 +158,13 @@ func (m *Mesh) watch() {
 		var silent []*link
 		m.mu.Lock()
 		for _, l := range m.links {
-			if l.silentTicks++; l.socket.active.Swap(false) {
-				l.silentTicks = 0
-			} else if l.silentTicks == limit {
+			if !l.asked {
+				m.listen(l)
+			}
+			l.asked = false
+			if l.silentLooks++; l.socket.active.Swap(false) {
+				l.silentLooks = 0
+			} else if l.silentLooks == limit {
 				silent = append(silent, l)
 			}
 		}

@@ -19,8 +19,8 @@ import (
 	"example.com/cksvd/engine/consensus"
 )
 
-// Mesh is one rank's connections. Send, Receive, Settle and Close belong to one
-// goroutine at a time; the other methods to any.
+// Mesh is one rank's connections. Send, Receive, Exchange, Settle and Close belong to
+// one goroutine at a time; the other methods to any.
 type Mesh struct {
 	config Config
 
@@ -29,7 +29,7 @@ type Mesh struct {
 	endWork, endAlive context.CancelCauseFunc
 	closed            chan struct{}
 	background        sync.WaitGroup
-	encoded           []byte // Send's frame
+	scratch           []byte // for numbers that are added as they arrive
 
 	mu       sync.Mutex
 	changed  sync.Cond // an inbox, or the state below
@@ -42,7 +42,7 @@ type Mesh struct {
 }
 
 func newMesh(config Config) *Mesh {
-	m := &Mesh{config: config, links: make(map[int]*link), closed: make(chan struct{})}
+	m := &Mesh{config: config, links: make(map[int]*link), closed: make(chan struct{}), scratch: make([]byte, scratchBytes)}
 	m.changed.L = &m.mu
 	m.alive, m.endAlive = context.WithCancelCause(context.Background())
 	m.work, m.endWork = context.WithCancelCause(m.alive)
@@ -62,7 +62,7 @@ func (m *Mesh) Context() context.Context {
 	return m.work
 }
 
-// Waited returns the time spent in Send, Receive and Settle since Connect returned.
+// Waited returns the time spent in Send, Receive, Exchange and Settle since Connect returned.
 func (m *Mesh) Waited() time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -125,6 +125,7 @@ func (m *Mesh) Settle() error {
 		return m.interruption()
 	}
 	m.settled = true
+	m.listenToAll()
 	// The pause goes first, or a neighbour would take the mark for a missing message.
 	mark := appendFrame(m.pauseFrame(), kindSettled, nil)
 	for _, l := range m.links {
@@ -181,6 +182,7 @@ func (m *Mesh) Close() error {
 // neighbours to repeat the news, since closing could discard it unread.
 func (m *Mesh) hangUp() {
 	if m.alive.Err() != nil {
+		m.update(m.listenToAll)
 		patience, cancel := context.WithTimeout(context.Background(), lastWords)
 		defer cancel()
 		for _, l := range m.links {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -42,9 +44,54 @@ func TestMessagesLargerThanSocketBuffers(t *testing.T) {
 	}
 }
 
+// A message is read to its place or, if it comes early, by way of the inbox.
+func TestRowsArriveWholeWhoeverReads(t *testing.T) {
+	const rows, ranks = 7, 5
+	for n, width := range []int{0, 3, 3, 9001, 50_001, 50_001} {
+		configs := job(t, []string{"auto", "auto", "ring"}[n%3], ranks)
+		for rank := range configs {
+			configs[rank].Encrypt = n%2 == 1
+		}
+		succeed(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
+			for late := -1; late < ranks; late += 2 {
+				if late == group.Rank() {
+					m.update(m.listenToAll)
+					time.Sleep(5 * time.Millisecond)
+				}
+				head, v := []int64{1}, make([]int32, rows*width)
+				for i := range v {
+					v[i] = int32(i * group.Rank())
+				}
+				if err := errors.Join(consensus.ReduceScatter(group, head, v, rows), consensus.AllGather(group, head, v, rows)); err != nil {
+					return err
+				}
+				for i := range v {
+					if v[i] != int32(i*ranks*(ranks-1)/2) {
+						return fmt.Errorf("number %d of %d is %d", i, len(v), v[i])
+					}
+				}
+				if head[0] != ranks*ranks {
+					return fmt.Errorf("the head is %d", head[0])
+				}
+			}
+			return nil
+		}))
+	}
+}
+
+func TestAllRanksMaySendMuchBeforeAnyReceives(t *testing.T) {
+	succeed(t, run(t, job(t, "ring", 3), func(_ *Mesh, group *consensus.Group) error {
+		v := slices.Repeat([]float64{float64(3 * group.Rank())}, 1<<20)
+		if err := group.Mix(v, "plain", 1); err != nil || math.Abs(slices.Min(v)-3)+math.Abs(slices.Max(v)-3) < 1e-12 {
+			return err
+		}
+		return fmt.Errorf("the means are from %v to %v", slices.Min(v), slices.Max(v))
+	}))
+}
+
 func TestPauseReachesAllAndExchangesResume(t *testing.T) {
 	for pauser := range 5 {
-		succeed(t, run(t, job(t, "line", 5), func(m *Mesh, group *consensus.Group) error {
+		succeed(t, run(t, job(t, []string{"line", "auto"}[pauser%2], 5), func(m *Mesh, group *consensus.Group) error {
 			if group.Rank() == pauser {
 				time.AfterFunc(time.Duration(pauser)*time.Millisecond, func() { m.Pause(syscall.SIGUSR1) })
 			}
@@ -76,18 +123,22 @@ func TestPauseReachesRanksThatAreComputing(t *testing.T) {
 }
 
 func TestOneRanksErrorEndsAll(t *testing.T) {
+	var runs sync.WaitGroup
+	defer runs.Wait()
 	for n := range 20 { // since the news races with what the rank sends next
-		input := n%2 == 0
-		failWith(t, run(t, job(t, "line", 5), func(m *Mesh, group *consensus.Group) error {
-			if group.Rank() == 3 {
-				m.Fail(errors.New("its own words"), input)
-				return nil
-			}
-			if group.Rank() == 0 {
-				<-m.Context().Done()
-			}
-			return countRanks(m, group)
-		}), input, "rank 3 on host3: its own words")
+		input, configs := n%2 == 0, job(t, "line", 5)
+		runs.Go(func() {
+			failWith(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
+				if group.Rank() == 3 {
+					m.Fail(errors.New("its own words"), input)
+					return nil
+				}
+				if group.Rank() == 0 {
+					<-m.Context().Done()
+				}
+				return countRanks(m, group)
+			}), input, "rank 3 on host3: its own words")
+		})
 	}
 }
 
@@ -142,6 +193,8 @@ func TestSlowRankIsNoFailure(t *testing.T) {
 func TestRanksOutOfStepFailAndDoNotHang(t *testing.T) {
 	for _, odd := range []func(*Mesh) error{
 		func(m *Mesh) error { return m.Send(0, make([]float64, 2)) },
+		func(m *Mesh) error { return m.Send(0, make([]float64, maxPayload)) },
+		func(m *Mesh) error { return m.Send(0, nil) },
 		func(*Mesh) error { return nil },
 	} {
 		failWith(t, run(t, job(t, "line", 2), func(m *Mesh, group *consensus.Group) error {
