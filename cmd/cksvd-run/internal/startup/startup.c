@@ -76,4 +76,7 @@ __attribute__((constructor)) static void before_go(void) {
 	sched_setaffinity(0, sizeof given, given);
 	if (limit_of(RLIMIT_AS) != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1); // else 64 MB for each thread
 	check_threads();
+	// After each wait for a neighbour, Go's monitor thread wakes up to sixty times. Under
+	// the batch policy, which all later threads inherit, it does not interrupt the work.
+	if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }
