@@ -17,15 +17,15 @@ func (r auditReport) print() {
 	if r.Samples < r.CorpusSamples {
 		samples = fmt.Sprintf("a subsample of %d of the %d samples", r.Samples, r.CorpusSamples)
 	}
-	fmt.Printf("Audit of %s at %d sites, over %d iterations of the lasso at tau = %g.\n\n", samples, r.Ranks, len(r.Deviations), r.Lambda)
+	printf("Audit of %s at %d sites, over %d iterations of the lasso at tau = %g.\n\n", samples, r.Ranks, len(r.Deviations), r.Lambda)
 	verdict := "misses"
 	if r.Deviation <= r.Target {
 		verdict = "meets"
 	}
-	fmt.Printf("Measured: with Tp = %d and %s, Cloud K-SVD ends %.3g from centralized K-SVD, which %s the target of %g.\n",
+	printf("Measured: with Tp = %d and %s, Cloud K-SVD ends %.3g from centralized K-SVD, which %s the target of %g.\n",
 		r.PowerIters, r.rounds(), r.Deviation, verdict, r.Target)
-	fmt.Println(r.advice())
-	fmt.Println(r.proof())
+	fmt.Fprintln(&stdout, r.advice())
+	fmt.Fprintln(&stdout, r.proof())
 
 	table := figureTable()
 	fmt.Fprint(table, "\nAssumptions, checked on the centralized run\n")

@@ -165,7 +165,7 @@ func (f finding) objects() []map[string]any {
 }
 
 func (f finding) print() {
-	fmt.Println(f.words)
+	fmt.Fprintln(&stdout, f.words)
 	if !f.quiet {
 		table := figureTable()
 		for _, line := range f.cells("%.4g") {
@@ -173,5 +173,5 @@ func (f finding) print() {
 		}
 		_ = table.Flush()
 	}
-	fmt.Println()
+	printf("\n")
 }

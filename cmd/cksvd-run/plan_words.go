@@ -2,25 +2,24 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"text/tabwriter"
 
 	"example.com/cksvd/engine/theory"
 )
 
 // figureTable aligns tab-separated lines on standard output, once flushed.
-func figureTable() *tabwriter.Writer { return tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0) }
+func figureTable() *tabwriter.Writer { return tabwriter.NewWriter(&stdout, 0, 0, 2, ' ', 0) }
 
 func (p runPlan) print() {
-	fmt.Println(p.verdict())
+	fmt.Fprintln(&stdout, p.verdict())
 	if p.FailureResidual.Finite() {
-		fmt.Printf("A dictionary with none of the real structure would leave %.3g%% of the data's energy unexplained,\n"+
+		printf("A dictionary with none of the real structure would leave %.3g%% of the data's energy unexplained,\n"+
 			"so only a training residual clearly below that is evidence of structure.\n", 100*p.FailureResidual)
 	}
 	if p.sitesPlan != nil {
-		fmt.Println(p.sitesVerdict())
+		fmt.Fprintln(&stdout, p.sitesVerdict())
 	}
-	fmt.Println("These are large-system estimates for planted data without noise, not proofs. cksvd-run phase measures them.")
+	fmt.Fprintln(&stdout, "These are large-system estimates for planted data without noise, not proofs. cksvd-run phase measures them.")
 
 	table := figureTable()
 	fmt.Fprintf(table, "\nLarge-system estimates for dim %d and %d atoms\n", p.Dim, p.Atoms)
