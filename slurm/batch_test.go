@@ -95,3 +95,32 @@ func TestSubmit(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestArrayTasksKeepToThemselves(t *testing.T) {
+	environment(t, "SLURM_JOB_ID=42 SLURM_ARRAY_JOB_ID=42 SLURM_ARRAY_TASK_ID=7")
+	fakeProgram(t, "scontrol", `echo "$@"`)
+	fakeProgram(t, "srun", `shift 3; printf '<%s>' "${@:2}"; exit "$1"`)
+	dir := t.TempDir()
+	b := Batch{Dir: dir, Time: "10", Resumes: true, Options: []string{"--array=1-9:3%2"}, Temporary: "it's *{task}"}
+	if _, err := (Batch{Options: []string{"--array=1-"}}).ArrayTasks(); err == nil {
+		t.Error("half a range was accepted")
+	}
+	if tasks, err := b.ArrayTasks(); !slices.Equal(tasks, []int{1, 4, 7}) {
+		t.Errorf("got %v, %v", tasks, err)
+	}
+	for _, name := range []string{"it's *7", "it's 17"} {
+		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		status, requeue string
+		left            int
+	}{{"75", "requeue 42_7\n", 2}, {"80", "", 2}, {"0", "", 1}} {
+		b.Command = []string{c.status, "{task}", "", "$SLURM_ARRAY_TASK_ID {task}'{task}x\n"}
+		got, _ := runScript(t, b)
+		if left, _ := os.ReadDir(dir); got != "<7><><$SLURM_ARRAY_TASK_ID 7'7x\n>"+c.requeue || len(left) != c.left {
+			t.Errorf("status %s printed %q and left %v", c.status, got, left)
+		}
+	}
+}

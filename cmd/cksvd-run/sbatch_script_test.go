@@ -49,3 +49,36 @@ func TestSbatchRefusesWhatWouldFailInTheQueue(t *testing.T) {
 	cmd.Env = append(os.Environ(), "PATH="+t.TempDir())
 	startCommand(t, cmd).wait().expect(t, exitInput, "sbatch", "leave out --submit")
 }
+
+func TestSubmitLooksBeforeItQueues(t *testing.T) {
+	f := newFolder(t)
+	f.writeText("sbatch", "#!/bin/sh\ncat >>queue\n")
+	f.check(os.Chmod(f.path("sbatch"), 0o755))
+	submit := func(flags, line string) result {
+		return f.startOther("env", append([]string{"PATH=" + f.dir + ":" + os.Getenv("PATH"), program}, strings.Fields("sbatch --submit "+flags+" -- "+line)...)...).wait()
+	}
+	f.mustRun(smallTrain + "--iters 2 --out done.h5 --checkpoint done.h5.checkpoint")
+	for line, word := range map[string]string{
+		"train absent --atoms 4 --sparsity 2 --out m.h5":                             "absent",
+		smallTrain + "--out absent/m.h5":                                             "absent",
+		"train y.h5 --sparsity 2 --out m.h5":                                         "--atoms",
+		"encode y.h5 --dict absent.h5 --out c.h5":                                    "absent.h5",
+		smallTrain + "--out done.h5":                                                 "has finished",
+		smallTrain + "--out m.h5 --checkpoint done.h5.checkpoint --seed 2 --iters 9": "--seed was 1",
+	} {
+		submit("", line).expectError(t, exitInput, "not submitted", word)
+	}
+	submit("--option array=1-3", smallTrain+"--out m-$SLURM_ARRAY_TASK_ID.h5").expectError(t, exitInput, "{task}")
+	submit("--array 1-3", smallTrain+"--out m-{task}.h5 --checkpoint ckpt").expectError(t, exitInput, "--checkpoint", "{task}")
+	submit("--array 3-1", smallTrain+"--out m-{task}.h5").expectError(t, exitInput, "--array")
+	submit("--array 3,0", "train y.h5 --atoms 16 --sparsity {task} --out m-{task}.h5").expectError(t, exitInput, "--sparsity")
+	if f.glob("queue") != nil {
+		t.Fatal("a refused job was queued")
+	}
+	submit("", smallTrain+"--out m.h5 --checkpoint done.h5.checkpoint --iters 9").expect(t, 0)
+	submit("--no-check", "encode y.h5 --dict absent.h5 --out c.h5").expect(t, 0)
+	submit("--option dependency=afterok:1", "encode y.h5 --dict absent.h5 --out c.h5").expect(t, 0, "warning", "absent.h5")
+	if queue, _ := os.ReadFile(f.path("queue")); strings.Count(string(queue), "#!/bin/bash") != 3 || f.glob("m.h5") != nil {
+		t.Errorf("the queue holds:\n%s", queue)
+	}
+}
