@@ -1,35 +1,51 @@
-"""Rounds and bytes of `fast` against the number of ranks, and its agreement with one rank."""
+"""Whether a whole default run gives the same bits on other ranks, graphs, threads and shards."""
 
 import pathlib
-import statistics
 import tempfile
 
-from runs import SHAPE, Program, parser, row, table
+import h5py
+from runs import SIZES, Program, corpora_parser, row, table
 
-RANKS = (2, 3, 4, 8, 12, 16, 32, 64)
-SAMPLES = 200_000
+# Ranks, graph, threads and shards.
+LAYOUTS = (
+    (1, "auto", 2, 1),
+    (1, "auto", 1, 5),
+    (3, "auto", 1, 3),
+    (4, "ring", 2, 7),
+    (5, "star", 1, 1),
+    (12, "torus", 1, 5),
+    (12, "auto", 1, 1),
+)
 
 
-def check_agreement(program: Program) -> None:
-    table("Ranks", "Rounds, least", "Rounds, most", "kB sent", "kB at 10× the samples", "Off one rank by")
-    line = f"{SHAPE} --precision f64 --iters 5 --threads 1"
-    alone = program.train(f"corpus {line}")
-    for ranks in RANKS:
-        model = program.train(f"corpus {line} --ranks {ranks}")
-        tenfold = program.train(f"tenfold {line} --ranks {ranks}")
-        error = max(abs(a - b) for a, b in zip(model.atoms, alone.atoms, strict=True))
-        sent = (f"{statistics.median(m.bytes_sent) / 1e3:.0f}" for m in (model, tenfold))
-        rounds = model.rounds + tenfold.rounds
-        row((ranks, min(rounds), max(rounds), *sent, f"{error:.0e}"))
+def split(corpus: pathlib.Path, folder: pathlib.Path, shards: int) -> pathlib.Path:
+    """The shards are of unequal lengths."""
+    if shards == 1:
+        return corpus
+    if not folder.exists():
+        folder.mkdir()
+        with h5py.File(corpus) as whole:
+            ends = [len(whole["Y"]) * i**2 // shards**2 for i in range(shards + 1)]
+            for i in range(shards):
+                with h5py.File(folder / f"{i}.h5", "w") as shard:
+                    shard["Y"] = whole["Y"][ends[i] : ends[i + 1]]
+    return folder
 
 
 def main() -> None:
-    arguments = parser(__doc__).parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        program = Program(arguments.program, pathlib.Path(folder))
-        program.synth("corpus", SAMPLES)
-        program.synth("tenfold", 10 * SAMPLES)
-        check_agreement(program)
+    options = corpora_parser(__doc__)
+    options.set_defaults(sizes=["patches8"])
+    arguments = options.parse_args()
+    table("Corpus", "Ranks", "Graph", "Threads", "Shards", "Rounds", "MB sent", "Same bits as one thread")
+    for size in arguments.sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            program, corpus = Program(arguments.program, pathlib.Path(folder)), arguments.corpora / f"{size}.h5"
+            alone = program.train(f"{corpus} {SIZES[size]} --threads 1")
+            for ranks, graph, threads, shards in LAYOUTS:
+                data = split(corpus, program.folder / f"in{shards}", shards)
+                model = program.train(f"{data} {SIZES[size]} --ranks {ranks} --topology {graph} --threads {threads}")
+                cost = (f"{model.all_rounds:,}", f"{model.all_bytes / 1e6:.0f}")
+                row((f"`{size}`", ranks, graph, threads, shards, *cost, "yes" if model.atoms == alone.atoms else "NO"))
 
 
 if __name__ == "__main__":

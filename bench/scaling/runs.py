@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import os
 import pathlib
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,12 @@ import h5py
 
 DIM, ATOMS, SPARSITY = 64, 256, 8
 SHAPE = f"--atoms {ATOMS} --sparsity {SPARSITY}"
+# The three sizes of dictionary. The largest would take half an hour to finish.
+SIZES = {
+    "patches8": "--atoms 256 --sparsity 8",
+    "patches16": "--atoms 1024 --sparsity 16",
+    "colour16": "--atoms 4096 --sparsity 32 --iters 4",
+}
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -19,6 +26,13 @@ def parser(description: str | None) -> argparse.ArgumentParser:
         type=lambda path: pathlib.Path(path).resolve(),
         default=pathlib.Path(__file__).resolve().parents[2] / "bin" / "cksvd-run",
     )
+    return arguments
+
+
+def corpora_parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = parser(description)
+    arguments.add_argument("corpora", type=lambda path: pathlib.Path(path).resolve(), help="holds NAME.h5 of each size")
+    arguments.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     return arguments
 
 
@@ -32,6 +46,7 @@ class Model:
     rounds: list[float]
     bytes_sent: list[float]
     all_rounds: int  # of the whole run
+    all_bytes: int
     waiting: float  # seconds of the whole run, the mean over the ranks
 
     @classmethod
@@ -45,6 +60,7 @@ class Model:
             return cls(
                 atoms=file["D"][:].ravel().tolist(),
                 all_rounds=int(file["history/rounds"][:].max(initial=0)),
+                all_bytes=int(file["history/bytes_sent"][:].max(initial=0)),
                 waiting=float(file["phases/waiting"][:].mean()),
                 **history,
             )
@@ -70,6 +86,24 @@ class Program:
     def train(self, line: str) -> Model:
         self.run(f"train {line} --out model.h5")
         return Model.read(self.folder / "model.h5")
+
+    def cpu_seconds(self, line: str, ranks: int) -> list[float]:
+        """Runs so many ranks, and returns the user and system time of each whole process."""
+        with (self.folder / "log").open("w+") as log:
+            processes = [
+                subprocess.Popen(
+                    [self.path, *line.split(), "--interface", "lo"],
+                    cwd=self.folder,
+                    env=os.environ | {"CKSVD_RANK": str(rank), "CKSVD_SIZE": str(ranks)},
+                    stderr=log,
+                )
+                for rank in range(ranks)
+            ]
+            endings = [os.wait4(process.pid, 0) for process in processes]
+            if any(status for _, status, _ in endings):
+                log.seek(0)
+                raise SystemExit(f"{line!r} failed on {ranks} ranks:\n{log.read()}")
+        return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
 def finish(process: subprocess.Popen[str]) -> None:

@@ -1,0 +1,53 @@
+"""The most that N ranks can gain: the CPU time of a default run on one rank, over that of the busiest of N."""
+
+import csv
+import dataclasses
+import hashlib
+import pathlib
+import tempfile
+
+from runs import SIZES, Model, Program, corpora_parser, row, table
+
+RANKS = {"patches8": (2, 4, 8, 16, 32, 64), "patches16": (4, 16, 64), "colour16": (4, 8, 16)}
+
+
+@dataclasses.dataclass
+class Run:
+    size: str
+    ranks: int
+    seconds: float  # of CPU, on the busiest rank
+    iterations: int
+    rounds: int
+    sent: int  # bytes, by rank 0
+    digest: str  # of the atoms
+
+
+def measure(program: Program, corpora: pathlib.Path, size: str, ranks: int) -> Run:
+    seconds = program.cpu_seconds(f"train {corpora / size}.h5 {SIZES[size]} --threads 1 --out model.h5", ranks)
+    model = Model.read(program.folder / "model.h5")
+    digest = hashlib.sha256(repr(model.atoms).encode()).hexdigest()[:12]
+    return Run(size, ranks, round(max(seconds), 3), len(model.seconds) + 1, model.all_rounds, model.all_bytes, digest)
+
+
+def main() -> None:
+    options = corpora_parser(__doc__)
+    options.add_argument("--ranks", nargs="+", type=int, help="instead of each size's usual numbers")
+    options.add_argument("--save", type=pathlib.Path, help="a CSV file to add the runs to, for cost.py")
+    arguments = options.parse_args()
+    table("Corpus", "Ranks", "Iterations", "CPU s", "Bound", "Rounds", "MB sent", "Same bits")
+    with tempfile.TemporaryDirectory() as folder:
+        program = Program(arguments.program, pathlib.Path(folder))
+        for size in arguments.sizes:
+            runs: list[Run] = []
+            for ranks in (1, *(arguments.ranks or RANKS[size])):
+                runs.append(run := measure(program, arguments.corpora, size, ranks))
+                bound, same = runs[0].seconds / run.seconds, "yes" if run.digest == runs[0].digest else "NO"
+                cost = (f"{run.seconds:.3g}", f"{bound:.1f}×", f"{run.rounds:,}", f"{run.sent / 1e6:.0f}")
+                row((f"`{size}`", ranks, run.iterations, *cost, same))
+                if arguments.save:
+                    with arguments.save.open("a", newline="") as file:
+                        csv.writer(file).writerow(dataclasses.astuple(run))
+
+
+if __name__ == "__main__":
+    main()

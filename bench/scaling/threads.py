@@ -1,0 +1,39 @@
+"""What a rank's threads can share: the part of a profile that is on one thread alone, and two threads against one."""
+
+import pathlib
+import re
+import subprocess
+import tempfile
+import time
+
+from runs import SIZES, Program, corpora_parser, row, table
+
+
+def serial_share(program: Program) -> float:
+    """Threads work only through the package parallel, so a stack without it is serial."""
+    command = "go tool pprof -top -nodefraction=0 -ignore=engine/internal/parallel cpu.prof"
+    top = subprocess.run(command.split(), cwd=program.folder, check=True, capture_output=True, text=True).stdout
+    if not (match := re.search(r"accounting for \S+ (\S+)% of", top)):
+        raise SystemExit(f"no share in:\n{top}")
+    return float(match[1])
+
+
+def wall_seconds(program: Program, line: str) -> float:
+    start = time.monotonic()
+    program.run(line)
+    return time.monotonic() - start
+
+
+def main() -> None:
+    arguments = corpora_parser(__doc__).parse_args()
+    table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by")
+    with tempfile.TemporaryDirectory() as folder:
+        program = Program(arguments.program, pathlib.Path(folder))
+        for size in arguments.sizes:
+            line = f"train {arguments.corpora / size}.h5 {SIZES[size]} --out model.h5 --cpuprofile cpu.prof"
+            two, one = (wall_seconds(program, f"{line} --threads {threads}") for threads in (2, 1))
+            row((f"`{size}`", f"{serial_share(program):.1f}%", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"))
+
+
+if __name__ == "__main__":
+    main()
