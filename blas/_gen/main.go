@@ -1,4 +1,4 @@
-// Command _gen writes the AVX2 kernels, in both precisions, under the root of the
+// Command _gen writes the amd64 kernels, in both precisions, under the root of the
 // module that its argument names. Each kernel's contract is on its plain Go twin.
 package main
 
@@ -21,6 +21,7 @@ func main() {
 		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
 		coder + "/pursuit_amd64.s":  {pursueOMP, pursueORMP, substitute, rank},
 		coder + "/lasso_amd64.s":    {advance, descend},
+		coder + "/product_amd64.s":  {multiplyAVX2, multiplyAVX512, transpose},
 		coder + "/coarse_amd64.s":   {quantise, shortlist, fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {

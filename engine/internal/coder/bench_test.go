@@ -12,6 +12,7 @@ import (
 
 	"codeberg.org/sbinet/npyio"
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -22,6 +23,7 @@ var (
 	sparsityFlag = flag.Int("sparsity", 8, "of omp, ormp and lars")
 	lambdaFlag   = flag.Float64("lambda", 0.1, "of the lasso")
 	maxErrorFlag = flag.Float64("max-error", 0, "of every coder")
+	gramFlag     = flag.Bool("gram", true, "count the Gram matrix, as a peer's time does")
 )
 
 func benchmarkProblem(b *testing.B) (Y, D [][]float64) {
@@ -58,7 +60,13 @@ func BenchmarkCode(b *testing.B) {
 }
 
 func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
-	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), slices.Concat(D...)
+	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), flatten[T](D)
+	set := func() {
+		if *gramFlag {
+			SetAtoms(d, atoms, 1)
+			d.ComputeGram(1)
+		}
+	}
 	passes := func(b *testing.B, prepare func(), each func(block []T)) {
 		pass := func() {
 			prepare()
@@ -77,22 +85,26 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 		C := make([]T, BlockRows*d.atoms)
 		passes(b, func() {}, func(block []T) { blas.Correlate(C[:len(block)/d.dim*d.atoms], block, d.Atoms(), d.dim) })
 	})
+	b.Run("packed-product", func(b *testing.B) {
+		C := kernel.Aligned[T](BlockRows * d.width)
+		passes(b, func() {}, func(block []T) { d.correlate(C, block) })
+	})
 	for _, s := range append(everyCoder(*sparsityFlag, *lambdaFlag), Settings{Method: Lasso, Lambda: *lambdaFlag}) {
 		s.MaxError = *maxErrorFlag
 		b.Run(nameOf(s), func(b *testing.B) {
 			c := New(d, s)
 			var out Codes[T]
-			// A peer's time includes its Gram matrix, so ours does too.
-			passes(b, func() { d.Set(atoms) }, func(block []T) { c.Code(block, &out) })
+			passes(b, set, func(block []T) { c.Code(block, &out) })
 		})
 	}
 }
 
 func BenchmarkSetDictionary(b *testing.B) {
 	_, D := benchmarkProblem(b)
-	d, atoms := dictionaryOf[float32](D), slices.Concat(D...)
+	d, atoms := dictionaryOf[float32](D), flatten[float32](D)
 	for b.Loop() {
-		d.Set(atoms)
+		SetAtoms(d, atoms, 1)
+		d.ComputeGram(1)
 	}
 }
 

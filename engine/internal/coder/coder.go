@@ -7,8 +7,7 @@ import (
 	"example.com/cksvd/engine/internal/coder/kernel"
 )
 
-// BlockRows is the most samples that share one CBLAS product. Code is fastest
-// on a multiple of it.
+// BlockRows is the most samples that share one product.
 const BlockRows = 256
 
 // Coder codes samples on one thread, in scratch memory of its own.
@@ -20,7 +19,7 @@ type Coder[T blas.Float] struct {
 
 	block         []sample
 	scaled        []T // the block's samples
-	correlations  []T // a row for each, cleared after use while it is still in cache
+	correlations  []T // a row for each
 	residual      []T
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
@@ -74,7 +73,7 @@ func (c *Coder[T]) Adjust(s Settings) {
 }
 
 // Code overwrites out, reusing its storage, with the codes of the rows of Y.
-// The same call always gives the same bits.
+// A row's code has the same bits whichever rows come with it.
 func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	d := c.dictionary
 	rows := len(Y) / d.dim
@@ -84,7 +83,7 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	out.reset(rows, c.settings.Errors)
 	for next := 0; next < rows; {
 		next = c.fillBlock(Y, next, out)
-		blas.AddCorrelations(c.correlations[:len(c.block)*d.width], c.scaled[:len(c.block)*d.dim], d.unit, d.dim)
+		d.correlate(c.correlations, c.scaled[:len(c.block)*d.dim])
 		if c.path == nil {
 			c.pursue(out)
 		} else {

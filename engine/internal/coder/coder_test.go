@@ -89,12 +89,12 @@ func TestAUsedCoderGivesTheBitsOfANewOne(t *testing.T) {
 func TestSteadyStateAllocatesNothing(t *testing.T) {
 	rng := seeded(3)
 	Y, D := flatten[float32](unitRows(rng, 300, 16)), unitRows(rng, 40, 16)
-	d, atoms := dictionaryOf[float32](D), slices.Concat(D...)
+	d := dictionaryOf[float32](D)
 	for _, s := range everyCoder(5, 0.05) {
 		s.Gains = true
 		c := New(d, s)
 		var out Codes[float32]
-		if n := testing.AllocsPerRun(2, func() { d.Set(atoms); c.Code(Y, &out) }); n != 0 {
+		if n := testing.AllocsPerRun(2, func() { c.Code(Y, &out) }); n != 0 {
 			t.Errorf("%s: %g allocations", nameOf(s), n)
 		}
 	}

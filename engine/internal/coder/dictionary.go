@@ -6,20 +6,25 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/parallel"
 )
 
 // Dictionary holds atoms in the forms that coding needs. Any number of Coders
-// may share it, as long as none runs during Set.
+// may share it, as long as none runs while it is being set.
 type Dictionary[T blas.Float] struct {
 	atoms, dim  int
 	width       int // atoms, padded for the kernels
 	given       []T
-	unit        []T       // width × dim: the atoms at norm 1, then zeros
-	gram        []T       // width × width, of unit
+	unit        []T // width × dim: the atoms at norm 1, then zeros
+	packed      *kernel.Packed[T]
 	inverseNorm []float64 // 1 / norm: turns a unit atom's coefficient into the given one's
 	longest     float64   // the largest norm
 	penalty     []T       // longest / norm: what ‖x‖₁ charges for a unit atom
-	scaled      []float64 // one atom, during Set
+
+	gram   []T // width × width, of unit
+	tiles  []tile
+	starts []int // of the tiles in half
+	half   []T   // exists once ranks share the work
 
 	// coarse exists once a Coder has asked for it.
 	coarse     *kernel.Coarse[T]
@@ -31,61 +36,74 @@ func NewDictionary[T blas.Float](atoms, dim int) *Dictionary[T] {
 	width := kernel.Stride[T](atoms)
 	d := &Dictionary[T]{
 		atoms: atoms, dim: dim, width: width,
-		given: kernel.Aligned[T](atoms * dim), unit: kernel.Aligned[T](width * dim), gram: kernel.Aligned[T](width * width),
-		inverseNorm: make([]float64, atoms), penalty: kernel.Aligned[T](width), scaled: make([]float64, dim),
+		given: kernel.Aligned[T](atoms * dim), unit: kernel.Aligned[T](width * dim), packed: kernel.NewPacked[T](width, dim),
+		gram: kernel.Aligned[T](width * width), inverseNorm: make([]float64, atoms), penalty: kernel.Aligned[T](width),
 	}
+	d.tiles, d.starts = upperTiles(kernel.Width[T](atoms))
 	for k := range d.penalty {
 		d.penalty[k] = 1
 	}
 	return d
 }
 
-// Set replaces the atoms with the rows of D, which may have any finite norms.
-// Codes fit D as given. A zero atom is never used.
+// Set is SetAtoms and ComputeGram on one thread.
 func (d *Dictionary[T]) Set(D []float64) {
+	SetAtoms(d, D, 1)
+	d.ComputeGram(1)
+}
+
+// SetAtoms replaces the atoms with the rows of D, which may have any finite norms.
+// Codes fit D as given. A zero atom is never used. The Gram matrix must follow, by
+// ComputeGram or UnpackHalfGram.
+func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 	if len(D) != len(d.given) {
 		panic("coder: the dictionary has another shape")
 	}
-	d.longest = 0
-	for k := range d.atoms {
-		atom := D[k*d.dim:][:d.dim]
-		scale, energy := measure(atom)
-		blas.Scale(scale, atom, d.scaled)
-		inverse := 0.0
-		if energy > 0 {
-			inverse = 1 / math.Sqrt(energy)
-			d.longest = max(d.longest, math.Sqrt(energy)/scale)
+	line := kernel.Width[T](1)
+	parallel.Do(threads, kernel.Width[T](d.atoms)/line, func(_, piece int) {
+		first := piece * line
+		for k := first; k < min(first+line, d.atoms); k++ {
+			setAtom(d, k, D[k*d.dim:][:d.dim])
 		}
-		d.inverseNorm[k] = scale * inverse
-		given, unit := d.given[k*d.dim:][:d.dim], d.unit[k*d.dim:][:d.dim]
-		for i, v := range d.scaled {
-			given[i], unit[i] = T(atom[i]), T(v*inverse)
+		d.packed.Set(first, d.unit[first*d.dim:][:line*d.dim])
+	})
+	d.longest = 0
+	for _, inverseNorm := range d.inverseNorm {
+		if inverseNorm > 0 {
+			d.longest = max(d.longest, 1/inverseNorm)
 		}
 	}
-	blas.Gram(d.gram, d.unit, d.dim)
 	for k, inverseNorm := range d.inverseNorm {
-		d.gram[k*d.width+k] = 1
 		d.penalty[k] = T(min(max(d.longest*inverseNorm, 1), math.MaxFloat32))
 	}
-	if d.coarse != nil {
-		d.coarse.Update()
-	}
 }
 
-func (d *Dictionary[T]) coarseGram() *kernel.Coarse[T] {
-	d.makeCoarse.Do(func() {
-		d.coarse = kernel.NewCoarse(d.gram, d.width)
-		if d.gram[0] != 0 { // Set has been called
-			d.coarse.Update()
+func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
+	given, unit := d.given[k*d.dim:][:d.dim], d.unit[k*d.dim:][:d.dim]
+	scale, energy := measure(atom)
+	if same, ok := any(atom).([]T); ok {
+		copy(given, same)
+		blas.Scale(T(scale), same, unit)
+	} else {
+		for i, v := range atom {
+			given[i], unit[i] = T(v), T(float64(v)*scale)
 		}
-	})
-	return d.coarse
+	}
+	var inverse T
+	if energy > 0 {
+		inverse = T(1 / math.Sqrt(energy))
+	}
+	blas.Scale(inverse, unit, unit)
+	d.inverseNorm[k] = scale * float64(inverse)
 }
 
-// Atoms returns the rows that Set was given, in T. They must not be changed.
+// Atoms returns the rows that SetAtoms was given, in T. They must not be changed.
 func (d *Dictionary[T]) Atoms() []T { return d.given }
 
 // rank is the most atoms that can be independent.
 func (d *Dictionary[T]) rank() int { return min(d.atoms, d.dim) }
 
-func (d *Dictionary[T]) gramRow(k int) []T { return d.gram[k*d.width:][:d.width] }
+// correlate gives each row of Y a row of width in C.
+func (d *Dictionary[T]) correlate(C, Y []T) {
+	d.packed.Correlate(C, d.width, Y, 0, kernel.Width[T](d.atoms))
+}

@@ -77,7 +77,6 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 	trusted := T(math.Sqrt(float64(kernel.Noise[T]())))
 
 	p.Start(c.correlationRow(i), s.energy)
-	clear(c.correlationRow(i))
 	for lambda = math.MaxFloat32; ; {
 		entry, end := p.Entry(), max(c.lambda(s), p.Reaches(target))
 		exit, place := p.Exit()

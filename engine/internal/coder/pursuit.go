@@ -68,7 +68,6 @@ func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 		}
 		out.Error[s.row] = s.unscaled(left)
 	}
-	clear(c.correlationRow(i))
 	if !c.settings.Gains {
 		gain = nil
 	}

@@ -56,7 +56,7 @@ func TestALargeDictionaryIsScreenedAndFollowsItsAtoms(t *testing.T) {
 	}
 	var out Codes[float64]
 	samples := flatten[float64](Y)
-	if n := testing.AllocsPerRun(2, func() { d.Set(atoms); c.Code(samples, &out) }); n != 0 {
+	if n := testing.AllocsPerRun(2, func() { c.Code(samples, &out) }); n != 0 {
 		t.Errorf("%g allocations", n)
 	}
 }

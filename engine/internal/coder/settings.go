@@ -2,7 +2,7 @@
 // that are rows.
 //
 // Every method starts from the correlations of a block of samples with the
-// atoms, one CBLAS product, and goes on from the Gram matrix in package kernel.
+// atoms, one product, and goes on from the Gram matrix in package kernel.
 // Samples are first scaled by a power of two to a norm near 1, and atoms to norm
 // 1, so every tolerance is relative and no square overflows.
 package coder

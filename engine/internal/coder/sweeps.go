@@ -9,7 +9,7 @@ import (
 )
 
 // sweep brings every iterate that is not done to the lasso's minimiser. A round
-// finds the correlations of all their residuals in one CBLAS product. Each iterate
+// finds the correlations of all their residuals in one product. Each iterate
 // that is not yet optimal then gets a sweep of coordinate moves, which finds the
 // atoms, and an exact solve on them, since moves alone converge only linearly.
 // As each round starts from true residuals, rounding errors do not build up.
@@ -26,7 +26,6 @@ func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
 		for i := range iterates {
 			if x := &iterates[i]; !x.done {
 				c.improve(x, c.correlationRow(row), T(c.lambda(c.block[i])))
-				clear(c.correlationRow(row))
 				row++
 			}
 		}
@@ -44,7 +43,7 @@ func (c *Coder[T]) correlateResiduals(iterates []iterate[T]) bool {
 		}
 	}
 	if rows > 0 {
-		blas.AddCorrelations(c.correlations[:rows*d.width], c.support.residuals[:rows*d.dim], d.unit, d.dim)
+		d.correlate(c.correlations, c.support.residuals[:rows*d.dim])
 	}
 	return rows > 0
 }

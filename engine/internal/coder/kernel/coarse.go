@@ -25,10 +25,10 @@ func NewCoarse[T blas.Float](gram []T, width int) *Coarse[T] {
 	return c
 }
 
-// Update copies the Gram matrix as it now is.
-func (c *Coarse[T]) Update() {
-	for k := range len(c.gram) / c.width {
-		tier[T]().quantise(c.rows[k*c.stride:][:c.width], c.gram[k*c.width:][:c.width], coarseOne)
+// Update copies a rectangle of the Gram matrix as it now is. Its columns are a Width.
+func (c *Coarse[T]) Update(top, left, rows, columns int) {
+	for k := top; k < top+rows; k++ {
+		tier[T]().quantise(c.rows[k*c.stride+left:][:columns], c.gram[k*c.width+left:][:columns], coarseOne)
 	}
 }
 

@@ -130,6 +130,7 @@ func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 		for _, test := range []func(*testing.T, int){
 			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], advanceMatchesTwin[float32], advanceMatchesTwin[float64],
 			descendMatchesTwin[float32], descendMatchesTwin[float64], quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
+			transposeMatchesTwin[float32], transposeMatchesTwin[float64],
 		} {
 			test(t, atoms)
 		}

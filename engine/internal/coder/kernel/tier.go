@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder/kernel/portable"
 )
 
 // table is the kernels of one CPU tier. Each one's contract is on its plain form.
@@ -16,12 +17,16 @@ type table[T blas.Float] struct {
 	quantise   func(to []int16, from []T, scale T)
 	shortlist  func(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
 	fetch      func(row []T, index []int32) // starts to bring each row[index[j]] into the cache
+	transpose  func(to []T, toStride int, from []T, fromStride, rows, columns int)
+	multiply   func(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)
 }
 
 func plain[T blas.Float]() table[T] {
 	return table[T]{
-		plainPursue[T], plainPursue[T], plainSubstitute[T], plainAdvance[T], plainDescend[T],
-		plainRank, plainQuantise[T], plainShortlist, func([]T, []int32) {},
+		omp: plainPursue[T], ormp: plainPursue[T], substitute: plainSubstitute[T],
+		advance: plainAdvance[T], descend: plainDescend[T], rank: plainRank,
+		quantise: plainQuantise[T], shortlist: plainShortlist, fetch: func([]T, []int32) {},
+		transpose: plainTranspose[T], multiply: portable.Multiply[T],
 	}
 }
 

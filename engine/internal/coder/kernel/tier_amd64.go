@@ -2,12 +2,26 @@
 
 package kernel
 
-import "example.com/cksvd/blas"
+import (
+	"example.com/cksvd/blas"
+	"github.com/klauspost/cpuid/v2"
+)
 
 func init() {
-	if blas.Tier() == "avx2" {
-		single = table[float32]{omp32, ormp32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32}
-		double = table[float64]{omp64, ormp64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64}
+	if blas.Tier() != "avx2" {
+		return
+	}
+	single = table[float32]{
+		omp32, ormp32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
+		transpose32, multiply32,
+	}
+	double = table[float64]{
+		omp64, ormp64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
+		transpose64, multiply64,
+	}
+	// Only the product is bound by arithmetic. Its bits are the same in either tier.
+	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
+		single.multiply, double.multiply = multiplyWide32, multiplyWide64
 	}
 }
 
@@ -37,3 +51,9 @@ func quantise64(to []int16, from []float64, scale float64)
 func shortlist16(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
 func fetch32(row []float32, index []int32)
 func fetch64(row []float64, index []int32)
+func transpose32(to []float32, toStride int, from []float32, fromStride, rows, columns int)
+func transpose64(to []float64, toStride int, from []float64, fromStride, rows, columns int)
+func multiply32(c []float32, cStride int, a []float32, aStride, rows int, b []float32, panels, depth int, add bool)
+func multiply64(c []float64, cStride int, a []float64, aStride, rows int, b []float64, panels, depth int, add bool)
+func multiplyWide32(c []float32, cStride int, a []float32, aStride, rows int, b []float32, panels, depth int, add bool)
+func multiplyWide64(c []float64, cStride int, a []float64, aStride, rows int, b []float64, panels, depth int, add bool)

@@ -1,0 +1,102 @@
+package coder
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+
+	"example.com/cksvd/blas"
+	"gonum.org/v1/gonum/floats"
+)
+
+// rowBits is all that Codes says of one row.
+func rowBits[T blas.Float](out *Codes[T], i int) []uint64 {
+	bits := []uint64{math.Float64bits(out.Error[i])}
+	for j := out.Start[i]; j < out.Start[i+1]; j++ {
+		bits = append(bits, uint64(out.Index[j]), math.Float64bits(float64(out.Value[j])))
+	}
+	return bits
+}
+
+func codeIgnoresItsNeighbours[T blas.Float](t *testing.T) {
+	// The shapes have ragged panels, several stretches of the product, and a screened OMP.
+	for _, shape := range []struct{ dim, atoms, rows int }{{7, 21, 300}, {64, 256, 70}, {301, 50, 60}, {20, 2050, 20}} {
+		rng := seeded(uint64(shape.dim))
+		Y, D := unitRows(rng, shape.rows, shape.dim), unitRows(rng, shape.atoms, shape.dim)
+		hardships["near twins"](rng, Y, D)
+		clear(Y[3])
+		d := dictionaryOf[T](D)
+		for _, s := range everyCoder(6, 1/math.Sqrt(float64(shape.dim))) {
+			s.Errors = true
+			var all, some Codes[T]
+			New(d, s).Code(flatten[T](Y), &all)
+			c := New(d, s)
+			for _, size := range []int{1, 2, 3, 5, 11, 49, shape.rows} {
+				rows := rng.Perm(len(Y))[:min(size, len(Y))]
+				var block [][]float64
+				for _, row := range rows {
+					block = append(block, Y[row])
+				}
+				c.Code(flatten[T](block), &some)
+				for i, row := range rows {
+					if !slices.Equal(rowBits(&some, i), rowBits(&all, row)) {
+						t.Fatalf("%s on %v: row %d changed at place %d of %d", nameOf(s), shape, row, i, size)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestACodeHasTheSameBitsInAnyBlock(t *testing.T) {
+	t.Run("f32", codeIgnoresItsNeighbours[float32])
+	t.Run("f64", codeIgnoresItsNeighbours[float64])
+}
+
+func gramIgnoresTheCut[T blas.Float](t *testing.T) {
+	for _, shape := range []struct{ dim, atoms int }{{1, 1}, {9, 63}, {300, 65}, {33, 200}} {
+		rng := seeded(uint64(shape.atoms))
+		atoms := flatten[T](scaledRows(unitRows(rng, shape.atoms, shape.dim), 3))
+		D := slices.Collect(slices.Chunk(converted[float64](atoms), shape.dim))
+		alone := dictionaryOf[T](D)
+		for k := range D {
+			for l, g := range alone.GramRow(k) {
+				if want := floats.Dot(D[k], D[l]) / 9; math.Abs(float64(g)-want) > 1e-6 || g != alone.GramRow(l)[k] {
+					t.Fatalf("%v: atoms %d and %d have the cosine %g, or %g, for %g", shape, k, l, g, alone.GramRow(l)[k], want)
+				}
+			}
+		}
+		for _, ranks := range []int{1, 3, 16} {
+			var d *Dictionary[T]
+			var received []T
+			for rank := range ranks {
+				d = dictionaryOf[T](unitRows(rng, shape.atoms, shape.dim))
+				d.coarseGram()
+				SetAtoms(d, atoms, 1+rank)
+				half, starts := d.HalfGram()
+				lo, hi := rank*len(d.tiles)/ranks, (rank+1)*len(d.tiles)/ranks
+				d.ComputeHalfGram(lo, hi, 1+rank)
+				received = append(received, half[starts[lo]:starts[hi]]...)
+			}
+			copy(d.half, received)
+			d.UnpackHalfGram(ranks)
+			if !slices.Equal(d.gram, alone.gram) || !reflect.DeepEqual(d.coarse, alone.coarseGram()) || !slices.Equal(d.inverseNorm, alone.inverseNorm) {
+				t.Errorf("%v: %d ranks give other bits", shape, ranks)
+			}
+		}
+	}
+}
+
+func converted[T, S blas.Float](from []S) []T {
+	to := make([]T, len(from))
+	for i, v := range from {
+		to[i] = T(v)
+	}
+	return to
+}
+
+func TestTheGramMatrixHasTheSameBitsOnAnyRanksAndThreads(t *testing.T) {
+	t.Run("f32", gramIgnoresTheCut[float32])
+	t.Run("f64", gramIgnoresTheCut[float64])
+}
