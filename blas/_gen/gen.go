@@ -11,7 +11,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const vectorBytes = 32
+const (
+	vectorBytes = 32
+	greaterThan = 0x1e // a predicate of VCMPP
+)
 
 // precision is the type T of a kernel.
 type precision struct {

@@ -39,11 +39,11 @@ func advance(g *gen) {
 	})
 
 	g.Comment("Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.")
-	base, bounds, signs := g.base("base"), g.load(field("bound")), g.signBits()
+	base, bounds, signs := g.base("base"), g.load(field("bound")), g.broadcast(field("signs"))
 	noise, minGap := g.broadcast(field("noise")), g.broadcast(field("minGap"))
-	g.VXORPS(signs, minGap, minGap)
+	g.VXORPS(g.signBits(), minGap, minGap)
 	noiseAt, minGapAt := spills.keep(noise), spills.keep(minGap)
-	top := g.argmax(field("tagMask"), false, spills.keep)
+	top := g.argmax(field("tagMask"), nil, spills.keep)
 	g.strips(g.bytes(field("width")), func(s strip) {
 		q := g.subtractRows(s, base, field("rows"), rowBytes, weight, count)
 		top.offer(s, func(i int) reg.VecVirtual {
@@ -53,8 +53,8 @@ func advance(g *gen) {
 			g.VXORPS(sign, gap, gap)
 			g.op("VSUBP?", s.in(bounds, i), gap, gap)
 			g.op("VMINP?", minGapAt, gap, gap)
-			g.VORPS(signs, offset, offset)
-			g.op("VADDP?", noiseAt, offset, offset)
+			g.VXORPS(sign, offset, offset)
+			g.op("VSUBP?", offset, g.vector(noiseAt.(Mem)), offset)
 			g.op("VDIVP?", gap, offset, gap)
 			return gap
 		})
@@ -64,10 +64,10 @@ func advance(g *gen) {
 }
 
 func descend(g *gen) {
-	g.begin("descend", "(c, row, penalty []T, tagMask int, step, lambda T) int")
+	g.begin("descend", "(c, row, penalty []T, tagMask int, step, lambda, signs T) int")
 	c, row, penalty, width := g.base("c"), g.base("row"), g.base("penalty"), g.length("c")
-	step, lambda, signs := g.broadcast(g.parameter("step")), g.broadcast(g.parameter("lambda")), g.signBits()
-	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, false, inRegister)
+	step, lambda, signs := g.broadcast(g.parameter("step")), g.broadcast(g.parameter("lambda")), g.broadcast(g.parameter("signs"))
+	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, nil, inRegister)
 	g.strips(g.bytes(width), func(s strip) {
 		top.offer(s, func(i int) reg.VecVirtual {
 			v := g.vector(s.in(c, i))

@@ -18,11 +18,12 @@ func main() {
 	}
 	const vector, coder = "blas/internal/vector", "engine/internal/coder/kernel"
 	for path, kernels := range map[string][]func(*gen){
-		vector + "/kernels_amd64.s": {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
-		coder + "/pursuit_amd64.s":  {pursueOMP, pursueORMP, substitute, rank},
-		coder + "/lasso_amd64.s":    {advance, descend},
-		coder + "/product_amd64.s":  {multiplyAVX2, multiplyAVX512, transpose},
-		coder + "/coarse_amd64.s":   {quantise, shortlist, fetch},
+		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
+		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, rank},
+		coder + "/lasso_amd64.s":       {advance, descend},
+		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},
+		coder + "/product_amd64.s":     {multiplyAVX2, multiplyAVX512, transpose},
+		coder + "/coarse_amd64.s":      {quantise, shortlist, fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

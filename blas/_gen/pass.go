@@ -117,11 +117,11 @@ type argmax struct {
 	tagMask            Mem
 }
 
-// argmax ranks scores by magnitude if asked. store says where its constants live.
-func (g *gen) argmax(tagMask Mem, magnitude bool, store func(reg.VecVirtual) Op) *argmax {
+// argmax ranks scores without the bits of signs, unless that is nil. store says where its constants live.
+func (g *gen) argmax(tagMask Mem, signs Op, store func(reg.VecVirtual) Op) *argmax {
 	keep, best, two := g.broadcast(tagMask), g.allOnes(), g.YMM()
-	if magnitude {
-		g.VPOR(g.signBits(), keep, keep)
+	if signs != nil {
+		g.VPOR(signs, keep, keep)
 	}
 	g.VPXOR(best, keep, keep)
 	g.op("VPADD#", best, best, two)

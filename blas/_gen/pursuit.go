@@ -7,12 +7,15 @@ import (
 
 func pursueOMP(g *gen)  { pursue(g, "omp", false) }
 func pursueORMP(g *gen) { pursue(g, "ormp", true) }
+func chooseOMP(g *gen)  { choose(g, "chooseOMP", false) }
+func chooseORMP(g *gen) { choose(g, "chooseORMP", true) }
 
 // pursuit writes the steps of kernel.Pursuit.
 type pursuit struct {
 	*gen
 	field     func(string) Mem
 	recursive bool
+	stepwise  bool // the last atom's row is a parameter, and the atom may have to be positive
 	rowBytes  reg.Register
 }
 
@@ -22,19 +25,11 @@ func pursue(g *gen, name string, recursive bool) {
 	g.begin(name, "(p, other *byte)")
 	current, other := g.word("p"), g.parameter("other")
 	field := g.fields("pursuit", current)
-	p := pursuit{g, field, recursive, g.bytes(field("width"))}
-	step, first, chosen, stopped := g.label("step"), g.label("first"), g.label("chosen"), g.label("stopped")
+	p := pursuit{g, field, recursive, false, g.bytes(field("width"))}
+	step, stopped := g.label("step"), g.label("stopped")
 
 	g.place(step)
-	k := g.GP64()
-	g.CMPQ(field("size"), U8(0))
-	g.JEQ(first)
-	g.MOVQ(p.update(), k)
-	g.JMP(chosen)
-	g.place(first)
-	g.MOVQ(p.scan(), k)
-	g.place(chosen)
-	p.take(k, stopped)
+	p.take(p.choose(), stopped)
 
 	waiting := g.load(other)
 	g.TESTQ(waiting, waiting)
@@ -51,10 +46,29 @@ func pursue(g *gen, name string, recursive bool) {
 	g.end()
 }
 
+func choose(g *gen, name string, recursive bool) {
+	g.begin(name, "(p *byte, row []T) int")
+	field := g.fields("pursuit", g.word("p"))
+	g.Store(pursuit{g, field, recursive, true, g.bytes(field("width"))}.choose(), g.ReturnIndex(0))
+	g.end()
+}
+
+func (p pursuit) choose() reg.GPVirtual {
+	k, first, chosen := p.GP64(), p.label("first"), p.label("chosen")
+	p.CMPQ(p.field("size"), U8(0))
+	p.JEQ(first)
+	p.MOVQ(p.update(), k)
+	p.JMP(chosen)
+	p.place(first)
+	p.MOVQ(p.scan(), k)
+	p.place(chosen)
+	return k
+}
+
 // scan returns the first atom, for which both rules agree.
 func (p pursuit) scan() reg.Register {
 	p.Comment("Find the largest correlation.")
-	c, top := p.load(p.field("c")), p.argmax(p.field("tagMask"), true, inRegister)
+	c, top := p.load(p.field("c")), p.argmax(p.field("tagMask"), p.broadcast(p.field("signs")), inRegister)
 	p.strips(p.rowBytes, func(s strip) {
 		p.prefetch(s, c, p.rowBytes)
 		top.offer(s, func(i int) reg.VecVirtual { return p.vector(s.in(c, i)) })
@@ -73,22 +87,33 @@ func (p pursuit) rowOf(field string, i reg.Register, rowBytes Op) reg.Register {
 // at is element i of the slice in a field.
 func (p pursuit) at(field string, i reg.Register) Mem { return p.element(p.load(p.field(field)), i) }
 
+func (p pursuit) gramRow(last reg.Register) reg.Register {
+	if p.stepwise {
+		return p.base("row")
+	}
+	atom := p.GP64()
+	p.MOVLQSX(Mem{Base: p.load(p.field("index")), Index: last, Scale: 4}, atom)
+	return p.rowOf("gram", atom, p.rowBytes)
+}
+
 // update builds the row of the last atom taken, and returns the next atom.
 func (p pursuit) update() reg.Register {
 	p.Comment("Orthogonalise the last atom, update the correlations and find the best.")
-	last, atom := p.load(p.field("size")), p.GP64()
+	last := p.load(p.field("size"))
 	p.DECQ(last)
-	p.MOVLQSX(Mem{Base: p.load(p.field("index")), Index: last, Scale: 4}, atom)
-	gram, row := p.rowOf("gram", atom, p.rowBytes), p.rowOf("rows", last, p.rowBytes)
+	gram, row := p.gramRow(last), p.rowOf("rows", last, p.rowBytes)
 	lower := p.rowOf("lower", last, p.bytes(p.field("stride")))
 	step, c := p.broadcast(p.at("step", last)), p.load(p.field("c"))
 
 	store, score := inRegister, func(_ strip, _ int, _, c reg.VecVirtual) reg.VecVirtual { return c }
+	var signs Op
 	if p.recursive {
-		store = p.spills(5).keep
+		store = p.spills(6).keep
 		score = p.gains(last, store)
+	} else {
+		signs = p.broadcast(p.field("signs"))
 	}
-	top := p.argmax(p.field("tagMask"), !p.recursive, store)
+	top := p.argmax(p.field("tagMask"), signs, store)
 	p.strips(p.rowBytes, func(s strip) {
 		q := p.subtractRows(s, gram, p.field("rows"), p.rowBytes, lower, last)
 		top.offer(s, func(i int) reg.VecVirtual {
@@ -104,11 +129,17 @@ func (p pursuit) update() reg.Register {
 
 // gains returns ORMP's score, which brings distance up to date on the way.
 func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(strip, int, reg.VecVirtual, reg.VecVirtual) reg.VecVirtual {
-	const greaterThan = 0x1e
 	inverse, least := p.broadcast(p.at("inverse", last)), store(p.broadcast(p.field("minPivot")))
 	noise := p.broadcast(p.field("noise"))
 	p.op("VMULP?", noise, noise, noise)
 	floor := store(noise)
+	var factorBits Op // without the sign, c² becomes c·|c|
+	if p.stepwise {
+		bits := p.broadcast(p.field("signs"))
+		p.VXORPS(p.signBits(), bits, bits)
+		p.VXORPS(p.allOnes(), bits, bits)
+		factorBits = store(bits)
+	}
 	from, to := p.load(p.field("distance")), p.load(p.field("distance"))
 	p.TESTQ(last, last)
 	p.CMOVQEQ(p.field("ones"), from)
@@ -117,7 +148,12 @@ func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(st
 		p.op("VMULP?", q, q, distance)
 		p.op("VFNMADD213P?", s.in(from, i), inverse, distance)
 		p.VMOVUPS(distance, s.in(to, i))
-		p.op("VFMSUB213P?", floor, c, c)
+		factor := c
+		if p.stepwise {
+			factor = p.YMM()
+			p.VANDPS(factorBits, c, factor)
+		}
+		p.op("VFMSUB213P?", floor, factor, c)
 		p.op("VDIVP?", distance, c, c)
 		p.op("VCMPP?", U8(greaterThan), least, distance, distance)
 		p.VANDPS(distance, c, c)

@@ -23,6 +23,9 @@ var (
 	sparsityFlag = flag.Int("sparsity", 8, "of omp, ormp and lars")
 	lambdaFlag   = flag.Float64("lambda", 0.1, "of the lasso")
 	maxErrorFlag = flag.Float64("max-error", 0, "of every coder")
+	positiveFlag = flag.Bool("positive", false, "keep the codes positive")
+	lambda2Flag  = flag.Float64("lambda2", 0, "of the lasso")
+	missingFlag  = flag.Float64("missing", 0, "the chance that a cell is missing; NaN in Y.npy is missing anyway")
 	gramFlag     = flag.Bool("gram", true, "count the Gram matrix, as a peer's time does")
 )
 
@@ -55,6 +58,7 @@ func readRows(b *testing.B, name string) [][]float64 {
 
 func BenchmarkCode(b *testing.B) {
 	Y, D := benchmarkProblem(b)
+	Y = punch(seeded(1), Y, *missingFlag)
 	b.Run("f32", func(b *testing.B) { benchmarkCoders[float32](b, Y, D) })
 	b.Run("f64", func(b *testing.B) { benchmarkCoders[float64](b, Y, D) })
 }
@@ -90,8 +94,11 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 		passes(b, func() {}, func(block []T) { d.correlate(C, block) })
 	})
 	for _, s := range append(everyCoder(*sparsityFlag, *lambdaFlag), Settings{Method: Lasso, Lambda: *lambdaFlag}) {
-		s.MaxError = *maxErrorFlag
 		b.Run(nameOf(s), func(b *testing.B) {
+			s.MaxError, s.Positive, s.Masked = *maxErrorFlag, *positiveFlag, math.IsNaN(blas.SumSquares(Y))
+			if s.Method == Lasso {
+				s.Lambda2 = *lambda2Flag
+			}
 			c := New(d, s)
 			var out Codes[T]
 			passes(b, set, func(block []T) { c.Code(block, &out) })

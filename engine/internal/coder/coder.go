@@ -15,15 +15,18 @@ type Coder[T blas.Float] struct {
 	_ kernel.Padding
 
 	dictionary *Dictionary[T]
+	view       *view[T] // of the sample in hand
 	settings   Settings
 
 	block         []sample
-	scaled        []T // the block's samples
-	correlations  []T // a row for each
+	partial       [][]T // each of them as given if it has missing cells, or else nil
+	scaled        []T   // the block's samples
+	correlations  []T   // a row for each
 	residual      []T
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
 	pursuits [2]*kernel.Pursuit[T]
+	stepwise *stepwise[T]
 
 	path     *kernel.Path[T]
 	support  *support[T]
@@ -45,7 +48,7 @@ func (s sample) unscaled(energy float64) float64 { return energy / s.scale / s.s
 // New returns a Coder that uses whatever atoms d has at the time of each call.
 func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	c := &Coder[T]{
-		dictionary: d, settings: s,
+		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, BlockRows),
 		block: make([]sample, 0, BlockRows), scaled: kernel.Aligned[T](BlockRows * d.dim),
 		correlations: kernel.Aligned[T](BlockRows * d.width), residual: kernel.Aligned[T](d.dim),
 		places: counting(d.atoms), ranks: kernel.Aligned[int32](d.atoms + kernel.RankSlack),
@@ -53,11 +56,17 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
-		c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays[T](d.atoms, capacity))
+		if !s.Positive {
+			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays[T](d.atoms, capacity))
+		}
+		if s.Positive || s.Masked {
+			c.stepwise = newStepwise(c.view, s, capacity)
+		}
 	case LARS:
-		c.path, c.iterates = kernel.NewPath(d.gram, d.penalty, capacity), newIterates[T](BlockRows, capacity)
+		c.path, c.iterates = kernel.NewPath[T](d.width, capacity, s.Positive), newIterates[T](BlockRows, capacity)
 	case Lasso:
-		c.path, c.support = kernel.NewPath(d.gram, d.penalty, d.rank()), newSupport(d)
+		c.path = kernel.NewPath[T](d.width, c.rank(), s.Positive)
+		c.support = newSupport(c.view, c.ridge, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
 		c.iterates = newIterates[T](BlockRows, c.support.capacity)
 	}
 	return c
@@ -66,8 +75,8 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 // Adjust changes the settings. The Method must be the one that New was given,
 // and Sparsity no higher than it was then.
 func (c *Coder[T]) Adjust(s Settings) {
-	if s.Method != c.settings.Method {
-		panic("coder: the method cannot change")
+	if old := c.settings; s.Method != old.Method || s.Positive != old.Positive || s.Lambda2 != old.Lambda2 || s.Masked != old.Masked {
+		panic("coder: the method and its constraints cannot change")
 	}
 	c.settings = s
 }
@@ -94,6 +103,9 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	for i := range rows {
 		out.Start[i+1] = max(out.Start[i+1], out.Start[i])
 	}
+	if c.settings.Masked {
+		clear(c.partial) // Y is the caller's
+	}
 }
 
 // fillBlock takes samples from row next on, passing over samples whose norm alone
@@ -104,6 +116,12 @@ func (c *Coder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
 		y := Y[next*dim:][:dim]
 		scale, energy := measure(y)
+		if c.partial[len(c.block)] = nil; c.settings.Masked && math.IsNaN(energy) {
+			c.partial[len(c.block)] = y
+			fillMissing(c.residual, y)
+			y = c.residual
+			scale, energy = measure(y)
+		}
 		s := sample{next, scale, energy}
 		unfit := false
 		if scale < 0x1p-100 {
@@ -141,9 +159,29 @@ func (c *Coder[T]) lambda(s sample) float64 {
 	return c.settings.Lambda * s.scale / c.dictionary.longest
 }
 
+// ridge is Lambda2 for the view's atom k, which has norm 1.
+func (c *Coder[T]) ridge(k int32) T {
+	if c.settings.Lambda2 == 0 {
+		return 0
+	}
+	inverseNorm := c.view.inverseNorm(k)
+	return T(min(c.settings.Lambda2*inverseNorm*inverseNorm, 1e30))
+}
+
+// rank is the most atoms that the sample in hand can use. A ridge makes all independent.
+func (c *Coder[T]) rank() int {
+	if c.settings.Lambda2 > 0 {
+		return c.dictionary.atoms
+	}
+	return c.view.rank()
+}
+
+// see takes the block's sample i in hand.
+func (c *Coder[T]) see(i int) { c.view.see(c.partial[i]) }
+
 // trueEnergy is the squared norm of what a code leaves of the block's sample i.
 func (c *Coder[T]) trueEnergy(i int, index []int32, value []T) float64 {
-	return blas.Residual(c.residual, c.scaledRow(i), c.dictionary.unit, index, value)
+	return c.view.residual(c.residual, c.scaledRow(i), index, value)
 }
 
 func (c *Coder[T]) scaledRow(i int) []T { return c.scaled[i*c.dictionary.dim:][:c.dictionary.dim] }

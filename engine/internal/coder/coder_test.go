@@ -2,6 +2,7 @@ package coder
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"testing"
@@ -29,7 +30,7 @@ func TestCodersMatchTheirSlowTwins(t *testing.T) {
 					floats.Scale(0.3+2*rng.Float64(), atom)
 				}
 			}
-			for _, s := range everyCoder(shape.sparsity, 0.05) {
+			for _, s := range everyConstraint(shape.sparsity, 0.05, 0.02) {
 				t.Run(fmt.Sprint(nameOf(s), shape, unit), func(t *testing.T) {
 					var want [][]float64
 					for _, y := range Y {
@@ -90,8 +91,9 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	rng := seeded(3)
 	Y, D := flatten[float32](unitRows(rng, 300, 16)), unitRows(rng, 40, 16)
 	d := dictionaryOf[float32](D)
-	for _, s := range everyCoder(5, 0.05) {
-		s.Gains = true
+	Y[5] = float32(math.NaN())
+	for _, s := range everyConstraint(5, 0.05, 0.1) {
+		s.Gains, s.Masked = true, true
 		c := New(d, s)
 		var out Codes[float32]
 		if n := testing.AllocsPerRun(2, func() { c.Code(Y, &out) }); n != 0 {

@@ -16,7 +16,8 @@ type Codes[T blas.Float] struct {
 	Start []int32 // row i is Start[i] up to Start[i+1]
 	Index []int32
 	Value []T
-	// Gain, with Settings.Gains, is how far each atom lowered ‖residual‖².
+	// Gain, with Settings.Gains, is how far each atom lowered ‖residual‖². Where atoms have also
+	// left, it is the least gain on the way to so many atoms.
 	Gain []float64
 	// Error, with Settings.Errors, is each row's ‖residual‖². A pursuit nearly always
 	// knows it for free, to three digits fewer than T holds.
@@ -39,10 +40,10 @@ func (out *Codes[T]) reset(rows int, errors bool) {
 	}
 }
 
-// emit appends the code of s, found for unit atoms and the scaled sample. gain
+// emit appends the code of s, found for the view's atoms and the scaled sample. gain
 // may be nil.
 func (c *Coder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
-	first, unscale, inverseNorm := len(out.Index), 1/s.scale, c.dictionary.inverseNorm
+	first, unscale, view := len(out.Index), 1/s.scale, c.view
 	places := c.places[:len(index)]
 	if c.settings.Sorted {
 		places = c.ranks[:len(index)]
@@ -52,7 +53,7 @@ func (c *Coder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T)
 	indices, values, value := out.Index[first:], out.Value[first:], value[:len(index)]
 	zeros := false
 	for j, k := range index {
-		v := T(float64(value[j]) * inverseNorm[k] * unscale)
+		v := T(float64(value[j]) * view.inverseNorm(k) * unscale)
 		indices[places[j]], values[places[j]] = k, v
 		if v == 0 {
 			zeros = true

@@ -29,6 +29,10 @@ type Dictionary[T blas.Float] struct {
 	// coarse exists once a Coder has asked for it.
 	coarse     *kernel.Coarse[T]
 	makeCoarse sync.Once
+
+	// So do unit transposed, dim × width, and its squares.
+	columns, squares []T
+	makeColumns      sync.Once
 }
 
 // NewDictionary returns a dictionary of the given shape, to be filled by Set.
@@ -66,6 +70,9 @@ func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 			setAtom(d, k, D[k*d.dim:][:d.dim])
 		}
 		d.packed.Set(first, d.unit[first*d.dim:][:line*d.dim])
+		if d.columns != nil {
+			d.fillColumns(first, line)
+		}
 	})
 	d.longest = 0
 	for _, inverseNorm := range d.inverseNorm {
@@ -95,6 +102,22 @@ func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
 	}
 	blas.Scale(inverse, unit, unit)
 	d.inverseNorm[k] = scale * float64(inverse)
+}
+
+// keepColumns makes the forms that samples with missing cells need.
+func (d *Dictionary[T]) keepColumns() {
+	d.makeColumns.Do(func() {
+		d.columns, d.squares = kernel.Aligned[T](d.dim*d.width), kernel.Aligned[T](d.dim*d.width)
+		d.fillColumns(0, d.width)
+	})
+}
+
+func (d *Dictionary[T]) fillColumns(first, atoms int) {
+	kernel.Transpose(d.columns[first:], d.width, d.unit[first*d.dim:], d.dim, atoms, d.dim)
+	for i := range d.dim {
+		column := d.columns[i*d.width+first:][:atoms]
+		kernel.ScaleEach(d.squares[i*d.width+first:][:atoms], column, column, 1)
+	}
 }
 
 // Atoms returns the rows that SetAtoms was given, in T. They must not be changed.

@@ -37,8 +37,36 @@ func everyCoder(sparsity int, lambda float64) []Settings {
 	}
 }
 
+// everyConstraint lists each coder plain, positive, and as an elastic net with and without that.
+func everyConstraint(sparsity int, lambda, lambda2 float64) (all []Settings) {
+	for _, s := range everyCoder(sparsity, lambda) {
+		for _, s.Positive = range []bool{false, true} {
+			if all = append(all, s); s.Method == Lasso {
+				elastic := s
+				elastic.Lambda2 = lambda2
+				all = append(all, elastic)
+			}
+		}
+	}
+	return all
+}
+
+// punch returns a copy of Y in which each cell is NaN with the given chance.
+func punch(rng *rand.Rand, Y [][]float64, chance float64) [][]float64 {
+	holed := scaledRows(Y, 1)
+	for _, y := range holed {
+		for i := range y {
+			if rng.Float64() < chance {
+				y[i] = math.NaN()
+			}
+		}
+	}
+	return holed
+}
+
 func nameOf(s Settings) string {
-	return []string{"omp", "ormp", "lars", "lasso"}[s.Method] + []string{"", "-sweeps", "-homotopy"}[s.Solver]
+	return []string{"omp", "ormp", "lars", "lasso"}[s.Method] + []string{"", "-sweeps", "-homotopy"}[s.Solver] +
+		map[bool]string{true: "-positive"}[s.Positive] + map[bool]string{true: "-elastic"}[s.Lambda2 > 0] + map[bool]string{true: "-masked"}[s.Masked]
 }
 
 func flatten[T blas.Float](rows [][]float64) []T {
@@ -64,7 +92,7 @@ func denseCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]fl
 func screenedCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
 	c := New(dictionaryOf[T](D), s)
-	if s.Method == OMP {
+	if s.Method == OMP && !s.Positive {
 		c.makePursuits(min(s.Sparsity, c.dictionary.rank()), true)
 	}
 	return codesBy(t, c, Y)
@@ -84,7 +112,7 @@ func codesBy[T blas.Float](t testing.TB, c *Coder[T], Y [][]float64) [][]float64
 		X[i] = make([]float64, c.dictionary.atoms)
 		for j := out.Start[i]; j < out.Start[i+1]; j++ {
 			k, v := out.Index[j], float64(out.Value[j])
-			if X[i][k] != 0 || v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+			if X[i][k] != 0 || v == 0 || math.IsNaN(v) || math.IsInf(v, 0) || s.Positive && v < 0 {
 				t.Fatalf("%s: row %d has atom %d twice, or with value %g", nameOf(s), i, k, v)
 			}
 			X[i][k] = v

@@ -29,6 +29,15 @@ func newIterates[T blas.Float](count, capacity int) []iterate[T] {
 // homotopy could not.
 func (c *Coder[T]) solveLasso(out *Codes[T]) {
 	iterates, sweeps := c.iterates[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
+	emitted := 0
+	emit := func(x *iterate[T]) {
+		s := c.block[emitted]
+		c.emit(out, s, x.index, x.value, nil)
+		if c.settings.Errors {
+			out.Error[s.row] = s.unscaled(c.trueEnergy(emitted, x.index, x.value))
+		}
+		emitted++
+	}
 	for i := range iterates {
 		x := &iterates[i]
 		x.index, x.value, x.done = x.index[:0], x.value[:0], false
@@ -37,13 +46,14 @@ func (c *Coder[T]) solveLasso(out *Codes[T]) {
 			lambda, x.done = c.follow(i)
 			x.index, x.value = c.path.Code(lambda, x.index, x.value)
 		}
+		if x.done && emitted == i { // while it is in hand
+			emit(x)
+		}
 	}
 	c.sweep(iterates, sweeps)
-	for i, x := range iterates {
-		c.emit(out, c.block[i], x.index, x.value, nil)
-		if s := c.block[i]; c.settings.Errors {
-			out.Error[s.row] = s.unscaled(c.trueEnergy(i, x.index, x.value))
-		}
+	for emitted < len(iterates) {
+		c.see(emitted)
+		emit(&iterates[emitted])
 	}
 }
 
@@ -55,7 +65,7 @@ func (d *Dictionary[T]) longPath() int {
 	if size := (1 << 20) / (d.width * int(unsafe.Sizeof(T(0)))); size <= d.width/8 {
 		return max(size, 64)
 	}
-	return d.rank()
+	return d.atoms
 }
 
 // follow walks the path of sample i from the empty code, and returns the λ at
@@ -63,7 +73,8 @@ func (d *Dictionary[T]) longPath() int {
 // or goes round in ties; for the lasso, done is then false.
 func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 	p, s := c.path, c.block[i]
-	limit := c.dictionary.rank()
+	c.see(i)
+	limit := c.rank()
 	breakpoints := 8*limit + 32
 	if c.settings.Method == LARS {
 		limit = min(limit, c.settings.Sparsity)
@@ -76,7 +87,7 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 	}
 	trusted := T(math.Sqrt(float64(kernel.Noise[T]())))
 
-	p.Start(c.correlationRow(i), s.energy)
+	p.Start(c.view.adapt(c.correlationRow(i)), c.view.penalty, s.energy)
 	for lambda = math.MaxFloat32; ; {
 		entry, end := p.Entry(), max(c.lambda(s), p.Reaches(target))
 		exit, place := p.Exit()
@@ -95,10 +106,11 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 			breakpoints--
 			continue
 		}
-		switch pivot := p.Pivot(); {
+		ridge := c.ridge(int32(p.Entering()))
+		switch pivot := p.Pivot(ridge); {
 		case canGiveUp && (pivot < trusted || p.Size() == limit):
 			return lambda, false
-		case pivot == 0 || p.Size() == c.dictionary.rank():
+		case pivot == 0 || p.Size() == c.rank():
 			p.Exclude()
 			lambda = previous
 		case p.Size() == limit:
@@ -106,7 +118,7 @@ func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
 		case p.IllConditioned(pivot):
 			return lambda, !canGiveUp
 		default:
-			p.Enter(pivot)
+			p.Enter(pivot, ridge, c.view.gramRow(p.Entering()))
 			breakpoints--
 		}
 	}

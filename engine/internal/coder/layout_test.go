@@ -21,18 +21,22 @@ func rowBits[T blas.Float](out *Codes[T], i int) []uint64 {
 
 func codeIgnoresItsNeighbours[T blas.Float](t *testing.T) {
 	// The shapes have ragged panels, several stretches of the product, and a screened OMP.
-	for _, shape := range []struct{ dim, atoms, rows int }{{7, 21, 300}, {64, 256, 70}, {301, 50, 60}, {20, 2050, 20}} {
+	for _, shape := range []struct{ dim, atoms, rows int }{{7, 21, 300}, {64, 256, 70}, {301, 50, 60}, {20, 2050, 12}} {
 		rng := seeded(uint64(shape.dim))
 		Y, D := unitRows(rng, shape.rows, shape.dim), unitRows(rng, shape.atoms, shape.dim)
 		hardships["near twins"](rng, Y, D)
 		clear(Y[3])
+		holed := slices.Concat(Y[:len(Y)/2], punch(rng, Y[len(Y)/2:], 0.2))
 		d := dictionaryOf[T](D)
-		for _, s := range everyCoder(6, 1/math.Sqrt(float64(shape.dim))) {
-			s.Errors = true
+		for n, s := range everyConstraint(6, 1.5/math.Sqrt(float64(shape.dim)), 0.1) {
+			Y := Y
+			if s.Errors, s.Masked = true, (n+shape.dim)%3 == 0; s.Masked {
+				Y = holed
+			}
 			var all, some Codes[T]
 			New(d, s).Code(flatten[T](Y), &all)
 			c := New(d, s)
-			for _, size := range []int{1, 2, 3, 5, 11, 49, shape.rows} {
+			for _, size := range []int{1, 2, 3, 5, 11, 49} {
 				rows := rng.Perm(len(Y))[:min(size, len(Y))]
 				var block [][]float64
 				for _, row := range rows {

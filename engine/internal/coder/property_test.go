@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"example.com/cksvd/engine/internal/coder/kernel"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -90,7 +91,7 @@ func slack(p precision, y []float64, D [][]float64, x []float64) float64 {
 
 func TestPursuitsLeaveAResidualOrthogonalToTheirAtoms(t *testing.T) {
 	forHardProblems(t, func(p precision, rng *rand.Rand, Y, D [][]float64) error {
-		for _, s := range everyCoder(1+rng.IntN(len(Y[0])+3), 0)[:2] {
+		for _, s := range everyConstraint(1+rng.IntN(len(Y[0])+3), 0, 0)[:4] {
 			for i, x := range p.code(t, Y, D, s) {
 				r := residualOf(Y[i], D, x)
 				if norm(r) > norm(Y[i]) {
@@ -107,18 +108,18 @@ func TestPursuitsLeaveAResidualOrthogonalToTheirAtoms(t *testing.T) {
 	})
 }
 
-// optimal checks the conditions for x to minimise the lasso at lambda: every
-// correlation is at most lambda, and is that, signed, where x is not zero.
-func optimal(y []float64, D [][]float64, x []float64, lambda, slack float64) error {
+// optimal checks the conditions for x to minimise the lasso of s. Less the ridge's part, every
+// correlation is at most Lambda, and is that, signed, where x is not zero.
+func optimal(y []float64, D [][]float64, x []float64, s Settings, slack float64) error {
 	r := residualOf(y, D, x)
 	for k, v := range x {
-		c := floats.Dot(r, D[k])
-		off := math.Abs(c) - lambda
+		c := floats.Dot(r, D[k]) - s.Lambda2*v
+		off := kernel.Strength(c, s.Positive) - s.Lambda
 		if v != 0 {
-			off = math.Abs(c - math.Copysign(lambda, v))
+			off = math.Abs(c - math.Copysign(s.Lambda, v))
 		}
-		if off > slack*norm(D[k]) {
-			return fmt.Errorf("atom %d at %g is off by %g, with lambda %g", k, v, off, lambda)
+		if !(off <= slack*norm(D[k])) {
+			return fmt.Errorf("atom %d at %g is off by %g, with lambda %g and %g", k, v, off, s.Lambda, s.Lambda2)
 		}
 	}
 	return nil
@@ -126,9 +127,9 @@ func optimal(y []float64, D [][]float64, x []float64, lambda, slack float64) err
 
 func TestLassoSolversMeetTheOptimalityConditions(t *testing.T) {
 	forHardProblems(t, func(p precision, rng *rand.Rand, Y, D [][]float64) error {
-		for _, s := range everyCoder(0, math.Pow(10, -4*rng.Float64()))[3:] {
+		for _, s := range everyConstraint(0, math.Pow(10, -4*rng.Float64()), math.Pow(10, 2-9*rng.Float64()))[6:] {
 			for i, x := range p.code(t, Y, D, s) {
-				if err := optimal(Y[i], D, x, s.Lambda, slack(p, Y[i], D, x)); err != nil {
+				if err := optimal(Y[i], D, x, s, slack(p, Y[i], D, x)); err != nil {
 					return fmt.Errorf("%s, row %d: %w", nameOf(s), i, err)
 				}
 			}
@@ -139,16 +140,17 @@ func TestLassoSolversMeetTheOptimalityConditions(t *testing.T) {
 
 func TestLARSEndsOnTheLassoPath(t *testing.T) {
 	forHardProblems(t, func(p precision, rng *rand.Rand, Y, D [][]float64) error {
-		for i, x := range p.code(t, Y, D, Settings{Method: LARS, Sparsity: 1 + rng.IntN(len(Y[0])+3)}) {
+		s := Settings{Method: LARS, Sparsity: 1 + rng.IntN(len(Y[0])+3), Positive: rng.IntN(2) == 0}
+		for i, x := range p.code(t, Y, D, s) {
 			r, lambda := residualOf(Y[i], D, x), 0.0
 			for k, v := range x {
 				if v != 0 || nonZeros(x) == 0 {
-					lambda = max(lambda, math.Abs(floats.Dot(r, D[k])))
+					lambda = max(lambda, kernel.Strength(floats.Dot(r, D[k]), s.Positive))
 				}
 			}
 			// An atom too near the span to enter may pass the bound by that distance.
 			near := map[string]float64{"f32": 2e-2, "f64": 1e-6}[p.name] * norm(Y[i])
-			if err := optimal(Y[i], D, x, lambda, near+slack(p, Y[i], D, x)); err != nil {
+			if err := optimal(Y[i], D, x, Settings{Lambda: lambda, Positive: s.Positive}, near+slack(p, Y[i], D, x)); err != nil {
 				return fmt.Errorf("row %d: %w", i, err)
 			}
 		}

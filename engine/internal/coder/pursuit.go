@@ -2,6 +2,7 @@ package coder
 
 import (
 	"math"
+	"slices"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
@@ -21,25 +22,48 @@ func (c *Coder[T]) makePursuits(capacity int, screened bool) {
 // pursue codes the block by OMP or ORMP, two samples at a time if that is faster.
 func (c *Coder[T]) pursue(out *Codes[T]) {
 	first, second := c.pursuits[0], c.pursuits[1]
-	i := 0
-	for pairs := first.PairsWell(c.settings.Sparsity); pairs && i+1 < len(c.block); i += 2 {
-		c.begin(first, i)
-		c.begin(second, i+1)
-		first.Run(second)
-		c.finish(first, i, out)
-		c.finish(second, i+1, out)
+	pairs := first != nil && first.PairsWell(c.settings.Sparsity)
+	for i := 0; i < len(c.block); i++ {
+		c.see(i)
+		switch {
+		case c.settings.Positive || c.view.partial:
+			p := c.stepwise
+			p.start(c.view.adapt(c.correlationRow(i)), T(c.block[i].energy))
+			c.setRules(p.Pursuit, i)
+			p.run()
+			c.finish(p.Pursuit, i, out)
+		case pairs && i+1 < len(c.block) && c.partial[i+1] == nil:
+			c.begin(first, i)
+			c.begin(second, i+1)
+			first.Run(second)
+			c.finish(first, i, out)
+			i++
+			c.finish(second, i, out)
+		default:
+			c.begin(first, i)
+			first.Run(nil)
+			c.finish(first, i, out)
+		}
 	}
-	for ; i < len(c.block); i++ {
-		c.begin(first, i)
-		first.Run(nil)
-		c.finish(first, i, out)
+}
+
+// resume runs a pursuit on from its Target.
+func (c *Coder[T]) resume(p *kernel.Pursuit[T]) {
+	if c.stepwise != nil && p == c.stepwise.Pursuit {
+		c.stepwise.run()
+	} else {
+		p.Run(nil)
 	}
 }
 
 func (c *Coder[T]) begin(p *kernel.Pursuit[T], i int) {
+	p.Start(c.correlationRow(i), T(c.block[i].energy))
+	c.setRules(p, i)
+}
+
+func (c *Coder[T]) setRules(p *kernel.Pursuit[T], i int) {
 	s := c.block[i]
-	p.Start(c.correlationRow(i), T(s.energy))
-	p.Limit, p.MinGain = min(c.settings.Sparsity, c.dictionary.rank()), T(c.minGain(s))
+	p.Limit, p.MinGain = min(c.settings.Sparsity, c.view.rank()), T(c.minGain(s))
 	p.Target = T(math.Inf(-1))
 	if c.settings.MaxError > 0 {
 		p.Target = T(c.maxEnergy(s) + energyRoundoff[T](s))
@@ -70,6 +94,8 @@ func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 	}
 	if !c.settings.Gains {
 		gain = nil
+	} else if c.settings.Positive {
+		gain = c.stepwise.gains[:len(index)]
 	}
 	c.emit(out, s, index, value, gain)
 }
@@ -78,7 +104,7 @@ func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 // MaxError for its own arithmetic to tell.
 func (c *Coder[T]) confirmError(p *kernel.Pursuit[T], i int) {
 	bound := c.maxEnergy(c.block[i])
-	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyRoundoff[T](c.block[i]); p.Run(nil) {
+	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyRoundoff[T](c.block[i]); c.resume(p) {
 		index, value, _ := p.Code()
 		energy := c.trueEnergy(i, index, value)
 		if energy <= bound || len(index) == taken || len(index) == p.Limit {
@@ -101,10 +127,11 @@ func (c *Coder[T]) keepBest(p *kernel.Pursuit[T], i, size int) float64 {
 	for doubtful := true; doubtful; size-- {
 		p.Truncate(size)
 		index, value, _ := p.Code()
-		if energy := c.trueEnergy(i, index, value); energy < least {
+		forbidden := c.settings.Positive && size > 0 && slices.Min(value) < 0
+		if energy := c.trueEnergy(i, index, value); energy < least && !forbidden {
 			best, least = size, energy
 		}
-		doubtful = cancelling[T](blas.SumSquares(value), c.block[i])
+		doubtful = forbidden || cancelling[T](blas.SumSquares(value), c.block[i])
 	}
 	p.Truncate(best)
 	return least

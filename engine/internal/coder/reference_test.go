@@ -1,9 +1,11 @@
 package coder
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"example.com/cksvd/engine/internal/coder/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -58,8 +60,11 @@ func slowPursuit(y []float64, D [][]float64, s Settings) []float64 {
 				reach = norm(residualOf(atom, D, leastSquares(atom, D, atoms)))
 			}
 			if reach > 1e-6*norm(atom) {
-				scores[k] = math.Abs(floats.Dot(atom, r)) / reach
+				scores[k] = kernel.Strength(floats.Dot(atom, r), s.Positive) / reach
 			}
+		}
+		if floats.Max(scores) < 1e-12*norm(y) {
+			break
 		}
 		atoms = append(atoms, floats.MaxIdx(scores))
 		better := leastSquares(y, D, atoms)
@@ -67,7 +72,19 @@ func slowPursuit(y []float64, D [][]float64, s Settings) []float64 {
 		if floats.Dot(r, r)-floats.Dot(left, left) < s.MinGain {
 			break
 		}
-		x, r = better, left
+		for s.Positive && floats.Min(better) < 0 {
+			reach := func(k int) float64 {
+				if better[k] >= 0 {
+					return 1
+				}
+				return x[k] / (x[k] - better[k])
+			}
+			leaving := slices.MinFunc(atoms, func(k, l int) int { return cmp.Compare(reach(k), reach(l)) })
+			floats.AddScaled(x, reach(leaving), floats.SubTo(make([]float64, len(x)), better, x))
+			atoms = slices.DeleteFunc(atoms, func(k int) bool { return k == leaving })
+			better = leastSquares(y, D, atoms)
+		}
+		x, r = better, residualOf(y, D, better)
 	}
 	return x
 }
@@ -75,6 +92,13 @@ func slowPursuit(y []float64, D [][]float64, s Settings) []float64 {
 // slowPath walks the lasso's path from breakpoint to breakpoint, for LARS and
 // for the lasso.
 func slowPath(y []float64, D [][]float64, s Settings) []float64 {
+	if s.Lambda2 > 0 { // a lasso in which each atom has a cell to itself
+		longer := scaledRows(identity(len(D)), math.Sqrt(s.Lambda2))
+		for k := range D {
+			longer[k] = append(longer[k], D[k]...)
+		}
+		y, D = append(make([]float64, len(D)), y...), longer
+	}
 	x := make([]float64, len(D))
 	correlations := func(v []float64) []float64 {
 		c := make([]float64, len(D))
@@ -84,8 +108,10 @@ func slowPath(y []float64, D [][]float64, s Settings) []float64 {
 		return c
 	}
 	c := correlations(y)
-	lambda := floats.Norm(c, math.Inf(1))
-	active := []int{slices.IndexFunc(c, func(v float64) bool { return math.Abs(v) == lambda })}
+	for k := range c {
+		c[k] = kernel.Strength(c[k], s.Positive)
+	}
+	lambda, active := floats.Max(c), []int{floats.MaxIdx(c)}
 	for turn := 0; lambda > s.Lambda; turn++ {
 		if s.Method == LARS && (len(active) > s.Sparsity || turn == 4*s.Sparsity+8) {
 			break
@@ -107,6 +133,9 @@ func slowPath(y []float64, D [][]float64, s Settings) []float64 {
 		length, event := lambda-s.Lambda, -1
 		for k := range D {
 			lengths := []float64{(lambda - c[k]) / (1 + rise[k]), (lambda + c[k]) / (1 - rise[k])}
+			if s.Positive {
+				lengths = lengths[:1]
+			}
 			if slices.Contains(active, k) {
 				lengths = []float64{-x[k] / direction[k]}
 			} else if len(active) == len(y) {

@@ -11,7 +11,7 @@ import (
 // rounding, and the squared norm of y so scaled. If y is not finite, the power is tiny.
 func measure[T blas.Float](y []T) (scale, energy float64) {
 	energy = blas.SumSquares(y)
-	if unsafe.Sizeof(y[0]) == 4 {
+	if unsafe.Sizeof(y[0]) == 4 || math.IsNaN(energy) {
 		scale = powerOfTwo(-exponent(energy)>>1, 126)
 		return scale, energy * scale * scale
 	}

@@ -45,6 +45,11 @@ type Settings struct {
 	Gains    bool    // OMP, ORMP: fill Codes.Gain
 	Errors   bool    // fill Codes.Error
 	Sorted   bool    // put each row's atoms in ascending order
+
+	// These cannot be adjusted.
+	Positive bool    // no coefficient is negative
+	Lambda2  float64 // Lasso without MaxError: add ½·Lambda2·‖x‖², which makes the elastic net
+	Masked   bool    // a NaN is a missing cell: fit and measure each sample on its other cells alone
 }
 
 // maySweep reports whether sweeps can find the code.

@@ -15,9 +15,10 @@ import (
 type support[T blas.Float] struct {
 	_ kernel.Padding
 
-	dictionary *Dictionary[T]
-	capacity   int // sweeps may hold more atoms than can be independent
-	residuals  []T // of a block
+	view      *view[T]
+	ridge     func(k int32) T
+	capacity  int // sweeps may hold more atoms than can be independent
+	residuals []T // of a block
 
 	size      int
 	factor    []float64 // U, upper triangular with rows of stride, where UᵀU is the atoms' Gram matrix
@@ -30,10 +31,9 @@ type support[T blas.Float] struct {
 	_ kernel.Padding
 }
 
-func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
-	capacity := min(d.atoms, d.dim+d.dim/4+8)
+func newSupport[T blas.Float](v *view[T], ridge func(k int32) T, capacity int) *support[T] {
 	return &support[T]{
-		dictionary: d, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*d.dim),
+		view: v, ridge: ridge, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*v.dictionary.dim),
 		factor: kernel.Aligned[float64](capacity * capacity), value: kernel.Aligned[float64](capacity),
 		gradient: kernel.Aligned[float64](capacity), direction: kernel.Aligned[float64](capacity),
 	}
@@ -42,11 +42,11 @@ func newSupport[T blas.Float](d *Dictionary[T]) *support[T] {
 // solve moves x, whose residual has the given correlations. Coefficients that end
 // at negligible or less are dropped.
 func (s *support[T]) solve(x *iterate[T], correlation []T, lambda, negligible T) {
-	prune(x, 0)
+	s.prune(x, 0)
 	s.size, s.stride = len(x.index), len(x.index)
 	for j, k := range x.index {
 		s.value[j] = float64(x.value[j])
-		s.gradient[j] = float64(correlation[k]) - float64(signed(lambda*s.dictionary.penalty[k], x.value[j]))
+		s.gradient[j] = float64(correlation[k]) - float64(signed(lambda*s.view.penalty[k], x.value[j]))
 	}
 	s.factorise(x.index)
 	for leaving := s.step(); leaving >= 0; leaving = s.step() {
@@ -57,14 +57,14 @@ func (s *support[T]) solve(x *iterate[T], correlation []T, lambda, negligible T)
 	for j := range x.value {
 		x.value[j] = T(s.value[j])
 	}
-	prune(x, negligible/4)
+	s.prune(x, negligible/4)
 }
 
-// prune drops the coefficients whose magnitude is at most least.
-func prune[T blas.Float](x *iterate[T], least T) {
+// prune drops the coefficients that move their own correlation by at most least.
+func (s *support[T]) prune(x *iterate[T], least T) {
 	n := 0
 	for j, v := range x.value {
-		if abs(v) > least {
+		if abs(v)*(1+s.ridge(x.index[j])) > least {
 			x.index[n], x.value[n] = x.index[j], v
 			n++
 		}
@@ -77,9 +77,9 @@ func (s *support[T]) row(i int) []float64 { return s.factor[i*s.stride:][:s.stri
 // factorise adds a ridge the size of rounding error. If the atoms are dependent,
 // the step then runs along their null direction until one of them leaves.
 func (s *support[T]) factorise(index []int32) {
-	ridge := float64(kernel.Noise[T]())
+	noise := float64(kernel.Noise[T]())
 	for i, k := range index {
-		row, gram, above := s.row(i), s.dictionary.gramRow(int(k)), s.direction[:i]
+		row, gram, above := s.row(i), s.view.gramRow(int(k)), s.direction[:i]
 		for j := i; j < len(index); j++ {
 			row[j] = float64(gram[index[j]])
 		}
@@ -87,7 +87,7 @@ func (s *support[T]) factorise(index []int32) {
 			above[j] = s.factor[j*s.stride+i]
 		}
 		blas.Residual(row, row, s.factor, s.counting[:i], above)
-		row[i] = max(row[i], 0) + ridge
+		row[i] = max(row[i]+float64(s.ridge(k)), 0) + noise
 		blas.Scale(1/math.Sqrt(row[i]), row, row)
 		clear(row[:i])
 	}

@@ -17,7 +17,10 @@ import (
 // fresh says that the iterates are all empty, so that the block's correlations
 // are those of their residuals.
 func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
-	for range 64 + 4*c.dictionary.rank() {
+	if c.support == nil {
+		return
+	}
+	for range 64 + 4*c.support.capacity {
 		if !fresh && !c.correlateResiduals(iterates) {
 			return
 		}
@@ -25,7 +28,8 @@ func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
 		row := 0
 		for i := range iterates {
 			if x := &iterates[i]; !x.done {
-				c.improve(x, c.correlationRow(row), T(c.lambda(c.block[i])))
+				c.see(i)
+				c.improve(x, c.view.adapt(c.correlationRow(row)), T(c.lambda(c.block[i])))
 				row++
 			}
 		}
@@ -38,29 +42,29 @@ func (c *Coder[T]) correlateResiduals(iterates []iterate[T]) bool {
 	d, rows := c.dictionary, 0
 	for i, x := range iterates {
 		if !x.done {
-			blas.Residual(c.support.residuals[rows*d.dim:][:d.dim], c.scaledRow(i), d.unit, x.index, x.value)
+			c.see(i)
+			c.view.residual(c.support.residuals[rows*d.dim:][:d.dim], c.scaledRow(i), x.index, x.value)
 			rows++
 		}
 	}
-	if rows > 0 {
-		d.correlate(c.correlations, c.support.residuals[:rows*d.dim])
-	}
+	d.correlate(c.correlations, c.support.residuals[:rows*d.dim])
 	return rows > 0
 }
 
 // improve marks x done if it meets the optimality conditions to within rounding,
 // and otherwise lowers its objective.
 func (c *Coder[T]) improve(x *iterate[T], correlation []T, lambda T) {
-	d := c.dictionary
+	v, positive := c.view, c.settings.Positive
 	var squares, worst T
 	for j, k := range x.index {
+		correlation[k] -= c.ridge(k) * x.value[j]
 		squares += x.value[j] * x.value[j]
-		worst = max(worst, abs(correlation[k]-signed(lambda*d.penalty[k], x.value[j])))
+		worst = max(worst, abs(correlation[k]-signed(lambda*v.penalty[k], x.value[j])))
 	}
 	tolerance := kernel.Noise[T]() * T(1+math.Sqrt(float64(squares)))
-	excess := func(k int) T { return abs(correlation[k]) - lambda*d.penalty[k] }
+	excess := func(k int) T { return kernel.Strength(correlation[k], positive) - lambda*v.penalty[k] }
 
-	k := kernel.Descend(correlation, d.gramRow(0), d.penalty, 0, lambda)
+	k := kernel.Descend(correlation, correlation, v.penalty, 0, lambda, positive) // with no step, only a search
 	if x.done = max(worst, excess(k)) <= tolerance; x.done {
 		return
 	}
@@ -74,9 +78,11 @@ func (c *Coder[T]) improve(x *iterate[T], correlation []T, lambda T) {
 			}
 			x.index, x.value = append(x.index, int32(k)), append(x.value, 0)
 		}
-		free := x.value[j] + correlation[k]
-		moved := signed(max(abs(free)-lambda*d.penalty[k], 0), free)
-		k = kernel.Descend(correlation, d.gramRow(k), d.penalty, moved-x.value[j], lambda)
+		ridge := c.ridge(int32(k))
+		free := (1+ridge)*x.value[j] + correlation[k]
+		moved := signed(max(kernel.Strength(free, positive)-lambda*v.penalty[k], 0), free) / (1 + ridge)
+		correlation[k] -= ridge * (moved - x.value[j])
+		k = kernel.Descend(correlation, v.gramRow(k), v.penalty, moved-x.value[j], lambda, positive)
 		x.value[j] = moved
 	}
 	c.support.solve(x, correlation, lambda, tolerance)

@@ -8,6 +8,7 @@
 package kernel
 
 import (
+	"math"
 	"math/bits"
 
 	"example.com/cksvd/blas"
@@ -39,6 +40,27 @@ func tagMask[T blas.Float](width int) int {
 }
 
 func abs[T blas.Float](x T) T { return max(x, -x) }
+
+const badWidth = "kernel: rows differ in width"
+
+// signsOf is the bits that the assembly clears to get from a correlation to its Strength:
+// the sign bit, or none for positive codes.
+func signsOf[T blas.Float](positive bool) T {
+	if positive {
+		return 0
+	}
+	return T(math.Copysign(0, -1))
+}
+
+func onlyPositive[T blas.Float](signs T) bool { return !math.Signbit(float64(signs)) }
+
+// Strength is how far a correlation speaks for taking its atom.
+func Strength[T blas.Float](c T, positive bool) T {
+	if positive {
+		return c
+	}
+	return abs(c)
+}
 
 // subtractRows takes Σⱼ weight[j]·rows[j] from row.
 func subtractRows[T blas.Float](row, rows, weight []T, stride int) {

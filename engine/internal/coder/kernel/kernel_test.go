@@ -91,22 +91,59 @@ func pursuitMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	}
 }
 
+func chooseMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+	for _, recursive := range []bool{false, true} {
+		for _, positive := range []bool{false, true} {
+			q, limit := newProblem[T](5, atoms), 1+atoms%9
+			p, twin := NewPursuit[T](nil, q.width, limit, recursive), NewPursuit[T](nil, q.width, limit, recursive)
+			p.signs, twin.signs = signsOf[T](positive), signsOf[T](positive)
+			p.Start(slices.Clone(q.c), 1)
+			twin.Start(q.c, 1)
+			check := fences(t, &q.gram, &p.c, &p.distance, &p.ones, &p.rows)
+			var row []T
+			for range limit {
+				got, want := p.Choose(row), plainChoose(twin, row)
+				taken := twin.Take(want)
+				if p.Take(got) != taken || taken && got != want {
+					t.Fatalf("%d atoms: chose %d, want %d", atoms, got, want)
+				}
+				if row = q.gram[want*q.width:][:q.width]; !taken {
+					break
+				}
+			}
+			agree(t, "correlations", atoms, p.c, twin.c)
+			check()
+		}
+	}
+}
+
+func elementwiseMatchesTwins[T blas.Float](t *testing.T, atoms int) {
+	q := newProblem[T](6, atoms)
+	got, want := slices.Clone(q.c), slices.Clone(q.c)
+	check := fences(t, &got, &q.c)
+	largest, wantLargest := InverseRoots(got, 0.01), plainInverseRoots(want, 0.01)
+	ScaleEach(got, got, q.c, 3)
+	plainScaleEach(want, want, q.c, 3)
+	agree(t, "scaled roots", atoms, append(got, largest), append(want, wantLargest))
+	check()
+}
+
 func advanceMatchesTwin[T blas.Float](t *testing.T, atoms int) {
-	q, size := newProblem[T](2, atoms), min(atoms-1, atoms%19)
+	q, size, positive := newProblem[T](2, atoms), min(atoms-1, atoms%19), atoms > 60 && atoms%2 == 0
+	gramRow := func(p *Path[T]) []T { return q.gram[p.next*q.width:][:q.width] }
 	var paths [2]*Path[T]
 	var checks [2]func()
 	for i := range paths {
-		p := NewPath(q.gram, q.penalty, size)
+		p := NewPath[T](q.width, size, positive)
 		paths[i], checks[i] = p, fences(t, &p.bound, &p.offset, &p.slope, &p.rows, &p.weight, &p.zeros)
-		p.Start(q.c, 1)
+		p.Start(q.c, q.penalty, 1)
 		for p.Size() < size {
-			p.Enter(p.Pivot())
+			p.Enter(p.Pivot(0), 0, gramRow(p))
 		}
-		p.Pivot()
+		p.Pivot(0)
 		p.row(size)[p.width+size] = 1
 	}
-	p, twin := paths[0], paths[1]
-	base := q.gram[p.next*q.width:][:q.width]
+	p, twin, base := paths[0], paths[1], gramRow(paths[0])
 	if got, want := tier[T]().advance(p, base, size, 1.1, 0.02, 0.1), plainAdvance(twin, base, size, 1.1, 0.02, 0.1); got != want {
 		t.Fatalf("%d atoms: %d enters, want %d", atoms, got, want)
 	}
@@ -115,10 +152,10 @@ func advanceMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 }
 
 func descendMatchesTwin[T blas.Float](t *testing.T, atoms int) {
-	q := newProblem[T](3, atoms)
+	q, positive := newProblem[T](3, atoms), atoms > 20 && atoms%2 == 0
 	row, want := q.gram[:q.width], slices.Clone(q.c)
 	check := fences(t, &q.c, &row, &q.penalty)
-	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3), plainDescend(want, row, q.penalty, 0, 0.1, 1e-3); a != b {
+	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3, positive), plainDescend(want, row, q.penalty, 0, 0.1, 1e-3, signsOf[T](positive)); a != b {
 		t.Fatalf("%d atoms: %d offends most, want %d", atoms, a, b)
 	}
 	agree(t, "correlations", atoms, q.c, want)
@@ -130,7 +167,8 @@ func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 		for _, test := range []func(*testing.T, int){
 			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], advanceMatchesTwin[float32], advanceMatchesTwin[float64],
 			descendMatchesTwin[float32], descendMatchesTwin[float64], quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
-			transposeMatchesTwin[float32], transposeMatchesTwin[float64],
+			transposeMatchesTwin[float32], transposeMatchesTwin[float64], chooseMatchesTwin[float32], chooseMatchesTwin[float64],
+			elementwiseMatchesTwins[float32], elementwiseMatchesTwins[float64],
 		} {
 			test(t, atoms)
 		}
@@ -144,7 +182,7 @@ func firstOfTiedWins[T blas.Float](t *testing.T) {
 		for second := first; second < width; second++ {
 			c := slices.Repeat([]T{0.5}, width)
 			c[first], c[second] = 0.7, -0.7
-			if got := Descend(c, zeros, zeros, 0, 0); got != first {
+			if got := Descend(c, zeros, zeros, 0, 0, false); got != first {
 				t.Fatalf("%d and %d tie, and %d won", first, second, got)
 			}
 		}

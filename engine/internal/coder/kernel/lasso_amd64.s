@@ -73,12 +73,13 @@ more2:
 	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
 	MOVQ         base_base+8(FP), R10
 	MOVQ         path32_bound+0(AX), R11
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLD       $0x1f, Y2, Y2
+	VBROADCASTSS path32_signs+0(AX), Y2
 	VBROADCASTSS path32_noise+0(AX), Y3
 	VBROADCASTSS path32_minGap+0(AX), Y4
-	VXORPS       Y2, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VPCMPEQD     Y5, Y5, Y5
+	VPSLLD       $0x1f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
 	VMOVUPS      Y3, 32(R9)
 	VMOVUPS      Y4, 64(R9)
 	VBROADCASTSS path32_tagMask+0(AX), Y3
@@ -145,8 +146,9 @@ done9:
 	VXORPS       Y13, Y3, Y3
 	VSUBPS       (R11)(R13*1), Y3, Y3
 	VMINPS       64(R9), Y3, Y3
-	VORPS        Y2, Y12, Y12
-	VADDPS       32(R9), Y12, Y12
+	VXORPS       Y13, Y12, Y12
+	VMOVUPS      32(R9), Y13
+	VSUBPS       Y12, Y13, Y12
 	VDIVPS       Y3, Y12, Y3
 	VPAND        96(R9), Y3, Y3
 	VPSUBD       128(R9), Y3, Y3
@@ -161,8 +163,9 @@ done9:
 	VXORPS       Y13, Y5, Y5
 	VSUBPS       32(R11)(R13*1), Y5, Y5
 	VMINPS       64(R9), Y5, Y5
-	VORPS        Y2, Y12, Y12
-	VADDPS       32(R9), Y12, Y12
+	VXORPS       Y13, Y12, Y12
+	VMOVUPS      32(R9), Y13
+	VSUBPS       Y12, Y13, Y12
 	VDIVPS       Y5, Y12, Y5
 	VPAND        96(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
@@ -179,8 +182,9 @@ done9:
 	VXORPS       Y5, Y6, Y6
 	VSUBPS       64(R11)(R13*1), Y6, Y6
 	VMINPS       64(R9), Y6, Y6
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y6, Y3, Y6
 	VPAND        96(R9), Y6, Y6
 	VPSUBD       128(R9), Y6, Y6
@@ -195,8 +199,9 @@ done9:
 	VXORPS       Y5, Y7, Y7
 	VSUBPS       96(R11)(R13*1), Y7, Y7
 	VMINPS       64(R9), Y7, Y7
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y7, Y3, Y7
 	VPAND        96(R9), Y7, Y7
 	VPMAXSD      Y7, Y6, Y6
@@ -213,8 +218,9 @@ done9:
 	VXORPS       Y5, Y8, Y8
 	VSUBPS       128(R11)(R13*1), Y8, Y8
 	VMINPS       64(R9), Y8, Y8
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y8, Y3, Y8
 	VPAND        96(R9), Y8, Y8
 	VPSUBD       128(R9), Y8, Y8
@@ -229,8 +235,9 @@ done9:
 	VXORPS       Y5, Y9, Y9
 	VSUBPS       160(R11)(R13*1), Y9, Y9
 	VMINPS       64(R9), Y9, Y9
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y9, Y3, Y9
 	VPAND        96(R9), Y9, Y9
 	VPMAXSD      Y9, Y8, Y8
@@ -247,8 +254,9 @@ done9:
 	VXORPS       Y5, Y10, Y10
 	VSUBPS       192(R11)(R13*1), Y10, Y10
 	VMINPS       64(R9), Y10, Y10
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y10, Y3, Y10
 	VPAND        96(R9), Y10, Y10
 	VPSUBD       128(R9), Y10, Y10
@@ -263,8 +271,9 @@ done9:
 	VXORPS       Y5, Y11, Y11
 	VSUBPS       224(R11)(R13*1), Y11, Y11
 	VMINPS       64(R9), Y11, Y11
-	VORPS        Y2, Y3, Y3
-	VADDPS       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPS       Y3, Y5, Y3
 	VDIVPS       Y11, Y3, Y11
 	VPAND        96(R9), Y11, Y11
 	VPMAXSD      Y11, Y10, Y10
@@ -308,8 +317,9 @@ done13:
 	VXORPS       Y7, Y3, Y3
 	VSUBPS       (R11)(R13*1), Y3, Y3
 	VMINPS       64(R9), Y3, Y3
-	VORPS        Y2, Y6, Y6
-	VADDPS       32(R9), Y6, Y6
+	VXORPS       Y7, Y6, Y6
+	VMOVUPS      32(R9), Y7
+	VSUBPS       Y6, Y7, Y6
 	VDIVPS       Y3, Y6, Y3
 	VPAND        96(R9), Y3, Y3
 	VPSUBD       128(R9), Y3, Y3
@@ -324,8 +334,9 @@ done13:
 	VXORPS       Y7, Y5, Y5
 	VSUBPS       32(R11)(R13*1), Y5, Y5
 	VMINPS       64(R9), Y5, Y5
-	VORPS        Y2, Y6, Y6
-	VADDPS       32(R9), Y6, Y6
+	VXORPS       Y7, Y6, Y6
+	VMOVUPS      32(R9), Y7
+	VSUBPS       Y6, Y7, Y6
 	VDIVPS       Y5, Y6, Y5
 	VPAND        96(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
@@ -428,12 +439,13 @@ more2:
 	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
 	MOVQ         base_base+8(FP), R10
 	MOVQ         path64_bound+0(AX), R11
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLQ       $0x3f, Y2, Y2
+	VBROADCASTSD path64_signs+0(AX), Y2
 	VBROADCASTSD path64_noise+0(AX), Y3
 	VBROADCASTSD path64_minGap+0(AX), Y4
-	VXORPS       Y2, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VPCMPEQD     Y5, Y5, Y5
+	VPSLLQ       $0x3f, Y5, Y5
+	VXORPS       Y5, Y4, Y4
 	VMOVUPS      Y3, 32(R9)
 	VMOVUPS      Y4, 64(R9)
 	VBROADCASTSD path64_tagMask+0(AX), Y3
@@ -500,8 +512,9 @@ done9:
 	VXORPS       Y13, Y3, Y3
 	VSUBPD       (R11)(R13*1), Y3, Y3
 	VMINPD       64(R9), Y3, Y3
-	VORPS        Y2, Y12, Y12
-	VADDPD       32(R9), Y12, Y12
+	VXORPS       Y13, Y12, Y12
+	VMOVUPS      32(R9), Y13
+	VSUBPD       Y12, Y13, Y12
 	VDIVPD       Y3, Y12, Y3
 	VPAND        96(R9), Y3, Y3
 	VPSUBQ       128(R9), Y3, Y3
@@ -516,8 +529,9 @@ done9:
 	VXORPS       Y13, Y5, Y5
 	VSUBPD       32(R11)(R13*1), Y5, Y5
 	VMINPD       64(R9), Y5, Y5
-	VORPS        Y2, Y12, Y12
-	VADDPD       32(R9), Y12, Y12
+	VXORPS       Y13, Y12, Y12
+	VMOVUPS      32(R9), Y13
+	VSUBPD       Y12, Y13, Y12
 	VDIVPD       Y5, Y12, Y5
 	VPAND        96(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
@@ -534,8 +548,9 @@ done9:
 	VXORPS       Y5, Y6, Y6
 	VSUBPD       64(R11)(R13*1), Y6, Y6
 	VMINPD       64(R9), Y6, Y6
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y6, Y3, Y6
 	VPAND        96(R9), Y6, Y6
 	VPSUBQ       128(R9), Y6, Y6
@@ -550,8 +565,9 @@ done9:
 	VXORPS       Y5, Y7, Y7
 	VSUBPD       96(R11)(R13*1), Y7, Y7
 	VMINPD       64(R9), Y7, Y7
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y7, Y3, Y7
 	VPAND        96(R9), Y7, Y7
 	VMAXPD       Y7, Y6, Y6
@@ -568,8 +584,9 @@ done9:
 	VXORPS       Y5, Y8, Y8
 	VSUBPD       128(R11)(R13*1), Y8, Y8
 	VMINPD       64(R9), Y8, Y8
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y8, Y3, Y8
 	VPAND        96(R9), Y8, Y8
 	VPSUBQ       128(R9), Y8, Y8
@@ -584,8 +601,9 @@ done9:
 	VXORPS       Y5, Y9, Y9
 	VSUBPD       160(R11)(R13*1), Y9, Y9
 	VMINPD       64(R9), Y9, Y9
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y9, Y3, Y9
 	VPAND        96(R9), Y9, Y9
 	VMAXPD       Y9, Y8, Y8
@@ -602,8 +620,9 @@ done9:
 	VXORPS       Y5, Y10, Y10
 	VSUBPD       192(R11)(R13*1), Y10, Y10
 	VMINPD       64(R9), Y10, Y10
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y10, Y3, Y10
 	VPAND        96(R9), Y10, Y10
 	VPSUBQ       128(R9), Y10, Y10
@@ -618,8 +637,9 @@ done9:
 	VXORPS       Y5, Y11, Y11
 	VSUBPD       224(R11)(R13*1), Y11, Y11
 	VMINPD       64(R9), Y11, Y11
-	VORPS        Y2, Y3, Y3
-	VADDPD       32(R9), Y3, Y3
+	VXORPS       Y5, Y3, Y3
+	VMOVUPS      32(R9), Y5
+	VSUBPD       Y3, Y5, Y3
 	VDIVPD       Y11, Y3, Y11
 	VPAND        96(R9), Y11, Y11
 	VMAXPD       Y11, Y10, Y10
@@ -663,8 +683,9 @@ done13:
 	VXORPS       Y7, Y3, Y3
 	VSUBPD       (R11)(R13*1), Y3, Y3
 	VMINPD       64(R9), Y3, Y3
-	VORPS        Y2, Y6, Y6
-	VADDPD       32(R9), Y6, Y6
+	VXORPS       Y7, Y6, Y6
+	VMOVUPS      32(R9), Y7
+	VSUBPD       Y6, Y7, Y6
 	VDIVPD       Y3, Y6, Y3
 	VPAND        96(R9), Y3, Y3
 	VPSUBQ       128(R9), Y3, Y3
@@ -679,8 +700,9 @@ done13:
 	VXORPS       Y7, Y5, Y5
 	VSUBPD       32(R11)(R13*1), Y5, Y5
 	VMINPD       64(R9), Y5, Y5
-	VORPS        Y2, Y6, Y6
-	VADDPD       32(R9), Y6, Y6
+	VXORPS       Y7, Y6, Y6
+	VMOVUPS      32(R9), Y7
+	VSUBPD       Y6, Y7, Y6
 	VDIVPD       Y5, Y6, Y5
 	VPAND        96(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
@@ -713,18 +735,16 @@ more11:
 	VZEROUPPER
 	RET
 
-// func descend32(c []float32, row []float32, penalty []float32, tagMask int, step float32, lambda float32) int
+// func descend32(c []float32, row []float32, penalty []float32, tagMask int, step float32, lambda float32, signs float32) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·descend32(SB), NOSPLIT, $0-96
+TEXT ·descend32(SB), NOSPLIT, $0-104
 	MOVQ         c_base+0(FP), AX
 	MOVQ         row_base+24(FP), CX
 	MOVQ         penalty_base+48(FP), DX
 	MOVQ         c_len+8(FP), BX
 	VBROADCASTSS step+80(FP), Y0
 	VBROADCASTSS lambda+84(FP), Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLD       $0x1f, Y2, Y2
+	VBROADCASTSS signs+88(FP), Y2
 	LEAQ         tagMask+72(FP), SI
 	VBROADCASTSS (SI), Y3
 	VXORPS       Y4, Y4, Y4
@@ -852,22 +872,20 @@ more4:
 	LEAQ       -8(DX)(AX*1), DX
 	CMPQ       DX, BX
 	CMOVQCC    SI, DX
-	MOVQ       DX, ret+88(FP)
+	MOVQ       DX, ret+96(FP)
 	VZEROUPPER
 	RET
 
-// func descend64(c []float64, row []float64, penalty []float64, tagMask int, step float64, lambda float64) int
+// func descend64(c []float64, row []float64, penalty []float64, tagMask int, step float64, lambda float64, signs float64) int
 // Requires: AVX, AVX2, BMI, CMOV, FMA3
-TEXT ·descend64(SB), NOSPLIT, $0-104
+TEXT ·descend64(SB), NOSPLIT, $0-112
 	MOVQ         c_base+0(FP), AX
 	MOVQ         row_base+24(FP), CX
 	MOVQ         penalty_base+48(FP), DX
 	MOVQ         c_len+8(FP), BX
 	VBROADCASTSD step+80(FP), Y0
 	VBROADCASTSD lambda+88(FP), Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLQ       $0x3f, Y2, Y2
+	VBROADCASTSD signs+96(FP), Y2
 	LEAQ         tagMask+72(FP), SI
 	VBROADCASTSD (SI), Y3
 	VXORPS       Y4, Y4, Y4
@@ -993,6 +1011,6 @@ more4:
 	LEAQ       -4(DX)(AX*1), DX
 	CMPQ       DX, BX
 	CMOVQCC    SI, DX
-	MOVQ       DX, ret+96(FP)
+	MOVQ       DX, ret+104(FP)
 	VZEROUPPER
 	RET

@@ -16,21 +16,24 @@ import (
 // inner products with all atoms, then the negated magnitudes that make it up.
 // An atom enters by adding a direction and leaves by removing one, and either
 // way offset and slope move along that one row.
+//
+// An atom's ridge adds ½·ridge·x[k]² to the objective, and so to the Gram matrix's diagonal.
 type Path[T blas.Float] struct {
 	_ Padding
 
-	gram     []T
 	penalty  []T
 	width    int
 	stride   int // of rows: width, and room for the magnitudes
 	capacity int
 	tagMask  int
+	signs    T // see signsOf
 	noise    T // an offset below this is rounding error
 	minGap   T // keeps a tied atom's score finite
 
 	size         int
 	index        []int32
 	sign         []T
+	diagonal     []T     // 1 + each active atom's ridge
 	excluded     []int32 // atoms that lie in the span
 	bound        []T     // penalty, or +Inf for an atom that may not enter
 	offset       []T
@@ -46,13 +49,11 @@ type Path[T blas.Float] struct {
 	_ Padding
 }
 
-// NewPath prepares for up to capacity active atoms. The Gram matrix has rows of
-// len(penalty), which is a Width. Both may change between samples.
-func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
-	width := len(penalty)
+// NewPath prepares for up to capacity active atoms among a Width of them.
+func NewPath[T blas.Float](width, capacity int, positive bool) *Path[T] {
 	stride := width + Width[T](capacity+1)
 	return &Path[T]{
-		gram: gram, penalty: penalty, width: width, stride: stride, capacity: capacity,
+		signs: signsOf[T](positive), diagonal: Aligned[T](capacity), width: width, stride: stride, capacity: capacity,
 		tagMask: tagMask[T](width), minGap: 1e-20,
 		index: Aligned[int32](capacity), sign: Aligned[T](capacity), excluded: Aligned[int32](width)[:0],
 		bound: Aligned[T](width), offset: Aligned[T](stride), slope: Aligned[T](stride),
@@ -62,9 +63,9 @@ func NewPath[T blas.Float](gram, penalty []T, capacity int) *Path[T] {
 
 // Start begins, with no active atom, a sample that has correlations c and the
 // given squared norm.
-func (p *Path[T]) Start(c []T, energy float64) {
+func (p *Path[T]) Start(c, penalty []T, energy float64) {
 	p.size, p.excluded, p.energy, p.curvature, p.noise = 0, p.excluded[:0], energy, 0, Noise[T]()
-	p.inverseTrace = 0
+	p.penalty, p.inverseTrace = penalty, 0
 	copy(p.bound, p.penalty)
 	copy(p.offset, c[:p.width])
 	clear(p.offset[p.width:])
@@ -75,11 +76,14 @@ func (p *Path[T]) Start(c []T, energy float64) {
 // Size is the number of active atoms.
 func (p *Path[T]) Size() int { return p.size }
 
+// Entering is the atom that enters next.
+func (p *Path[T]) Entering() int { return p.next }
+
 // Entry returns the λ at which the next atom enters, or 0 if none does. An atom
 // reaches its bound on the side where its offset lies.
 func (p *Path[T]) Entry() float64 {
 	offset, slope := p.offset[p.next], p.slope[p.next]
-	if abs(offset) <= p.noise {
+	if Strength(offset, onlyPositive(p.signs)) <= p.noise {
 		return 0
 	}
 	return float64(abs(offset) / max(p.bound[p.next]-signOf(offset)*slope, p.minGap))
@@ -90,7 +94,7 @@ func (p *Path[T]) Entry() float64 {
 func (p *Path[T]) Exit() (lambda float64, place int) {
 	slope := p.slope[p.width:][:p.size]
 	for i, offset := range p.offset[p.width:][:p.size] {
-		if offset < -p.noise {
+		if offset*p.diagonal[i] < -p.noise {
 			if at := float64(-offset / max(slope[i], p.minGap)); at > lambda {
 				lambda, place = at, i
 			}
@@ -110,8 +114,8 @@ func (p *Path[T]) Reaches(target float64) float64 {
 
 // Pivot returns the squared distance of the entering atom from the span, or 0 if
 // it lies in it. It must come before IllConditioned and Enter.
-func (p *Path[T]) Pivot() T {
-	pivot, weight := T(1), p.weight[:p.size]
+func (p *Path[T]) Pivot(ridge T) T {
+	pivot, weight := 1+ridge, p.weight[:p.size]
 	for j := range weight {
 		q := p.rows[j*p.stride+p.next]
 		weight[j] = q
@@ -137,19 +141,24 @@ func (p *Path[T]) IllConditioned(pivot T) bool {
 	return blas.SumSquares(projection) > most
 }
 
-// Enter makes the entering atom active.
-func (p *Path[T]) Enter(pivot T) {
+// Enter makes the entering atom active, given its row of the Gram matrix.
+func (p *Path[T]) Enter(pivot, ridge T, gramRow []T) {
 	k, s := p.next, p.size
 	scale, sign := 1/T(math.Sqrt(float64(pivot))), signOf(p.offset[k])
 	offsetStep, slopeStep := p.offset[k]*scale, (sign*p.bound[k]-p.slope[k])*scale
-	p.index[s], p.sign[s], p.bound[k] = int32(k), sign, T(math.Inf(1))
+	p.index[s], p.sign[s], p.diagonal[s], p.bound[k] = int32(k), sign, 1+ridge, T(math.Inf(1))
 	p.energy -= float64(offsetStep * offsetStep)
 	p.curvature += float64(slopeStep * slopeStep)
 	p.noise += Noise[T]() * abs(offsetStep)
 	magnitudes := p.row(s)[p.width:]
 	clear(magnitudes)
 	magnitudes[s] = -sign
-	p.next = tier[T]().advance(p, p.gram[k*p.width:][:p.width], s, scale, offsetStep, slopeStep)
+	p.next = tier[T]().advance(p, gramRow[:p.width], s, scale, offsetStep, slopeStep)
+	if ridge != 0 {
+		p.row(s)[k] += ridge * scale
+		p.offset[k] -= offsetStep * ridge * scale
+		p.slope[k] += slopeStep * ridge * scale
+	}
 	p.inverseTrace += blas.SumSquares(magnitudes[:Width[T](s+1)])
 	p.size++
 }
@@ -192,7 +201,7 @@ func (p *Path[T]) Leave(place int) {
 	}
 	p.closeGap(p.offset, place)
 	p.closeGap(p.slope, place)
-	p.index[place], p.sign[place] = p.index[last], p.sign[last]
+	p.index[place], p.sign[place], p.diagonal[place] = p.index[last], p.sign[last], p.diagonal[last]
 	p.size = last
 }
 
@@ -200,7 +209,7 @@ func (p *Path[T]) Leave(place int) {
 // of zero is left out.
 func (p *Path[T]) Code(lambda float64, index []int32, value []T) ([]int32, []T) {
 	for i, k := range p.index[:p.size] {
-		if magnitude := p.offset[p.width+i] + T(lambda)*p.slope[p.width+i]; magnitude > p.noise {
+		if magnitude := p.offset[p.width+i] + T(lambda)*p.slope[p.width+i]; magnitude*p.diagonal[i] > p.noise {
 			index, value = append(index, k), append(value, p.sign[i]*magnitude)
 		}
 	}
@@ -232,10 +241,10 @@ func plainAdvance[T blas.Float](p *Path[T], base []T, s int, scale, offsetStep, 
 	blas.Scale(scale, row, row)
 	blas.Axpy(-offsetStep, row, p.offset[:len(row)])
 	blas.Axpy(slopeStep, row, p.slope[:len(row)])
-	best, top := 0, T(0)
+	best, top, positive := 0, T(0), onlyPositive(p.signs)
 	for k, bound := range p.bound {
 		offset := p.offset[k]
-		if at := (abs(offset) - p.noise) / max(bound-signOf(offset)*p.slope[k], p.minGap); at > top {
+		if at := (Strength(offset, positive) - p.noise) / max(bound-signOf(offset)*p.slope[k], p.minGap); at > top {
 			best, top = k, at
 		}
 	}

@@ -22,6 +22,7 @@ type Pursuit[T blas.Float] struct {
 	stride    int // of lower
 	tagMask   int
 	recursive bool // choose by c² / distance, which is the gain, not by |c|
+	signs     T    // see signsOf
 	roundoff  T
 	minPivot  T
 
@@ -60,7 +61,7 @@ func newFactors[T blas.Float](gram []T, width, capacity int) *Pursuit[T] {
 	stride := Width[T](capacity)
 	return &Pursuit[T]{
 		gram: gram, width: width, capacity: capacity, stride: stride, tagMask: tagMask[T](width),
-		roundoff: Noise[T](), minPivot: leastPivot[T](),
+		signs: signsOf[T](false), roundoff: Noise[T](), minPivot: leastPivot[T](),
 		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity), column: Aligned[T](capacity),
 		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: Aligned[int32](capacity),
 	}
@@ -106,21 +107,58 @@ func (p *Pursuit[T]) Code() (index []int32, value, gain []T) {
 // run further.
 func (p *Pursuit[T]) Truncate(size int) { p.size = size }
 
+// OnlyPositive makes Choose and Take pass over atoms whose correlation is negative. Run cannot.
+func (p *Pursuit[T]) OnlyPositive() { p.signs = signsOf[T](true) }
+
+// Atoms returns the atoms taken so far.
+func (p *Pursuit[T]) Atoms() []int32 { return p.index[:p.size] }
+
+// Choose is the first half of a step of Run, for a pursuit that is not screened. Given the Gram
+// matrix's row for the last atom taken, if any, it brings the correlations up to date and
+// returns the best atom. The next call must wait until an atom has been taken.
+func (p *Pursuit[T]) Choose(row []T) int {
+	if p.size > 0 && len(row) != p.width {
+		panic(badWidth)
+	}
+	if p.recursive {
+		return tier[T]().chooseORMP(p, row)
+	}
+	return tier[T]().chooseOMP(p, row)
+}
+
+// Take is the second half: it adds atom k if that helps, and reports whether it did.
+func (p *Pursuit[T]) Take(k int) bool {
+	p.readColumn(k)
+	return p.extend(k, p.c[k])
+}
+
+// Retake is Take for an atom that is known to belong to the code.
+func (p *Pursuit[T]) Retake(k int) {
+	p.readColumn(k)
+	p.add(k, p.c[k], max(p.pivot(), p.minPivot))
+}
+
+func (p *Pursuit[T]) goesOn() bool { return p.size < p.Limit && p.Energy > p.Target }
+
 func plainPursue[T blas.Float](p, other *Pursuit[T]) {
-	for p.take(p.choose()) {
+	for going := true; going; {
+		var row []T
+		if p.size > 0 {
+			row = p.gram[int(p.index[p.size-1])*p.width:][:p.width]
+		}
+		going = p.Take(plainChoose(p, row)) && p.goesOn()
 	}
 	if other != nil {
 		plainPursue(other, nil)
 	}
 }
 
-// choose brings the correlations up to date and returns the best atom.
-func (p *Pursuit[T]) choose() int {
+func plainChoose[T blas.Float](p *Pursuit[T], gramRow []T) int {
 	if last := p.size - 1; last < 0 {
 		copy(p.distance, p.ones)
 	} else {
 		row := p.rows[last*p.width:][:p.width]
-		copy(row, p.gram[int(p.index[last])*p.width:])
+		copy(row, gramRow)
 		subtractRows(row, p.rows, p.lower[last*p.stride:][:last], p.width)
 		blas.Axpy(-p.step[last], row, p.c)
 		if p.recursive {
@@ -129,44 +167,50 @@ func (p *Pursuit[T]) choose() int {
 			}
 		}
 	}
-	best, top := 0, T(0)
+	best, top, positive := 0, T(0), onlyPositive(p.signs)
 	for k, c := range p.c {
 		// Less the noise, or an atom very near the span could win on rounding error.
-		if square, distance := c*c-p.noise*p.noise, p.distance[k]; square > top*distance && distance > p.minPivot {
+		square, distance := c*c-p.noise*p.noise, p.distance[k]
+		if square > top*distance && distance > p.minPivot && Strength(c, positive) > 0 {
 			best, top = k, square/distance
 		}
 	}
 	return best
 }
 
-// take adds atom k if it helps, and reports whether to go on.
-func (p *Pursuit[T]) take(k int) bool {
+func (p *Pursuit[T]) readColumn(k int) {
 	for j := range p.size {
 		p.column[j] = p.rows[j*p.width+k]
 	}
-	return p.extend(k, p.c[k])
 }
 
-// extend is take, given the atom's correlation and its column.
+// extend is Take, given the atom's correlation and its column.
 func (p *Pursuit[T]) extend(k int, c T) bool {
-	s, pivot := p.size, T(1)
-	for j, q := range p.column[:s] {
+	pivot := p.pivot()
+	if Strength(c, onlyPositive(p.signs)) <= p.noise || pivot <= p.minPivot || c*(c/pivot) < p.MinGain {
+		return false
+	}
+	p.add(k, c, pivot)
+	return true
+}
+
+// pivot fills the next row of L from the column, and returns the next Δ.
+func (p *Pursuit[T]) pivot() T {
+	pivot := T(1)
+	for j, q := range p.column[:p.size] {
 		l := q * p.inverse[j]
-		p.lower[s*p.stride+j] = l
+		p.lower[p.size*p.stride+j] = l
 		pivot -= l * q
 	}
-	if abs(c) <= p.noise || pivot <= p.minPivot {
-		return false
-	}
-	step := c / pivot
-	if c*step < p.MinGain {
-		return false
-	}
+	return pivot
+}
+
+func (p *Pursuit[T]) add(k int, c, pivot T) {
+	s, step := p.size, c/pivot
 	p.index[s], p.inverse[s], p.step[s], p.gain[s] = int32(k), 1/pivot, step, c*step
 	p.noise += p.roundoff * abs(step)
 	p.Energy -= c * step
 	p.size++
-	return p.size < p.Limit && p.Energy > p.Target
 }
 
 // plainSubstitute solves Lᵀ·value = step.

@@ -13,7 +13,7 @@ TEXT ·omp32(SB), NOSPLIT, $0-16
 
 step1:
 	CMPQ pursuit32_size+0(AX), $0x00
-	JEQ  first2
+	JEQ  first3
 
 	// Orthogonalise the last atom, update the correlations and find the best.
 	MOVQ         pursuit32_size+0(AX), DX
@@ -32,15 +32,13 @@ step1:
 	MOVQ         pursuit32_step+0(AX), R8
 	VBROADCASTSS (R8)(DX*4), Y0
 	MOVQ         pursuit32_c+0(AX), R8
-	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
+	VBROADCASTSS pursuit32_signs+0(AX), Y1
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPSLLD       $0x1f, Y3, Y3
-	VPOR         Y3, Y1, Y1
-	VPXOR        Y2, Y1, Y1
-	VPADDD       Y2, Y2, Y3
+	VPOR         Y1, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPADDD       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
 	XORL         R9, R9
@@ -89,58 +87,58 @@ done9:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PS Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y1, Y13, Y13
+	VPAND        Y2, Y13, Y13
 	VPSUBD       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPMAXSD      Y5, Y13, Y13
-	VPSUBD       Y3, Y2, Y2
-	VPMAXSD      Y13, Y2, Y2
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y13, Y3, Y3
 	VMOVUPS      Y7, 64(BX)(R9*1)
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PS Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(BX)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PS Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
-	VPSUBD       Y3, Y2, Y2
-	VPMAXSD      Y5, Y2, Y2
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
 	VMOVUPS      Y9, 128(BX)(R9*1)
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PS Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(BX)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PS Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
-	VPSUBD       Y3, Y2, Y2
-	VPMAXSD      Y5, Y2, Y2
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
 	VMOVUPS      Y11, 192(BX)(R9*1)
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PS Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(BX)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PS Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
-	VPSUBD       Y3, Y2, Y2
-	VPMAXSD      Y5, Y2, Y2
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
 	ADDQ         $0x00000100, R9
 
 more6:
@@ -172,22 +170,123 @@ done13:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PS Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y1, Y7, Y7
+	VPAND        Y2, Y7, Y7
 	VPSUBD       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPMAXSD      Y5, Y7, Y7
-	VPSUBD       Y3, Y2, Y2
-	VPMAXSD      Y7, Y2, Y2
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y7, Y3, Y3
 	ADDQ         $0x00000040, R9
 
 more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, CX
 	JLE        strip10
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVD      X0, BX
+	VPCMPEQD   Y0, Y3, Y0
+	VMOVMSKPS  Y0, DX
+	TZCNTL     DX, DX
+	ANDQ       pursuit32_tagMask+0(AX), BX
+	SHLQ       $0x03, BX
+	MOVQ       pursuit32_width+0(AX), SI
+	XORL       DI, DI
+	SUBQ       BX, SI
+	LEAQ       -8(SI)(DX*1), SI
+	CMPQ       SI, pursuit32_width+0(AX)
+	CMOVQCC    DI, SI
+	MOVQ       SI, DX
+	JMP        chosen4
+
+first3:
+	// Find the largest correlation.
+	MOVQ         pursuit32_c+0(AX), DX
+	VBROADCASTSS pursuit32_signs+0(AX), Y0
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDD       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more15
+
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more15:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip14
+	JMP  more18
+
+strip17:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more18:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
@@ -208,111 +307,8 @@ more11:
 	CMPQ       SI, pursuit32_width+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
-	JMP        chosen3
 
-first2:
-	// Find the largest correlation.
-	MOVQ         pursuit32_c+0(AX), DX
-	VBROADCASTSS pursuit32_tagMask+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLD       $0x1f, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VPXOR        Y1, Y0, Y0
-	VPADDD       Y1, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	XORL         BX, BX
-	JMP          more15
-
-strip14:
-	CMPQ       CX, $0x00001000
-	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
-
-short16:
-	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBD  Y3, Y4, Y4
-	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
-	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBD  Y3, Y4, Y4
-	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
-	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBD  Y3, Y4, Y4
-	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
-	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBD  Y3, Y4, Y4
-	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
-	ADDQ    $0x00000100, BX
-
-more15:
-	LEAQ 256(BX), SI
-	CMPQ SI, CX
-	JLE  strip14
-	JMP  more18
-
-strip17:
-	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBD  Y3, Y4, Y4
-	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
-	ADDQ    $0x00000040, BX
-
-more18:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
-	JLE        strip17
-	VMOVDQA    Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
-	VMOVD      X0, BX
-	VPCMPEQD   Y0, Y1, Y0
-	VMOVMSKPS  Y0, DX
-	TZCNTL     DX, DX
-	ANDQ       pursuit32_tagMask+0(AX), BX
-	SHLQ       $0x03, BX
-	MOVQ       pursuit32_width+0(AX), SI
-	XORL       DI, DI
-	SUBQ       BX, SI
-	LEAQ       -8(SI)(DX*1), SI
-	CMPQ       SI, pursuit32_width+0(AX)
-	CMOVQCC    DI, SI
-	MOVQ       SI, DX
-
-chosen3:
+chosen4:
 	// Extend the factors by the chosen atom.
 	MOVQ    pursuit32_size+0(AX), BX
 	MOVQ    pursuit32_ones+0(AX), SI
@@ -346,13 +342,13 @@ done20:
 	VPSLLD      $0x1f, Y3, Y3
 	VANDNPS     X2, X3, X4
 	VUCOMISS    pursuit32_noise+0(AX), X4
-	JLS         stopped4
+	JLS         stopped2
 	VUCOMISS    pursuit32_minPivot+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	VDIVSS      X1, X2, X4
 	VMULSS      X4, X2, X2
 	VUCOMISS    pursuit32_MinGain+0(AX), X2
-	JCS         stopped4
+	JCS         stopped2
 	MOVQ        pursuit32_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
 	MOVQ        pursuit32_step+0(AX), SI
@@ -371,9 +367,9 @@ done20:
 	INCQ        BX
 	MOVQ        BX, pursuit32_size+0(AX)
 	CMPQ        BX, pursuit32_Limit+0(AX)
-	JGE         stopped4
+	JGE         stopped2
 	VUCOMISS    pursuit32_Target+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	MOVQ        CX, BX
 	IMULQ       DX, BX
 	ADDQ        pursuit32_gram+0(AX), BX
@@ -400,7 +396,7 @@ done20:
 	MOVQ        DX, AX
 	JMP         step1
 
-stopped4:
+stopped2:
 	MOVQ  other+8(FP), AX
 	MOVQ  $0x00000000, other+8(FP)
 	TESTQ AX, AX
@@ -416,7 +412,7 @@ TEXT ·omp64(SB), NOSPLIT, $0-16
 
 step1:
 	CMPQ pursuit64_size+0(AX), $0x00
-	JEQ  first2
+	JEQ  first3
 
 	// Orthogonalise the last atom, update the correlations and find the best.
 	MOVQ         pursuit64_size+0(AX), DX
@@ -435,15 +431,13 @@ step1:
 	MOVQ         pursuit64_step+0(AX), R8
 	VBROADCASTSD (R8)(DX*8), Y0
 	MOVQ         pursuit64_c+0(AX), R8
-	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
+	VBROADCASTSD pursuit64_signs+0(AX), Y1
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPSLLQ       $0x3f, Y3, Y3
-	VPOR         Y3, Y1, Y1
-	VPXOR        Y2, Y1, Y1
-	VPADDQ       Y2, Y2, Y3
+	VPOR         Y1, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPADDQ       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
 	XORL         R9, R9
@@ -492,58 +486,58 @@ done9:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PD Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y1, Y13, Y13
+	VPAND        Y2, Y13, Y13
 	VPSUBQ       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VMAXPD       Y5, Y13, Y13
-	VPSUBQ       Y3, Y2, Y2
-	VMAXPD       Y13, Y2, Y2
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y13, Y3, Y3
 	VMOVUPS      Y7, 64(BX)(R9*1)
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PD Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(BX)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PD Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
-	VPSUBQ       Y3, Y2, Y2
-	VMAXPD       Y5, Y2, Y2
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
 	VMOVUPS      Y9, 128(BX)(R9*1)
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PD Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(BX)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PD Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
-	VPSUBQ       Y3, Y2, Y2
-	VMAXPD       Y5, Y2, Y2
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
 	VMOVUPS      Y11, 192(BX)(R9*1)
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PD Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(BX)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PD Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y1, Y6, Y6
+	VPAND        Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
-	VPSUBQ       Y3, Y2, Y2
-	VMAXPD       Y5, Y2, Y2
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
 	ADDQ         $0x00000100, R9
 
 more6:
@@ -575,22 +569,121 @@ done13:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PD Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y1, Y7, Y7
+	VPAND        Y2, Y7, Y7
 	VPSUBQ       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y1, Y5, Y5
+	VPAND        Y2, Y5, Y5
 	VMAXPD       Y5, Y7, Y7
-	VPSUBQ       Y3, Y2, Y2
-	VMAXPD       Y7, Y2, Y2
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y7, Y3, Y3
 	ADDQ         $0x00000040, R9
 
 more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, CX
 	JLE        strip10
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVD      X0, BX
+	VPCMPEQQ   Y0, Y3, Y0
+	VMOVMSKPD  Y0, DX
+	TZCNTL     DX, DX
+	ANDQ       pursuit64_tagMask+0(AX), BX
+	SHLQ       $0x02, BX
+	MOVQ       pursuit64_width+0(AX), SI
+	XORL       DI, DI
+	SUBQ       BX, SI
+	LEAQ       -4(SI)(DX*1), SI
+	CMPQ       SI, pursuit64_width+0(AX)
+	CMOVQCC    DI, SI
+	MOVQ       SI, DX
+	JMP        chosen4
+
+first3:
+	// Find the largest correlation.
+	MOVQ         pursuit64_c+0(AX), DX
+	VBROADCASTSD pursuit64_signs+0(AX), Y0
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDQ       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more15
+
+strip14:
+	CMPQ       CX, $0x00001000
+	JLT        short16
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short16:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more15:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip14
+	JMP  more18
+
+strip17:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more18:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
@@ -609,109 +702,8 @@ more11:
 	CMPQ       SI, pursuit64_width+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
-	JMP        chosen3
 
-first2:
-	// Find the largest correlation.
-	MOVQ         pursuit64_c+0(AX), DX
-	VBROADCASTSD pursuit64_tagMask+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VPSLLQ       $0x3f, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VPXOR        Y1, Y0, Y0
-	VPADDQ       Y1, Y1, Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	XORL         BX, BX
-	JMP          more15
-
-strip14:
-	CMPQ       CX, $0x00001000
-	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
-
-short16:
-	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBQ  Y3, Y4, Y4
-	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
-	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBQ  Y3, Y4, Y4
-	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
-	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBQ  Y3, Y4, Y4
-	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
-	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBQ  Y3, Y4, Y4
-	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
-	ADDQ    $0x00000100, BX
-
-more15:
-	LEAQ 256(BX), SI
-	CMPQ SI, CX
-	JLE  strip14
-	JMP  more18
-
-strip17:
-	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
-	VPSUBQ  Y3, Y4, Y4
-	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
-	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
-	ADDQ    $0x00000040, BX
-
-more18:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
-	JLE        strip17
-	VMOVDQA    Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y2
-	VMAXPD     Y2, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y2
-	VMAXPD     Y2, Y0, Y0
-	VMOVD      X0, BX
-	VPCMPEQQ   Y0, Y1, Y0
-	VMOVMSKPD  Y0, DX
-	TZCNTL     DX, DX
-	ANDQ       pursuit64_tagMask+0(AX), BX
-	SHLQ       $0x02, BX
-	MOVQ       pursuit64_width+0(AX), SI
-	XORL       DI, DI
-	SUBQ       BX, SI
-	LEAQ       -4(SI)(DX*1), SI
-	CMPQ       SI, pursuit64_width+0(AX)
-	CMOVQCC    DI, SI
-	MOVQ       SI, DX
-
-chosen3:
+chosen4:
 	// Extend the factors by the chosen atom.
 	MOVQ    pursuit64_size+0(AX), BX
 	MOVQ    pursuit64_ones+0(AX), SI
@@ -745,13 +737,13 @@ done20:
 	VPSLLQ      $0x3f, Y3, Y3
 	VANDNPS     X2, X3, X4
 	VUCOMISD    pursuit64_noise+0(AX), X4
-	JLS         stopped4
+	JLS         stopped2
 	VUCOMISD    pursuit64_minPivot+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	VDIVSD      X1, X2, X4
 	VMULSD      X4, X2, X2
 	VUCOMISD    pursuit64_MinGain+0(AX), X2
-	JCS         stopped4
+	JCS         stopped2
 	MOVQ        pursuit64_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
 	MOVQ        pursuit64_step+0(AX), SI
@@ -770,9 +762,9 @@ done20:
 	INCQ        BX
 	MOVQ        BX, pursuit64_size+0(AX)
 	CMPQ        BX, pursuit64_Limit+0(AX)
-	JGE         stopped4
+	JGE         stopped2
 	VUCOMISD    pursuit64_Target+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	MOVQ        CX, BX
 	IMULQ       DX, BX
 	ADDQ        pursuit64_gram+0(AX), BX
@@ -799,7 +791,7 @@ done20:
 	MOVQ        DX, AX
 	JMP         step1
 
-stopped4:
+stopped2:
 	MOVQ  other+8(FP), AX
 	MOVQ  $0x00000000, other+8(FP)
 	TESTQ AX, AX
@@ -809,13 +801,13 @@ stopped4:
 
 // func ormp32(p *byte, other *byte)
 // Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
-TEXT ·ormp32(SB), NOSPLIT, $192-16
+TEXT ·ormp32(SB), NOSPLIT, $224-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x04, pursuit32_width+0(AX), CX
 
 step1:
 	CMPQ pursuit32_size+0(AX), $0x00
-	JEQ  first2
+	JEQ  first3
 
 	// Orthogonalise the last atom, update the correlations and find the best.
 	MOVQ         pursuit32_size+0(AX), DX
@@ -1092,20 +1084,18 @@ more11:
 	CMPQ       SI, pursuit32_width+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
-	JMP        chosen3
+	JMP        chosen4
 
-first2:
+first3:
 	// Find the largest correlation.
 	MOVQ         pursuit32_c+0(AX), DX
-	VBROADCASTSS pursuit32_tagMask+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y1, Y1
+	VBROADCASTSS pursuit32_signs+0(AX), Y0
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPSLLD       $0x1f, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VPXOR        Y1, Y0, Y0
-	VPADDD       Y1, Y1, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDD       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
@@ -1121,37 +1111,37 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
 	ADDQ    $0x00000100, BX
 
 more15:
@@ -1162,28 +1152,28 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
-	VPSUBD  Y2, Y1, Y1
-	VPMAXSD Y4, Y1, Y1
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
 	ADDQ    $0x00000040, BX
 
 more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
 	JLE        strip17
-	VMOVDQA    Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y2
-	VPMAXSD    Y2, Y0, Y0
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
 	VMOVD      X0, BX
-	VPCMPEQD   Y0, Y1, Y0
+	VPCMPEQD   Y0, Y2, Y0
 	VMOVMSKPS  Y0, DX
 	TZCNTL     DX, DX
 	ANDQ       pursuit32_tagMask+0(AX), BX
@@ -1196,7 +1186,7 @@ more18:
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
-chosen3:
+chosen4:
 	// Extend the factors by the chosen atom.
 	MOVQ    pursuit32_size+0(AX), BX
 	MOVQ    pursuit32_ones+0(AX), SI
@@ -1230,13 +1220,13 @@ done20:
 	VPSLLD      $0x1f, Y3, Y3
 	VANDNPS     X2, X3, X4
 	VUCOMISS    pursuit32_noise+0(AX), X4
-	JLS         stopped4
+	JLS         stopped2
 	VUCOMISS    pursuit32_minPivot+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	VDIVSS      X1, X2, X4
 	VMULSS      X4, X2, X2
 	VUCOMISS    pursuit32_MinGain+0(AX), X2
-	JCS         stopped4
+	JCS         stopped2
 	MOVQ        pursuit32_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
 	MOVQ        pursuit32_step+0(AX), SI
@@ -1255,9 +1245,9 @@ done20:
 	INCQ        BX
 	MOVQ        BX, pursuit32_size+0(AX)
 	CMPQ        BX, pursuit32_Limit+0(AX)
-	JGE         stopped4
+	JGE         stopped2
 	VUCOMISS    pursuit32_Target+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	MOVQ        CX, BX
 	IMULQ       DX, BX
 	ADDQ        pursuit32_gram+0(AX), BX
@@ -1284,7 +1274,7 @@ done20:
 	MOVQ        DX, AX
 	JMP         step1
 
-stopped4:
+stopped2:
 	MOVQ  other+8(FP), AX
 	MOVQ  $0x00000000, other+8(FP)
 	TESTQ AX, AX
@@ -1294,13 +1284,13 @@ stopped4:
 
 // func ormp64(p *byte, other *byte)
 // Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
-TEXT ·ormp64(SB), NOSPLIT, $192-16
+TEXT ·ormp64(SB), NOSPLIT, $224-16
 	MOVQ   p+0(FP), AX
 	IMUL3Q $0x08, pursuit64_width+0(AX), CX
 
 step1:
 	CMPQ pursuit64_size+0(AX), $0x00
-	JEQ  first2
+	JEQ  first3
 
 	// Orthogonalise the last atom, update the correlations and find the best.
 	MOVQ         pursuit64_size+0(AX), DX
@@ -1575,20 +1565,18 @@ more11:
 	CMPQ       SI, pursuit64_width+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
-	JMP        chosen3
+	JMP        chosen4
 
-first2:
+first3:
 	// Find the largest correlation.
 	MOVQ         pursuit64_c+0(AX), DX
-	VBROADCASTSD pursuit64_tagMask+0(AX), Y0
-	VXORPS       Y1, Y1, Y1
-	VPCMPEQD     Y1, Y1, Y1
+	VBROADCASTSD pursuit64_signs+0(AX), Y0
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPSLLQ       $0x3f, Y2, Y2
-	VPOR         Y2, Y0, Y0
-	VPXOR        Y1, Y0, Y0
-	VPADDQ       Y1, Y1, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDQ       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
 	XORL         BX, BX
@@ -1604,37 +1592,37 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
 	ADDQ    $0x00000100, BX
 
 more15:
@@ -1645,26 +1633,26 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y0, Y4, Y4
+	VPAND   Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y0, Y5, Y5
+	VPAND   Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
-	VPSUBQ  Y2, Y1, Y1
-	VMAXPD  Y4, Y1, Y1
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
 	ADDQ    $0x00000040, BX
 
 more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, CX
 	JLE        strip17
-	VMOVDQA    Y1, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y2
-	VMAXPD     Y2, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y2
-	VMAXPD     Y2, Y0, Y0
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
 	VMOVD      X0, BX
-	VPCMPEQQ   Y0, Y1, Y0
+	VPCMPEQQ   Y0, Y2, Y0
 	VMOVMSKPD  Y0, DX
 	TZCNTL     DX, DX
 	ANDQ       pursuit64_tagMask+0(AX), BX
@@ -1677,7 +1665,7 @@ more18:
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
-chosen3:
+chosen4:
 	// Extend the factors by the chosen atom.
 	MOVQ    pursuit64_size+0(AX), BX
 	MOVQ    pursuit64_ones+0(AX), SI
@@ -1711,13 +1699,13 @@ done20:
 	VPSLLQ      $0x3f, Y3, Y3
 	VANDNPS     X2, X3, X4
 	VUCOMISD    pursuit64_noise+0(AX), X4
-	JLS         stopped4
+	JLS         stopped2
 	VUCOMISD    pursuit64_minPivot+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	VDIVSD      X1, X2, X4
 	VMULSD      X4, X2, X2
 	VUCOMISD    pursuit64_MinGain+0(AX), X2
-	JCS         stopped4
+	JCS         stopped2
 	MOVQ        pursuit64_index+0(AX), SI
 	MOVL        DX, (SI)(BX*4)
 	MOVQ        pursuit64_step+0(AX), SI
@@ -1736,9 +1724,9 @@ done20:
 	INCQ        BX
 	MOVQ        BX, pursuit64_size+0(AX)
 	CMPQ        BX, pursuit64_Limit+0(AX)
-	JGE         stopped4
+	JGE         stopped2
 	VUCOMISD    pursuit64_Target+0(AX), X1
-	JLS         stopped4
+	JLS         stopped2
 	MOVQ        CX, BX
 	IMULQ       DX, BX
 	ADDQ        pursuit64_gram+0(AX), BX
@@ -1765,11 +1753,1417 @@ done20:
 	MOVQ        DX, AX
 	JMP         step1
 
-stopped4:
+stopped2:
 	MOVQ  other+8(FP), AX
 	MOVQ  $0x00000000, other+8(FP)
 	TESTQ AX, AX
 	JNE   step1
+	VZEROUPPER
+	RET
+
+// func chooseOMP32(p *byte, row []float32) int
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·chooseOMP32(SB), NOSPLIT, $0-40
+	MOVQ   p+0(FP), AX
+	IMUL3Q $0x04, pursuit32_width+0(AX), CX
+	CMPQ   pursuit32_size+0(AX), $0x00
+	JEQ    first1
+
+	// Orthogonalise the last atom, update the correlations and find the best.
+	MOVQ         pursuit32_size+0(AX), DX
+	DECQ         DX
+	MOVQ         row_base+8(FP), BX
+	MOVQ         CX, SI
+	IMULQ        DX, SI
+	ADDQ         pursuit32_rows+0(AX), SI
+	IMUL3Q       $0x04, pursuit32_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         pursuit32_lower+0(AX), DI
+	MOVQ         pursuit32_step+0(AX), R8
+	VBROADCASTSS (R8)(DX*4), Y0
+	MOVQ         pursuit32_c+0(AX), R8
+	VBROADCASTSS pursuit32_signs+0(AX), Y1
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPOR         Y1, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPADDD       Y3, Y3, Y1
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	XORL         R9, R9
+	JMP          more4
+
+strip3:
+	VMOVUPS    (BX)(R9*1), Y5
+	VMOVUPS    32(BX)(R9*1), Y6
+	VMOVUPS    64(BX)(R9*1), Y7
+	VMOVUPS    96(BX)(R9*1), Y8
+	VMOVUPS    128(BX)(R9*1), Y9
+	VMOVUPS    160(BX)(R9*1), Y10
+	VMOVUPS    192(BX)(R9*1), Y11
+	VMOVUPS    224(BX)(R9*1), Y12
+	CMPQ       CX, $0x00001000
+	JLT        short5
+	PREFETCHT0 2048(BX)(R9*1)
+	PREFETCHT0 2112(BX)(R9*1)
+	PREFETCHT0 2176(BX)(R9*1)
+	PREFETCHT0 2240(BX)(R9*1)
+
+short5:
+	MOVQ pursuit32_rows+0(AX), R10
+	ADDQ R9, R10
+	XORL R11, R11
+	CMPQ R11, DX
+	JGE  done7
+
+next6:
+	VBROADCASTSS (DI)(R11*4), Y13
+	VFNMADD231PS (R10), Y13, Y5
+	VFNMADD231PS 32(R10), Y13, Y6
+	VFNMADD231PS 64(R10), Y13, Y7
+	VFNMADD231PS 96(R10), Y13, Y8
+	VFNMADD231PS 128(R10), Y13, Y9
+	VFNMADD231PS 160(R10), Y13, Y10
+	VFNMADD231PS 192(R10), Y13, Y11
+	VFNMADD231PS 224(R10), Y13, Y12
+	ADDQ         CX, R10
+	INCQ         R11
+	CMPQ         R11, DX
+	JLT          next6
+
+done7:
+	VMOVUPS      Y5, (SI)(R9*1)
+	VMOVUPS      (R8)(R9*1), Y13
+	VFNMADD231PS Y5, Y0, Y13
+	VMOVUPS      Y13, (R8)(R9*1)
+	VPAND        Y2, Y13, Y13
+	VPSUBD       Y4, Y13, Y13
+	VMOVUPS      Y6, 32(SI)(R9*1)
+	VMOVUPS      32(R8)(R9*1), Y5
+	VFNMADD231PS Y6, Y0, Y5
+	VMOVUPS      Y5, 32(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPMAXSD      Y5, Y13, Y13
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y13, Y3, Y3
+	VMOVUPS      Y7, 64(SI)(R9*1)
+	VMOVUPS      64(R8)(R9*1), Y5
+	VFNMADD231PS Y7, Y0, Y5
+	VMOVUPS      Y5, 64(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMOVUPS      Y8, 96(SI)(R9*1)
+	VMOVUPS      96(R8)(R9*1), Y6
+	VFNMADD231PS Y8, Y0, Y6
+	VMOVUPS      Y6, 96(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VPMAXSD      Y6, Y5, Y5
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
+	VMOVUPS      Y9, 128(SI)(R9*1)
+	VMOVUPS      128(R8)(R9*1), Y5
+	VFNMADD231PS Y9, Y0, Y5
+	VMOVUPS      Y5, 128(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMOVUPS      Y10, 160(SI)(R9*1)
+	VMOVUPS      160(R8)(R9*1), Y6
+	VFNMADD231PS Y10, Y0, Y6
+	VMOVUPS      Y6, 160(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VPMAXSD      Y6, Y5, Y5
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
+	VMOVUPS      Y11, 192(SI)(R9*1)
+	VMOVUPS      192(R8)(R9*1), Y5
+	VFNMADD231PS Y11, Y0, Y5
+	VMOVUPS      Y5, 192(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VMOVUPS      Y12, 224(SI)(R9*1)
+	VMOVUPS      224(R8)(R9*1), Y6
+	VFNMADD231PS Y12, Y0, Y6
+	VMOVUPS      Y6, 224(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VPMAXSD      Y6, Y5, Y5
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
+	ADDQ         $0x00000100, R9
+
+more4:
+	LEAQ 256(R9), R10
+	CMPQ R10, CX
+	JLE  strip3
+	JMP  more9
+
+strip8:
+	VMOVUPS (BX)(R9*1), Y5
+	VMOVUPS 32(BX)(R9*1), Y6
+	MOVQ    pursuit32_rows+0(AX), R10
+	ADDQ    R9, R10
+	XORL    R11, R11
+	CMPQ    R11, DX
+	JGE     done11
+
+next10:
+	VBROADCASTSS (DI)(R11*4), Y7
+	VFNMADD231PS (R10), Y7, Y5
+	VFNMADD231PS 32(R10), Y7, Y6
+	ADDQ         CX, R10
+	INCQ         R11
+	CMPQ         R11, DX
+	JLT          next10
+
+done11:
+	VMOVUPS      Y5, (SI)(R9*1)
+	VMOVUPS      (R8)(R9*1), Y7
+	VFNMADD231PS Y5, Y0, Y7
+	VMOVUPS      Y7, (R8)(R9*1)
+	VPAND        Y2, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VMOVUPS      Y6, 32(SI)(R9*1)
+	VMOVUPS      32(R8)(R9*1), Y5
+	VFNMADD231PS Y6, Y0, Y5
+	VMOVUPS      Y5, 32(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPMAXSD      Y5, Y7, Y7
+	VPSUBD       Y1, Y3, Y3
+	VPMAXSD      Y7, Y3, Y3
+	ADDQ         $0x00000040, R9
+
+more9:
+	LEAQ       64(R9), R10
+	CMPQ       R10, CX
+	JLE        strip8
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQD   Y0, Y3, Y0
+	VMOVMSKPS  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit32_tagMask+0(AX), DX
+	SHLQ       $0x03, DX
+	MOVQ       pursuit32_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -8(BX)(CX*1), BX
+	CMPQ       BX, pursuit32_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+	JMP        chosen2
+
+first1:
+	// Find the largest correlation.
+	MOVQ         pursuit32_c+0(AX), DX
+	VBROADCASTSS pursuit32_signs+0(AX), Y0
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDD       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more13
+
+strip12:
+	CMPQ       CX, $0x00001000
+	JLT        short14
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short14:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more13:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip12
+	JMP  more16
+
+strip15:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more16:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip15
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQD   Y0, Y2, Y0
+	VMOVMSKPS  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit32_tagMask+0(AX), DX
+	SHLQ       $0x03, DX
+	MOVQ       pursuit32_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -8(BX)(CX*1), BX
+	CMPQ       BX, pursuit32_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+
+chosen2:
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func chooseOMP64(p *byte, row []float64) int
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·chooseOMP64(SB), NOSPLIT, $0-40
+	MOVQ   p+0(FP), AX
+	IMUL3Q $0x08, pursuit64_width+0(AX), CX
+	CMPQ   pursuit64_size+0(AX), $0x00
+	JEQ    first1
+
+	// Orthogonalise the last atom, update the correlations and find the best.
+	MOVQ         pursuit64_size+0(AX), DX
+	DECQ         DX
+	MOVQ         row_base+8(FP), BX
+	MOVQ         CX, SI
+	IMULQ        DX, SI
+	ADDQ         pursuit64_rows+0(AX), SI
+	IMUL3Q       $0x08, pursuit64_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         pursuit64_lower+0(AX), DI
+	MOVQ         pursuit64_step+0(AX), R8
+	VBROADCASTSD (R8)(DX*8), Y0
+	MOVQ         pursuit64_c+0(AX), R8
+	VBROADCASTSD pursuit64_signs+0(AX), Y1
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPOR         Y1, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPADDQ       Y3, Y3, Y1
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	XORL         R9, R9
+	JMP          more4
+
+strip3:
+	VMOVUPS    (BX)(R9*1), Y5
+	VMOVUPS    32(BX)(R9*1), Y6
+	VMOVUPS    64(BX)(R9*1), Y7
+	VMOVUPS    96(BX)(R9*1), Y8
+	VMOVUPS    128(BX)(R9*1), Y9
+	VMOVUPS    160(BX)(R9*1), Y10
+	VMOVUPS    192(BX)(R9*1), Y11
+	VMOVUPS    224(BX)(R9*1), Y12
+	CMPQ       CX, $0x00001000
+	JLT        short5
+	PREFETCHT0 2048(BX)(R9*1)
+	PREFETCHT0 2112(BX)(R9*1)
+	PREFETCHT0 2176(BX)(R9*1)
+	PREFETCHT0 2240(BX)(R9*1)
+
+short5:
+	MOVQ pursuit64_rows+0(AX), R10
+	ADDQ R9, R10
+	XORL R11, R11
+	CMPQ R11, DX
+	JGE  done7
+
+next6:
+	VBROADCASTSD (DI)(R11*8), Y13
+	VFNMADD231PD (R10), Y13, Y5
+	VFNMADD231PD 32(R10), Y13, Y6
+	VFNMADD231PD 64(R10), Y13, Y7
+	VFNMADD231PD 96(R10), Y13, Y8
+	VFNMADD231PD 128(R10), Y13, Y9
+	VFNMADD231PD 160(R10), Y13, Y10
+	VFNMADD231PD 192(R10), Y13, Y11
+	VFNMADD231PD 224(R10), Y13, Y12
+	ADDQ         CX, R10
+	INCQ         R11
+	CMPQ         R11, DX
+	JLT          next6
+
+done7:
+	VMOVUPS      Y5, (SI)(R9*1)
+	VMOVUPS      (R8)(R9*1), Y13
+	VFNMADD231PD Y5, Y0, Y13
+	VMOVUPS      Y13, (R8)(R9*1)
+	VPAND        Y2, Y13, Y13
+	VPSUBQ       Y4, Y13, Y13
+	VMOVUPS      Y6, 32(SI)(R9*1)
+	VMOVUPS      32(R8)(R9*1), Y5
+	VFNMADD231PD Y6, Y0, Y5
+	VMOVUPS      Y5, 32(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VMAXPD       Y5, Y13, Y13
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y13, Y3, Y3
+	VMOVUPS      Y7, 64(SI)(R9*1)
+	VMOVUPS      64(R8)(R9*1), Y5
+	VFNMADD231PD Y7, Y0, Y5
+	VMOVUPS      Y5, 64(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMOVUPS      Y8, 96(SI)(R9*1)
+	VMOVUPS      96(R8)(R9*1), Y6
+	VFNMADD231PD Y8, Y0, Y6
+	VMOVUPS      Y6, 96(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VMAXPD       Y6, Y5, Y5
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
+	VMOVUPS      Y9, 128(SI)(R9*1)
+	VMOVUPS      128(R8)(R9*1), Y5
+	VFNMADD231PD Y9, Y0, Y5
+	VMOVUPS      Y5, 128(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMOVUPS      Y10, 160(SI)(R9*1)
+	VMOVUPS      160(R8)(R9*1), Y6
+	VFNMADD231PD Y10, Y0, Y6
+	VMOVUPS      Y6, 160(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VMAXPD       Y6, Y5, Y5
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
+	VMOVUPS      Y11, 192(SI)(R9*1)
+	VMOVUPS      192(R8)(R9*1), Y5
+	VFNMADD231PD Y11, Y0, Y5
+	VMOVUPS      Y5, 192(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VPSUBQ       Y4, Y5, Y5
+	VMOVUPS      Y12, 224(SI)(R9*1)
+	VMOVUPS      224(R8)(R9*1), Y6
+	VFNMADD231PD Y12, Y0, Y6
+	VMOVUPS      Y6, 224(R8)(R9*1)
+	VPAND        Y2, Y6, Y6
+	VMAXPD       Y6, Y5, Y5
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y5, Y3, Y3
+	ADDQ         $0x00000100, R9
+
+more4:
+	LEAQ 256(R9), R10
+	CMPQ R10, CX
+	JLE  strip3
+	JMP  more9
+
+strip8:
+	VMOVUPS (BX)(R9*1), Y5
+	VMOVUPS 32(BX)(R9*1), Y6
+	MOVQ    pursuit64_rows+0(AX), R10
+	ADDQ    R9, R10
+	XORL    R11, R11
+	CMPQ    R11, DX
+	JGE     done11
+
+next10:
+	VBROADCASTSD (DI)(R11*8), Y7
+	VFNMADD231PD (R10), Y7, Y5
+	VFNMADD231PD 32(R10), Y7, Y6
+	ADDQ         CX, R10
+	INCQ         R11
+	CMPQ         R11, DX
+	JLT          next10
+
+done11:
+	VMOVUPS      Y5, (SI)(R9*1)
+	VMOVUPS      (R8)(R9*1), Y7
+	VFNMADD231PD Y5, Y0, Y7
+	VMOVUPS      Y7, (R8)(R9*1)
+	VPAND        Y2, Y7, Y7
+	VPSUBQ       Y4, Y7, Y7
+	VMOVUPS      Y6, 32(SI)(R9*1)
+	VMOVUPS      32(R8)(R9*1), Y5
+	VFNMADD231PD Y6, Y0, Y5
+	VMOVUPS      Y5, 32(R8)(R9*1)
+	VPAND        Y2, Y5, Y5
+	VMAXPD       Y5, Y7, Y7
+	VPSUBQ       Y1, Y3, Y3
+	VMAXPD       Y7, Y3, Y3
+	ADDQ         $0x00000040, R9
+
+more9:
+	LEAQ       64(R9), R10
+	CMPQ       R10, CX
+	JLE        strip8
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQQ   Y0, Y3, Y0
+	VMOVMSKPD  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit64_tagMask+0(AX), DX
+	SHLQ       $0x02, DX
+	MOVQ       pursuit64_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -4(BX)(CX*1), BX
+	CMPQ       BX, pursuit64_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+	JMP        chosen2
+
+first1:
+	// Find the largest correlation.
+	MOVQ         pursuit64_c+0(AX), DX
+	VBROADCASTSD pursuit64_signs+0(AX), Y0
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDQ       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more13
+
+strip12:
+	CMPQ       CX, $0x00001000
+	JLT        short14
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short14:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more13:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip12
+	JMP  more16
+
+strip15:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more16:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip15
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQQ   Y0, Y2, Y0
+	VMOVMSKPD  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit64_tagMask+0(AX), DX
+	SHLQ       $0x02, DX
+	MOVQ       pursuit64_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -4(BX)(CX*1), BX
+	CMPQ       BX, pursuit64_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+
+chosen2:
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func chooseORMP32(p *byte, row []float32) int
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·chooseORMP32(SB), NOSPLIT, $224-40
+	MOVQ   p+0(FP), AX
+	IMUL3Q $0x04, pursuit32_width+0(AX), CX
+	CMPQ   pursuit32_size+0(AX), $0x00
+	JEQ    first1
+
+	// Orthogonalise the last atom, update the correlations and find the best.
+	MOVQ         pursuit32_size+0(AX), DX
+	DECQ         DX
+	MOVQ         row_base+8(FP), BX
+	MOVQ         CX, SI
+	IMULQ        DX, SI
+	ADDQ         pursuit32_rows+0(AX), SI
+	IMUL3Q       $0x04, pursuit32_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         pursuit32_lower+0(AX), DI
+	MOVQ         pursuit32_step+0(AX), R8
+	VBROADCASTSS (R8)(DX*4), Y0
+	MOVQ         pursuit32_c+0(AX), R8
+	LEAQ         31(SP), R9
+	ANDQ         $-32, R9
+	MOVQ         pursuit32_inverse+0(AX), R10
+	VBROADCASTSS (R10)(DX*4), Y1
+	VBROADCASTSS pursuit32_minPivot+0(AX), Y2
+	VMOVUPS      Y2, (R9)
+	VBROADCASTSS pursuit32_noise+0(AX), Y2
+	VMULPS       Y2, Y2, Y2
+	VMOVUPS      Y2, 32(R9)
+	VBROADCASTSS pursuit32_signs+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, 64(R9)
+	MOVQ         pursuit32_distance+0(AX), R10
+	MOVQ         pursuit32_distance+0(AX), R11
+	TESTQ        DX, DX
+	CMOVQEQ      pursuit32_ones+0(AX), R10
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPXOR        Y3, Y2, Y2
+	VPADDD       Y3, Y3, Y4
+	VMOVUPS      Y2, 96(R9)
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VMOVUPS      Y2, 128(R9)
+	VMOVUPS      Y4, 160(R9)
+	XORL         R12, R12
+	JMP          more4
+
+strip3:
+	VMOVUPS    (BX)(R12*1), Y2
+	VMOVUPS    32(BX)(R12*1), Y4
+	VMOVUPS    64(BX)(R12*1), Y5
+	VMOVUPS    96(BX)(R12*1), Y6
+	VMOVUPS    128(BX)(R12*1), Y7
+	VMOVUPS    160(BX)(R12*1), Y8
+	VMOVUPS    192(BX)(R12*1), Y9
+	VMOVUPS    224(BX)(R12*1), Y10
+	CMPQ       CX, $0x00001000
+	JLT        short5
+	PREFETCHT0 2048(BX)(R12*1)
+	PREFETCHT0 2112(BX)(R12*1)
+	PREFETCHT0 2176(BX)(R12*1)
+	PREFETCHT0 2240(BX)(R12*1)
+
+short5:
+	MOVQ pursuit32_rows+0(AX), R13
+	ADDQ R12, R13
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done7
+
+next6:
+	VBROADCASTSS (DI)(R14*4), Y11
+	VFNMADD231PS (R13), Y11, Y2
+	VFNMADD231PS 32(R13), Y11, Y4
+	VFNMADD231PS 64(R13), Y11, Y5
+	VFNMADD231PS 96(R13), Y11, Y6
+	VFNMADD231PS 128(R13), Y11, Y7
+	VFNMADD231PS 160(R13), Y11, Y8
+	VFNMADD231PS 192(R13), Y11, Y9
+	VFNMADD231PS 224(R13), Y11, Y10
+	ADDQ         CX, R13
+	INCQ         R14
+	CMPQ         R14, DX
+	JLT          next6
+
+done7:
+	VMOVUPS      Y2, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y11
+	VFNMADD231PS Y2, Y0, Y11
+	VMOVUPS      Y11, (R8)(R12*1)
+	VMULPS       Y2, Y2, Y2
+	VFNMADD213PS (R10)(R12*1), Y1, Y2
+	VMOVUPS      Y2, (R11)(R12*1)
+	VANDPS       64(R9), Y11, Y12
+	VFMSUB213PS  32(R9), Y12, Y11
+	VDIVPS       Y2, Y11, Y11
+	VCMPPS       $0x1e, (R9), Y2, Y2
+	VANDPS       Y2, Y11, Y11
+	VPAND        96(R9), Y11, Y11
+	VPSUBD       128(R9), Y11, Y11
+	VMOVUPS      Y4, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y2
+	VFNMADD231PS Y4, Y0, Y2
+	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMULPS       Y4, Y4, Y4
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, 32(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y12
+	VFMSUB213PS  32(R9), Y12, Y2
+	VDIVPS       Y4, Y2, Y2
+	VCMPPS       $0x1e, (R9), Y4, Y4
+	VANDPS       Y4, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPMAXSD      Y2, Y11, Y11
+	VPSUBD       160(R9), Y3, Y3
+	VPMAXSD      Y11, Y3, Y3
+	VMOVUPS      Y5, 64(SI)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y2
+	VFNMADD231PS Y5, Y0, Y2
+	VMOVUPS      Y2, 64(R8)(R12*1)
+	VMULPS       Y5, Y5, Y5
+	VFNMADD213PS 64(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 64(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PS  32(R9), Y4, Y2
+	VDIVPS       Y5, Y2, Y2
+	VCMPPS       $0x1e, (R9), Y5, Y5
+	VANDPS       Y5, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBD       128(R9), Y2, Y2
+	VMOVUPS      Y6, 96(SI)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y4
+	VFNMADD231PS Y6, Y0, Y4
+	VMOVUPS      Y4, 96(R8)(R12*1)
+	VMULPS       Y6, Y6, Y6
+	VFNMADD213PS 96(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 96(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PS  32(R9), Y5, Y4
+	VDIVPS       Y6, Y4, Y4
+	VCMPPS       $0x1e, (R9), Y6, Y6
+	VANDPS       Y6, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VPMAXSD      Y4, Y2, Y2
+	VPSUBD       160(R9), Y3, Y3
+	VPMAXSD      Y2, Y3, Y3
+	VMOVUPS      Y7, 128(SI)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y2
+	VFNMADD231PS Y7, Y0, Y2
+	VMOVUPS      Y2, 128(R8)(R12*1)
+	VMULPS       Y7, Y7, Y7
+	VFNMADD213PS 128(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 128(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PS  32(R9), Y4, Y2
+	VDIVPS       Y7, Y2, Y2
+	VCMPPS       $0x1e, (R9), Y7, Y7
+	VANDPS       Y7, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBD       128(R9), Y2, Y2
+	VMOVUPS      Y8, 160(SI)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y4
+	VFNMADD231PS Y8, Y0, Y4
+	VMOVUPS      Y4, 160(R8)(R12*1)
+	VMULPS       Y8, Y8, Y8
+	VFNMADD213PS 160(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 160(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PS  32(R9), Y5, Y4
+	VDIVPS       Y8, Y4, Y4
+	VCMPPS       $0x1e, (R9), Y8, Y8
+	VANDPS       Y8, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VPMAXSD      Y4, Y2, Y2
+	VPSUBD       160(R9), Y3, Y3
+	VPMAXSD      Y2, Y3, Y3
+	VMOVUPS      Y9, 192(SI)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y2
+	VFNMADD231PS Y9, Y0, Y2
+	VMOVUPS      Y2, 192(R8)(R12*1)
+	VMULPS       Y9, Y9, Y9
+	VFNMADD213PS 192(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 192(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PS  32(R9), Y4, Y2
+	VDIVPS       Y9, Y2, Y2
+	VCMPPS       $0x1e, (R9), Y9, Y9
+	VANDPS       Y9, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBD       128(R9), Y2, Y2
+	VMOVUPS      Y10, 224(SI)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y4
+	VFNMADD231PS Y10, Y0, Y4
+	VMOVUPS      Y4, 224(R8)(R12*1)
+	VMULPS       Y10, Y10, Y10
+	VFNMADD213PS 224(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 224(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PS  32(R9), Y5, Y4
+	VDIVPS       Y10, Y4, Y4
+	VCMPPS       $0x1e, (R9), Y10, Y10
+	VANDPS       Y10, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VPMAXSD      Y4, Y2, Y2
+	VPSUBD       160(R9), Y3, Y3
+	VPMAXSD      Y2, Y3, Y3
+	ADDQ         $0x00000100, R12
+
+more4:
+	LEAQ 256(R12), R13
+	CMPQ R13, CX
+	JLE  strip3
+	JMP  more9
+
+strip8:
+	VMOVUPS (BX)(R12*1), Y2
+	VMOVUPS 32(BX)(R12*1), Y4
+	MOVQ    pursuit32_rows+0(AX), R13
+	ADDQ    R12, R13
+	XORL    R14, R14
+	CMPQ    R14, DX
+	JGE     done11
+
+next10:
+	VBROADCASTSS (DI)(R14*4), Y5
+	VFNMADD231PS (R13), Y5, Y2
+	VFNMADD231PS 32(R13), Y5, Y4
+	ADDQ         CX, R13
+	INCQ         R14
+	CMPQ         R14, DX
+	JLT          next10
+
+done11:
+	VMOVUPS      Y2, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y5
+	VFNMADD231PS Y2, Y0, Y5
+	VMOVUPS      Y5, (R8)(R12*1)
+	VMULPS       Y2, Y2, Y2
+	VFNMADD213PS (R10)(R12*1), Y1, Y2
+	VMOVUPS      Y2, (R11)(R12*1)
+	VANDPS       64(R9), Y5, Y6
+	VFMSUB213PS  32(R9), Y6, Y5
+	VDIVPS       Y2, Y5, Y5
+	VCMPPS       $0x1e, (R9), Y2, Y2
+	VANDPS       Y2, Y5, Y5
+	VPAND        96(R9), Y5, Y5
+	VPSUBD       128(R9), Y5, Y5
+	VMOVUPS      Y4, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y2
+	VFNMADD231PS Y4, Y0, Y2
+	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMULPS       Y4, Y4, Y4
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, 32(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y6
+	VFMSUB213PS  32(R9), Y6, Y2
+	VDIVPS       Y4, Y2, Y2
+	VCMPPS       $0x1e, (R9), Y4, Y4
+	VANDPS       Y4, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPMAXSD      Y2, Y5, Y5
+	VPSUBD       160(R9), Y3, Y3
+	VPMAXSD      Y5, Y3, Y3
+	ADDQ         $0x00000040, R12
+
+more9:
+	LEAQ       64(R12), R13
+	CMPQ       R13, CX
+	JLE        strip8
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQD   Y0, Y3, Y0
+	VMOVMSKPS  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit32_tagMask+0(AX), DX
+	SHLQ       $0x03, DX
+	MOVQ       pursuit32_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -8(BX)(CX*1), BX
+	CMPQ       BX, pursuit32_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+	JMP        chosen2
+
+first1:
+	// Find the largest correlation.
+	MOVQ         pursuit32_c+0(AX), DX
+	VBROADCASTSS pursuit32_signs+0(AX), Y0
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDD       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more13
+
+strip12:
+	CMPQ       CX, $0x00001000
+	JLT        short14
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short14:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more13:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip12
+	JMP  more16
+
+strip15:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBD  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VPMAXSD Y5, Y4, Y4
+	VPSUBD  Y0, Y2, Y2
+	VPMAXSD Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more16:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip15
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQD   Y0, Y2, Y0
+	VMOVMSKPS  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit32_tagMask+0(AX), DX
+	SHLQ       $0x03, DX
+	MOVQ       pursuit32_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -8(BX)(CX*1), BX
+	CMPQ       BX, pursuit32_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+
+chosen2:
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func chooseORMP64(p *byte, row []float64) int
+// Requires: AVX, AVX2, BMI, CMOV, FMA3, MMX+
+TEXT ·chooseORMP64(SB), NOSPLIT, $224-40
+	MOVQ   p+0(FP), AX
+	IMUL3Q $0x08, pursuit64_width+0(AX), CX
+	CMPQ   pursuit64_size+0(AX), $0x00
+	JEQ    first1
+
+	// Orthogonalise the last atom, update the correlations and find the best.
+	MOVQ         pursuit64_size+0(AX), DX
+	DECQ         DX
+	MOVQ         row_base+8(FP), BX
+	MOVQ         CX, SI
+	IMULQ        DX, SI
+	ADDQ         pursuit64_rows+0(AX), SI
+	IMUL3Q       $0x08, pursuit64_stride+0(AX), DI
+	IMULQ        DX, DI
+	ADDQ         pursuit64_lower+0(AX), DI
+	MOVQ         pursuit64_step+0(AX), R8
+	VBROADCASTSD (R8)(DX*8), Y0
+	MOVQ         pursuit64_c+0(AX), R8
+	LEAQ         31(SP), R9
+	ANDQ         $-32, R9
+	MOVQ         pursuit64_inverse+0(AX), R10
+	VBROADCASTSD (R10)(DX*8), Y1
+	VBROADCASTSD pursuit64_minPivot+0(AX), Y2
+	VMOVUPS      Y2, (R9)
+	VBROADCASTSD pursuit64_noise+0(AX), Y2
+	VMULPD       Y2, Y2, Y2
+	VMOVUPS      Y2, 32(R9)
+	VBROADCASTSD pursuit64_signs+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y2, 64(R9)
+	MOVQ         pursuit64_distance+0(AX), R10
+	MOVQ         pursuit64_distance+0(AX), R11
+	TESTQ        DX, DX
+	CMOVQEQ      pursuit64_ones+0(AX), R10
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	VPXOR        Y3, Y2, Y2
+	VPADDQ       Y3, Y3, Y4
+	VMOVUPS      Y2, 96(R9)
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VMOVUPS      Y2, 128(R9)
+	VMOVUPS      Y4, 160(R9)
+	XORL         R12, R12
+	JMP          more4
+
+strip3:
+	VMOVUPS    (BX)(R12*1), Y2
+	VMOVUPS    32(BX)(R12*1), Y4
+	VMOVUPS    64(BX)(R12*1), Y5
+	VMOVUPS    96(BX)(R12*1), Y6
+	VMOVUPS    128(BX)(R12*1), Y7
+	VMOVUPS    160(BX)(R12*1), Y8
+	VMOVUPS    192(BX)(R12*1), Y9
+	VMOVUPS    224(BX)(R12*1), Y10
+	CMPQ       CX, $0x00001000
+	JLT        short5
+	PREFETCHT0 2048(BX)(R12*1)
+	PREFETCHT0 2112(BX)(R12*1)
+	PREFETCHT0 2176(BX)(R12*1)
+	PREFETCHT0 2240(BX)(R12*1)
+
+short5:
+	MOVQ pursuit64_rows+0(AX), R13
+	ADDQ R12, R13
+	XORL R14, R14
+	CMPQ R14, DX
+	JGE  done7
+
+next6:
+	VBROADCASTSD (DI)(R14*8), Y11
+	VFNMADD231PD (R13), Y11, Y2
+	VFNMADD231PD 32(R13), Y11, Y4
+	VFNMADD231PD 64(R13), Y11, Y5
+	VFNMADD231PD 96(R13), Y11, Y6
+	VFNMADD231PD 128(R13), Y11, Y7
+	VFNMADD231PD 160(R13), Y11, Y8
+	VFNMADD231PD 192(R13), Y11, Y9
+	VFNMADD231PD 224(R13), Y11, Y10
+	ADDQ         CX, R13
+	INCQ         R14
+	CMPQ         R14, DX
+	JLT          next6
+
+done7:
+	VMOVUPS      Y2, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y11
+	VFNMADD231PD Y2, Y0, Y11
+	VMOVUPS      Y11, (R8)(R12*1)
+	VMULPD       Y2, Y2, Y2
+	VFNMADD213PD (R10)(R12*1), Y1, Y2
+	VMOVUPS      Y2, (R11)(R12*1)
+	VANDPS       64(R9), Y11, Y12
+	VFMSUB213PD  32(R9), Y12, Y11
+	VDIVPD       Y2, Y11, Y11
+	VCMPPD       $0x1e, (R9), Y2, Y2
+	VANDPS       Y2, Y11, Y11
+	VPAND        96(R9), Y11, Y11
+	VPSUBQ       128(R9), Y11, Y11
+	VMOVUPS      Y4, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y2
+	VFNMADD231PD Y4, Y0, Y2
+	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMULPD       Y4, Y4, Y4
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, 32(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y12
+	VFMSUB213PD  32(R9), Y12, Y2
+	VDIVPD       Y4, Y2, Y2
+	VCMPPD       $0x1e, (R9), Y4, Y4
+	VANDPS       Y4, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VMAXPD       Y2, Y11, Y11
+	VPSUBQ       160(R9), Y3, Y3
+	VMAXPD       Y11, Y3, Y3
+	VMOVUPS      Y5, 64(SI)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y2
+	VFNMADD231PD Y5, Y0, Y2
+	VMOVUPS      Y2, 64(R8)(R12*1)
+	VMULPD       Y5, Y5, Y5
+	VFNMADD213PD 64(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 64(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PD  32(R9), Y4, Y2
+	VDIVPD       Y5, Y2, Y2
+	VCMPPD       $0x1e, (R9), Y5, Y5
+	VANDPS       Y5, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBQ       128(R9), Y2, Y2
+	VMOVUPS      Y6, 96(SI)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y4
+	VFNMADD231PD Y6, Y0, Y4
+	VMOVUPS      Y4, 96(R8)(R12*1)
+	VMULPD       Y6, Y6, Y6
+	VFNMADD213PD 96(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 96(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PD  32(R9), Y5, Y4
+	VDIVPD       Y6, Y4, Y4
+	VCMPPD       $0x1e, (R9), Y6, Y6
+	VANDPS       Y6, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VMAXPD       Y4, Y2, Y2
+	VPSUBQ       160(R9), Y3, Y3
+	VMAXPD       Y2, Y3, Y3
+	VMOVUPS      Y7, 128(SI)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y2
+	VFNMADD231PD Y7, Y0, Y2
+	VMOVUPS      Y2, 128(R8)(R12*1)
+	VMULPD       Y7, Y7, Y7
+	VFNMADD213PD 128(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 128(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PD  32(R9), Y4, Y2
+	VDIVPD       Y7, Y2, Y2
+	VCMPPD       $0x1e, (R9), Y7, Y7
+	VANDPS       Y7, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBQ       128(R9), Y2, Y2
+	VMOVUPS      Y8, 160(SI)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y4
+	VFNMADD231PD Y8, Y0, Y4
+	VMOVUPS      Y4, 160(R8)(R12*1)
+	VMULPD       Y8, Y8, Y8
+	VFNMADD213PD 160(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 160(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PD  32(R9), Y5, Y4
+	VDIVPD       Y8, Y4, Y4
+	VCMPPD       $0x1e, (R9), Y8, Y8
+	VANDPS       Y8, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VMAXPD       Y4, Y2, Y2
+	VPSUBQ       160(R9), Y3, Y3
+	VMAXPD       Y2, Y3, Y3
+	VMOVUPS      Y9, 192(SI)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y2
+	VFNMADD231PD Y9, Y0, Y2
+	VMOVUPS      Y2, 192(R8)(R12*1)
+	VMULPD       Y9, Y9, Y9
+	VFNMADD213PD 192(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 192(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y4
+	VFMSUB213PD  32(R9), Y4, Y2
+	VDIVPD       Y9, Y2, Y2
+	VCMPPD       $0x1e, (R9), Y9, Y9
+	VANDPS       Y9, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VPSUBQ       128(R9), Y2, Y2
+	VMOVUPS      Y10, 224(SI)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y4
+	VFNMADD231PD Y10, Y0, Y4
+	VMOVUPS      Y4, 224(R8)(R12*1)
+	VMULPD       Y10, Y10, Y10
+	VFNMADD213PD 224(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 224(R11)(R12*1)
+	VANDPS       64(R9), Y4, Y5
+	VFMSUB213PD  32(R9), Y5, Y4
+	VDIVPD       Y10, Y4, Y4
+	VCMPPD       $0x1e, (R9), Y10, Y10
+	VANDPS       Y10, Y4, Y4
+	VPAND        96(R9), Y4, Y4
+	VMAXPD       Y4, Y2, Y2
+	VPSUBQ       160(R9), Y3, Y3
+	VMAXPD       Y2, Y3, Y3
+	ADDQ         $0x00000100, R12
+
+more4:
+	LEAQ 256(R12), R13
+	CMPQ R13, CX
+	JLE  strip3
+	JMP  more9
+
+strip8:
+	VMOVUPS (BX)(R12*1), Y2
+	VMOVUPS 32(BX)(R12*1), Y4
+	MOVQ    pursuit64_rows+0(AX), R13
+	ADDQ    R12, R13
+	XORL    R14, R14
+	CMPQ    R14, DX
+	JGE     done11
+
+next10:
+	VBROADCASTSD (DI)(R14*8), Y5
+	VFNMADD231PD (R13), Y5, Y2
+	VFNMADD231PD 32(R13), Y5, Y4
+	ADDQ         CX, R13
+	INCQ         R14
+	CMPQ         R14, DX
+	JLT          next10
+
+done11:
+	VMOVUPS      Y2, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y5
+	VFNMADD231PD Y2, Y0, Y5
+	VMOVUPS      Y5, (R8)(R12*1)
+	VMULPD       Y2, Y2, Y2
+	VFNMADD213PD (R10)(R12*1), Y1, Y2
+	VMOVUPS      Y2, (R11)(R12*1)
+	VANDPS       64(R9), Y5, Y6
+	VFMSUB213PD  32(R9), Y6, Y5
+	VDIVPD       Y2, Y5, Y5
+	VCMPPD       $0x1e, (R9), Y2, Y2
+	VANDPS       Y2, Y5, Y5
+	VPAND        96(R9), Y5, Y5
+	VPSUBQ       128(R9), Y5, Y5
+	VMOVUPS      Y4, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y2
+	VFNMADD231PD Y4, Y0, Y2
+	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMULPD       Y4, Y4, Y4
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, 32(R11)(R12*1)
+	VANDPS       64(R9), Y2, Y6
+	VFMSUB213PD  32(R9), Y6, Y2
+	VDIVPD       Y4, Y2, Y2
+	VCMPPD       $0x1e, (R9), Y4, Y4
+	VANDPS       Y4, Y2, Y2
+	VPAND        96(R9), Y2, Y2
+	VMAXPD       Y2, Y5, Y5
+	VPSUBQ       160(R9), Y3, Y3
+	VMAXPD       Y5, Y3, Y3
+	ADDQ         $0x00000040, R12
+
+more9:
+	LEAQ       64(R12), R13
+	CMPQ       R13, CX
+	JLE        strip8
+	VMOVDQA    Y3, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQQ   Y0, Y3, Y0
+	VMOVMSKPD  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit64_tagMask+0(AX), DX
+	SHLQ       $0x02, DX
+	MOVQ       pursuit64_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -4(BX)(CX*1), BX
+	CMPQ       BX, pursuit64_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+	JMP        chosen2
+
+first1:
+	// Find the largest correlation.
+	MOVQ         pursuit64_c+0(AX), DX
+	VBROADCASTSD pursuit64_signs+0(AX), Y0
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
+	VXORPS       Y2, Y2, Y2
+	VPCMPEQD     Y2, Y2, Y2
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y2, Y1, Y1
+	VPADDQ       Y2, Y2, Y0
+	VXORPS       Y3, Y3, Y3
+	VPCMPEQD     Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          more13
+
+strip12:
+	CMPQ       CX, $0x00001000
+	JLT        short14
+	PREFETCHT0 2048(DX)(BX*1)
+	PREFETCHT0 2112(DX)(BX*1)
+	PREFETCHT0 2176(DX)(BX*1)
+	PREFETCHT0 2240(DX)(BX*1)
+
+short14:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 64(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 96(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 128(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 160(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS 192(DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 224(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000100, BX
+
+more13:
+	LEAQ 256(BX), SI
+	CMPQ SI, CX
+	JLE  strip12
+	JMP  more16
+
+strip15:
+	VMOVUPS (DX)(BX*1), Y4
+	VPAND   Y1, Y4, Y4
+	VPSUBQ  Y3, Y4, Y4
+	VMOVUPS 32(DX)(BX*1), Y5
+	VPAND   Y1, Y5, Y5
+	VMAXPD  Y5, Y4, Y4
+	VPSUBQ  Y0, Y2, Y2
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000040, BX
+
+more16:
+	LEAQ       64(BX), SI
+	CMPQ       SI, CX
+	JLE        strip15
+	VMOVDQA    Y2, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVD      X0, DX
+	VPCMPEQQ   Y0, Y2, Y0
+	VMOVMSKPD  Y0, CX
+	TZCNTL     CX, CX
+	ANDQ       pursuit64_tagMask+0(AX), DX
+	SHLQ       $0x02, DX
+	MOVQ       pursuit64_width+0(AX), BX
+	XORL       SI, SI
+	SUBQ       DX, BX
+	LEAQ       -4(BX)(CX*1), BX
+	CMPQ       BX, pursuit64_width+0(AX)
+	CMOVQCC    SI, BX
+	MOVQ       BX, AX
+
+chosen2:
+	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 

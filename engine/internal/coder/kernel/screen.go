@@ -89,7 +89,7 @@ func (p *Pursuit[T]) findCandidates(next *Pursuit[T]) {
 	if n := len(s.found); n > mostCandidates || n == 0 || int(s.found[n-1]) >= p.width {
 		blas.Residual(p.c, p.c, p.gram, index, s.moved[:p.size])
 		p.rebase()
-		s.found = append(s.found[:0], int32(Descend(p.c, p.c, p.c, 0, 0))) // with no step, only a search
+		s.found = append(s.found[:0], int32(Descend(p.c, p.c, p.c, 0, 0, false))) // with no step, only a search
 	}
 	for _, k := range s.found {
 		tier[T]().fetch(p.gram[int(k)*p.width:], index)
@@ -138,7 +138,7 @@ func (p *Pursuit[T]) takeScreened(k int) bool {
 			c -= p.step[j] * q
 		}
 	}
-	return p.extend(k, c)
+	return p.extend(k, c) && p.goesOn()
 }
 
 func shortDot[T blas.Float](x, y []T) (sum T) {

@@ -12,12 +12,12 @@ func init() {
 		return
 	}
 	single = table[float32]{
-		omp32, ormp32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
-		transpose32, multiply32,
+		omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
+		transpose32, scaleEach32, inverseRoots32, multiply32,
 	}
 	double = table[float64]{
-		omp64, ormp64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
-		transpose64, multiply64,
+		omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
+		transpose64, scaleEach64, inverseRoots64, multiply64,
 	}
 	// Only the product is bound by arithmetic. Its bits are the same in either tier.
 	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
@@ -43,8 +43,8 @@ func substitute32(p *Pursuit[float32])
 func substitute64(p *Pursuit[float64])
 func advance32(p *Path[float32], base []float32, s int, scale, offsetStep, slopeStep float32) int
 func advance64(p *Path[float64], base []float64, s int, scale, offsetStep, slopeStep float64) int
-func descend32(c, row, penalty []float32, tagMask int, step, lambda float32) int
-func descend64(c, row, penalty []float64, tagMask int, step, lambda float64) int
+func descend32(c, row, penalty []float32, tagMask int, step, lambda, signs float32) int
+func descend64(c, row, penalty []float64, tagMask int, step, lambda, signs float64) int
 func rank32(ranks, index []int32)
 func quantise32(to []int16, from []float32, scale float32)
 func quantise64(to []int16, from []float64, scale float64)
@@ -57,3 +57,11 @@ func multiply32(c []float32, cStride int, a []float32, aStride, rows int, b []fl
 func multiply64(c []float64, cStride int, a []float64, aStride, rows int, b []float64, panels, depth int, add bool)
 func multiplyWide32(c []float32, cStride int, a []float32, aStride, rows int, b []float32, panels, depth int, add bool)
 func multiplyWide64(c []float64, cStride int, a []float64, aStride, rows int, b []float64, panels, depth int, add bool)
+func chooseOMP32(p *Pursuit[float32], row []float32) int
+func chooseOMP64(p *Pursuit[float64], row []float64) int
+func chooseORMP32(p *Pursuit[float32], row []float32) int
+func chooseORMP64(p *Pursuit[float64], row []float64) int
+func scaleEach32(to, x, scale []float32, factor float32)
+func scaleEach64(to, x, scale []float64, factor float64)
+func inverseRoots32(x []float32, least float32) float32
+func inverseRoots64(x []float64, least float64) float64
