@@ -16,7 +16,7 @@ CONCURRENT = ./engine/consensus ./engine/mesh ./engine/internal/parallel ./slurm
 # Naming them in the flags also keeps Go's cache from reusing a build against others.
 ifneq ($(PKG_CONFIG_PATH),)
 comma := ,
-LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas 2>/dev/null))
+LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas libtiff-4 2>/dev/null))
 export CGO_LDFLAGS += $(addprefix -Wl$(comma)-rpath$(comma),$(LIBRARIES))
 endif
 

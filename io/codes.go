@@ -26,6 +26,7 @@ type CodesWriter struct {
 	file                        *stream.File
 	data, indices, indptr, mean *stream.Column
 	samples, nonZeros           int64
+	places                      *placeColumns // of ordered patches
 }
 
 // CreateCodes starts a codes file, which appears at path on Commit.
@@ -85,7 +86,7 @@ func (w *CodesWriter) appendEnds(ends []int64, shift int64) {
 
 // Commit finishes the file and puts it in place.
 func (w *CodesWriter) Commit() error {
-	if err := w.file.Note(w.describe()); err != nil {
+	if err := cmp.Or(w.file.Note(w.describe()), w.places.finish(w.file, w.samples)); err != nil {
 		w.Abort()
 		return err
 	}

@@ -31,6 +31,7 @@ type ShardWriter struct {
 	offset  int64          // of the data, if not
 	written int64          // rows
 	buffer  []byte
+	places  *placeColumns // of ordered patches
 }
 
 // CreateShard starts a shard, which appears at path on Commit.
@@ -121,6 +122,10 @@ func (w *ShardWriter) Commit() error {
 	if w.written != w.options.Rows {
 		w.Abort()
 		return fmt.Errorf("a shard of %d samples was given %d", w.options.Rows, w.written)
+	}
+	if err := w.places.finish(w.file, w.written); err != nil {
+		w.Abort()
+		return err
 	}
 	return w.file.Commit()
 }

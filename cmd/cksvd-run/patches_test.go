@@ -117,7 +117,7 @@ func TestPatchesRefusals(t *testing.T) {
 		"smaller than 21":    {photo, "--size", "21", "--shards", "2"},
 		"standard deviation": {photo, "--min-std", "0.5", "--ranks", "2"},
 		"limit of 256":       {photo, "--size", "100000"},
-		"--min-std":          {photo, "--min-std", "10"},
+		"--min-std":          {photo, "--min-std", "NaN"},
 	} {
 		mustRefuse(t, append([]string{"patches", "--out", out}, args...), word)
 	}

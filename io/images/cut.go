@@ -1,69 +1,86 @@
 package images
 
-import "math"
+import (
+	"cmp"
+	"math"
+
+	"example.com/cksvd/io/images/raster"
+)
 
 // Cut says how patches are taken from an image.
 type Cut struct {
-	Size, Stride int
-	Color        bool    // three channels instead of luma
-	KeepMean     bool    // do not subtract each patch's mean
-	MinStd       float64 // leave out patches whose pixels have a smaller standard deviation
+	Size, Stride int         // the side of a square patch, and the distance between patches along every axis
+	Sides, Steps raster.Size // the same for each axis; if set, they replace Size and Stride
+	Color        bool        // all channels in one patch, instead of luma or a patch for each channel
+	KeepMean     bool        // do not subtract each patch's mean
+	KeepMissing  bool        // do not leave out patches that have cells without data
+	MinStd       float64     // leave out patches whose pixels have a smaller standard deviation
 }
 
-func (c Cut) channels() int {
-	if c.Color {
-		return 3
-	}
-	return 1
-}
+func (c Cut) sides() raster.Size { return cmp.Or(c.Sides, raster.Size{1, c.Size, c.Size}) }
 
-func (c Cut) dim() int { return c.Size * c.Size * c.channels() }
-
-// along counts the patches that fit side by side in so many pixels.
-func (c Cut) along(pixels int) int {
-	if pixels < c.Size {
-		return 0
-	}
-	return (pixels-c.Size)/c.Stride + 1
-}
-
-// take fills patch from the top left corner (x, y), and reports whether it passes the filter.
-func (c Cut) take(patch []float32, img *Image, x, y int) bool {
-	run := c.Size * img.Channels
-	for row := range c.Size {
-		copy(patch[row*run:][:run], img.Pix[((y+row)*img.Width+x)*img.Channels:])
-	}
-	if c.MinStd > 0 && deviation(patch, img.Channels) < c.MinStd {
-		return false
-	}
-	if !c.KeepMean {
-		mean := channelMean(patch, 0, 1)
-		for i, v := range patch {
-			patch[i] = float32(float64(v) - mean)
+// steps are 1 along the axes that a patch does not have, so that a stride skips no page and no signal.
+func (c Cut) steps() raster.Size {
+	sides, steps := c.sides(), cmp.Or(c.Steps, raster.Size{c.Stride, c.Stride, c.Stride})
+	if sides[0] == 1 {
+		if steps[0] = 1; sides[1] == 1 && sides[2] > 1 {
+			steps[1] = 1
 		}
 	}
-	return true
+	return steps
 }
 
-func channelMean(patch []float32, channel, channels int) float64 {
+// finish filters a patch and removes its mean, which it returns. Both go by the cells that have data.
+func (c Cut) finish(patch []float32, channels int) (mean float64, verdict verdict) {
+	mean, present := channelMean(patch, 0, 1)
+	switch {
+	case present < len(patch) && !c.KeepMissing:
+		return 0, holed
+	case c.MinStd > 0 && !(deviation(patch, channels) >= c.MinStd):
+		return 0, flat
+	case present == 0:
+		return math.NaN(), empty
+	case c.KeepMean:
+		return 0, kept
+	}
+	for i, v := range patch {
+		patch[i] = float32(float64(v) - mean)
+	}
+	return mean, kept
+}
+
+type verdict int
+
+const (
+	kept verdict = iota
+	flat
+	holed // some cell has no data
+	empty // none has
+)
+
+func channelMean(patch []float32, channel, channels int) (mean float64, present int) {
 	var sum float64
 	for i := channel; i < len(patch); i += channels {
-		sum += float64(patch[i])
+		if v := patch[i]; v == v {
+			sum, present = sum+float64(v), present+1
+		}
 	}
-	return sum / float64(len(patch)/channels)
+	return sum / float64(present), present
 }
 
 // deviation is taken about each channel's own mean, so that a patch of blue sky is flat.
 func deviation(patch []float32, channels int) float64 {
-	var squares float64
+	var squares, cells float64
 	for channel := range channels {
-		mean := channelMean(patch, channel, channels)
+		mean, present := channelMean(patch, channel, channels)
+		cells += float64(present)
 		for i := channel; i < len(patch); i += channels {
-			d := float64(patch[i]) - mean
-			squares += d * d
+			if d := float64(patch[i]) - mean; d == d {
+				squares += d * d
+			}
 		}
 	}
-	return math.Sqrt(squares / float64(len(patch)))
+	return math.Sqrt(squares / cells)
 }
 
 // keyStream is the SplitMix64 sequence, which can be read at any place without the places before it.

@@ -6,30 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
-	"example.com/cksvd/io/images/internal/shuffle"
+	"example.com/cksvd/internal/words"
+	"example.com/cksvd/io/images/raster"
 )
 
-// sortBytes is how much of the corpus a rank holds at once.
-const sortBytes = 32 << 20
-
-// PatchJob turns images into shuffled shards.
+// PatchJob turns images into shards.
 //
-// Every patch has a random key, fixed by the seed, its file's place in the list
+// Unless it is Ordered, every patch has a random key, fixed by the seed, its file's place in the list
 // and its own place in the image. The corpus is the Count patches with the
 // lowest keys, in their order: an exact uniform sample, and the same on any
 // number of threads and ranks.
 type PatchJob struct {
 	Cut
 	Inputs      []string // files, folders and globs
+	Dataset     string   // within HDF5 files; empty for /Y or the only plausible one
 	Shards      []string // the files to write, in one folder that all ranks see
 	Count       int64    // 0 for every patch
 	Compression string
 	Seed        uint64
 	Threads     int
+	// Ordered keeps all patches in order, covers every pixel, and records where each patch is from. It takes no Count or MinStd.
+	Ordered bool
 
 	Rank, Ranks int
 	Sum         func([]float64) error // adds over the ranks
@@ -47,59 +48,101 @@ type PatchCounts struct {
 	Dim        int   `json:"dim"`
 }
 
-// source is a page that this rank cuts.
-type source struct {
-	page
-	keys   keyStream
-	broken bool
-}
-
 type cutter struct {
 	PatchJob
-	sources      []source
-	used, unused atomic.Int64
+	files    []raster.File
+	patches  []float64 // that each file has
+	channels int       // of a patch
+	sources  []*source // of this rank's files
+
+	used, unused, holed atomic.Int64
+}
+
+func (c *cutter) dim() int { return c.sides().Cells() * c.channels }
+
+// Check refuses settings that no image could meet.
+func (job PatchJob) Check() error {
+	sides, steps := job.sides(), job.steps()
+	switch {
+	case min(slices.Min(sides[:]), slices.Min(steps[:])) < 1 || slices.Max(steps[:]) > math.MaxInt32:
+		return fmt.Errorf("--size and --stride must be from 1 to %d", math.MaxInt32)
+	case sides == raster.Size{1, 1, 1} && !job.KeepMean && !job.Color:
+		return errors.New("--size must be at least 2: one pixel less its mean is nothing")
+	case !(job.MinStd >= 0 && job.MinStd <= math.MaxFloat64):
+		return fmt.Errorf("--min-std must be finite and not negative, but is %g", job.MinStd)
+	case job.Ordered && (job.Count > 0 || job.MinStd > 0):
+		return errors.New("--ordered keeps every patch, so it goes with neither --count nor --min-std")
+	}
+	return checkDim(sides, 1)
+}
+
+// checkDim refuses a patch that is longer than a sample may be.
+func checkDim(s raster.Size, channels int) error {
+	const maxDim = 1 << 16
+	if float64(s[0])*float64(s[1])*float64(s[2])*float64(channels) > maxDim {
+		return fmt.Errorf("a --size of %s with %s is over %d values a patch; a square has a limit of %d pixels a side",
+			s, words.Counted(channels, "channel"), maxDim, int(math.Sqrt(float64(maxDim/channels))))
+	}
+	return nil
 }
 
 // Run must be called on all ranks. Shards of an earlier run stay until the new ones are complete.
 func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 	c := &cutter{PatchJob: job}
-	found, err := find(c.Inputs)
+	if err := c.Check(); err != nil {
+		return PatchCounts{}, err
+	}
+	c.KeepMissing = c.KeepMissing || c.Ordered
+	work, err := openWorkFolder(filepath.Dir(c.Shards[0]), c.Rank, c.Sum)
 	if err != nil {
 		return PatchCounts{}, err
 	}
-	if err := c.announce(found); err != nil {
+	defer work.close()
+	if err := c.list(); err != nil {
 		return PatchCounts{}, err
 	}
-	positions, err := c.survey(ctx, found.images)
-	if err != nil {
+	if err := c.survey(ctx); err != nil {
 		return PatchCounts{}, err
 	}
-	patches, err := c.writeShards(ctx, positions)
+	write := c.writeShuffled
+	if c.Ordered {
+		write = c.writeOrdered
+	}
+	patches, err := write(ctx, work.path)
+	if err == nil {
+		err = work.commit(c.Shards)
+	}
 	if err != nil {
 		return PatchCounts{}, cmp.Or(context.Cause(ctx), err)
 	}
-	counts := []float64{float64(c.used.Load()), float64(c.unused.Load())}
-	err = c.Sum(counts)
+	counts := []float64{float64(c.used.Load()), float64(c.unused.Load()), float64(c.holed.Load())}
+	if err = c.Sum(counts); counts[2] > 0 && c.Rank == 0 {
+		c.Warn(fmt.Sprintf("%.0f patches with cells that have no data are left out; --keep-missing keeps them for train --missing mask", counts[2]))
+	}
 	return PatchCounts{Images: int64(counts[0]), PassedOver: int64(counts[1]), Patches: patches, Dim: c.dim()}, err
 }
 
-func (c *cutter) announce(found *finder) error {
-	if c.Rank == 0 {
-		for _, problem := range found.unreadable {
+func (c *cutter) list() error {
+	found, err := raster.Find(c.Inputs)
+	if err != nil {
+		return err
+	}
+	if c.files = found.Files; c.Rank == 0 {
+		for _, problem := range found.Unreadable {
 			c.passOver(problem)
 		}
-		if found.others > 0 {
-			c.Warn("passing over what is hidden, or not named as PNG, JPEG, TIFF, BMP or WebP: " + found.describeOthers())
+		if others := found.Others(); others != "" {
+			c.Warn("passing over what is hidden, or not named as an image or an array: " + others)
 		}
 	}
-	listed := []float64{float64(len(found.images))}
+	listed := []float64{float64(len(c.files))}
 	switch err := c.Sum(listed); {
 	case err != nil:
 		return err
-	case int(listed[0]) != c.Ranks*len(found.images):
+	case int(listed[0]) != c.Ranks*len(c.files):
 		return errors.New("the ranks find different numbers of images; all of them must see the same files")
-	case len(found.images) == 0:
-		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s", c.describeInputs())
+	case len(c.files) == 0:
+		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s, and no HDF5 or .npy array", c.describeInputs())
 	}
 	return nil
 }
@@ -116,97 +159,20 @@ func (c *cutter) passOver(problem string) {
 	c.Warn("passing over " + problem)
 }
 
-// survey reads the headers of this rank's files, and counts the places for a patch on all ranks.
-func (c *cutter) survey(ctx context.Context, paths []string) (positions float64, err error) {
-	mine := make([][]page, (len(paths)-c.Rank+c.Ranks-1)/c.Ranks)
-	err = c.inParallel(ctx, "listing images", len(mine), func(_ context.Context, i int) error {
-		path := paths[c.Rank+i*c.Ranks]
-		pages, err := listPages(path)
-		if mine[i] = pages; err != nil {
-			c.passOver(fmt.Sprintf("%s: %v", path, err))
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
+// positions counts the places for a patch on all ranks.
+func (c *cutter) positions() (total float64) {
+	for _, n := range c.patches {
+		total += n
 	}
-	total := []float64{0}
-	for i, pages := range mine {
-		for _, p := range pages {
-			if min(p.height, p.width) < c.Size {
-				c.passOver(fmt.Sprintf("%s: at %d × %d it is smaller than one patch", p, p.width, p.height))
-				continue
-			}
-			total[0] += float64(c.along(p.height) * c.along(p.width))
-			c.sources = append(c.sources, source{page: p, keys: keyStream(c.Seed).branch(0).branch(c.Rank + i*c.Ranks).branch(p.number)})
-		}
-	}
-	c.used.Store(int64(len(c.sources)))
-	err = c.Sum(total)
-	return total[0], err
+	return total
 }
 
-// collect puts on the pile every patch up to a key that is high enough for Count.
-// One pass nearly always does, unless many patches are flat or in broken files.
-func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile, positions float64) error {
-	share := 1.0
-	enough := float64(c.Count) + 6*math.Sqrt(float64(c.Count)) + 32
-	if c.Count > 0 {
-		share = enough / positions
+func (c *cutter) noPatches() error {
+	switch {
+	case c.MinStd > 0 && c.positions() > 0:
+		return fmt.Errorf("%s gave no patch with a standard deviation of %g or more; --min-std takes white as 1", c.describeInputs(), c.MinStd)
+	case c.holed.Load() > 0:
+		return fmt.Errorf("%s gave no patch without a cell that has no data; --keep-missing keeps them for train --missing mask", c.describeInputs())
 	}
-	if c.MinStd > 0 {
-		share *= 2
-	}
-	for low := uint64(0); low < shuffle.Keys && (c.Count == 0 || pile.Rows() < c.Count); {
-		high := max(low+1, uint64(min(share, 1)*shuffle.Keys))
-		err := pile.Add(low, high, int64(positions*float64(high-low)/shuffle.Keys), func(dealer *shuffle.Dealer) error {
-			return c.inParallel(ctx, "cutting images", len(c.sources), func(ctx context.Context, i int) error {
-				return c.deal(ctx, &c.sources[i], low, high, dealer)
-			})
-		})
-		if err != nil {
-			return err
-		}
-		low, share = high, share*1.25*enough/float64(pile.Rows()+1)
-	}
-	return nil
-}
-
-// deal cuts the patches of one picture that have keys from low up to high.
-func (c *cutter) deal(ctx context.Context, s *source, low, high uint64, dealer *shuffle.Dealer) error {
-	if s.broken {
-		return nil
-	}
-	img, err := s.decode(c.channels())
-	if s.broken = err != nil; s.broken {
-		c.used.Add(-1)
-		c.passOver(fmt.Sprintf("%s: %v", s.page, err))
-		return nil
-	}
-	patch, across := make([]float32, c.dim()), c.along(img.Width)
-	for row := 0; row < c.along(img.Height) && ctx.Err() == nil; row++ {
-		for column := range across {
-			key := s.keys.at(row*across+column) >> 1
-			if key < low || key >= high || !c.take(patch, img, column*c.Stride, row*c.Stride) {
-				continue
-			}
-			if err := dealer.Put(key, patch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (c *cutter) inParallel(ctx context.Context, stage string, n int, work func(ctx context.Context, i int) error) error {
-	done := c.Stage(stage, int64(n))
-	group, working := errgroup.WithContext(ctx)
-	group.SetLimit(c.Threads)
-	for i := 0; i < n && working.Err() == nil; i++ {
-		group.Go(func() error {
-			defer done(1)
-			return work(working, i)
-		})
-	}
-	return cmp.Or(group.Wait(), context.Cause(ctx))
+	return fmt.Errorf("%s gave no patch: every image is unreadable or smaller than %s", c.describeInputs(), c.sides())
 }

@@ -161,7 +161,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 func TestAnInterruptedRunLeavesTheOldShards(t *testing.T) {
 	job := alone(t, PatchJob{Cut: Cut{Size: 2}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
 	dir := filepath.Dir(job.Shards[0])
-	if err := cmp.Or(os.WriteFile(job.Shards[0], []byte("old"), 0o666), os.Mkdir(filepath.Join(dir, workPrefix+"killed"), 0o777)); err != nil {
+	if err := cmp.Or(os.WriteFile(job.Shards[0], []byte("old"), 0o666), os.Mkdir(filepath.Join(dir, ".cksvd-work-1"), 0o777)); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -17,7 +17,35 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/internal/number"
 )
+
+const (
+	tagSubfileType = 254
+	tagDescription = 270
+	tagOrientation = 274
+	exifPrefix     = "Exif\x00\x00"
+)
+
+// lumaOf gives an image as one patch.
+func lumaOf(t *testing.T, path string) []float64 {
+	t.Helper()
+	img := mustRead(t, path)
+	r, err := raster.Open(path, raster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	g, w := &grid{Image: r.Info, Sides: r.Size, Steps: r.Size, Channels: 1}, new(window)
+	if err := w.load(r, g, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != img.Width*img.Height {
+		t.Fatal(len(w.pixels), err)
+	}
+	luma := make([]float64, len(w.pixels))
+	number.Cast(luma, w.pixels)
+	return luma
+}
 
 func save(t testing.TB, name string, content []byte) string {
 	t.Helper()
@@ -112,14 +140,11 @@ func TestAPhonesJPEGIsUpright(t *testing.T) {
 
 func TestEveryPageOfAStack(t *testing.T) {
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-		pages, err := listPages(save(t, "stack.tif", grayTIFF(order, nil, map[uint16]uint32{tagSubfileType: subfileThumbnail}, nil)))
-		if err != nil || len(pages) != 2 {
-			t.Fatal(pages, err)
-		}
-		for i, want := range []byte{1, 21} {
-			if img, err := pages[i].decode(1); err != nil || levels(img)[0] != want {
-				t.Errorf("%s: %v, %v", pages[i], img, err)
-			}
+		const thumbnail = 1
+		stack := save(t, "stack.tif", grayTIFF(order, nil, map[uint16]uint32{tagSubfileType: thumbnail}, nil, map[uint16]uint32{256: 2, 257: 3}))
+		rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: 2, Stride: 2, KeepMean: true}, Inputs: []string{stack}})
+		if got := slices.Sorted(slices.Values(corners(rows))); !slices.Equal(got, []int{1 * 257, 21 * 257, 31 * 257}) {
+			t.Errorf("corners %v", got)
 		}
 	}
 }
@@ -130,6 +155,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		file := grayTIFF(binary.LittleEndian, map[uint16]uint32{tagDescription: 0})
 		entry := bytes.Index(file, []byte{tagDescription % 256, tagDescription / 256})
 		binary.LittleEndian.PutUint64(file[entry+4:], uint64(len(file))<<32|uint64(len(text)))
+		file[entry+2] = 2 // text
 		return append(file, text...)
 	}
 	for want, file := range map[string][]byte{
@@ -139,10 +165,10 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"animation":          withChunk(small, "acTL", []byte{0, 0, 0, 2, 0, 0, 0, 0}),
 		"stack of 2 pages":   grayTIFF(binary.LittleEndian, nil, nil),
 		"stack of 40 images": described("ImageJ=1.54\nimages=40\n"),
-		"stack of 5 images":  described(`{"shape": [5, 2, 3], "truncated": true}`),
-		"separate planes":    grayTIFF(binary.LittleEndian, map[uint16]uint32{tagPlanar: planarSeparate, tagSamplesPerPixel: 3}),
-		"sample format":      grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 3}),
-		"BigTIFF":            []byte("II+\x00\x08\x00\x00\x00"),
+		"stack of 50 images": described(`{"shape": [50, 2, 3], "truncated": true}`),
+		"complex":            grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 6}),
+		"int8":               grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 2}),
+		"damaged":            []byte("II+\x00\x08\x00\x00\x00"),
 	} {
 		if _, err := Read(save(t, "bad.png", file)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.png") {
 			t.Errorf("got %v, want %q", err, want)
@@ -155,9 +181,11 @@ func TestLumaIgnoresAlphaAndKeeps16Bits(t *testing.T) {
 	for x, c := range []color.NRGBA64{{R: 0xffff}, {G: 0xffff, A: 9}, {B: 0xffff, A: 0xffff}, {R: 12345, G: 12345, B: 12345}} {
 		src.SetNRGBA64(x, 0, c)
 	}
-	img, err := page{path: save(t, "a.png", asPNG(t, src))}.decode(1)
-	if want := []float32{0.2126, 0.7152, 0.0722, 12345.0 / 65535}; err != nil || !slices.Equal(img.Pix, want) {
-		t.Errorf("got %v, want %v (%v)", img, want, err)
+	got := lumaOf(t, save(t, "a.png", asPNG(t, src)))
+	for i, want := range []float32{0.2126, 0.7152, 0.0722, 12345.0 / 65535} {
+		if got[i] != float64(want) {
+			t.Errorf("got %v", got)
+		}
 	}
 }
 
@@ -168,7 +196,7 @@ func TestWrittenImagesReadBack(t *testing.T) {
 			if kind >= 4 {
 				img.Alpha = []uint16{0, 0x101, 0x8080, 0xffff, 0xffff, 0xffff}
 			}
-			if name == "a.bmp" && kind >= 2 || img.Alpha != nil && img.Channels == 1 {
+			if name == "a.bmp" && kind >= 2 {
 				continue
 			}
 			white := 1<<img.Bits - 1
@@ -191,16 +219,8 @@ func TestOnePictureInManyFormats(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	luma := func(name string) []float32 {
-		pages, err := listPages(filepath.Join(strings.TrimSpace(string(dir)), "testdata", name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		img, err := pages[0].decode(1)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return img.Pix
+	luma := func(name string) []float64 {
+		return lumaOf(t, filepath.Join(strings.TrimSpace(string(dir)), "testdata", name))
 	}
 	for _, c := range []struct {
 		original, other string
@@ -213,7 +233,7 @@ func TestOnePictureInManyFormats(t *testing.T) {
 		a, b := luma(c.original), luma(c.other)
 		var difference float64
 		for i := range a {
-			difference += 255 * math.Abs(float64(a[i]-b[i])) / float64(len(a))
+			difference += 255 * math.Abs(a[i]-b[i]) / float64(len(a))
 		}
 		if difference > c.levels {
 			t.Errorf("%s is %.2f levels from %s", c.other, difference, c.original)
@@ -242,13 +262,13 @@ func FuzzRead(f *testing.F) {
 	f.Add(grayTIFF(binary.BigEndian, map[uint16]uint32{tagOrientation: 6, tagDescription: 8}, nil))
 	f.Add(withChunk(asPNG(f, image.NewGray(image.Rect(0, 0, 3, 2))), "eXIf", grayTIFF(binary.LittleEndian, nil)))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		pages, _ := listPages(save(t, "a", file))
-		for _, p := range pages {
-			if p.height*p.width > 1<<16 {
-				continue
-			}
-			if img, err := p.decode(0); err == nil && (img.Height != p.height || img.Width != p.width) {
-				t.Errorf("the header says %d × %d, and the pixels are %d × %d", p.width, p.height, img.Width, img.Height)
+		all, _ := raster.OpenAll(save(t, "a", file), raster.Options{})
+		for _, r := range all {
+			if cells := r.Size.Cells() * r.Channels; cells <= 1<<16 {
+				if err := r.Read(raster.Box{Size: r.Size}, make([]float64, cells)); err != nil && !strings.Contains(err.Error(), r.Path) {
+					t.Errorf("%v does not name the file", err)
+				}
+				r.Close()
 			}
 		}
 	})

@@ -1,130 +1,90 @@
 package images
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"strings"
 
+	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images/internal/shuffle"
-	"example.com/cksvd/io/internal/disk"
 )
 
-// workPrefix begins the name of the folder, beside the shards, that holds all unfinished work.
-const workPrefix = ".cksvd-patches-"
+// workFolder is where all ranks write the files that are to take their places in a folder together.
+type workFolder struct {
+	path   string
+	folder *staging.Folder // on rank 0
+	sum    func([]float64) error
+}
 
-// writeShards cuts, shuffles and writes, and returns the number of patches.
-func (c *cutter) writeShards(ctx context.Context, positions float64) (int64, error) {
-	if positions == 0 {
-		return 0, c.noPatches()
+// openWorkFolder is collective. It refuses a folder that another run writes to.
+func openWorkFolder(dir string, rank int, sum func([]float64) error) (w workFolder, err error) {
+	id := []float64{0}
+	if w.sum = sum; rank == 0 {
+		if w.folder, err = staging.Open(dir); err != nil {
+			return w, err
+		}
+		id[0] = float64(w.folder.ID)
 	}
-	work, err := c.makeWorkFolder()
-	if err != nil {
-		return 0, err
+	if err = sum(id); err != nil {
+		w.close()
 	}
-	defer os.RemoveAll(work)
+	w.path = staging.Work(dir, uint32(id[0]))
+	return w, err
+}
 
-	pile := &shuffle.Pile{Dir: work, Dim: c.dim(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
-	if err := c.collect(ctx, pile, positions); err != nil {
-		return 0, err
+// commit moves the files with the base names of paths into place, once every rank has written its own.
+func (w workFolder) commit(paths []string) error {
+	barrier := []float64{0}
+	if err := w.sum(barrier); err != nil {
+		return err
 	}
-	total := pile.Rows()
-	if total == 0 {
-		return 0, c.noPatches()
+	if w.folder != nil {
+		names := make([]string, len(paths))
+		for i, path := range paths {
+			names[i] = filepath.Base(path)
+		}
+		if err := w.folder.Commit(names); err != nil {
+			return err
+		}
 	}
-	if c.Count > 0 {
-		total = min(total, c.Count)
+	return w.sum(barrier)
+}
+
+func (w workFolder) close() {
+	if w.folder != nil {
+		w.folder.Close()
 	}
-	firstRow := func(shard int) int64 {
-		shards := int64(len(c.Shards))
-		return total/shards*int64(shard) + total%shards*int64(shard)/shards
-	}
+}
+
+// shareStart is where the i-th of some equal shares begins.
+func shareStart(total int64, i, shares int) int64 {
+	return total/int64(shares)*int64(i) + total%int64(shares)*int64(i)/int64(shares)
+}
+
+// writeShards has fill write the corpus's rows from first up to end, for each of this rank's shards.
+func (c *cutter) writeShards(work string, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
+	firstRow := func(shard int) int64 { return shareStart(total, shard, len(c.Shards)) }
 	var mine int64
 	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
 		mine += firstRow(i+1) - firstRow(i)
 	}
-	done := c.Stage("writing patches", mine)
+	done, stride := c.Stage("writing patches", mine), c.steps()[2]
+	if c.Ordered {
+		stride = min(stride, c.sides()[2])
+	}
 	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
-		if err := c.writeShard(ctx, pile, filepath.Join(work, filepath.Base(c.Shards[i])), firstRow(i), firstRow(i+1), done); err != nil {
-			return 0, err
+		shard, err := ckio.CreateShard(filepath.Join(work, filepath.Base(c.Shards[i])), ckio.ShardOptions{
+			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Compression: c.Compression, Threads: c.Threads,
+			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.sides(), c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
+		})
+		if err != nil {
+			return err
+		}
+		if err = fill(shard, firstRow(i), firstRow(i+1), done); err == nil {
+			err = shard.Commit()
+		}
+		if shard.Abort(); err != nil && !errors.Is(err, errBroken) {
+			return err
 		}
 	}
-	return total, c.publish(work)
-}
-
-func (c *cutter) noPatches() error {
-	if c.MinStd > 0 {
-		return fmt.Errorf("%s gave no patch with a standard deviation of %g or more, where white is 1", c.describeInputs(), c.MinStd)
-	}
-	return fmt.Errorf("%s gave no patch: every image is unreadable or smaller than %d × %d", c.describeInputs(), c.Size, c.Size)
-}
-
-// makeWorkFolder also clears away the folder of a run that was killed.
-func (c *cutter) makeWorkFolder() (string, error) {
-	dir := filepath.Dir(c.Shards[0])
-	name := []float64{0}
-	path := func() string { return filepath.Join(dir, fmt.Sprint(workPrefix, int64(name[0]))) }
-	if c.Rank == 0 {
-		entries, _ := os.ReadDir(dir) // Mkdir reports a bad folder
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), workPrefix) {
-				os.RemoveAll(filepath.Join(dir, entry.Name()))
-			}
-		}
-		name[0] = float64(rand.Uint32())
-		if err := os.Mkdir(path(), 0o777); err != nil {
-			return "", disk.Failuref("%w", err)
-		}
-	}
-	err := c.Sum(name)
-	return path(), err
-}
-
-func (c *cutter) writeShard(ctx context.Context, pile *shuffle.Pile, path string, first, end int64, done func(int64)) error {
-	shard, err := ckio.CreateShard(path, ckio.ShardOptions{
-		Rows: end - first, Dim: c.dim(), Compression: c.Compression, Threads: c.Threads,
-		Patch: ckio.PatchInfo{Shape: []int{c.Size, c.Size, c.channels()}, MeanRemoved: !c.KeepMean, Stride: c.Stride, MinStd: c.MinStd},
-	})
-	if err != nil {
-		return err
-	}
-	defer shard.Abort()
-	var written int64
-	err = pile.Drain(ctx, first, end, func(rows []float32) error {
-		n := int64(len(rows) / c.dim())
-		written += n
-		done(n)
-		return shard.WriteRows(written-n, rows)
-	})
-	if err != nil {
-		return err
-	}
-	return shard.Commit()
-}
-
-// publish moves the shards into place once every rank has written its own. The
-// old ones go first, so that the folder never holds shards of two runs.
-func (c *cutter) publish(work string) error {
-	barrier := []float64{0}
-	if err := c.Sum(barrier); err != nil {
-		return err
-	}
-	if c.Rank == 0 {
-		for _, path := range c.Shards {
-			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return disk.Failuref("%w", err)
-			}
-		}
-		for _, path := range c.Shards {
-			if err := os.Rename(filepath.Join(work, filepath.Base(path)), path); err != nil {
-				return disk.Failuref("%w", err)
-			}
-		}
-	}
-	return c.Sum(barrier)
+	return nil
 }

@@ -117,12 +117,15 @@ func npyElement(descr string) (hdf5.Element, error) {
 }
 
 // NPYHeader returns the start of a NumPy file of float64 in C order.
-func NPYHeader(shape []int64) []byte {
+func NPYHeader(shape []int64) []byte { return NPYHeaderOf(number.Float64, shape) }
+
+// NPYHeaderOf is NPYHeader for any little-endian type.
+func NPYHeaderOf(t number.Type, shape []int64) []byte {
 	var sides string
 	for _, n := range shape {
 		sides += fmt.Sprintf("%d, ", n)
 	}
-	header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%s), }", sides)
+	header := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s), }", t.Kind, t.Size, sides)
 	header += strings.Repeat(" ", 63-(10+len(header))%64) + "\n" // the data starts at a multiple of 64
 	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(header))), header...)
 }

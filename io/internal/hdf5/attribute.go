@@ -100,7 +100,7 @@ func (c *call) withStrings(texts []string, write func(kind C.hid_t, data unsafe.
 	write(kind, pointer(pointers))
 }
 
-// SetAttributes adds attributes whose values are of type string, int64 or []int64, in the order given.
+// SetAttributes adds attributes whose values are of type string, int64, []int64 or []float64, in the order given.
 func (o Object) SetAttributes(attributes ...Named) error {
 	return do(func(c *call) {
 		for _, a := range attributes {
@@ -115,6 +115,8 @@ func (o Object) SetAttributes(attributes ...Named) error {
 				write(typeID(number.Int64), unsafe.Pointer(&v))
 			case []int64:
 				write(typeID(number.Int64), pointer(v), int64(len(v)))
+			case []float64:
+				write(typeID(number.Float64), pointer(v), int64(len(v)))
 			default:
 				panic("hdf5: unsupported type of attribute " + a.Name)
 			}

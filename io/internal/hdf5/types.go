@@ -90,6 +90,12 @@ func typeID(t number.Type) C.hid_t {
 	case number.Int64:
 		return C.H5T_STD_I64LE_g
 	}
+	if id, ok := map[string]C.hid_t{
+		"int8": C.H5T_STD_I8LE_g, "int16": C.H5T_STD_I16LE_g,
+		"uint8": C.H5T_STD_U8LE_g, "uint16": C.H5T_STD_U16LE_g, "uint32": C.H5T_STD_U32LE_g, "uint64": C.H5T_STD_U64LE_g,
+	}[t.String()]; ok {
+		return id
+	}
 	panic("hdf5: no identifier for " + t.String())
 }
 

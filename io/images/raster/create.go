@@ -1,0 +1,214 @@
+package raster
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/cksvd/io/internal/number"
+)
+
+// formats gives the format that is written for each extension.
+var formats = map[string]string{
+	".tif": "tiff", ".tiff": "tiff", ".btf": "tiff", ".tf8": "tiff", ".png": "png", ".bmp": "bmp",
+	".jpg": "jpeg", ".jpeg": "jpeg", ".jpe": "jpeg", ".jfif": "jpeg", ".npy": "npy", ".h5": "hdf5", ".hdf5": "hdf5",
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// CheckName refuses the name of an output whose format cannot be told from it.
+func CheckName(path string) error {
+	if formats[extension(path)] == "" {
+		return fmt.Errorf("%s: an image's name must end in .png, .tif, .bmp or .jpg, and an array's in .npy or .h5", path)
+	}
+	return nil
+}
+
+// OutputName is an input's own name if its format can be written, and otherwise that name with an extension added.
+func OutputName(name string) string {
+	switch ext := extension(name); {
+	case formats[ext] != "":
+		return name
+	case ext == ".webp":
+		return name + ".png"
+	case slices.Contains(arrayExtensions, ext):
+		return name + ".h5"
+	}
+	return name + ".tif" // which holds anything
+}
+
+// Output says how to write a raster.
+type Output struct {
+	// White is the level that becomes white in an image of 8 or 16 bits, if the input has no white of its own or is an array.
+	// Without it, a TIFF file keeps the levels, and other images take 1, 255 or 65535, whichever holds them.
+	White float64
+	Alpha *Raster      // whose transparency to copy; without it the output is opaque
+	Warn  func(string) // is told on Commit what the output could not hold
+}
+
+// canvas is a file in the making, as the cells of an array.
+type canvas interface {
+	put(raw []byte, cell int64) error
+	commit() error
+	abort()
+}
+
+// Writer writes an output box by box.
+type Writer struct {
+	Output
+	path     string
+	like, to Info        // to is what the canvas holds
+	stored   number.Type // with its byte order
+	canvas   canvas
+	scaled   *scaledCanvas // the canvas, if levels are scaled on Commit
+	losses   []string
+
+	turn  sync.Mutex
+	tally tally
+}
+
+// Create starts an output with the shape, type, sense and pixel size of like, as far as the format of path's extension
+// has them. An image that becomes an array is written as float64, unrounded.
+func Create(path string, like Info, o Output) (*Writer, error) {
+	if err := cmp.Or(CheckName(path), like.check()); err != nil {
+		return nil, err
+	}
+	w := &Writer{Output: o, path: path, like: like, to: like}
+	w.to.Format = formats[extension(path)]
+	var err error
+	switch {
+	case w.to.IsArray():
+		err = w.startArray()
+	case w.to.Format == "tiff" && !(o.White > 0 && like.IsArray() && w.fitsPicture() == nil):
+		err = w.startTIFF()
+	default:
+		err = w.startPicture()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if w.to.Format != "tiff" && like.isOnMap() {
+		w.lose("the place on the Earth")
+	}
+	return w, nil
+}
+
+func (w *Writer) lose(what string) {
+	w.losses = append(w.losses, fmt.Sprintf("%s cannot hold %s; a .tif keeps it", w.path, what))
+}
+
+func (w *Writer) losePixelSize() {
+	if w.like.isCalibrated() {
+		w.lose(fmt.Sprintf("the pixel size of %.6g %s", w.like.Spacing[2], w.like.Unit))
+	}
+}
+
+// dropAlpha makes the canvas one without it.
+func (w *Writer) dropAlpha() {
+	if !w.to.Alpha {
+		return
+	}
+	shape, axes, at := slices.Clone(w.to.Shape), w.to.Axes, strings.IndexByte(w.to.Axes, 'C')
+	if shape[at]--; shape[at] == 1 {
+		shape, axes = slices.Delete(shape, at, at+1), axes[:at]+axes[at+1:]
+	}
+	w.to.Alpha = false
+	w.to.setAxes(shape, axes)
+}
+
+// Write stores a box of levels, by depth, row, column and channel, with NaN where there is no data.
+// Each pixel must be written once, in any order and from any goroutine.
+func (w *Writer) Write(b Box, values []float64) error {
+	var seen tally
+	alpha, err := w.readAlpha(b, &seen)
+	if err != nil {
+		return err
+	}
+	var cells []float64
+	var raw []byte
+	channels := w.to.Channels
+	err = w.to.runs(b, func(n run) error {
+		cells = slices.Grow(cells[:0], n.pixels*n.stride)[:n.pixels*n.stride]
+		for sample := n.sample; sample < min(n.sample+n.stride, channels); sample++ {
+			for i := range n.pixels {
+				cells[i*n.stride+sample-n.sample] = values[(n.pixel+i)*channels+sample]
+			}
+		}
+		w.fit(cells, n, &seen)
+		for i := 0; n.sample+n.stride > channels && i < n.pixels; i++ {
+			cells[(i+1)*n.stride-1] = alpha[n.pixel+i]
+		}
+		raw = slices.Grow(raw[:0], len(cells)*w.stored.Size)[:len(cells)*w.stored.Size]
+		number.Store(raw, cells, w.stored)
+		return w.put(raw, n.cell)
+	})
+	seen.pixels = int64(b.Size.Cells())
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	w.tally.add(seen)
+	return err
+}
+
+// put sends the pages of a stack to the places that they had in the input.
+func (w *Writer) put(raw []byte, cell int64) error {
+	if w.to.Format != "tiff" || w.to.TIFF == nil || w.to.TIFF.Order == nil {
+		return w.canvas.put(raw, cell)
+	}
+	page := w.to.cells() / int64(len(w.to.TIFF.Order))
+	return w.canvas.put(raw, int64(w.to.TIFF.Order[cell/page])*page+cell%page)
+}
+
+// readAlpha gives the box's alpha as it is stored.
+func (w *Writer) readAlpha(b Box, seen *tally) ([]float64, error) {
+	if !w.like.Alpha {
+		return nil, nil
+	}
+	alpha := slices.Repeat([]float64{1}, b.Size.Cells())
+	if w.Alpha != nil {
+		if err := w.Alpha.ReadAlpha(b, alpha); err != nil {
+			return nil, err
+		}
+	}
+	opaque, whole := w.to.opaque(), !w.to.Type.IsFloat()
+	for i, a := range alpha {
+		if a != 1 {
+			seen.transparent++
+		}
+		if alpha[i] = a * opaque; whole {
+			alpha[i] = math.Round(alpha[i])
+		}
+	}
+	return alpha, nil
+}
+
+// Commit puts the file in place, and tells Warn what it lacks.
+func (w *Writer) Commit() error {
+	defer w.Abort()
+	if want := int64(w.to.Frames) * int64(w.to.Size.Cells()); w.tally.pixels != want {
+		return fmt.Errorf("%s has %d pixels, but was given %d", w.path, want, w.tally.pixels)
+	}
+	if err := w.canvas.commit(); err != nil {
+		return err
+	}
+	for _, loss := range append(w.losses, w.describeTally()...) {
+		if w.Warn != nil {
+			w.Warn(loss)
+		}
+	}
+	return nil
+}
+
+// Abort discards the file. It does nothing after Commit, so it can be deferred.
+func (w *Writer) Abort() { w.canvas.abort() }
+
+// White is, after Commit, the given level that the output's white stands for. It is 0 if the levels were kept.
+func (w *Writer) White() float64 {
+	if w.scaled == nil || w.scaled.white == w.scaled.top {
+		return 0
+	}
+	return w.scaled.white
+}

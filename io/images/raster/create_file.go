@@ -1,0 +1,176 @@
+package raster
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/cksvd/io/images/internal/tiff"
+	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/internal/stream"
+)
+
+// fileCanvas is a TIFF or NumPy file: a header, and then all cells in order.
+type fileCanvas struct {
+	out          *disk.Output
+	offset, size int64
+}
+
+func createFile(path string, header []byte, cells int64, t number.Type) (canvas, error) {
+	out, err := disk.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	c := fileCanvas{out, int64(len(header)), int64(t.Size)}
+	if _, err = out.Write(header); err == nil {
+		err = out.Reserve(c.offset + cells*c.size)
+	}
+	if err != nil {
+		out.Abort()
+	}
+	return c, err
+}
+
+func (c fileCanvas) put(raw []byte, cell int64) error {
+	_, err := c.out.File.WriteAt(raw, c.offset+cell*c.size)
+	return c.out.Failed(err)
+}
+
+func (c fileCanvas) commit() error { return c.out.Commit() }
+func (c fileCanvas) abort()        { c.out.Abort() }
+
+// hdf5Canvas is the contiguous dataset /Y.
+type hdf5Canvas struct {
+	file         *stream.File
+	offset, size int64
+}
+
+func (c hdf5Canvas) put(raw []byte, cell int64) error {
+	return c.file.WriteAt(raw, c.offset+cell*c.size)
+}
+func (c hdf5Canvas) commit() error { return c.file.Commit() }
+func (c hdf5Canvas) abort()        { c.file.Abort() }
+
+func (w *Writer) startArray() (err error) {
+	if w.dropAlpha(); !w.like.IsArray() {
+		w.to.Type, w.to.NoData = typeOf(number.Float64), nil
+	} else if w.to.Type == "float16" && w.to.Format == "hdf5" { // which libhdf5 has no name for
+		w.to.Type = typeOf(number.Float32)
+	}
+	w.stored = w.to.Type.number()
+	shape := make([]int64, len(w.to.Shape))
+	for axis, length := range w.to.Shape {
+		shape[axis] = int64(length)
+	}
+	if w.to.Format == "npy" {
+		w.losePixelSize()
+		w.canvas, err = createFile(w.path, array.NPYHeaderOf(w.stored, shape), w.to.cells(), w.stored)
+		return err
+	}
+	c := hdf5Canvas{size: int64(w.stored.Size)}
+	if c.file, err = stream.Create(w.path, 1); err != nil {
+		return err
+	}
+	if c.offset, err = c.file.Root().Allocate("Y", w.stored, shape); err == nil {
+		err = w.writeSpacing(c.file.Root())
+	}
+	if err = c.file.Note(err); err == nil {
+		err = c.file.Reserve(c.offset + w.to.cells()*c.size)
+	}
+	if w.canvas = c; err != nil {
+		c.abort()
+	}
+	return err
+}
+
+func (w *Writer) writeSpacing(root hdf5.Object) error {
+	unit, sizes := metres[w.like.Unit]/metres["µm"], w.like.Spacing
+	if unit == 0 || !w.like.isCalibrated() {
+		w.losePixelSize()
+		return nil
+	}
+	dataset, err := root.Open("Y")
+	if err != nil {
+		return err
+	}
+	microns := []float64{sizes[0] * unit, sizes[1] * unit, sizes[2] * unit}
+	if sizes[0] == 0 {
+		microns = microns[1:]
+	}
+	return cmp.Or(dataset.SetAttributes(hdf5.Named{Name: spacingAttribute, Value: microns}), dataset.Close())
+}
+
+func (w *Writer) startTIFF() (err error) {
+	stack, err := w.to.stack(filepath.Base(w.path))
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", w.path, err)
+	}
+	w.stored = stack.Type
+	w.canvas, err = createFile(w.path, stack.Header(), w.to.cells(), w.stored)
+	return err
+}
+
+// stack lays out a TIFF file of this name.
+func (i Info) stack(name string) (tiff.Stack, error) {
+	layout := i.TIFF
+	if layout == nil {
+		layout = i.newTIFFLayout()
+	}
+	s := tiff.Stack{Height: layout.Page[0], Width: layout.Page[1], Samples: layout.Page[2], Planar: layout.Planar, Photometric: layout.Photometric, Type: i.Type.number()}
+	page := int64(s.Height) * int64(s.Width) * int64(s.Samples)
+	if slices.Min(layout.Page[:]) < 1 || page < 1 || i.cells()%page != 0 || max(s.Height, s.Width) >= 1<<32 || s.Samples >= 1<<16 {
+		return s, errors.New("a TIFF page cannot have this shape; write .npy or .h5")
+	}
+	s.Pages, s.Type.BigEndian = int(i.cells()/page), layout.BigEndian
+	for _, tag := range layout.Tags {
+		if tag.ID == tiff.TagDescription {
+			attribute := func(file string) string { return `FileName="` + html.EscapeString(file) + `"` }
+			tag = tiff.Text(tag.ID, strings.ReplaceAll(tag.Text(), attribute(layout.Name), attribute(name)))
+		}
+		s.Tags = append(s.Tags, tag)
+	}
+	if i.Palette != nil {
+		s.Photometric, s.Tags = tiff.Palette, append(s.Tags, tiff.Shorts(tiff.TagPalette, i.Palette...))
+	}
+	return s, nil
+}
+
+// newTIFFLayout describes what came from another format as tifffile would.
+func (i Info) newTIFFLayout() *tiffLayout {
+	layout := &tiffLayout{Page: [3]int{i.Size[1], i.Size[2], i.samples()}, Planar: strings.HasPrefix(i.Axes, "C"), Photometric: tiff.BlackIsZero}
+	extra := make([]uint16, i.samples()-1)
+	if i.RGB {
+		layout.Photometric, extra = tiff.RGB, extra[2:]
+	}
+	if i.Alpha {
+		extra[len(extra)-1] = tiff.UnassociatedAlpha
+	}
+	if len(extra) > 0 {
+		layout.Tags = append(layout.Tags, tiff.Shorts(tiff.TagExtraSamples, extra...))
+	}
+	description := map[string]any{"shape": i.Shape}
+	if density := i.perMetre(); density[0] > 0 {
+		layout.Tags = append(layout.Tags, tiff.Resolution(density[1]/100, density[0]/100, tiff.Centimetre)...)
+		if i.Spacing[0] > 0 {
+			description["spacing"], description["unit"] = i.Spacing[0]*metres[i.Unit]*100, "cm"
+		}
+	}
+	text, _ := json.Marshal(description) // of numbers that are finite
+	// tifffile knows its description by the space after the colon.
+	layout.Tags = append(layout.Tags, tiff.Text(tiff.TagDescription, strings.ReplaceAll(string(text), ":", ": ")))
+	return layout
+}
+
+// isOnMap reports whether GeoTIFF's tags place the image.
+func (i Info) isOnMap() bool {
+	const tiePoints, transformation = 33922, 34264
+	return i.TIFF != nil && slices.ContainsFunc(i.TIFF.Tags, func(t tiff.Tag) bool { return t.ID == tiePoints || t.ID == transformation })
+}

@@ -1,0 +1,150 @@
+package raster
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/number"
+)
+
+// scaledCanvas keeps a picture in memory, and on commit scales its levels to 8 or 16 bits and encodes it.
+type scaledCanvas struct {
+	*Writer
+	out        *disk.Output
+	cells      []byte
+	white, top float64 // the level that becomes the highest value, and that value
+}
+
+func (w *Writer) fitsPicture() error {
+	switch like := w.like; {
+	case like.Frames > 1 || like.Size[0] > 1 || like.Channels != 1 && like.Channels != 3:
+		return fmt.Errorf("%s cannot hold %s, of shape %v; write .tif, .npy or .h5", w.path, like, like.Shape)
+	case like.Size.Cells() > picture.MaxPixels:
+		return fmt.Errorf("%s: %s is over the limit of %d pixels; write .tif, .npy or .h5", w.path, like, picture.MaxPixels)
+	}
+	return nil
+}
+
+func (w *Writer) startPicture() error {
+	if err := w.fitsPicture(); err != nil {
+		return err
+	}
+	w.to.NoData, w.to.TIFF, w.to.RGB, w.to.Alpha = nil, nil, w.to.Channels == 3, w.to.Alpha && w.to.Format == "png"
+	w.to.setAxes([]int{w.like.Size[1], w.like.Size[2], w.to.samples()}, "YXC")
+	c := &scaledCanvas{Writer: w, white: cmp.Or(w.like.White(), w.Output.White)}
+	if w.like.IsArray() {
+		c.white = cmp.Or(w.Output.White, c.white)
+	}
+	if c.white == 0 || c.white != w.like.White() {
+		w.to.Type = typeOf(number.Float32)
+	}
+	w.stored = w.to.Type.number()
+	var err error
+	if c.out, err = disk.Create(w.path); err != nil {
+		return err
+	}
+	c.cells = make([]byte, w.to.cells()*int64(w.stored.Size))
+	w.canvas, w.scaled = c, c
+	return nil
+}
+
+func (c *scaledCanvas) put(raw []byte, cell int64) error {
+	copy(c.cells[cell*int64(c.stored.Size):], raw)
+	return nil
+}
+
+func (c *scaledCanvas) abort() { c.out.Abort() }
+
+// leastWhite allows for a few outliers.
+func leastWhite(levels []float32) float64 {
+	for _, white := range []struct{ level, most float64 }{{1, 1.5}, {255, (1 + overshoot) * 255}} {
+		above := 0
+		for _, v := range levels {
+			if float64(v) > white.most {
+				above++
+			}
+		}
+		if above <= len(levels)/1000 {
+			return white.level
+		}
+	}
+	return 65535
+}
+
+func (c *scaledCanvas) commit() error {
+	if c.white == 0 {
+		c.white = leastWhite(number.View[float32](c.cells))
+	}
+	h := picture.Header{Format: c.to.Format, Height: c.to.Size[1], Width: c.to.Size[2], Channels: c.to.Channels, Alpha: c.to.Alpha, Bits: 8, PerMetre: c.like.perMetre()}
+	if c.white > 255 && (h.Format == "png" || h.Format == "tiff") {
+		h.Bits = 16
+	}
+	c.top = float64(int(1)<<h.Bits - 1)
+	if len(c.like.Palette) == 3*256 && h.Bits == 8 && h.Format != "jpeg" {
+		h.Palette = c.like.Palette
+	} else if c.like.Palette != nil {
+		c.lose("the palette")
+	}
+	buffered := bufio.NewWriterSize(c.out, 64<<10)
+	err := h.Encode(buffered, c.scale(h.Bits))
+	if !h.HoldsDensity() {
+		c.losePixelSize()
+	}
+	if h.Format == "jpeg" {
+		c.losses = append(c.losses, c.path+" is a JPEG, whose compression loses fine detail; a .png keeps it")
+	}
+	if err = cmp.Or(buffered.Flush(), err); err != nil {
+		return err
+	}
+	return c.out.Commit()
+}
+
+// scale gives the samples of the picture, and notes what they lack.
+func (c *scaledCanvas) scale(bits int) []byte {
+	t := number.Type{Kind: number.Unsigned, Size: bits / 8}
+	if t == c.stored && !c.like.Inverted {
+		return c.cells
+	}
+	samples, stride, opaque := make([]byte, c.to.cells()*int64(t.Size)), c.to.samples(), c.to.opaque()
+	row := make([]float64, c.to.Size[2]*stride)
+	var clipped int64
+	lowest, highest := math.Inf(1), math.Inf(-1)
+	for y := range c.to.Size[1] {
+		number.Convert(row, c.cells[y*len(row)*c.stored.Size:], c.stored)
+		for i, v := range row {
+			level := v * c.top / c.white
+			switch {
+			case i%stride == c.to.Channels:
+				level = v * c.top / opaque
+			case v != v:
+				level = 0
+				c.tally.missing++
+			default:
+				if lowest, highest = min(lowest, v), max(highest, v); level < -0.5 || level > c.top+0.5 {
+					clipped++
+				}
+				if c.like.Inverted {
+					level = c.top - level
+				}
+			}
+			row[i] = min(max(math.Floor(level+0.5), 0), c.top)
+		}
+		number.Store(samples[y*len(row)*t.Size:], row, t)
+	}
+	if c.like.Inverted {
+		c.losses = append(c.losses, c.path+" cannot show 0 as white, so its levels are inverted to look the same; a .tif keeps them")
+	}
+	step, values := c.white/c.top, c.to.cells()/int64(stride)*int64(c.to.Channels)
+	loss := fmt.Sprintf("%s holds 0 to %g in steps of %.3g, but the values run from %.4g to %.4g", c.path, c.white, step, lowest, highest)
+	const remedy = "; --white sets another range, and a .tif or .npy keeps them all"
+	if clipped > 0 {
+		c.losses = append(c.losses, fmt.Sprintf("%s: %s are clipped, and the rest rounded%s", loss, share(clipped, values), remedy))
+	} else if step != 1 || c.like.Type.IsFloat() {
+		c.losses = append(c.losses, fmt.Sprintf("%s: they are rounded to %.0f levels%s", loss, math.Round(highest/step)-math.Round(lowest/step)+1, remedy))
+	}
+	return samples
+}

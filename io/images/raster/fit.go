@@ -1,0 +1,72 @@
+package raster
+
+import (
+	"fmt"
+	"math"
+)
+
+// overshoot is the share of a type's range by which a filter may pass its ends without remark.
+const overshoot = 0.2
+
+// tally counts what was written, and what of it the output cannot hold.
+type tally struct {
+	pixels, transparent int64
+	clipped, missing    int64 // values
+}
+
+func (t *tally) add(o tally) {
+	t.pixels, t.transparent, t.clipped, t.missing = t.pixels+o.pixels, t.transparent+o.transparent, t.clipped+o.clipped, t.missing+o.missing
+}
+
+// fit makes the levels of a run values of the canvas's type. It leaves alpha alone.
+func (w *Writer) fit(cells []float64, n run, seen *tally) {
+	low, high := w.stored.Range()
+	slack, whole, marker := overshoot*(high-low), !w.to.Type.IsFloat(), w.to.NoData
+	if !whole && marker == nil {
+		return
+	}
+	for sample := range min(n.stride, w.to.Channels-n.sample) {
+		for i := sample; i < len(cells); i += n.stride {
+			switch v := cells[i]; {
+			case v != v && marker != nil:
+				cells[i] = *marker
+			case v != v:
+				cells[i] = 0
+				seen.missing++
+			case whole:
+				if v < low-slack || v > high+slack {
+					seen.clipped++
+				}
+				if cells[i] = min(max(math.Floor(v+0.5), low), high); marker != nil && cells[i] == *marker {
+					cells[i] += stepOffMarker(v, *marker, low, high)
+				}
+			}
+		}
+	}
+}
+
+// stepOffMarker keeps a level that is data from passing for none.
+func stepOffMarker(level, marker, low, high float64) float64 {
+	if marker == high || level < marker && marker > low {
+		return -1
+	}
+	return 1
+}
+
+func (w *Writer) describeTally() (losses []string) {
+	values := w.tally.pixels * int64(w.to.Channels)
+	if w.tally.clipped > values/1000 {
+		low, high := w.stored.Range()
+		losses = append(losses, fmt.Sprintf("%s: %s of the values lie far outside %s's %g to %g, and are clipped",
+			w.path, share(w.tally.clipped, values), w.to.Type, low, high))
+	}
+	if w.tally.missing > 0 {
+		losses = append(losses, fmt.Sprintf("%s cannot mark the %d values without data, and has 0 for them", w.path, w.tally.missing))
+	}
+	if w.tally.transparent > 0 && !w.to.Alpha {
+		losses = append(losses, w.path+" cannot hold the transparency; a .png or .tif keeps it")
+	}
+	return losses
+}
+
+func share(part, whole int64) string { return fmt.Sprintf("%.3g%%", 100*float64(part)/float64(whole)) }

@@ -1,0 +1,121 @@
+// Package raster reads images, stacks, volumes and arrays box by box, and writes others like them, in bounded memory.
+package raster
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/images/internal/tiff"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Type is how a value is stored, by NumPy's name for it: "uint8", "int16", "float32" and so on.
+type Type string
+
+func typeOf(t number.Type) Type {
+	t.BigEndian = false
+	return Type(t.String())
+}
+
+// number is not valid for an unknown name.
+func (t Type) number() number.Type {
+	kind := strings.TrimRight(string(t), "0123456789")
+	bits, _ := strconv.Atoi(string(t[len(kind):]))
+	return number.Type{Kind: map[string]number.Kind{"float": number.Float, "int": number.Signed, "uint": number.Unsigned}[kind], Size: bits / 8}
+}
+
+// IsFloat reports whether values may have fractions.
+func (t Type) IsFloat() bool { return t.number().Kind == number.Float }
+
+// Range gives the least and the greatest value.
+func (t Type) Range() (low, high float64) { return t.number().Range() }
+
+// Info describes a raster: Frames separate blocks of Size, with Channels values a pixel. An image has depth 1, and a
+// stack the depth of its pages. Only a stack with several axes, such as time and depth, has several frames.
+type Info struct {
+	Frames   int    `json:"frames"`
+	Size     Size   `json:"size"`
+	Channels int    `json:"channels"` // less alpha
+	Type     Type   `json:"type"`
+	Format   string `json:"format"`             // tiff, png, jpeg, bmp, webp, npy or hdf5
+	RGB      bool   `json:"rgb,omitempty"`      // the first three channels are red, green and blue
+	Alpha    bool   `json:"alpha,omitempty"`    // pixels may be transparent
+	Inverted bool   `json:"inverted,omitempty"` // 0 is shown as white
+	// Spacing is a pixel's size in Unit along each axis of Size, or 0 where it is unknown.
+	Spacing [3]float64 `json:"spacing,omitzero"`
+	Unit    string     `json:"unit,omitempty"`
+	NoData  *float64   `json:"no_data,omitempty"` // the stored value of a cell that is read as NaN
+
+	// Shape is the array as it is stored, upright, and Axes has a letter for each of its axes: Z, Y and X for
+	// those of Size, C for channels and alpha, and F for any that count frames.
+	Shape   []int           `json:"shape"`
+	Axes    string          `json:"axes"`
+	Palette picture.Palette `json:"palette,omitempty"` // how one channel's levels are shown
+	TIFF    *tiffLayout     `json:"tiff,omitempty"`
+}
+
+// tiffLayout is what a TIFF output takes over from a TIFF input.
+type tiffLayout struct {
+	Name        string     `json:"name"` // of the file, by which OME's description refers to it
+	Page        [3]int     `json:"page"` // rows, columns, samples
+	Planar      bool       `json:"planar,omitempty"`
+	BigEndian   bool       `json:"big_endian,omitempty"`
+	Photometric int        `json:"photometric"`
+	Order       []int      `json:"order,omitempty"` // where each page of Shape lies in the file, if not in order
+	Tags        []tiff.Tag `json:"tags,omitempty"`
+}
+
+// White is 255 or 65535 for the types of photographs, and 0 for the others, which have no white of their own.
+func (i Info) White() float64 { return map[Type]float64{"uint8": 255, "uint16": 65535}[i.Type] }
+
+// IsArray tells HDF5 and NumPy files from images.
+func (i Info) IsArray() bool { return i.Format == "npy" || i.Format == "hdf5" }
+
+// String gives the width first, as is usual for images.
+func (i Info) String() string {
+	text := fmt.Sprintf("%d × %d", i.Size[2], i.Size[1])
+	if i.Size[0] > 1 {
+		text += fmt.Sprintf(" × %d", i.Size[0])
+	}
+	switch text += " " + string(i.Type); {
+	case i.Channels == 1:
+		text += " gray"
+	case i.Channels == 3 && i.RGB:
+		text += " colour"
+	default:
+		text += fmt.Sprintf(" with %d channels", i.Channels)
+	}
+	if i.Frames > 1 {
+		text += fmt.Sprintf(", in %d frames", i.Frames)
+	}
+	return text
+}
+
+// opaque is the stored value of a pixel's alpha when nothing shows through.
+func (i Info) opaque() float64 {
+	if i.Type.IsFloat() {
+		return 1
+	}
+	_, high := i.Type.Range()
+	return high
+}
+
+var metres = map[string]float64{
+	"m": 1, "meter": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "µm": 1e-6, "μm": 1e-6, "micron": 1e-6, "microns": 1e-6, "nm": 1e-9, "inch": 0.0254,
+}
+
+// perMetre gives the pixels in a metre, down and across, or zeros.
+func (i Info) perMetre() [2]float64 {
+	if unit := metres[i.Unit]; unit > 0 && i.Spacing[1] > 0 && i.Spacing[2] > 0 {
+		return [2]float64{1 / (unit * i.Spacing[1]), 1 / (unit * i.Spacing[2])}
+	}
+	return [2]float64{}
+}
+
+// isCalibrated tells a measured pixel size from the dots an inch that any photograph claims.
+func (i Info) isCalibrated() bool {
+	const finestPrint = 1200 / 0.0254
+	return i.Spacing[2] > 0 && (i.Unit != "inch" && i.Unit != "m" || i.perMetre()[1] > 1.01*finestPrint)
+}

@@ -1,0 +1,128 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images/internal/shuffle"
+)
+
+// sortBytes is how much of the corpus a rank holds at once.
+const sortBytes = 32 << 20
+
+// writeShuffled cuts, shuffles and writes, and returns the number of patches.
+func (c *cutter) writeShuffled(ctx context.Context, work string) (int64, error) {
+	pile := &shuffle.Pile{Dir: work, Dim: c.dim(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
+	if err := c.collect(ctx, pile); err != nil {
+		return 0, err
+	}
+	total := pile.Rows()
+	if total == 0 {
+		return 0, c.noPatches()
+	}
+	if c.Count > 0 {
+		total = min(total, c.Count)
+	}
+	return total, c.writeShards(work, total, func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error {
+		var written int64
+		return pile.Drain(ctx, first, end, func(rows []float32) error {
+			n := int64(len(rows) / c.dim())
+			written += n
+			done(n)
+			return shard.WriteRows(written-n, rows)
+		})
+	})
+}
+
+// collect puts on the pile every patch up to a key that is high enough for Count.
+// One pass nearly always does, unless many patches are flat or in broken files.
+func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
+	share, positions := 1.0, c.positions()
+	enough := float64(c.Count) + 6*math.Sqrt(float64(c.Count)) + 32
+	if c.Count > 0 {
+		share = enough / positions
+	}
+	if c.MinStd > 0 {
+		share *= 2
+	}
+	for low := uint64(0); low < shuffle.Keys && (c.Count == 0 || pile.Rows() < c.Count); {
+		high := max(low+1, uint64(min(share, 1)*shuffle.Keys))
+		err := pile.Add(low, high, int64(positions*float64(high-low)/shuffle.Keys), func(dealer *shuffle.Dealer) error {
+			done := c.Stage("cutting images", int64(len(c.sources)))
+			return inParallel(ctx, c.Threads, slices.Values(c.sources), func(ctx context.Context, s *source) error {
+				defer done(1)
+				defer s.Close()
+				// Threads go to the files first, since a picture is decoded by one. A stack among few files gets them all.
+				threads := max(c.Threads/len(c.sources), 1)
+				return inParallel(ctx, threads, s.bands(0, s.patches(), math.MaxInt), func(_ context.Context, b band) error {
+					return c.deal(s, b, low, high, dealer)
+				})
+			})
+		})
+		if err != nil {
+			return err
+		}
+		low, share = high, share*1.25*enough/float64(pile.Rows()+1)
+	}
+	return nil
+}
+
+// keys gives the stream for a page's patches, or for a channel's where those are cut one by one.
+func (c *cutter) keys(s *source, at spot) keyStream {
+	page := at.frame*s.Size[0] + at.at[0]
+	if len(s.Pages) == s.Frames*s.Size[0] {
+		page = s.Pages[page]
+	}
+	keys := keyStream(c.Seed).branch(0).branch(s.file).branch(page)
+	if at.layer > 0 {
+		return keys.branch(-1 - at.layer)
+	}
+	return keys
+}
+
+// deal cuts the patches of a band that have keys from low up to high. A band that cannot be read is left out,
+// and the others are not, so that the corpus does not depend on which was tried first.
+func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Dealer) error {
+	w, loaded := windows.Get().(*window), false
+	defer windows.Put(w)
+	patch, keys, across := make([]float32, c.dim()), c.keys(s, b.spot), s.along(2)
+	for row := b.at[1]; row < b.at[1]+b.rows; row++ {
+		for column := b.at[2]; column < b.at[2]+b.columns; column++ {
+			key := keys.at(row*across+column) >> 1
+			if key < low || key >= high {
+				continue
+			}
+			if !loaded {
+				if err := w.load(s.Raster, &s.grid, b); err != nil {
+					return c.giveUp(s, err)
+				}
+				loaded = true
+			}
+			w.take(patch, row, column)
+			switch _, verdict := c.finish(patch, c.channels); verdict {
+			case holed:
+				c.holed.Add(1)
+			case kept:
+				if err := dealer.Put(key, patch); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// giveUp passes over a source that could not be read, unless the fault is the storage's.
+func (c *cutter) giveUp(s *source, err error) error {
+	if errors.Is(err, ckio.ErrStorage) {
+		return err
+	}
+	if !s.broken.Swap(true) {
+		c.used.Add(-s.images())
+		c.passOver(err.Error())
+	}
+	return nil
+}

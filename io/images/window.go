@@ -1,0 +1,54 @@
+package images
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"example.com/cksvd/io/images/raster"
+)
+
+// window is the pixels under a band of patches, with the channels and the scale that patches have.
+type window struct {
+	*grid
+	box    raster.Box
+	levels []float64
+	pixels []float32
+}
+
+var windows = sync.Pool{New: func() any { return new(window) }}
+
+func (w *window) load(from *raster.Raster, g *grid, b band) error {
+	w.grid, w.box = g, g.box(b)
+	cells, stored, white, isLuma := w.box.Size.Cells(), from.Channels, g.white(), g.isLuma()
+	w.levels = slices.Grow(w.levels[:0], cells*stored)[:cells*stored]
+	w.pixels = slices.Grow(w.pixels[:0], cells*g.Channels)[:cells*g.Channels]
+	if err := from.Read(w.box, w.levels); err != nil {
+		return err
+	}
+	for pixel := range cells {
+		levels := w.levels[pixel*stored:][:stored]
+		for channel := range g.Channels {
+			level := levels[min(b.layer+channel, stored-1)]
+			if isLuma { // Rec. 709's weights, arranged so that a gray stored as colour stays exact
+				level = levels[1] + 0.2126*(levels[0]-levels[1]) + 0.0722*(levels[2]-levels[1])
+			}
+			if level /= white; math.Abs(level) > math.MaxFloat32 {
+				level = math.NaN()
+			}
+			w.pixels[pixel*g.Channels+channel] = float32(level)
+		}
+	}
+	return nil
+}
+
+// take fills patch from a row and column of the grid.
+func (w *window) take(patch []float32, row, column int) {
+	run, width := w.Sides[2]*w.Channels, w.box.Size[2]*w.Channels
+	corner := (w.start(1, row)-w.box.At[1])*width + (w.start(2, column)-w.box.At[2])*w.Channels
+	for z := range w.Sides[0] {
+		for y := range w.Sides[1] {
+			patch = patch[copy(patch[:run], w.pixels[corner+(z*w.box.Size[1]+y)*width:]):]
+		}
+	}
+}
