@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/pass"
 )
@@ -25,6 +26,10 @@ type Codes struct {
 type Fit struct {
 	Samples, NonZeros int64
 	SquaredError      float64
+	// Cells counts the numbers that SquaredError sums over. It is Samples × dim unless some are missing.
+	Cells int64
+	// Incomplete counts the samples with a missing cell, which Coding.Missing has skipped or masked.
+	Incomplete int64
 }
 
 // An Encoder codes samples in a fixed dictionary, for one caller at a time.
@@ -79,7 +84,8 @@ func (e *Encoder) Calibrate(ctx context.Context, data Source, group *consensus.G
 }
 
 // Encode codes all of data. It calls emit, unless that is nil, for a few samples at
-// a time and in order, though not always on one goroutine. The Codes are reused afterwards.
+// a time and in order, though not always on one goroutine. The Codes are reused afterwards,
+// and emit may change their values. With an error too, the Fit covers all that emit was given.
 func (e *Encoder) Encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error) {
 	if err := e.accepts(data); err != nil || data.Len() == 0 {
 		return Fit{}, err
@@ -108,7 +114,8 @@ func newEncoderOf[T blas.Float](D Matrix, c Coding, threads int) *encoderOf[T] {
 	settings := c.forCoder(D.Rows, D.Cols)
 	settings.Sorted, settings.Errors = true, true
 	e := &encoderOf[T]{pass.New[T](D.Rows, D.Cols, settings, threads), c.Center}
-	e.Dictionary.Set(D.Data)
+	coder.SetAtoms(e.Dictionary, D.Data, threads)
+	e.Dictionary.ComputeGram(threads)
 	return e
 }
 
@@ -117,6 +124,8 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	c := pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
 		fit.Samples += int64(len(p.Rows))
 		fit.NonZeros += int64(len(p.Codes.Index))
+		fit.Cells += int64(len(p.Rows)*data.Dim() - p.Codes.Unfitted)
+		fit.Incomplete += int64(len(p.Codes.Incomplete))
 		squares := 0.0 // not by floats.Sum, whose rounding depends on where a slice lies
 		for _, square := range p.Codes.Error {
 			squares += square

@@ -2,6 +2,7 @@ package coder
 
 import (
 	"math"
+	"unsafe"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
@@ -57,7 +58,7 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	switch s.Method {
 	case OMP, ORMP:
 		if !s.Positive {
-			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays[T](d.atoms, capacity))
+			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays(d.atoms*int(unsafe.Sizeof(T(0))), capacity))
 		}
 		if s.Positive || s.Masked {
 			c.stepwise = newStepwise(c.view, s, capacity)
@@ -116,9 +117,14 @@ func (c *Coder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
 		y := Y[next*dim:][:dim]
 		scale, energy := measure(y)
-		if c.partial[len(c.block)] = nil; c.settings.Masked && math.IsNaN(energy) {
-			c.partial[len(c.block)] = y
-			fillMissing(c.residual, y)
+		if c.partial[len(c.block)] = nil; math.IsNaN(energy) && (c.settings.Masked || c.settings.Skips) {
+			present := 0
+			if c.settings.Masked {
+				c.partial[len(c.block)], present = y, fillMissing(c.residual, y)
+			} else {
+				clear(c.residual)
+			}
+			out.Incomplete, out.Unfitted = append(out.Incomplete, int32(next)), out.Unfitted+dim-present
 			y = c.residual
 			scale, energy = measure(y)
 		}

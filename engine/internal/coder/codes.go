@@ -25,6 +25,10 @@ type Codes[T blas.Float] struct {
 	// Extreme says that some row's norm is above 2¹⁰¹, about 2.5e30, or not finite. In the latter
 	// case its code is empty.
 	Extreme bool
+	// Incomplete, with Settings.Masked or Skips, lists the rows that have a NaN. Unfitted counts
+	// the cells that Error leaves out: the NaNs, or all of a skipped row.
+	Incomplete []int32
+	Unfitted   int
 
 	_ kernel.Padding
 }
@@ -33,7 +37,7 @@ type Codes[T blas.Float] struct {
 func (out *Codes[T]) reset(rows int, errors bool) {
 	out.Start = resized(out.Start, rows+1)
 	clear(out.Start)
-	out.Extreme = false
+	out.Extreme, out.Incomplete, out.Unfitted = false, out.Incomplete[:0], 0
 	out.Index, out.Value, out.Gain, out.Error = out.Index[:0], out.Value[:0], out.Gain[:0], out.Error[:0]
 	if errors {
 		out.Error = resized(out.Error, rows)

@@ -50,6 +50,7 @@ type Settings struct {
 	Positive bool    // no coefficient is negative
 	Lambda2  float64 // Lasso without MaxError: add ½·Lambda2·‖x‖², which makes the elastic net
 	Masked   bool    // a NaN is a missing cell: fit and measure each sample on its other cells alone
+	Skips    bool    // a sample with a NaN gets an empty code and no error
 }
 
 // maySweep reports whether sweeps can find the code.

@@ -78,11 +78,14 @@ func isNumber[T blas.Float](x T) int {
 	return int((math.Float64bits(float64(x))&^(1<<63) - leastNaN) >> 63)
 }
 
-// fillMissing copies y with zeros in place of NaN.
-func fillMissing[T blas.Float](to, y []T) {
+// fillMissing copies y with zeros in place of NaN, and counts the other cells.
+func fillMissing[T blas.Float](to, y []T) (present int) {
 	for i, cell := range y {
-		to[i] = T(math.Float64frombits(math.Float64bits(float64(cell)) & -uint64(isNumber(cell))))
+		keep := isNumber(cell)
+		to[i] = T(math.Float64frombits(math.Float64bits(float64(cell)) & -uint64(keep)))
+		present += keep
 	}
+	return present
 }
 
 // rank is the most atoms that can be independent.

@@ -5,6 +5,7 @@ package pass
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder"
@@ -29,6 +30,9 @@ type Piece[T blas.Float] struct {
 	// the coder reports the errors itself.
 	Residuals []T
 	Errors    []float64
+	// Holes marks the masked cells of Residuals, or is empty if there is none. A residual
+	// is zero there, and in all of a skipped sample.
+	Holes []bool
 	// Prepared is where Consumer.Prepare may keep what it makes of the piece.
 	Prepared any
 
@@ -68,15 +72,20 @@ func New[T blas.Float](atoms, dim int, settings coder.Settings, threads int) *Pa
 
 // Open sets the samples, whose row 0 is row first of the corpus.
 func (p *Pass[T]) Open(data Source, first int64, center bool) {
-	p.reader = newReader[T](data, first, center, len(p.coders))
+	p.reader = newReader[T](data, first, center, p.settings, len(p.coders))
 }
 
 // Mine is this rank's rows of the corpus.
 func (p *Pass[T]) Mine() draw.Range { return draw.Range{First: p.first, Len: p.data.Len()} }
 
-// Sample returns one of this rank's samples, by its corpus row.
+// Sample returns one of this rank's samples, by its corpus row. Masked cells are zero,
+// and so is all of a skipped sample.
 func (p *Pass[T]) Sample(row int64) []float64 {
-	return dense.Convert(make([]float64, p.dim), p.rows(row, 1, make([]T, p.dim), nil))
+	y := make([]T, p.dim)
+	if copy(y, p.rows(row, 1, y, nil)); (p.masks || p.skips) && math.IsNaN(blas.SumSquares(y)) {
+		p.clearMissing(y, nil)
+	}
+	return dense.Convert(make([]float64, p.dim), y)
 }
 
 func (p *Pass[T]) piece(slot int) *Piece[T] {
@@ -142,6 +151,7 @@ func (p *Pass[T]) code(ctx context.Context, c *coder.Coder[T], piece *Piece[T]) 
 		from, to := i*p.dim, (i+1)*p.dim
 		piece.Errors[i] = blas.Residual(piece.Residuals[from:to], Y[from:to], p.Dictionary.Atoms(), index, value)
 	}
+	p.mendResiduals(piece)
 	return p.data.Err()
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/parallel"
 )
@@ -23,22 +24,23 @@ type Source interface {
 }
 
 // A reader gives a rank's samples by their place in the corpus, in the run's
-// precision and centred if need be.
+// precision and centred if need be. A missing cell is a NaN.
 type reader[T blas.Float] struct {
-	data    Source
-	read    func(first int64, n int, buf []T) []T
-	first   int64 // the corpus row of the source's row 0
-	dim     int
-	center  bool
-	threads int
+	data         Source
+	read         func(first int64, n int, buf []T) []T
+	first        int64 // the corpus row of the source's row 0
+	dim          int
+	center       bool
+	masks, skips bool // what a NaN means, if it is not refused
+	threads      int
 }
 
-func newReader[T blas.Float](data Source, first int64, center bool, threads int) *reader[T] {
+func newReader[T blas.Float](data Source, first int64, center bool, s coder.Settings, threads int) *reader[T] {
 	read, ok := any(data.Rows32).(func(int64, int, []T) []T)
 	if !ok {
 		read = any(data.Rows64).(func(int64, int, []T) []T)
 	}
-	return &reader[T]{data, read, first, data.Dim(), center, threads}
+	return &reader[T]{data, read, first, data.Dim(), center, s.Masked, s.Skips, threads}
 }
 
 // rows returns n samples from corpus row first on, in place if they need no change
@@ -80,7 +82,7 @@ func (r *reader[T]) scattered(rows []int64, buf []T, means, spare []float64) []T
 	return buf[:len(rows)*r.dim]
 }
 
-// RemoveMean sets centred to y less its mean, and returns that.
+// RemoveMean sets centred to y less the mean of its cells that are not NaN, and returns that.
 func RemoveMean[T blas.Float](centred, y []T) float64 {
 	// Summing differences makes a constant sample exactly zero.
 	base, sum := float64(y[0]), 0.0
@@ -88,6 +90,9 @@ func RemoveMean[T blas.Float](centred, y []T) float64 {
 		sum += float64(v) - base
 	}
 	mean := base + sum/float64(len(y))
+	if math.IsNaN(mean - mean) {
+		mean = meanOfPresent(y)
+	}
 	for i, v := range y {
 		centred[i] = T(float64(v) - mean)
 	}
@@ -97,7 +102,7 @@ func RemoveMean[T blas.Float](centred, y []T) float64 {
 // check refuses the samples Y, read from the given rows, unless they can be computed with.
 func (r *reader[T]) check(rows []int64, Y []T) error {
 	for i, row := range rows {
-		if !usable[T](blas.SumSquares(Y[i*r.dim : (i+1)*r.dim])) {
+		if !usable[T](r.square(Y[i*r.dim : (i+1)*r.dim])) {
 			return r.refusal(row)
 		}
 	}
@@ -119,12 +124,15 @@ func (r *reader[T]) refusal(row int64) error {
 	file, sample := r.data.Locate(row - r.first)
 	y := r.data.Rows64(row-r.first, 1, make([]float64, r.dim))
 	for feature, v := range y {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			name := map[bool]string{true: "NaN", false: "Inf"}[math.IsNaN(v)]
-			return fmt.Errorf("%s: %s at sample %d, feature %d (from 0); remove or mend that sample", file, name, sample, feature)
+		switch {
+		case math.IsInf(v, 0):
+			return fmt.Errorf("%s: Inf at sample %d, feature %d (from 0); remove or mend that sample", file, sample, feature)
+		case math.IsNaN(v) && !r.masks:
+			return fmt.Errorf("%s: NaN at sample %d, feature %d (from 0); --missing skip leaves such samples out, and --missing mask fits their other cells",
+				file, sample, feature)
 		}
 	}
-	if usable[float64](blas.SumSquares(y)) {
+	if usable[float64](squareOfPresent(y)) {
 		return fmt.Errorf("%s: sample %d (from 0) is too large for precision f32; use f64", file, sample)
 	}
 	return fmt.Errorf("%s: sample %d (from 0) has a norm above 1e140; rescale the data", file, sample)
@@ -160,7 +168,7 @@ func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i 
 			first, n := ranges[i].First+at, int(min(PieceRows, ranges[i].Len-at))
 			Y := r.rows(first, n, buffers[thread], nil)
 			for j := range n {
-				if squares[j] = blas.SumSquares(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {
+				if squares[j] = r.square(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {
 					errs[i] = r.refusal(first + int64(j))
 					return
 				}

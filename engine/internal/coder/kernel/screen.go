@@ -18,8 +18,7 @@ const mostCandidates = 12
 
 // ScreeningPays reports whether OMP gains by it. Short rows stay in the cache anyway,
 // and a long code widens the bound until little is left out.
-func ScreeningPays[T blas.Float](atoms, sparsity int) bool {
-	rowBytes := atoms * sizeOf[T]()
+func ScreeningPays(rowBytes, sparsity int) bool {
 	return rowBytes >= 8<<10 && sparsity <= rowBytes/256
 }
 

@@ -1,0 +1,28 @@
+package coder
+
+import "example.com/cksvd/engine/internal/coder/kernel"
+
+// Bytes is about the memory that a Dictionary and each of its Coders come to use, with numbers
+// of the given size. HalfGram takes half a Gram matrix more. The lasso's is for the longest code.
+func (s Settings) Bytes(atoms, dim, number int) (dictionary, coder int64) {
+	K, n, size := int64(atoms), int64(dim), int64(number)
+	dictionary = size * K * (K + 3*n)
+	depth := min(K, n)
+	if s.Method != Lasso {
+		depth = min(depth, int64(s.Sparsity))
+	} else if s.Lambda2 > 0 {
+		depth = K
+	}
+	rows := size * depth * (K + depth)
+	coder = size*BlockRows*(K+n) + rows
+	switch {
+	case s.Method == Lasso:
+		coder += size*BlockRows*n + (size+4)*BlockRows*depth + 8*depth*depth
+	case s.Method == OMP && !s.Positive && kernel.ScreeningPays(atoms*number, s.Sparsity):
+		dictionary += 2 * K * K
+	}
+	if s.Masked {
+		dictionary += 2 * size * K * n
+	}
+	return dictionary, coder
+}
