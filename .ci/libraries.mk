@@ -16,6 +16,6 @@ endif
 .PHONY: test-libraries
 test-libraries:
 	@.ci/needs build
-	go test ./blas
-	go test -run 'Golden|Forms|Model' ./engine ./io
+	go test ./blas ./engine/internal/coder
+	go test -run 'Forms|Model' ./io
 .DEFAULT_GOAL := build
