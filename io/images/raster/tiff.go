@@ -20,7 +20,7 @@ type series struct {
 	Info
 	pages   []tiff.Page
 	numbers []int
-	text    string
+	texts   []string
 	said    tiff.Description
 	lookup  [][]byte // the samples that each stored value stands for, unless it stands for itself
 }
@@ -82,8 +82,8 @@ func listSeries(path string) (all []*series, err error) {
 }
 
 func describeSeries(file *tiff.File, page tiff.Page, name string) *series {
-	s := &series{text: file.Tag(tiff.TagDescription).Text()}
-	s.said = tiff.Describe(s.text)
+	s := &series{texts: file.Descriptions()}
+	s.said = tiff.Describe(s.texts)
 	s.Info = Info{
 		Format: "tiff", Type: typeOf(page.Type()), RGB: page.Photometric == tiff.RGB, Alpha: page.Alpha && page.Samples > 1, Inverted: page.Photometric == tiff.WhiteIsZero,
 		TIFF: &tiffLayout{Name: name, Page: [3]int{page.Height, page.Width, page.Samples}, Planar: page.Planar, BigEndian: file.BigEndian(), Photometric: page.Photometric},
@@ -239,8 +239,10 @@ func (s *series) arrange(patch Size) {
 		layout.Order = s.said.Order
 	}
 	// The pages of OME's other files and images may be missing or out of line, but an output has them in the same places.
-	if s.text != "" && (fits || s.said.Shape == nil || !s.said.Whole && !s.said.Unbroken) {
-		layout.Tags = append(layout.Tags, tiff.Text(tiff.TagDescription, strings.Replace(s.text, `"truncated": true`, `"truncated": false`, 1)))
+	for _, text := range s.texts {
+		if fits || s.said.Shape == nil || !s.said.Whole && !s.said.Unbroken {
+			layout.Tags = append(layout.Tags, tiff.Text(tiff.TagDescription, strings.Replace(text, `"truncated": true`, `"truncated": false`, 1)))
+		}
 	}
 	if !fits || !s.said.Whole {
 		for axis := len(stack) - 1; axis >= 0; axis-- {

@@ -114,7 +114,7 @@ func (w *directoryWriter) appendWord(to []byte, value int) []byte {
 
 // directory appends the entries, and after them the values that are too long for an entry.
 func (w *directoryWriter) directory(tags []Tag, last bool) {
-	slices.SortFunc(tags, func(a, b Tag) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(tags, func(a, b Tag) int { return cmp.Compare(a.ID, b.ID) })
 	if w.word == 8 {
 		w.file = w.appendWord(w.file, len(tags))
 	} else {

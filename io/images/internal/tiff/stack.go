@@ -22,8 +22,21 @@ type Description struct {
 	Unit    string
 }
 
-// Describe reads the first page's description. Any other text says nothing.
-func Describe(text string) Description {
+// Describe reads the descriptions of the first page. The first that tells the axes counts, and another may add the unit.
+func Describe(texts []string) (d Description) {
+	for _, text := range texts {
+		other := describe(text)
+		if d.Shape == nil && (other.Shape != nil || other.Scientific) {
+			d, other = other, d
+		}
+		if d.Unit == "" {
+			d.Spacing, d.Unit = other.Spacing, other.Unit
+		}
+	}
+	return d
+}
+
+func describe(text string) Description {
 	switch {
 	case strings.HasPrefix(text, "ImageJ="):
 		return describeImageJ(text)
