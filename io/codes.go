@@ -100,7 +100,7 @@ func (w *CodesWriter) describe() error {
 		return err
 	}
 	return cmp.Or(
-		stamp(root, kindCodes),
+		stamp(root, kindCodes, 1),
 		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}),
 		group.SetAttributes(
 			hdf5.Named{Name: "shape", Value: []int64{w.samples, int64(w.options.Atoms)}},

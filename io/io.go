@@ -26,11 +26,11 @@ const (
 	kindCodes = "codes"
 )
 
-// formatVersion rises when older readers would misread a file; additions do not change it.
-const formatVersion = int64(1)
+// formatVersion is the newest that is read. A file gets the lowest version whose readers understand it rightly.
+const formatVersion = int64(2)
 
-func stamp(file hdf5.Object, kind string) error {
-	return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: formatVersion})
+func stamp(file hdf5.Object, kind string, version int64) error {
+	return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: version})
 }
 
 func checkVersion(path string, version int64) error {

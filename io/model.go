@@ -15,6 +15,7 @@ import (
 type Model struct {
 	Atoms, Dim  int
 	D           []float64
+	FeatureMean []float64       // of length Dim, if it was removed from the samples: y ≈ x·D + FeatureMean
 	QInit, DRef []float64       // the power method's start and the reference for signs, of length Dim
 	Config      json.RawMessage // the settings, as a JSON object
 	StopReason  string
@@ -48,6 +49,7 @@ type vector struct {
 func (m *Model) vectors() []vector {
 	h, p := &m.History, &m.Phases
 	return []vector{
+		{path: "/feature_mean", floats: &m.FeatureMean},
 		{path: "/q_init", floats: &m.QInit},
 		{path: "/d_ref", floats: &m.DRef},
 		{path: "/usage", floats: &m.Usage},
@@ -65,11 +67,29 @@ func (m *Model) vectors() []vector {
 	}
 }
 
+// version is 2 if a reader of version 1, which knows none of these, would code samples wrongly.
+func (m *Model) version() int64 {
+	var c struct {
+		PositiveCodes bool    `json:"positive_codes"`
+		Normalize     bool    `json:"normalize"`
+		Lambda        float64 `json:"lambda"`
+		Lambda2       float64 `json:"lambda2"`
+		MaxError      float64 `json:"max_error"`
+		MeanSparsity  float64 `json:"mean_sparsity"`
+	}
+	_ = json.Unmarshal(m.Config, &c) // what is not there is off
+	scaleMatters := c.Lambda != 0 || c.MaxError != 0 || c.MeanSparsity != 0
+	if m.FeatureMean != nil || c.PositiveCodes || c.Lambda2 != 0 || c.Normalize && scaleMatters {
+		return 2
+	}
+	return 1
+}
+
 // WriteModel writes a model file.
 func WriteModel(path string, m *Model) error {
 	return writeHDF5(path, func(file hdf5.Object) error {
 		err := cmp.Or(
-			stamp(file, kindModel),
+			stamp(file, kindModel, m.version()),
 			file.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(m.Config), "{}")}, hdf5.Named{Name: "stop_reason", Value: m.StopReason}),
 			m.writeAtoms(file),
 			file.WriteStrings("inputs", m.Inputs),
@@ -133,7 +153,7 @@ func ReadModel(path string) (*Model, error) {
 	return m, nil
 }
 
-// readRecord reads all but the atoms. In others' files, only the two start vectors mean what they do in ours.
+// readRecord reads all but the atoms. In others' files, only the vectors of length Dim mean what they do in ours.
 func (m *Model) readRecord(path string, ours bool) error {
 	file, err := array.OpenFile(path)
 	if err != nil {
@@ -141,17 +161,17 @@ func (m *Model) readRecord(path string, ours bool) error {
 	}
 	defer file.Close()
 	for _, v := range m.vectors() {
-		isStart := v.floats == &m.QInit || v.floats == &m.DRef
-		if !file.Has(v.path) || !ours && !isStart {
+		isFeatures := v.floats == &m.FeatureMean || v.floats == &m.QInit || v.floats == &m.DRef
+		if !file.Has(v.path) || !ours && !isFeatures {
 			continue
 		}
 		values, err := readVector(file, v.path)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", v.path, err)
-		case isStart && len(values) != m.Dim:
+		case isFeatures && len(values) != m.Dim:
 			return fmt.Errorf("%s has %d values, but the atoms of /D have %d", v.path, len(values), m.Dim)
-		case isStart && slices.ContainsFunc(values, func(x float64) bool { return x-x != 0 }):
+		case isFeatures && slices.ContainsFunc(values, func(x float64) bool { return x-x != 0 }):
 			return fmt.Errorf("%s holds NaN or Inf", v.path)
 		case v.floats != nil:
 			*v.floats = values

@@ -47,7 +47,7 @@ func CreateShard(path string, options ShardOptions) (*ShardWriter, error) {
 	if w.file, err = stream.Create(path, options.Threads); err != nil {
 		return nil, err
 	}
-	if err = w.file.Note(stamp(w.file.Root(), kindShard)); err == nil && pipeline == nil {
+	if err = w.file.Note(stamp(w.file.Root(), kindShard, 1)); err == nil && pipeline == nil {
 		err = w.allocate()
 	} else if err == nil {
 		if w.column, err = w.file.Column("Y", w.stored, options.Compression, int64(options.Dim)); err == nil {

@@ -200,6 +200,6 @@ func TestLaterFormatsAreRefused(t *testing.T) {
 			return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: formatVersion + 1})
 		}))
 		_, err := Inspect(t.Context(), path, Options{})
-		mustMention(t, err, "format version 2", "newer")
+		mustMention(t, err, "format version 3", "newer")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"example.com/cksvd/internal/job"
 )
@@ -16,6 +17,7 @@ type encodeCmd struct {
 	Compression string   `enum:"none,gzip,zstd" default:"none" help:"none, gzip or zstd."`
 
 	codingFlags
+	checkpointFlags
 	shardFlags
 	rankFlags
 	threadsFlag
@@ -40,13 +42,20 @@ func (c *encodeCmd) Run(ctx context.Context) error {
 	var bar lazyProgress
 	defer bar.Finish()
 	e := &job.Encoding{
-		Data: c.samples(c.Shards), Dict: c.Dict, Coding: c.coding(), Uncentered: c.Center != nil && !*c.Center,
+		Data: c.samples(c.Shards), Dict: c.Dict, Overrides: c.overrides(),
+		Checkpoint: c.Checkpoint, CheckpointEvery: time.Duration(c.CheckpointEvery),
 		Out: c.Out, Compression: c.Compression, Others: job.Others{Inputs: c.files(), Output: c.CPUProfile},
-		Progress: func(done, total int64) {
-			bar.show(done, total, func() string { return fmt.Sprintf("samples coded on this rank: %d of %d", done, total) })
-		},
+		Progress: bar.showCoded,
 	}
 	return c.run(ctx, e, jobSpec{
 		threads: c.threadsFlag, seed: c.Seed, rendezvous: filepath.Dir(job.OutputOf(c.Out, 0)), output: c.Out, profile: c.CPUProfile, summary: c.ifJSON(&e.Summary),
 	})
+}
+
+func (f codingFlags) overrides() job.Overrides {
+	return job.Overrides{Coding: f.coding(), CenterFeatures: isOn(f.CenterFeatures), Normalize: isOn(f.Normalize), Off: f.switchedOff()}
+}
+
+func (l *lazyProgress) showCoded(done, total int64) {
+	l.show(done, total, func() string { return fmt.Sprintf("samples coded on this rank: %d of %d", done, total) })
 }

@@ -105,7 +105,7 @@ func (f folder) startLongEncode(flags string) *process {
 func TestInterruptedEncodeLeavesNothing(t *testing.T) {
 	f := newFolder(t)
 	p := f.startLongEncode("")
-	p.await("unfinished files", func() bool { return len(f.glob(".*")) == 2 })
+	p.await("unfinished files", func() bool { return len(f.glob(".*.tmp")) == 2 })
 	p.signal(syscall.SIGINT)
 	p.wait().expectError(t, 130, "SIGINT")
 	if left := append(f.glob("codes.h5"), f.glob(".*")...); left != nil {

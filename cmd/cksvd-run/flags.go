@@ -40,6 +40,11 @@ func (f shardFlags) samples(shards []string) job.Samples {
 	return job.Samples{Shards: shards, Options: f.options(0)}
 }
 
+type checkpointFlags struct {
+	Checkpoint      string   `group:"Checkpoints" placeholder:"DIR" help:"Save here at intervals and on a signal. The same command resumes."`
+	CheckpointEvery duration `group:"Checkpoints" placeholder:"TIME" help:"The most work that a crash may lose. Default: 5m."`
+}
+
 type profileFlag struct {
 	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of rank 0, or with {rank} in FILE of every rank."`
 }

@@ -11,28 +11,42 @@ import (
 
 // codingFlags say how samples are coded.
 type codingFlags struct {
-	Coder        string       `group:"Coding" placeholder:"NAME" help:"omp, ormp or lars, which take --sparsity, or lasso, which takes --lambda."`
-	Sparsity     positive     `group:"Coding" placeholder:"T0" help:"The most atoms in one sample's code."`
-	MeanSparsity positiveReal `group:"Coding" placeholder:"M" help:"Atoms per sample on average, spent where they lower the error most."`
-	Lambda       positiveReal `group:"Coding" placeholder:"TAU" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁."`
-	MaxError     float64      `group:"Coding" placeholder:"E" help:"Stop a sample once the norm of its residual is at most E."`
-	Solver       string       `group:"Coding" placeholder:"NAME" help:"The lasso's: auto, sweeps or homotopy. All reach the same minimiser."`
-	Center       *bool        `group:"Coding" negatable:"" help:"Remove each sample's mean first."`
-	Precision    string       `group:"Coding" placeholder:"f32|f64" help:"The arithmetic, however the shards are stored."`
+	Coder          string       `group:"Coding" placeholder:"NAME" help:"omp, ormp or lars, which take --sparsity, or lasso, which takes --lambda."`
+	Sparsity       positive     `group:"Coding" placeholder:"T0" help:"The most atoms in one sample's code."`
+	MeanSparsity   positiveReal `group:"Coding" placeholder:"M" help:"Atoms per sample on average, spent where they lower the error most."`
+	Lambda         positiveReal `group:"Coding" placeholder:"TAU" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁."`
+	MaxError       float64      `group:"Coding" placeholder:"E" help:"Stop a sample once the norm of its residual is at most E."`
+	Solver         string       `group:"Coding" placeholder:"NAME" help:"The lasso's: auto, sweeps or homotopy. All reach the same minimiser."`
+	Center         *bool        `group:"Coding" negatable:"" help:"Remove each sample's own mean first."`
+	CenterFeatures *bool        `group:"Coding" negatable:"" help:"Remove the corpus's mean vector first. The model keeps it as /feature_mean."`
+	Normalize      *bool        `group:"Coding" negatable:"" help:"Scale each sample to unit norm, after any centring, so that all count alike. Codes still rebuild the samples as given."`
+	Precision      string       `group:"Coding" placeholder:"f32|f64" help:"The arithmetic, however the shards are stored."`
 }
 
 func (f codingFlags) coding() engine.Coding {
 	return engine.Coding{
 		Coder: f.Coder, Sparsity: int(f.Sparsity), MeanSparsity: float64(f.MeanSparsity), Lambda: float64(f.Lambda),
-		MaxError: f.MaxError, Solver: f.Solver, Center: f.Center != nil && *f.Center, Precision: f.Precision,
+		MaxError: f.MaxError, Solver: f.Solver, Center: isOn(f.Center), Precision: f.Precision,
 	}
+}
+
+func isOn(flag *bool) bool { return flag != nil && *flag }
+
+// switchedOff lists the keys of a model's config that the flags undo.
+func (f codingFlags) switchedOff() (keys []string) {
+	for key, flag := range map[string]*bool{"center": f.Center, "center_features": f.CenterFeatures, "normalize": f.Normalize} {
+		if flag != nil && !*flag {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // learningFlags are the flags that define what is learnt.
 type learningFlags struct {
-	Atoms          positive  `group:"Learning" placeholder:"K" help:"Atoms in the dictionary. An --init file also gives it."`
+	Atoms          positive  `group:"Learning" placeholder:"K" help:"Atoms in the dictionary. Default: those of an --init file, which a larger K grows."`
 	Preset         string    `group:"Learning" placeholder:"NAME" help:"Defaults for the other flags: fast (the default), ksvd or paper."`
-	Init           string    `group:"Learning" placeholder:"START" help:"data, random, dct, or a file with /D and perhaps /q_init and /d_ref."`
+	Init           string    `group:"Learning" placeholder:"START" help:"data, random, dct, or a model or other file with /D. A model also hands on its coding flags."`
 	Iters          *int      `group:"Learning" placeholder:"N" help:"Stop after N iterations."`
 	Tol            *float64  `group:"Learning" placeholder:"X" help:"Stop when the error falls by a smaller share than X."`
 	Batch          batchSize `group:"Learning" placeholder:"auto|all|N" help:"Expected samples per iteration over all ranks."`

@@ -18,6 +18,7 @@ type commands struct {
 
 	Train   trainCmd   `cmd:"" help:"Learn a dictionary from shards."`
 	Encode  encodeCmd  `cmd:"" help:"Compute the sparse codes of shards in a dictionary."`
+	Score   scoreCmd   `cmd:"" help:"Say how well dictionaries fit shards."`
 	Patches patchesCmd `cmd:"" help:"Cut images into shards of patches."`
 	Synth   synthCmd   `cmd:"" help:"Write shards drawn from a planted dictionary."`
 	Inspect inspectCmd `cmd:"" help:"Say what a shard, model or codes file holds."`

@@ -26,12 +26,16 @@ func TestExampleScriptIsWhatSbatchPrints(t *testing.T) {
 	}
 }
 
-func TestSbatchKeepsAGivenCheckpointAndRequeuesOnlyTrain(t *testing.T) {
+func TestSbatchKeepsAGivenCheckpointAndRequeuesOnlyWhatResumes(t *testing.T) {
 	script := mustRun(t, append(sbatchArgs("-n", "6", "--option", "qos=long"), "--checkpoint", "mine")...).stdout
 	if strings.Count(script, "--checkpoint") != 1 || !strings.Contains(script, "#SBATCH --ntasks=6\n#SBATCH --qos=long\n") {
 		t.Errorf("got:\n%s", script)
 	}
 	script = mustRun(t, "sbatch", "--", "encode", "shards/", "--dict", "model.h5", "--out", "codes.h5").stdout
+	if !strings.Contains(script, "--checkpoint codes.h5.checkpoint") || !strings.Contains(script, "scontrol requeue") {
+		t.Errorf("got:\n%s", script)
+	}
+	script = mustRun(t, "sbatch", "--", "patches", "images/", "--out", "shards").stdout
 	if strings.Contains(script, "requeue") || strings.Contains(script, "--signal") {
 		t.Errorf("got:\n%s", script)
 	}

@@ -13,14 +13,14 @@ type trainCmd struct {
 	Shards []string `arg:"" name:"shard" help:"Files, folders or globs. {rank} in a path means each rank's own."`
 	Out    string   `required:"" placeholder:"MODEL" help:"The model to write. With {rank}, every rank writes its own."`
 
-	Picture string   `placeholder:"PNG" help:"Also draw the atoms."`
-	Holdout []string `placeholder:"SHARD" sep:"none" help:"Shards to score but not train on, for a curve of held-out error. May be repeated."`
-	Memory  byteSize `placeholder:"SIZE" help:"Working arrays above this size per rank, such as 4G, go to files under --scratch. Default: half the rank's memory."`
+	Picture      string       `placeholder:"PNG" help:"Also draw the atoms."`
+	Holdout      []string     `placeholder:"SHARD" sep:"none" help:"Shards to score but not train on, for a curve of held-out error. May be repeated."`
+	HoldoutShare positiveReal `placeholder:"X" help:"Hold out this share of the samples, such as 0.05, in place of --holdout."`
+	Memory       byteSize     `placeholder:"SIZE" help:"Working arrays above this size per rank, such as 4G, go to files under --scratch. Default: half the rank's memory."`
 
 	learningFlags
-	MaxTime         duration `group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
-	Checkpoint      string   `group:"Checkpoints" placeholder:"DIR" help:"Save here at intervals and on a signal. The same command resumes."`
-	CheckpointEvery duration `group:"Checkpoints" placeholder:"TIME" help:"The most work that a crash may lose. Default: 5m."`
+	MaxTime duration `group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
+	checkpointFlags
 
 	shardFlags
 	rankFlags
@@ -51,8 +51,9 @@ func (c *trainCmd) Run(ctx context.Context) error {
 	t := &job.Training{
 		Settings: settings, InitFile: c.startFile(), NoIterations: c.Iters != nil && *c.Iters == 0, MaxTime: time.Duration(c.MaxTime),
 		Data: c.samples(c.Shards), Holdout: c.samples(c.Holdout), Out: c.Out, Picture: c.Picture, Others: job.Others{Inputs: c.files(), Output: c.CPUProfile},
+		HoldoutShare: float64(c.HoldoutShare), CenterFeatures: isOn(c.CenterFeatures), Normalize: isOn(c.Normalize), Off: c.switchedOff(),
 		Checkpoint: c.Checkpoint, CheckpointEvery: time.Duration(c.CheckpointEvery), Memory: int64(c.Memory),
-		Progress: func(s job.Status) { bar.show(s.Done, s.Total, s.String) },
+		Progress: func(s job.Status) { bar.show(int64(1000*s.Done), 1000, s.String) },
 	}
 	bar.due = processStart // the first iteration always gets a line
 	return c.run(ctx, t, jobSpec{

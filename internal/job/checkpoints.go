@@ -1,11 +1,17 @@
 package job
 
 import (
+	"cmp"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
 )
 
@@ -21,10 +27,22 @@ type checkpoints struct {
 
 	held    []*checkpoint.Checkpoint // newest first
 	damaged []error
+	found   int // files that an earlier run left for this rank
 	saved   int // the iteration last saved or resumed from
 }
 
-func (r *Rank) openCheckpoints(dir string, writes bool) (*checkpoints, error) {
+// checkpointInterval checks a job's interval, and fills in its default.
+func checkpointInterval(dir string, every time.Duration) (time.Duration, error) {
+	if every != 0 && dir == "" {
+		return 0, errors.New("--checkpoint-every needs --checkpoint DIR")
+	}
+	return cmp.Or(every, 5*time.Minute), nil
+}
+
+// openCheckpoints waits for no other rank, so even the earliest pause knows whether the run was resumed.
+func (r *Rank) openCheckpoints(dir string, statesDiffer bool) (*checkpoints, error) {
+	dir, own := ckio.ForRank(dir, r.Task.Rank)
+	writes := r.Reports() || own || statesDiffer
 	c := &checkpoints{Rank: r, dir: dir, writes: writes, saved: noCheckpoint}
 	var err error
 	if c.store, err = checkpoint.Open(dir, r.Task.Rank); err != nil {
@@ -34,11 +52,9 @@ func (r *Rank) openCheckpoints(dir string, writes bool) (*checkpoints, error) {
 	if c.held, c.damaged, err = c.store.Load(); err != nil {
 		return nil, fmt.Errorf("--checkpoint: %w", err)
 	}
+	c.found = len(c.held) + len(c.damaged)
 	return c, nil
 }
-
-// found is the number of files that an earlier run left for this rank.
-func (c *checkpoints) found() int { return len(c.held) + len(c.damaged) }
 
 func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
 	if c.writes && state.Iteration != c.saved {
@@ -66,6 +82,7 @@ func (c *checkpoints) choose(exact bool, now identity) (*checkpoint.Checkpoint, 
 		choose = c.newestOfAny
 	}
 	chosen, err := choose()
+	c.held = nil // they are large
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +90,7 @@ func (c *checkpoints) choose(exact bool, now identity) (*checkpoint.Checkpoint, 
 		c.saved = chosen.Iteration
 		return chosen, c.checkUnchanged(chosen, now)
 	}
-	files := []float64{float64(c.found())}
+	files := []float64{float64(c.found)}
 	if err := c.Group.Max(files); err != nil {
 		return nil, err
 	}
@@ -119,21 +136,40 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 	if err != nil || slices.Max(newest) == noCheckpoint {
 		return nil, err
 	}
-	var data []byte
 	root := slices.Index(newest, slices.Max(newest))
+	// The arrays go piece by piece, so that no rank holds them twice.
+	var outline struct {
+		checkpoint.Checkpoint
+		Lengths map[string]int
+	}
 	if root == c.Task.Rank {
-		if data, err = mine.MarshalBinary(); err != nil {
-			return nil, err
+		outline.Iteration, outline.Identity, outline.Lengths = mine.Iteration, mine.Identity, map[string]int{}
+		for name, array := range mine.Arrays {
+			outline.Lengths[name] = len(array)
 		}
 	}
-	if data, err = c.Group.Broadcast(root, data); err != nil {
+	if err := broadcastJSON(c.Group, root, &outline); err != nil {
 		return nil, err
 	}
-	chosen := new(checkpoint.Checkpoint)
-	if err := chosen.UnmarshalBinary(data); err != nil {
-		return nil, failure{fmt.Errorf("the checkpoint from another rank: %w", err)}
+	if root != c.Task.Rank {
+		mine, c.held, outline.Arrays = &outline.Checkpoint, nil, map[string][]float64{}
+		for name, length := range outline.Lengths {
+			mine.Arrays[name] = make([]float64, length)
+		}
 	}
-	return chosen, nil
+	var data []byte
+	for _, name := range slices.Sorted(maps.Keys(mine.Arrays)) {
+		for piece := range slices.Chunk(mine.Arrays[name], 1<<19) {
+			data, _ = binary.Append(data[:0], binary.LittleEndian, piece) // it takes any []float64
+			if data, err = c.Group.Broadcast(root, data); err != nil {
+				return nil, err
+			}
+			if _, err := binary.Decode(data, binary.LittleEndian, piece); err != nil {
+				return nil, failure{fmt.Errorf("the checkpoint from another rank: %w", err)}
+			}
+		}
+	}
+	return mine, nil
 }
 
 // checkUnchanged refuses to resume a run whose identity differs from the saved one.

@@ -9,12 +9,28 @@ import (
 	ckio "example.com/cksvd/io"
 )
 
-// storedCoding is what a model, read from path, says of its coding.
-func storedCoding(model *ckio.Model, path string) (stored engine.Coding, err error) {
-	if model.Config == nil {
-		return stored, nil
+// inheritance is what a model hands on to the jobs that use it.
+type inheritance struct {
+	engine.Coding
+	CenterFeatures bool `json:"center_features,omitempty"`
+	Normalize      bool `json:"normalize,omitempty"`
+}
+
+// inheritanceOf reads it from a model that came from path, less the keys in off.
+func inheritanceOf(model *ckio.Model, path string, off []string) (stored inheritance, err error) {
+	config := map[string]any{}
+	if model.Config != nil {
+		err = json.Unmarshal(model.Config, &config)
 	}
-	if err := json.Unmarshal(model.Config, &stored); err != nil {
+	if config == nil { // JSON's null
+		config = map[string]any{}
+	}
+	config["center_features"] = model.FeatureMean != nil
+	for _, key := range off {
+		delete(config, key)
+	}
+	text, _ := json.Marshal(config) // it came from JSON
+	if err = cmp.Or(err, json.Unmarshal(text, &stored)); err != nil {
 		return stored, fmt.Errorf("%s: its attribute config: %w", path, err)
 	}
 	return stored, nil
@@ -45,8 +61,19 @@ func inherit(c, stored engine.Coding) engine.Coding {
 	return c
 }
 
-// describeCoding spells a resolved coding for the log.
-func describeCoding(c engine.Coding) string {
+// ignoredIn names what was given, but means nothing to the coder in use.
+func ignoredIn(given engine.Coding, coder string) (warnings []string) {
+	if coder == "lasso" && given.Sparsity != 0 {
+		warnings = append(warnings, "--sparsity is ignored: with the lasso, --lambda decides how many atoms a code has")
+	}
+	if coder != "lasso" && given.Solver != "" {
+		warnings = append(warnings, "--solver is ignored: it is for the lasso, and the coder is "+coder)
+	}
+	return warnings
+}
+
+// describe spells resolved settings for the log.
+func (c inheritance) describe() string {
 	text := c.Coder
 	for _, limit := range []struct {
 		name  string
@@ -56,8 +83,13 @@ func describeCoding(c engine.Coding) string {
 			text += fmt.Sprintf(", %s %g", limit.name, limit.value)
 		}
 	}
-	if c.Center {
-		text += ", centered"
+	for _, option := range []struct {
+		name string
+		on   bool
+	}{{"features centered", c.CenterFeatures}, {"centered", c.Center}, {"normalized", c.Normalize}} {
+		if option.on {
+			text += ", " + option.name
+		}
 	}
 	return text + ", " + c.Precision
 }

@@ -2,13 +2,13 @@ package job
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/place"
+	"example.com/cksvd/internal/samples"
 	"example.com/cksvd/internal/words"
 	ckio "example.com/cksvd/io"
 )
@@ -35,10 +35,9 @@ func (s *Samples) list(rank int) (err error) {
 
 // corpus is one rank's samples, with what all ranks know of the whole.
 type corpus struct {
-	engine.Source
+	samples.Part
 	files         *ckio.Corpus // nil for samples in memory
 	sample        SampleKind
-	first, total  int64 // this rank's first row, and the rows of all ranks
 	unmappedRanks int
 }
 
@@ -49,14 +48,11 @@ type SampleKind struct {
 	Patch ckio.PatchInfo
 }
 
-// Dim is right on a rank with an empty shard too.
-func (c *corpus) Dim() int { return c.sample.Dim }
-
 // openCorpus is collective.
 func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error) {
 	r.watch.begin(inputOutput)
 	defer r.watch.begin(otherWork)
-	c = &corpus{Source: s.Source}
+	c = &corpus{Part: samples.Part{Source: s.Source}}
 	name, unmapped := "the array", []float64{0}
 	if s.Source == nil {
 		s.Options.Rank, s.Options.Ranks, s.Options.Threads = r.Task.Rank, r.Task.Size, r.Threads
@@ -66,37 +62,33 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		r.releases = append(r.releases, c.files.Close)
 		c.Source, s.Patch, name, unmapped[0] = c.files, c.files.Patch(), s.paths[0], truth(!c.files.Mapped())
 	}
-	if c.first, c.total, err = place.Rows(r.Group, c.Len()); err != nil {
+	if c.First, c.Total, err = place.Rows(r.Group, c.Len()); err != nil {
 		return nil, err
 	}
-	if c.total == 0 {
+	if c.Total == 0 {
 		return nil, fmt.Errorf("no samples: %s and all other shards are empty", name)
 	}
 	if c.Len() > 0 && c.files != nil {
 		name, _ = c.Locate(0)
 	}
 	// Only the rank that holds row 0 adds its number.
-	sums := append(unmapped, truth(c.first == 0 && c.Len() > 0)*float64(r.Task.Rank))
+	sums := append(unmapped, truth(c.First == 0 && c.Len() > 0)*float64(r.Task.Rank))
 	if err := r.Group.Sum(sums); err != nil {
 		return nil, err
 	}
 	c.unmappedRanks = int(sums[0])
-	return c, c.agreeOnSample(r, int(sums[1]), SampleKind{name, c.Source.Dim(), s.Patch})
+	return c, c.agreeOnSample(r, int(sums[1]), SampleKind{name, c.Dim(), s.Patch})
 }
 
 func (c *corpus) agreeOnSample(r *Rank, root int, mine SampleKind) error {
-	text, err := json.Marshal(mine)
-	if err != nil {
+	c.sample = mine
+	if err := broadcastJSON(r.Group, root, &c.sample); err != nil {
 		return err
 	}
-	if text, err = r.Group.Broadcast(root, text); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, &c.sample); err != nil {
-		return err
-	}
-	if c.Len() > 0 && mine.Dim != c.Dim() {
-		return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", c.sample.File, c.Dim(), mine.File, mine.Dim)
+	if c.Len() == 0 {
+		c.Source = engine.Matrix{Cols: c.sample.Dim} // an empty shard may have any dim
+	} else if mine.Dim != c.sample.Dim {
+		return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", c.sample.File, c.sample.Dim, mine.File, mine.Dim)
 	}
 	return nil
 }
@@ -107,7 +99,7 @@ func (c *corpus) checkFits(model *ckio.Model, path string) error {
 		return nil
 	}
 	hint := ""
-	if c.total == int64(model.Dim) {
+	if c.Total == int64(model.Dim) {
 		hint = "; if samples are columns, add --transpose"
 	} else if model.Atoms == c.Dim() {
 		hint = "; atoms must be the rows of /D"
@@ -135,6 +127,12 @@ func (r *Rank) sumFits(mine engine.Fit) (engine.Fit, error) {
 	err := r.Group.Sum(sums)
 	return engine.Fit{Samples: int64(sums[0]), NonZeros: int64(sums[1]), SquaredError: sums[2]}, err
 }
+
+func addFits(a, b engine.Fit) engine.Fit {
+	return engine.Fit{Samples: a.Samples + b.Samples, NonZeros: a.NonZeros + b.NonZeros, SquaredError: a.SquaredError + b.SquaredError}
+}
+
+func meanSparsity(fit engine.Fit) float64 { return float64(fit.NonZeros) / float64(fit.Samples) }
 
 func rmse(fit engine.Fit, dim int) float64 {
 	return math.Sqrt(fit.SquaredError / float64(fit.Samples) / float64(dim))

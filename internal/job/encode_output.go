@@ -21,16 +21,22 @@ type codesOutput struct {
 	parts  []string // of ranks 1 and up; nil where every rank has its own file
 }
 
+func (e *Encoding) codesOptions(threads int) ckio.CodesOptions {
+	d := e.dictionary
+	config, _ := json.Marshal(d.inheritance) // its numbers are finite
+	return ckio.CodesOptions{
+		Atoms: d.model.Atoms, Float64: d.Precision == "f64", Mean: d.Center, Compression: e.Compression, Threads: threads, Config: config,
+	}
+}
+
+// partOptions are for a file that will be appended to the output.
+func partOptions(output ckio.CodesOptions) ckio.CodesOptions {
+	return ckio.CodesOptions{Atoms: output.Atoms, Float64: output.Float64, Mean: output.Mean, Threads: output.Threads}
+}
+
 // createOutput is collective.
-func (e *Encoding) createOutput(r *Rank, coding engine.Coding) (*codesOutput, error) {
-	config, err := json.Marshal(coding)
-	if err != nil {
-		return nil, err
-	}
-	options := ckio.CodesOptions{
-		Atoms: e.Model.Atoms, Float64: coding.Precision == "f64", Mean: coding.Center,
-		Compression: e.Compression, Threads: r.Threads, Config: config,
-	}
+func (e *Encoding) createOutput(r *Rank) (_ *codesOutput, err error) {
+	options := e.codesOptions(r.Threads)
 	out := &codesOutput{Rank: r}
 	if !HasRank(e.Out) {
 		// Not from --seed: two jobs in one folder must draw different names.
@@ -45,7 +51,7 @@ func (e *Encoding) createOutput(r *Rank, coding engine.Coding) (*codesOutput, er
 	}
 	path := OutputOf(e.Out, r.Task.Rank)
 	if path == "" {
-		path, options.Compression = out.parts[r.Task.Rank-1], "none"
+		path, options = out.parts[r.Task.Rank-1], partOptions(options)
 	}
 	out.writer, err = ckio.CreateCodes(path, options)
 	return out, err

@@ -2,6 +2,7 @@ package job
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"example.com/cksvd/engine"
@@ -18,11 +19,13 @@ const (
 	secondsColumn
 	roundsColumn
 	bytesColumn
+	nonZerosColumn // older checkpoints lack the columns from here on
 	columns
 )
 
 var columnNames = [columns]string{
 	"history/rmse", "history/holdout_rmse", "history/samples", "history/seconds", "history/rounds", "history/bytes_sent",
+	"history/non_zeros",
 }
 
 // history records the iterations of a run, those before a resume included.
@@ -50,12 +53,13 @@ func (h *history) elapsed() float64 {
 
 func (h *history) record(step engine.Iteration, group *consensus.Group) {
 	row := [columns]float64{
-		rmseColumn:    step.RMSE,
-		holdoutColumn: math.NaN(),
-		samplesColumn: h.last(samplesColumn) + float64(step.Samples),
-		secondsColumn: h.elapsed(),
-		roundsColumn:  h.before[roundsColumn] + float64(group.Rounds()),
-		bytesColumn:   h.before[bytesColumn] + float64(group.BytesSent()),
+		rmseColumn:     step.RMSE,
+		nonZerosColumn: step.NonZeros,
+		holdoutColumn:  math.NaN(),
+		samplesColumn:  h.last(samplesColumn) + float64(step.Samples),
+		secondsColumn:  h.elapsed(),
+		roundsColumn:   h.before[roundsColumn] + float64(group.Rounds()),
+		bytesColumn:    h.before[bytesColumn] + float64(group.BytesSent()),
 	}
 	for c, value := range row {
 		h.columns[c] = append(h.columns[c], value)
@@ -79,7 +83,10 @@ func (h *history) store(arrays map[string][]float64) {
 // restore takes the history of n iterations out of a checkpoint's arrays, and reports whether it was whole.
 func (h *history) restore(arrays map[string][]float64, n int) bool {
 	for c, name := range columnNames {
-		if h.columns[c] = arrays[name]; len(h.columns[c]) != n {
+		if h.columns[c] = arrays[name]; h.columns[c] == nil && column(c) >= nonZerosColumn {
+			h.columns[c] = slices.Repeat([]float64{math.NaN()}, n)
+		}
+		if len(h.columns[c]) != n {
 			return false
 		}
 		delete(arrays, name)

@@ -2,9 +2,12 @@ package job
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/samples"
+	"example.com/cksvd/internal/words"
 )
 
 const (
@@ -17,14 +20,39 @@ const (
 
 // holdout scores dictionaries on samples that are not trained on.
 type holdout struct {
-	corpus *corpus
+	samples.Part
 	scored float64 // the training samples coded up to the last score
+}
+
+// holdOut opens the held-out samples, or parts them from the rest. It is collective.
+func (t *training) holdOut(ctx context.Context) error {
+	t.trainedOn = t.corpus.Part
+	if t.HoldoutShare > 0 {
+		rows := int64(math.Round(t.HoldoutShare * float64(t.corpus.Total)))
+		if rows < 1 || rows >= t.corpus.Total {
+			return fmt.Errorf("--holdout-share %g would hold out %d of the %s", t.HoldoutShare, rows, words.Counted(t.corpus.Total, "sample"))
+		}
+		t.holdout = new(holdout)
+		t.trainedOn, t.holdout.Part = samples.Split(t.corpus.Part, rows, t.Settings.Seed)
+	}
+	if !t.Holdout.given() {
+		return nil
+	}
+	held, err := t.openCorpus(ctx, t.Holdout)
+	if err != nil {
+		return err
+	}
+	if held.Dim() != t.corpus.Dim() {
+		return fmt.Errorf("the holdout %s has dim %d, but %s has %d", held.sample.File, held.Dim(), t.corpus.sample.File, t.corpus.Dim())
+	}
+	t.holdout = &holdout{Part: held.Part}
+	return nil
 }
 
 // due depends on counts alone, so all ranks decide alike without an exchange.
 func (h *holdout) due(coded float64, atoms int) bool {
-	cost := float64(h.corpus.total) + float64(atoms) // the Gram matrix costs about a sample an atom
-	return coded-h.scored >= holdoutSpacing*cost || h.corpus.total <= smallHoldout && coded >= 2*h.scored
+	cost := float64(h.Total) + float64(atoms) // the Gram matrix costs about a sample an atom
+	return coded-h.scored >= holdoutSpacing*cost || h.Total <= smallHoldout && coded >= 2*h.scored
 }
 
 // scoreHoldout puts the held-out error into the history's last row, if a score is due. It is collective.
@@ -38,17 +66,17 @@ func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 	if err != nil {
 		return err
 	}
-	if err := encoder.Calibrate(ctx, t.holdout.corpus, t.Group); err != nil {
+	if err := encoder.Calibrate(ctx, t.holdout.Source, t.Group); err != nil {
 		return err
 	}
-	fit, err := encoder.Encode(ctx, t.holdout.corpus, nil)
+	fit, err := encoder.Encode(ctx, t.holdout.Source, nil)
 	if err != nil {
 		return err
 	}
 	if fit, err = t.sumFits(fit); err != nil {
 		return err
 	}
-	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit, t.holdout.corpus.Dim())
+	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit, t.holdout.Dim())
 	t.holdout.scored = coded
 	return nil
 }

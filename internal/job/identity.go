@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/digest"
+	"example.com/cksvd/internal/samples"
 )
 
 // An identity lists, by name, what the ranks of a job must share, or a resumed
@@ -66,10 +68,26 @@ func countOrWord(n int64) any {
 }
 
 // fingerprint stands for a file's numbers, wherever the file lies.
-func fingerprint(arrays ...[]float64) string {
+func fingerprint(arrays ...[]float64) string { return "a file with " + checksum(arrays...) }
+
+func checksum(arrays ...[]float64) string {
 	hash := sha256.New()
 	for _, array := range arrays {
-		_ = binary.Write(hash, binary.LittleEndian, array) // a hash takes all it is given
+		for part := range slices.Chunk(array, 1<<12) { // Write copies what it is given
+			_ = binary.Write(hash, binary.LittleEndian, part) // a hash takes it all
+		}
 	}
-	return fmt.Sprintf("a file with the digest %.6x", hash.Sum(nil))
+	return fmt.Sprintf("the digest %.6x", hash.Sum(nil))
+}
+
+// identifyData adds a corpus to an identity, however the ranks share it. It is collective.
+func (r *Rank) identifyData(id identity, data samples.Part) error {
+	r.watch.begin(inputOutput)
+	defer r.watch.begin(otherWork)
+	sum := []float64{float64(digest.Of(data, data.First, data.Total))}
+	if err := cmp.Or(data.Err(), r.Group.Sum(sum)); err != nil {
+		return err
+	}
+	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), uint32(uint64(sum[0])))
+	return nil
 }

@@ -25,6 +25,10 @@ type modelConfig struct {
 	Block      any `json:"block"`
 	PowerIters any `json:"power_iters"`
 
+	CenterFeatures bool    `json:"center_features,omitempty"`
+	Normalize      bool    `json:"normalize,omitempty"`
+	HoldoutShare   float64 `json:"holdout_share,omitempty"`
+
 	InitFile string  `json:"init_file,omitempty"`
 	MaxTime  float64 `json:"max_time,omitempty"` // seconds
 	Samples  int64   `json:"samples"`
@@ -46,6 +50,9 @@ func (t *training) finish() error {
 		return err
 	}
 	state := t.trainer.State()
+	if t.Out == "" {
+		t.State = state
+	}
 	model.QInit, model.DRef, model.Usage = state["q_init"], state["d_ref"], t.trainer.Usage()
 	if err := t.write(model, t.Out, t.Picture); err != nil {
 		return err
@@ -63,7 +70,8 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 		return nil, err
 	}
 	config := modelConfig{
-		Settings: t.trainer.Settings(), InitFile: t.InitFile, MaxTime: t.MaxTime.Seconds(), Samples: t.corpus.total,
+		Settings: t.trainer.Settings(), InitFile: t.InitFile, MaxTime: t.MaxTime.Seconds(), Samples: t.trainedOn.Total,
+		CenterFeatures: t.CenterFeatures, Normalize: t.Normalize, HoldoutShare: t.HoldoutShare,
 		Ranks: t.Task.Size, Topology: t.topology, Threads: t.Threads, Commit: Commit,
 	}
 	if config.Tol = max(config.Tol, 0); t.Init != nil {
@@ -75,7 +83,7 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	}
 	h, s := t.history.columns, times.seconds
 	model := &ckio.Model{
-		Atoms: D.Rows, Dim: D.Cols, D: D.Data, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.Data.paths,
+		Atoms: D.Rows, Dim: D.Cols, D: D.Data, FeatureMean: t.featureMean, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.Data.paths,
 		History: ckio.History{
 			RMSE: h[rmseColumn], Seconds: h[secondsColumn], Samples: wholeNumbers(h[samplesColumn]),
 			Rounds: wholeNumbers(h[roundsColumn]), BytesSent: wholeNumbers(h[bytesColumn]),

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -81,6 +82,28 @@ func (r *Rank) Reports() bool { return r.Task.Rank == 0 || r.Task.Launcher == sl
 
 // Barrier returns once every rank has called it.
 func (r *Rank) Barrier() error { return r.Group.Sum(nil) }
+
+// broadcastJSON replaces *value with that of the rank root. It is collective.
+func broadcastJSON[V any](group *consensus.Group, root int, value *V) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if text, err = group.Broadcast(root, text); err != nil || group.Rank() == root {
+		return err
+	}
+	*value = *new(V)
+	return json.Unmarshal(text, value)
+}
+
+// warnOnce is for what all ranks find alike.
+func (r *Rank) warnOnce(warnings ...string) {
+	for _, warning := range warnings {
+		if r.Reports() {
+			r.log.Warn(warning)
+		}
+	}
+}
 
 func (r *Rank) infof(format string, args ...any) { r.log.Info(fmt.Sprintf(format, args...)) }
 func (r *Rank) warnf(format string, args ...any) { r.log.Warn(fmt.Sprintf(format, args...)) }

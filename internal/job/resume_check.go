@@ -9,6 +9,9 @@ import (
 // CheckResume finds, after Prepare and without the data, a checkpoint that the run would refuse.
 func (t *Training) CheckResume() error { return checkResume(t.Checkpoint, t.identity) }
 
+// CheckResume is as for a Training.
+func (e *Encoding) CheckResume() error { return checkResume(e.Checkpoint, e.identity) }
+
 func checkResume(dir string, now identity) error {
 	dir, _ = ckio.ForRank(dir, 0)
 	if _, err := os.Stat(dir); err != nil {

@@ -35,7 +35,7 @@ func (t *training) planMemory() *workingMemory {
 	m.budget = cmp.Or(m.budget, RankMemory(t.Task.LocalRanks)/2)
 	need := ""
 	if t.Settings.Batch == engine.All {
-		need = ", so " + words.Bytes(perSample*t.corpus.Len()) + " on this rank"
+		need = ", so " + words.Bytes(perSample*t.trainedOn.Len()) + " on this rank"
 	}
 	t.infof("working memory: %d bytes per sample%s; --memory is %v", perSample, need, words.Bytes(m.budget))
 	return m

@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"example.com/cksvd/internal/words"
 )
@@ -10,22 +11,56 @@ import (
 // Status is where a Training stands.
 type Status struct {
 	Iteration, Iterations int // done, and planned; the second is 0 if unknown
-	// Done and Total count iterations, or milliseconds where only MaxTime bounds the run.
-	Done, Total       int64
-	RMSE, HoldoutRMSE float64 // NaN if unknown
+	// Done is the estimated share of the run, and Left the time that the rest will take. Both are 0 if unknown.
+	Done float64
+	Left time.Duration
+	// These describe the last batch, before its update. They are NaN if unknown.
+	RMSE, RelativeError, NonZeros float64
+	// HoldoutRMSE is NaN unless this iteration was scored. LastHoldout is the newest score, that of HoldoutIteration.
+	HoldoutRMSE, LastHoldout float64
+	HoldoutIteration         int
 }
 
 func (t *training) status() Status {
 	h := &t.history
-	s := Status{Iteration: h.iterations(), Iterations: t.Settings.Iters, RMSE: h.last(rmseColumn), HoldoutRMSE: math.NaN()}
-	s.Done, s.Total = int64(s.Iteration), int64(s.Iterations)
-	if limit := t.MaxTime.Milliseconds(); s.Total == 0 && limit > 0 {
-		s.Done, s.Total = min(int64(1000*h.last(secondsColumn)), limit), limit
+	s := Status{
+		Iteration: h.iterations(), Iterations: t.Settings.Iters, HoldoutRMSE: math.NaN(), LastHoldout: math.NaN(),
+		RMSE: h.last(rmseColumn), RelativeError: h.last(rmseColumn) / t.dataRMS, NonZeros: h.last(nonZerosColumn),
 	}
-	for i := s.Iteration - 1; t.holdout != nil && i >= 0 && math.IsNaN(s.HoldoutRMSE); i-- {
-		s.HoldoutRMSE = h.columns[holdoutColumn][i]
+	for i := s.Iteration; t.holdout != nil && i > 0 && s.HoldoutIteration == 0; i-- {
+		if score := h.columns[holdoutColumn][i-1]; !math.IsNaN(score) {
+			s.LastHoldout, s.HoldoutIteration = score, i
+		}
+	}
+	if s.HoldoutIteration == s.Iteration {
+		s.HoldoutRMSE = s.LastHoldout
+	}
+	if t.stopReason == "" {
+		s.Done, s.Left = t.forecast()
 	}
 	return s
+}
+
+// forecast goes by this run's pace, since an earlier one may have had other ranks.
+func (t *training) forecast() (done float64, left time.Duration) {
+	left = math.MaxInt64
+	if done = t.progress(); done > t.doneAtStart {
+		left = time.Duration(min(float64(time.Since(t.loopStart))*(1-done)/(done-t.doneAtStart), 1<<62))
+	}
+	if elapsed := t.history.elapsed(); t.MaxTime > 0 {
+		done, left = max(done, elapsed/t.MaxTime.Seconds()), min(left, t.MaxTime-time.Duration(elapsed*float64(time.Second)))
+	}
+	if left == math.MaxInt64 {
+		return done, 0
+	}
+	return min(done, 1), max(left, 0)
+}
+
+func (t *training) progress() float64 {
+	if t.Settings.Iters == 0 {
+		return 0
+	}
+	return float64(t.history.iterations()) / float64(t.Settings.Iters)
 }
 
 func (s Status) String() string {
@@ -33,57 +68,23 @@ func (s Status) String() string {
 	if s.Iterations > 0 {
 		line += fmt.Sprintf(" of %d", s.Iterations)
 	}
-	if s.Iteration > 0 {
-		line += fmt.Sprintf(": rmse %.5g", s.RMSE)
+	if s.Iteration == 0 {
+		return line
 	}
-	if !math.IsNaN(s.HoldoutRMSE) {
+	line += fmt.Sprintf(": rmse %.5g", s.RMSE)
+	if s.RelativeError-s.RelativeError == 0 {
+		line += fmt.Sprintf(" (%.3g%% of the norm)", 100*s.RelativeError)
+	}
+	if !math.IsNaN(s.NonZeros) {
+		line += fmt.Sprintf(", %.3g non-zeros a sample", s.NonZeros)
+	}
+	if s.HoldoutIteration == s.Iteration {
 		line += fmt.Sprintf(", held-out %.5g", s.HoldoutRMSE)
+	} else if s.HoldoutIteration > 0 {
+		line += fmt.Sprintf(", held-out %.5g at iteration %d", s.LastHoldout, s.HoldoutIteration)
+	}
+	if s.Left > 0 {
+		line += ", about " + words.Time(s.Left) + " left"
 	}
 	return line
-}
-
-// TrainSummary sums up a Training that reached its end.
-type TrainSummary struct {
-	Out          string   `json:"out"`
-	StopReason   string   `json:"stop_reason"`
-	Iterations   int      `json:"iterations"`
-	RMSE         *float64 `json:"rmse"`
-	HoldoutRMSE  *float64 `json:"holdout_rmse"`
-	Atoms        int      `json:"atoms"`
-	Dim          int      `json:"dim"`
-	Samples      int64    `json:"samples"`
-	Ranks        int      `json:"ranks"`
-	Threads      int      `json:"threads"`
-	SamplesCoded int64    `json:"samples_coded"`
-	Seconds      float64  `json:"seconds"`
-	Rounds       int64    `json:"rounds"`
-	BytesSent    int64    `json:"bytes_sent"`
-}
-
-func (t *training) summarise(times timings) {
-	h := &t.history
-	known := func(c column) *float64 {
-		if h.iterations() == 0 || math.IsNaN(h.last(c)) {
-			return nil
-		}
-		return new(h.last(c))
-	}
-	t.Summary = TrainSummary{
-		Out: t.Out, StopReason: t.stopReason, Iterations: h.iterations(), RMSE: known(rmseColumn), HoldoutRMSE: known(holdoutColumn),
-		Atoms: t.Settings.Atoms, Dim: t.corpus.Dim(), Samples: t.corpus.total, Ranks: t.Task.Size, Threads: t.Threads,
-		SamplesCoded: int64(h.last(samplesColumn)), Seconds: h.elapsed(), Rounds: int64(h.last(roundsColumn)), BytesSent: int64(h.last(bytesColumn)),
-	}
-	if !t.Reports() {
-		return
-	}
-	t.infof("stopped (%s) at %s", t.stopReason, t.status())
-	if t.replaced > 0 {
-		t.infof("replaced %s (dead, twin or of little use)", words.Counted(t.replaced, "atom"))
-	}
-	t.infof("%s", times.table(int64(h.last(samplesColumn)-h.before[samplesColumn])))
-	if OutputOf(t.Out, t.Task.Rank) != "" {
-		t.infof("wrote %s", t.Out)
-	} else if t.Out != "" {
-		t.infof("rank 0 wrote the model; with {rank} in --out every site keeps its own")
-	}
 }

@@ -20,10 +20,18 @@ const NeverConverged = -1
 type Training struct {
 	Settings      engine.Settings
 	Data, Holdout Samples
+	HoldoutShare  float64     // of Data, in place of Holdout
 	InitFile      string      // a model to start from; {rank} means each rank's own
 	Init          *ckio.Model // the same in memory
-	NoIterations  bool        // the model is the start itself
-	MaxTime       time.Duration
+	// Resume goes on from an earlier State on other samples, with the feature mean of Init.
+	Resume       engine.State
+	NoIterations bool // the model is the start itself
+	MaxTime      time.Duration
+
+	CenterFeatures bool // removes the corpus's mean vector
+	Normalize      bool // scales every sample to unit norm
+	// Off lists the keys of the start's config that are not inherited, such as "center".
+	Off []string
 
 	Out, Picture    string // to write, unless empty; with {rank} every rank writes its own
 	Others          Others
@@ -37,19 +45,29 @@ type Training struct {
 	// These are the results. An interrupted run without Checkpoint leaves the Model so far.
 	Model   *ckio.Model
 	Summary TrainSummary
+	State   engine.State // at the end, where there is no Out
 
 	identity identity // what a resumed run must share with this one
+	ignored  []string // warnings about settings
 }
 
 // Prepare resolves the settings and checks the paths.
-func (t *Training) Prepare(task slurm.Task) (map[string]string, error) {
-	if t.CheckpointEvery != 0 && t.Checkpoint == "" {
-		return nil, errors.New("--checkpoint-every needs --checkpoint DIR")
+func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
+	if t.CheckpointEvery, err = checkpointInterval(t.Checkpoint, t.CheckpointEvery); err != nil {
+		return nil, err
 	}
-	t.CheckpointEvery = cmp.Or(t.CheckpointEvery, 5*time.Minute)
+	if t.HoldoutShare != 0 && t.Holdout.given() {
+		return nil, errors.New("give --holdout or --holdout-share, not both")
+	}
+	if !(t.HoldoutShare >= 0 && t.HoldoutShare < 1) {
+		return nil, fmt.Errorf("--holdout-share must be above 0 and below 1, such as 0.05, but is %g", t.HoldoutShare)
+	}
 	initFile, ownInit := ckio.ForRank(t.InitFile, task.Rank)
-	var err error
 	if t.Init, err = ReadInit(initFile, t.Init, &t.Settings); err != nil {
+		return nil, err
+	}
+	given := t.Settings
+	if err := t.inheritFromStart(initFile); err != nil {
 		return nil, err
 	}
 	if t.MaxTime > 0 {
@@ -59,6 +77,9 @@ func (t *Training) Prepare(task slurm.Task) (map[string]string, error) {
 		return nil, err
 	}
 	s := t.Settings
+	if t.ignored = ignoredIn(given.Coding, s.Coder); t.exact() && s.ConsensusIters != 0 {
+		t.ignored = append(t.ignored, "--consensus-iters is ignored: it is for --consensus plain or chebyshev, and the consensus is exact")
+	}
 	// Opening the shards may take long, so this is asked now, and again when their dim is known.
 	if err := cmp.Or(CheckGramFits(s.Coding, s.Atoms, 1, 1, task.LocalRanks), t.Data.list(task.Rank)); err != nil {
 		return nil, err
@@ -71,7 +92,10 @@ func (t *Training) Prepare(task slurm.Task) (map[string]string, error) {
 		return nil, err
 	}
 
-	t.identity = identityOf(s).with(map[string]any{"--batch": countOrWord(s.Batch), "--block": countOrWord(int64(s.Block))})
+	t.identity = identityOf(s).with(map[string]any{
+		"--batch": countOrWord(s.Batch), "--block": countOrWord(int64(s.Block)),
+		"--center-features": t.CenterFeatures, "--normalize": t.Normalize, "--holdout-share": t.HoldoutShare,
+	})
 	if t.Init != nil {
 		t.identity["--init"] = fingerprint(t.Init.D, t.Init.QInit, t.Init.DRef)
 	}
@@ -88,6 +112,22 @@ func (t *Training) Prepare(task slurm.Task) (map[string]string, error) {
 	return shared, nil
 }
 
+// inheritFromStart fills the gaps in the settings with what shaped the start.
+func (t *Training) inheritFromStart(path string) error {
+	if t.Init == nil {
+		return nil
+	}
+	stored, err := inheritanceOf(t.Init, path, t.Off)
+	s := &t.Settings
+	stored.Precision = "" // it shapes no model
+	if s.Preset != "" && stored.Coder != "lasso" {
+		stored.Coder = "" // the preset names one
+	}
+	s.Coding = inherit(s.Coding, stored.Coding)
+	t.CenterFeatures, t.Normalize = t.CenterFeatures || stored.CenterFeatures, t.Normalize || stored.Normalize
+	return err
+}
+
 // Work trains, and writes the model.
 func (t *Training) Work(ctx context.Context, r *Rank) error {
 	run := &training{Training: t, Rank: r, history: history{started: r.watch.started}}
@@ -97,7 +137,7 @@ func (t *Training) Work(ctx context.Context, r *Rank) error {
 func (t *Training) exact() bool { return t.Settings.Consensus == "exact" }
 
 // ReadInit returns the model that a run starts from: the one at path, if there is a
-// path, or else the given one, which may be nil. The settings take its size.
+// path, or else the given one, which may be nil. The settings take at least its size.
 func ReadInit(path string, model *ckio.Model, s *engine.Settings) (_ *ckio.Model, err error) {
 	if path != "" {
 		if model, err = ckio.ReadModel(path); err != nil {
@@ -108,10 +148,10 @@ func ReadInit(path string, model *ckio.Model, s *engine.Settings) (_ *ckio.Model
 	case model == nil && s.Atoms == 0:
 		return nil, errors.New("--atoms is needed, or an --init file that gives it")
 	case model == nil:
-	case s.Atoms != 0 && s.Atoms != model.Atoms:
-		return nil, fmt.Errorf("--atoms is %d, but %s has %d", s.Atoms, cmp.Or(path, "the start"), model.Atoms)
+	case s.Atoms != 0 && s.Atoms < model.Atoms:
+		return nil, fmt.Errorf("--atoms is %d, but %s has %d; a model can grow, but not shrink", s.Atoms, cmp.Or(path, "the start"), model.Atoms)
 	default:
-		s.Atoms = model.Atoms
+		s.Atoms = max(s.Atoms, model.Atoms)
 	}
 	return model, nil
 }

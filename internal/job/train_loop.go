@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"maps"
+	"time"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/io/checkpoint"
@@ -18,6 +19,7 @@ type snapshot struct {
 func (t *training) iterate(ctx context.Context) error {
 	t.takeSnapshot()
 	t.savedAt = t.history.elapsed()
+	t.loopStart, t.doneAtStart = time.Now(), t.progress()
 	for {
 		reason, err := t.betweenIterations()
 		if err != nil {
@@ -26,8 +28,10 @@ func (t *training) iterate(ctx context.Context) error {
 		if err := t.scoreHoldout(ctx, reason != ""); err != nil {
 			return err
 		}
+		if t.stopReason = reason; t.Progress != nil && t.history.iterations() > t.history.resumedAt {
+			t.Progress(t.status())
+		}
 		if reason != "" {
-			t.stopReason = reason
 			return nil
 		}
 		step, err := t.trainer.Step(ctx)
@@ -38,9 +42,6 @@ func (t *training) iterate(ctx context.Context) error {
 		t.history.record(step, t.Group)
 		t.takeSnapshot()
 		t.replaced += step.Replaced
-		if t.Progress != nil {
-			t.Progress(t.status())
-		}
 	}
 }
 
@@ -90,6 +91,9 @@ func (t *training) saveCheckpoint() error {
 	// Iteration 0 needs no state: the settings and the data give it again.
 	if n > 0 {
 		maps.Copy(arrays, t.recent[n%2].state)
+	}
+	if t.featureMean != nil {
+		arrays[featureMeanKey] = t.featureMean
 	}
 	t.history.store(arrays)
 	t.savedAt = t.history.elapsed()

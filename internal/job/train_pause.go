@@ -14,7 +14,7 @@ func (t *training) conclude(err error) error {
 	if t.Stopped == nil {
 		return t.finish()
 	}
-	resumed := t.checkpoints != nil && t.checkpoints.found() > 0
+	resumed := t.checkpoints != nil && t.checkpoints.found > 0
 	completed := t.history.iterations()
 	if t.trainer == nil {
 		completed = -1

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -50,12 +51,12 @@ func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
 				t.Fatalf("got %v, want a pause", err)
 			}
 
-			resumed, unbroken, steps := training(reached+2, dir), training(reached+2, ""), 0
-			resumed.Progress = func(Status) { steps++ }
+			resumed, unbroken, first := training(reached+3, dir), training(reached+3, ""), 0
+			resumed.Progress = func(s Status) { first = cmp.Or(first, s.Iteration) }
 			mustRun(t, resumed)
 			mustRun(t, unbroken)
-			if steps != 2 || !slices.Equal(resumed.Model.D, unbroken.Model.D) || !slices.Equal(resumed.Model.History.RMSE, unbroken.Model.History.RMSE) {
-				t.Errorf("%d more steps give the errors %v, want 2 and %v", steps, resumed.Model.History.RMSE, unbroken.Model.History.RMSE)
+			if first <= reached || !slices.Equal(resumed.Model.D, unbroken.Model.D) || !slices.Equal(resumed.Model.History.RMSE, unbroken.Model.History.RMSE) {
+				t.Errorf("resumed at iteration %d, the errors are %v, want %v", first, resumed.Model.History.RMSE, unbroken.Model.History.RMSE)
 			}
 
 			nonZeros := 0

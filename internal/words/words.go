@@ -1,7 +1,11 @@
 // Package words spells counts and sizes for messages.
 package words
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"time"
+)
 
 // Counted gives "1 rank" or "4 ranks".
 func Counted[N int | int64](n N, noun string) string {
@@ -20,4 +24,26 @@ func Bytes(n int64) string {
 		}
 	}
 	return fmt.Sprintf("%.4g %sB", value, unit)
+}
+
+// Percent gives a share such as "99%", with more digits where two would round it to nothing or all.
+func Percent(share float64) string {
+	if share > 0.995 && share < 0.99995 {
+		return fmt.Sprintf("%.2f%%", 100*share)
+	}
+	if share >= 0.1 {
+		return fmt.Sprintf("%.0f%%", 100*share)
+	}
+	return fmt.Sprintf("%.2g%%", 100*share)
+}
+
+// Time gives an estimate such as "40 s", "12 min" or "3.5 h".
+func Time(d time.Duration) string {
+	switch {
+	case d < 100*time.Second:
+		return fmt.Sprintf("%.0f s", math.Ceil(d.Seconds()))
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	}
+	return fmt.Sprintf("%.1f h", d.Hours())
 }

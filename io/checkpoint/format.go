@@ -10,13 +10,14 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"math"
 	"slices"
 )
 
@@ -28,6 +29,7 @@ const (
 
 var (
 	errVersion = errors.New("written by another version of cksvd-run")
+	errShort   = errors.New("not a checkpoint, or cut short")
 	errLengths = errors.New("its lengths do not add up")
 )
 
@@ -44,72 +46,97 @@ type header struct {
 	Lengths   map[string]int    `json:"lengths"`
 }
 
+// blockNumbers are converted at a time, so that no array is ever held twice.
+const blockNumbers = 1 << 13
+
 // MarshalBinary returns the content of a checkpoint file.
 func (c *Checkpoint) MarshalBinary() ([]byte, error) {
+	var data bytes.Buffer
+	err := c.write(&data)
+	return data.Bytes(), err
+}
+
+func (c *Checkpoint) write(w io.Writer) error {
 	h := header{c.Iteration, c.Identity, map[string]int{}}
-	numbers := 0
 	for name, array := range c.Arrays {
 		h.Lengths[name] = len(array)
-		numbers += len(array)
 	}
 	text, err := json.Marshal(h)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	data := make([]byte, 0, prefixBytes+len(text)+8*numbers+sha256.Size)
-	data = append(data, magic...)
-	data = binary.LittleEndian.AppendUint32(data, formatVersion)
-	data = binary.LittleEndian.AppendUint32(data, uint32(len(text)))
-	data = append(data, text...)
-	for _, name := range slices.Sorted(maps.Keys(c.Arrays)) {
-		for _, x := range c.Arrays[name] {
-			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x))
+	hash := sha256.New()
+	put := func(data []byte) {
+		if hash.Write(data); err == nil {
+			_, err = w.Write(data)
 		}
 	}
-	return seal(data), nil
-}
-
-func seal(data []byte) []byte {
-	sum := sha256.Sum256(data)
-	return append(data, sum[:]...)
-}
-
-// UnmarshalBinary reads the content of a checkpoint file. It checks each length
-// against the bytes that are left before it allocates.
-func (c *Checkpoint) UnmarshalBinary(data []byte) error {
-	if len(data) < prefixBytes+sha256.Size || !bytes.HasPrefix(data, []byte(magic)) {
-		return errors.New("not a checkpoint, or cut short")
+	data := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
+	put(binary.LittleEndian.AppendUint32(data, uint32(len(text))))
+	put(text)
+	for _, name := range slices.Sorted(maps.Keys(c.Arrays)) {
+		for block := range slices.Chunk(c.Arrays[name], blockNumbers) {
+			data, _ = binary.Append(data[:0], binary.LittleEndian, block) // it takes any []float64
+			put(data)
+		}
 	}
-	end := len(data) - sha256.Size
-	if sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
+	put(hash.Sum(nil))
+	return err
+}
+
+// UnmarshalBinary reads the content of a checkpoint file.
+func (c *Checkpoint) UnmarshalBinary(data []byte) error {
+	return c.read(bytes.NewReader(data), int64(len(data)))
+}
+
+// read checks the checksum first, and each length against the bytes that are left before it allocates.
+func (c *Checkpoint) read(file io.ReaderAt, size int64) error {
+	prefix, sum, end := make([]byte, prefixBytes), make([]byte, sha256.Size), size-sha256.Size
+	if end < int64(prefixBytes) {
+		return errShort
+	}
+	_, prefixErr := file.ReadAt(prefix, 0)
+	_, sumErr := file.ReadAt(sum, end)
+	hash := sha256.New()
+	_, err := io.Copy(hash, io.NewSectionReader(file, 0, end))
+	switch err = cmp.Or(prefixErr, sumErr, err); {
+	case err != nil:
+		return err
+	case !bytes.HasPrefix(prefix, []byte(magic)):
+		return errShort
+	case !bytes.Equal(hash.Sum(nil), sum):
 		return errors.New("wrong checksum")
 	}
-	if version := binary.LittleEndian.Uint32(data[len(magic):]); version != formatVersion {
+	if version := binary.LittleEndian.Uint32(prefix[len(magic):]); version != formatVersion {
 		return fmt.Errorf("%w: it has format %d, and this one reads %d", errVersion, version, formatVersion)
 	}
-	headerBytes := int64(binary.LittleEndian.Uint32(data[len(magic)+4:]))
-	rest := data[prefixBytes:end]
-	if headerBytes > int64(len(rest)) {
+	rest := &io.LimitedReader{R: io.NewSectionReader(file, int64(prefixBytes), end), N: end - int64(prefixBytes)}
+	headerBytes := int64(binary.LittleEndian.Uint32(prefix[len(magic)+4:]))
+	if headerBytes > rest.N {
 		return errLengths
 	}
+	text, err := io.ReadAll(io.LimitReader(rest, headerBytes))
+	if err != nil {
+		return err
+	}
 	var h header
-	if err := json.Unmarshal(rest[:headerBytes], &h); err != nil {
+	if err := json.Unmarshal(text, &h); err != nil {
 		return fmt.Errorf("bad header: %w", err)
 	}
-	rest = rest[headerBytes:]
-	arrays := map[string][]float64{}
+	arrays, data := map[string][]float64{}, make([]byte, 8*blockNumbers)
 	for _, name := range slices.Sorted(maps.Keys(h.Lengths)) {
-		length := h.Lengths[name]
-		if length < 0 || length > len(rest)/8 {
+		if length := int64(h.Lengths[name]); length < 0 || length > rest.N/8 {
 			return errLengths
 		}
-		array := make([]float64, length)
-		for i := range array {
-			array[i] = math.Float64frombits(binary.LittleEndian.Uint64(rest[8*i:]))
+		arrays[name] = make([]float64, h.Lengths[name])
+		for block := range slices.Chunk(arrays[name], blockNumbers) {
+			if _, err := io.ReadFull(rest, data[:8*len(block)]); err != nil {
+				return err
+			}
+			_, _ = binary.Decode(data, binary.LittleEndian, block) // the bytes suffice
 		}
-		arrays[name], rest = array, rest[8*length:]
 	}
-	if len(rest) > 0 || h.Iteration < 0 {
+	if rest.N > 0 || h.Iteration < 0 {
 		return errLengths
 	}
 	*c = Checkpoint{h.Iteration, h.Identity, arrays}

@@ -82,3 +82,8 @@ func FuzzUnmarshal(f *testing.F) {
 		}
 	})
 }
+
+func seal(data []byte) []byte {
+	sum := sha256.Sum256(data)
+	return append(data, sum[:]...)
+}

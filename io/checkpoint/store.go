@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,12 +64,10 @@ func (s *Store) Load() (sound []*Checkpoint, damaged []error, err error) {
 		return nil, nil, err
 	}
 	for _, iteration := range iterations {
-		data, err := os.ReadFile(s.path(iteration))
-		if err != nil {
+		c, err := readFile(s.path(iteration))
+		switch _, unreadable := errors.AsType[*fs.PathError](err); {
+		case unreadable:
 			return nil, nil, err
-		}
-		c := new(Checkpoint)
-		switch err := c.UnmarshalBinary(data); {
 		case errors.Is(err, errVersion):
 			return nil, nil, fmt.Errorf("%s was %w", s.path(iteration), err)
 		case err != nil:
@@ -82,26 +80,39 @@ func (s *Store) Load() (sound []*Checkpoint, damaged []error, err error) {
 	return sound, damaged, nil
 }
 
+func readFile(path string) (*Checkpoint, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	c := new(Checkpoint)
+	return c, c.read(file, info.Size())
+}
+
 // Save writes c whole or not at all, and then removes this rank's other
 // checkpoints, except that of the iteration keep.
 func (s *Store) Save(c *Checkpoint, keep int) error {
-	data, err := c.MarshalBinary()
-	if err != nil {
+	if err := ckio.WriteFile(s.path(c.Iteration), c.write); err != nil {
 		return err
 	}
-	err = ckio.WriteFile(s.path(c.Iteration), func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-	if err != nil {
-		return err
-	}
+	return s.removeAllBut(c.Iteration, keep)
+}
+
+// Clear removes this rank's checkpoints.
+func (s *Store) Clear() error { return s.removeAllBut() }
+
+func (s *Store) removeAllBut(keep ...int) error {
 	iterations, unfinished, err := s.list()
 	for _, path := range unfinished {
 		err = errors.Join(err, os.Remove(path))
 	}
 	for _, iteration := range iterations {
-		if iteration != c.Iteration && iteration != keep {
+		if !slices.Contains(keep, iteration) {
 			err = errors.Join(err, os.Remove(s.path(iteration)))
 		}
 	}
