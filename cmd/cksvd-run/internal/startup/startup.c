@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -36,20 +38,33 @@ static void check_limits(void) {
 	if (limit_of(RLIMIT_AS) != RLIM_INFINITY && !has_room((size_t)least_mebibytes * mebibyte, PROT_NONE))
 		refuse("-v", limit_of(RLIMIT_AS) >> 10, "it needs 2 GB of address space, and more for the shards that it maps; raise the limit");
 	if (limit_of(RLIMIT_DATA) != RLIM_INFINITY && !has_room((size_t)400 * mebibyte, PROT_READ | PROT_WRITE))
-		refuse("-d", limit_of(RLIMIT_DATA) >> 10, "it needs 500 MB, most of which it never touches; raise the limit");
+		refuse("-d", limit_of(RLIMIT_DATA) >> 10, "it needs 700 MB, most of which it never touches; raise the limit");
 	if (limit_of(RLIMIT_NOFILE) < least_files)
 		refuse("-n", limit_of(RLIMIT_NOFILE), "it needs at least 24 open files; raise the limit");
 }
 
+// The OpenMP build of OpenBLAS maps 128 MB for every CPU of the node as it loads, unless the
+// environment says otherwise. That cannot be changed this early, except by starting again.
+static void restart_with_one_thread(char **arguments, char **environment) {
+	size_t count = 0;
+	while (environment[count]) count++;
+	char *longer[count + 2];
+	longer[0] = "OMP_NUM_THREADS=1"; // of two, the first counts
+	memcpy(longer + 1, environment, (count + 1) * sizeof *environment);
+	if (count == 0 || strcmp(environment[0], longer[0]) != 0) execve((const char *)getauxval(AT_EXECFN), arguments, longer);
+}
+
 // This runs before any library does. Seeing one CPU, a BLAS starts no threads of its
 // own, which we never use, and which would spin on our cores and use up the limits.
-static void before_libraries(void) {
+static void before_libraries(int count, char **arguments, char **environment) {
+	(void)count;
 	check_limits();
+	if (limit_of(RLIMIT_AS) != RLIM_INFINITY || limit_of(RLIMIT_DATA) != RLIM_INFINITY) restart_with_one_thread(arguments, environment);
 	cpu_set_t one[max_cpus / CPU_SETSIZE] = {0};
 	CPU_SET_S(sched_getcpu(), sizeof one, one);
 	if (sched_getaffinity(0, sizeof given, given) == 0) sched_setaffinity(0, sizeof one, one);
 }
-__attribute__((section(".preinit_array"), used)) static void (*const first)(void) = before_libraries;
+__attribute__((section(".preinit_array"), used)) static void (*const first)(int, char **, char **) = before_libraries;
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 
@@ -75,6 +90,7 @@ __attribute__((constructor)) static void before_go(void) {
 	// It also undoes OMP_PROC_BIND, by which OpenMP ties this thread, and so all later ones, to one core.
 	sched_setaffinity(0, sizeof given, given);
 	if (limit_of(RLIMIT_AS) != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1); // else 64 MB for each thread
+	check_limits(); // with what the libraries have left
 	check_threads();
 	// After each wait for a neighbour, Go's monitor thread wakes up to sixty times. Under
 	// the batch policy, which all later threads inherit, it does not interrupt the work.
