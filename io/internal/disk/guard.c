@@ -64,4 +64,4 @@ void guard_remove(int slot) {
 
 int guard_faulted(int slot) { return slots[slot].faulted; }
 
-int guard_any_fault(void) { return any_fault; }
+void *guard_any_fault(void) { return &any_fault; }

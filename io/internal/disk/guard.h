@@ -4,5 +4,5 @@
 int guard_add(void *start, size_t length);
 void guard_remove(int slot);
 int guard_faulted(int slot);
-// guard_any_fault is non-zero once any watched mapping has faulted.
-int guard_any_fault(void);
+// guard_any_fault points to an int that is non-zero once any watched mapping has faulted.
+void *guard_any_fault(void);

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"os"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -64,8 +65,11 @@ func (m *Mapping) hashEnds() uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(m.Bytes[:n]), crc32.IEEETable, m.Bytes[len(m.Bytes)-n:])
 }
 
+// anyFault is read in place: a call into C after a wait would rouse Go's monitor thread.
+var anyFault = (*int32)(C.guard_any_fault())
+
 // AnyFault reports whether a read of any mapping has ever failed.
-func AnyFault() bool { return C.guard_any_fault() != 0 }
+func AnyFault() bool { return atomic.LoadInt32(anyFault) != 0 }
 
 // Err reports whether Bytes may have given anything but the file's first content. A fault is not
 // the only sign: a cut within the last page gives none, nor does a file that is quickly written again.
