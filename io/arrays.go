@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"example.com/cksvd/io/internal/array"
-	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/internal/stream"
 )
 
 // maxLoaded is the most values of an array that is read into memory whole.
@@ -44,5 +44,24 @@ func WriteArray(path string, shape []int, values []float64) error {
 			return err
 		})
 	}
-	return writeHDF5(path, func(file hdf5.Object) error { return file.Write("Y", number.Float64, sides, number.Bytes(values)) })
+	return writeMappable(path, sides, number.Bytes(values))
+}
+
+func writeMappable(path string, shape []int64, data []byte) error {
+	file, err := stream.Create(path, 1)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	offset, err := file.Root().Allocate("Y", number.Float64, shape)
+	if err == nil && len(data) > 0 && len(shape) > 0 {
+		err = recordChecksum(file.Root(), checksumRows(data, 0, int64(len(data))/shape[0]))
+	}
+	if err = file.Note(err); err == nil && len(data) > 0 {
+		err = file.WriteAt(data, offset)
+	}
+	if err != nil {
+		return err
+	}
+	return file.Commit()
 }

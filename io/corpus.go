@@ -15,6 +15,8 @@ import (
 type Corpus struct {
 	dim     int
 	patch   PatchInfo
+	kind    SampleKind
+	paths   []string
 	parts   []*array.Rows
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
@@ -37,6 +39,12 @@ func (c *Corpus) Mapped() bool { return len(c.scratch.Bytes) == 0 }
 
 // Patch returns what the first shard with samples says of them.
 func (c *Corpus) Patch() PatchInfo { return c.patch }
+
+// Kind is what the shards that this rank has seen agree in.
+func (c *Corpus) Kind() SampleKind { return c.kind }
+
+// Paths returns the shards, those of other ranks included unless each rank has its own.
+func (c *Corpus) Paths() []string { return c.paths }
 
 // Rows32 returns n rows from first: a read-only view of the mapping if it can, and otherwise buf,
 // which must have room for them.

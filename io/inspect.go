@@ -1,6 +1,7 @@
 package io
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -50,19 +51,31 @@ type Summary struct {
 	// ZeroSamples are stored as all zeros, which is also what rows that were never written look like.
 	ZeroSamples int64 `json:"zero_samples"`
 
-	Warnings []string `json:"warnings,omitempty"`
+	PassedOver []string   `json:"passed_over,omitempty"` // the other matrices in the file
+	Sample     SampleKind `json:"-"`
+	Warnings   []string   `json:"warnings,omitempty"`
 }
 
 // Inspect describes a model, a codes file or a shard, of which it reads every value. It uses the
-// options that do not concern ranks. A shard with NaN or Inf gives both a summary and an error.
+// options that do not concern ranks. A shard with Inf, or with NaN unless KeepMissing is set,
+// gives both a summary and an error.
 func Inspect(ctx context.Context, path string, options Options) (*Summary, error) {
+	return inspect(ctx, path, options, false)
+}
+
+// InspectAmongOthers is Inspect for one of several shards, where a vector is one sample.
+func InspectAmongOthers(ctx context.Context, path string, options Options) (*Summary, error) {
+	return inspect(ctx, path, options, true)
+}
+
+func inspect(ctx context.Context, path string, options Options, amongOthers bool) (*Summary, error) {
 	switch kind, _ := array.Identify(path); {
 	case kind == kindModel && options.Dataset == "":
 		return inspectModel(path)
 	case kind == kindCodes && options.Dataset == "":
 		return inspectCodes(ctx, path)
 	}
-	return inspectShard(ctx, path, options)
+	return inspectShard(ctx, path, options, amongOthers)
 }
 
 func summarize(kind string, a *array.Array) *Summary {
@@ -76,8 +89,8 @@ func summarize(kind string, a *array.Array) *Summary {
 	return s
 }
 
-func inspectShard(ctx context.Context, path string, options Options) (*Summary, error) {
-	m, err := findMatrix(path, options)
+func inspectShard(ctx context.Context, path string, options Options, amongOthers bool) (*Summary, error) {
+	m, err := findMatrix(path, options, amongOthers)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +101,14 @@ func inspectShard(ctx context.Context, path string, options Options) (*Summary, 
 	}
 	s.WhyNotMapped = m.Obstacle()
 	s.Mapped = s.WhyNotMapped == ""
-	if doubt := doubtOrientation(m.Rows, m.Dim(), options); doubt != "" {
-		s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
+	s.PassedOver, s.Sample = m.Bystanders(), kindOf(m)
+	warn := func(doubt string) {
+		if doubt != "" {
+			s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
+		}
+	}
+	for _, doubt := range append(m.Doubts(), doubtOrientation(m.Rows, m, options)) {
+		warn(doubt)
 	}
 	tally, err := m.Survey(ctx, options.Scratch, options.Threads)
 	if err != nil {
@@ -100,10 +119,30 @@ func inspectShard(ctx context.Context, path string, options Options) (*Summary, 
 	if tally.Usable > 0 {
 		s.Sum, s.Min, s.Max = finite(tally.Sum), &tally.Least, &tally.Most
 	}
-	if missing := tally.MissingError(); missing != nil {
+	if !s.Sample.Recorded {
+		warn(DoubtZeros(float64(s.ZeroSamples) / float64(max(1, s.Samples))))
+	}
+	altered, err := isAltered(ctx, m.Array)
+	if err != nil {
+		return nil, err
+	} else if altered {
+		warn("its values no longer match their checksum; unless you changed them, the file is damaged, so copy or write it again")
+	}
+	if options.KeepMissing {
+		return s, tally.InfError()
+	}
+	if missing := tally.MissingError(missingRemedy); missing != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("train and encode will refuse %v", missing))
 	}
-	return s, tally.NonFiniteError()
+	return s, cmp.Or(tally.InfError(), tally.NaNError(missingRemedy))
+}
+
+// DoubtZeros has a warning for a corpus in which that share of the samples is all zeros, unless it is small.
+func DoubtZeros(share float64) string {
+	if share < 0.01 {
+		return ""
+	}
+	return fmt.Sprintf("%.3g%% of the samples are all zero; rows that were never written look the same, so check that the writer finished", 100*share)
 }
 
 func finite(v float64) *float64 {

@@ -6,6 +6,7 @@
 package io
 
 import (
+	"context"
 	"fmt"
 
 	"example.com/cksvd/io/internal/disk"
@@ -18,6 +19,14 @@ var ErrStorage = disk.ErrStorage
 
 // HDF5Version returns the version of the libhdf5 in use, such as "1.10.8".
 func HDF5Version() string { return hdf5.Version() }
+
+// Guard keeps a damaged file that crashes libhdf5, or sends it in a circle, from doing the same to a
+// program. A crash prints prefix and one line, and exits with code. A call that loops, or that goes
+// on for seconds after ctx has ended, leads to end, which must exit. Guard handles the signals of
+// crashes, so it is not for libraries. Call it once, before any file is opened.
+func Guard(ctx context.Context, prefix string, code int, end func(error)) {
+	hdf5.Guard(ctx, prefix, code, end)
+}
 
 // The values of the root attribute "kind".
 const (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/bits"
 
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/disk"
@@ -17,8 +16,14 @@ const maxDim = 1 << 16
 type Options struct {
 	Dataset   string // empty: /Y, or the only plausible matrix
 	Transpose bool   // samples are columns, or the last axis of a stack
+	LastAxis  bool   // every vector along the last axis is a sample; with Transpose, along the first
 	Scratch   string // the folder for what cannot be mapped; empty: the temporary folder
 	Threads   int    // for unpacking
+
+	// KeepMissing gives NaN for the cells that a file marks as missing, which are otherwise refused.
+	KeepMissing bool
+	// Centered says that the caller removes each sample's mean, so shards need not agree in that.
+	Centered bool
 
 	// Rank takes file Rank if there are as many files as Ranks, and otherwise an equal share of the rows.
 	Rank, Ranks int
@@ -26,11 +31,16 @@ type Options struct {
 	Own bool
 }
 
-// share is the part of one shard that a rank reads.
-type share struct {
-	matrix   *array.Matrix
-	first, n int64
+// Team is how a rank that opens a corpus speaks to the others and to the user.
+type Team struct {
+	// Broadcast gives every rank the bytes of rank 0. Without it, each rank opens every shard.
+	Broadcast func([]byte) ([]byte, error)
+	// Warn defaults to slog.Warn.
+	Warn func(string)
 }
+
+// missingRemedy is for the commands that take --missing.
+const missingRemedy = "add --missing mask to fit the cells that are there, or --missing skip to leave those samples out"
 
 // OpenCorpus opens one rank's rows of the concatenated shards. It maps what it can and unpacks
 // the rest, and refuses cells that are marked as missing. It does not look for NaN or Inf.
@@ -38,13 +48,36 @@ func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, 
 	if len(paths) == 0 {
 		return nil, errNoShards
 	}
-	shares, sample, err := divide(ctx, paths, options)
+	l := &Listing{Own: options.Own, arguments: []argument{{paths: paths, named: true}}}
+	return l.Open(ctx, options, Team{})
+}
+
+// Open is OpenCorpus for the listing's shards. With a Broadcast, all ranks must call it.
+func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus, error) {
+	if options.Own = l.Own; team.Warn == nil {
+		team.Warn = func(warning string) { slog.Warn(warning) }
+	}
+	if options.Rank == 0 || l.Own {
+		for _, warning := range l.Warnings {
+			team.Warn(warning)
+		}
+	}
+	d := &division{Options: options, Team: team}
+	shares, err := d.divide(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	c := &Corpus{dim: int(sample.Dim()), patch: patchOf(sample)}
-	if err = c.load(ctx, shares, options); err == nil {
-		err = c.refuseMissing(ctx)
+	var pieces []array.Piece
+	for _, s := range shares {
+		m, err := d.matrix(s.path, false)
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, m.Pieces(s.first, s.n)...)
+	}
+	c := &Corpus{dim: int(d.sample.Dim()), patch: patchOf(d.sample), paths: d.paths, kind: d.kind}
+	if err = c.load(ctx, pieces, options); err == nil {
+		err = c.findMissing(ctx, options.KeepMissing)
 	}
 	if err != nil {
 		c.Close()
@@ -53,8 +86,9 @@ func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, 
 	return c, nil
 }
 
-// refuseMissing reads the parts that can have missing cells, which later would pass for numbers.
-func (c *Corpus) refuseMissing(ctx context.Context) error {
+// findMissing reads the parts that can have missing cells, which later would pass for numbers.
+// Parts that have none stay as fast to read as any.
+func (c *Corpus) findMissing(ctx context.Context, keep bool) error {
 	for _, part := range c.parts {
 		if !part.Matrix.Meaning.MayLack() {
 			continue
@@ -63,75 +97,17 @@ func (c *Corpus) refuseMissing(ctx context.Context) error {
 		if err := tally.Add(ctx, part); err != nil {
 			return err
 		}
-		if err := tally.MissingError(); err != nil {
+		if err := tally.MissingError(missingRemedy); err != nil && !keep {
 			return err
+		} else if err != nil {
+			part.Mask()
 		}
 	}
 	return nil
 }
 
-// divide returns this rank's shares, and the first shard with samples, which all others must match.
-func divide(ctx context.Context, paths []string, options Options) (shares []share, sample *array.Matrix, err error) {
-	rank, ranks := int64(options.Rank), int64(max(1, options.Ranks))
-	if options.Own {
-		rank, ranks = 0, 1
-	}
-	byFile := int64(len(paths)) == ranks && ranks > 1
-	var total int64
-	for i, path := range paths {
-		mine := !byFile || int64(i) == rank
-		if !mine && total > 0 { // so that a thousand ranks do not each open a thousand files
-			continue
-		}
-		if ctx.Err() != nil {
-			return nil, nil, context.Cause(ctx)
-		}
-		m, err := findMatrix(path, options)
-		if err != nil {
-			return nil, nil, err
-		}
-		if sample == nil || total == 0 && m.Rows > 0 {
-			sample = m
-		}
-		if m.Rows > 0 && m.Dim() != sample.Dim() {
-			return nil, nil, dimsDiffer(sample, m)
-		}
-		if total += m.Rows; mine {
-			shares = append(shares, share{m, 0, m.Rows})
-		}
-	}
-	switch {
-	case total == 0 && !options.Own && len(paths) == 1:
-		return nil, nil, fmt.Errorf("%s: no samples: it is %s", sample.Name(), array.FormatShape(sample.Shape))
-	case total == 0 && !options.Own:
-		return nil, nil, fmt.Errorf("no samples: %s and the other %d shards are empty", paths[0], len(paths)-1)
-	case byFile:
-		return shares, sample, nil
-	}
-	if doubt := doubtOrientation(total, sample.Dim(), options); doubt != "" && options.Rank == 0 {
-		slog.Warn(sample.Name() + ": " + doubt)
-	}
-	return cut(shares, portion(total, rank, ranks), portion(total, rank+1, ranks)), sample, nil
-}
-
-// portion is ⌊total·i/n⌋ without overflow.
-func portion(total, i, n int64) int64 {
-	high, low := bits.Mul64(uint64(total), uint64(i))
-	quotient, _ := bits.Div64(high, low, uint64(n))
-	return int64(quotient)
-}
-
-// cut narrows whole shards to the corpus rows from begin up to end.
-func cut(shares []share, begin, end int64) []share {
-	for i, s := range shares {
-		shares[i].first = min(max(begin, 0), s.n)
-		shares[i].n = min(max(end, 0), s.n) - shares[i].first
-		begin, end = begin-s.n, end-s.n
-	}
-	return shares
-}
-
-func findMatrix(path string, options Options) (*array.Matrix, error) {
+// findMatrix takes a vector for one sample only among other shards: alone, it is more likely a signal or labels.
+func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, error) {
 	a, err := array.Find(path, options.Dataset)
 	if err != nil {
 		return nil, err
@@ -139,32 +115,43 @@ func findMatrix(path string, options Options) (*array.Matrix, error) {
 	if err := checkVersion(path, a.Version); err != nil {
 		return nil, err
 	}
-	if len(a.Shape) < 2 && a.Cells() > 0 {
-		return nil, fmt.Errorf("%s is not a matrix (its shape is %s); save it as samples x dim", a.Name(), array.FormatShape(a.Shape))
+	var m *array.Matrix
+	switch vector := len(a.Shape) == 1 && a.Cells() > 0; {
+	case len(a.Shape) == 0:
+		return nil, fmt.Errorf("%s is not a matrix but a single value; save the samples as samples x dim", a.Name())
+	case vector && !options.LastAxis && !amongOthers:
+		return nil, fmt.Errorf("%s is not a matrix but a vector of %d; add --last-axis if it is one sample, or cut a signal into windows with patches --size N,", a.Name(), a.Cells())
+	case vector || options.LastAxis && len(a.Shape) > 1:
+		m = a.Vectors(options.Transpose)
+	default:
+		m = a.Matrix(options.Transpose)
 	}
-	m := a.Matrix(options.Transpose)
 	switch {
 	case m.Rows > 0 && m.Dim() == 0:
-		return nil, fmt.Errorf("%s is %s, so its samples have no values; %s", a.Name(), array.FormatShape(a.Shape), transposeHint(options))
+		return nil, fmt.Errorf("%s is %s, so its samples have no values; %s", a.Name(), array.FormatShape(a.Shape), axisHint(a, options))
 	case m.Rows > 0 && m.Dim() > maxDim:
-		return nil, fmt.Errorf("%s is %s, so dim is %d, over the limit of %d; %s", a.Name(), array.FormatShape(a.Shape), m.Dim(), maxDim, transposeHint(options))
+		return nil, fmt.Errorf("%s is %s, so dim is %d, over the limit of %d; %s", a.Name(), array.FormatShape(a.Shape), m.Dim(), maxDim, axisHint(a, options))
 	}
 	return m, nil
 }
 
-// doubtOrientation has a hint for a matrix that looks transposed.
-func doubtOrientation(samples, dim int64, options Options) string {
-	if samples < 2 || samples >= dim {
+// doubtOrientation has a hint for a corpus that looks transposed.
+func doubtOrientation(samples int64, m *array.Matrix, options Options) string {
+	if samples < 2 || samples >= m.Dim() || len(m.Shape) == 1 {
 		return ""
 	}
-	return fmt.Sprintf("only %d samples of dim %d; %s", samples, dim, transposeHint(options))
+	return fmt.Sprintf("only %d samples of dim %d; %s", samples, m.Dim(), axisHint(m.Array, options))
 }
 
-func transposeHint(options Options) string {
+func axisHint(a *array.Array, options Options) string {
+	hint := "if samples are columns, add --transpose"
 	if options.Transpose {
-		return "if samples are rows, leave out --transpose"
+		hint = "if samples are rows, leave out --transpose"
 	}
-	return "if samples are columns, add --transpose"
+	if len(a.Shape) > 2 && !options.LastAxis {
+		hint += "; for one sample a pixel, as in a spectral cube, add --last-axis"
+	}
+	return hint
 }
 
 func dimsDiffer(a, b *array.Matrix) error {
@@ -175,13 +162,9 @@ func dimsDiffer(a, b *array.Matrix) error {
 	return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; %s", a.Path, a.Dim(), b.Path, b.Dim(), remedy)
 }
 
-// load maps or unpacks the shares. All that is unpacked goes into one scratch file.
-func (c *Corpus) load(ctx context.Context, shares []share, options Options) (err error) {
+// load maps or unpacks the pieces. All that is unpacked goes into one scratch file.
+func (c *Corpus) load(ctx context.Context, pieces []array.Piece, options Options) (err error) {
 	const alignment = 64
-	var pieces []array.Piece
-	for _, s := range shares {
-		pieces = append(pieces, s.matrix.Pieces(s.first, s.n)...)
-	}
 	offsets := make([]int64, len(pieces)+1)
 	for i, piece := range pieces {
 		offsets[i+1] = offsets[i] + (piece.ScratchBytes()+alignment-1)/alignment*alignment

@@ -6,10 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/internal/stream"
 )
 
 // WriteFile makes a file of what write produces. Until that has succeeded and reached the disk,
@@ -34,16 +37,35 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return out.Commit()
 }
 
-// writeHDF5 writes a small file. It is built in memory, where libhdf5 cannot meet a full disk.
+// writeHDF5 writes a file that fill makes in one go.
 func writeHDF5(path string, fill func(file hdf5.Object) error) error {
-	image, err := hdf5.Build(fill)
+	file, err := stream.Create(path, 1)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return WriteFile(path, func(w io.Writer) error {
-		_, err := w.Write(image)
 		return err
-	})
+	}
+	defer file.Abort()
+	if err := file.Note(fill(file.Root())); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// formatSuffixes are those that promise a format. HDF5 goes by many more names than these.
+var formatSuffixes = []string{
+	".h5", ".hdf5", ".npy", ".npz", ".csv", ".tsv", ".json", ".pkl", ".pt", ".safetensors", ".zarr", ".parquet",
+	".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pdf", ".svg", ".html",
+}
+
+// CheckName refuses a path whose suffix promises another format than the one that will be written
+// there: ".h5", ".png" or ".html".
+func CheckName(path, format string) error {
+	given := filepath.Ext(path)
+	suffix := strings.Replace(strings.ToLower(given), ".hdf5", ".h5", 1)
+	if suffix == format || !slices.Contains(formatSuffixes, suffix) {
+		return nil
+	}
+	name := strings.ToUpper(strings.Replace(format[1:], "h5", "hdf5", 1))
+	return fmt.Errorf("cannot write %s: this output is %s, so name it %s", path, name, strings.TrimSuffix(path, given)+format)
 }
 
 // CheckOutput makes sure that path can be written, and that it is neither one of the inputs,

@@ -26,12 +26,13 @@ type ShardWriter struct {
 	stored  number.Type
 	file    *stream.File
 
-	turn    sync.Mutex
-	column  *stream.Column // if compressed
-	offset  int64          // of the data, if not
-	written int64          // rows
-	buffer  []byte
-	places  *placeColumns // of ordered patches
+	turn     sync.Mutex
+	column   *stream.Column // if compressed
+	offset   int64          // of the data, if not
+	written  int64          // rows
+	buffer   []byte
+	checksum uint32        // of the rows so far, if not compressed
+	places   *placeColumns // of ordered patches
 }
 
 // CreateShard starts a shard, which appears at path on Commit.
@@ -40,14 +41,14 @@ func CreateShard(path string, options ShardOptions) (*ShardWriter, error) {
 		return nil, fmt.Errorf("cannot write %s with %d samples of dim %d: dim goes from 1 to %d, and a shard holds up to 2^56 values", path, options.Rows, options.Dim, maxDim)
 	}
 	w := &ShardWriter{options: options, stored: floatType(options.Float64)}
-	pipeline, err := filter.Pipeline(options.Compression, w.stored.Size)
+	_, err := filter.Pipeline(options.Compression, w.stored.Size)
 	if err != nil {
 		return nil, err
 	}
 	if w.file, err = stream.Create(path, options.Threads); err != nil {
 		return nil, err
 	}
-	if err = w.file.Note(stamp(w.file.Root(), kindShard, 1)); err == nil && pipeline == nil {
+	if err = w.file.Note(stamp(w.file.Root(), kindShard, 1)); err == nil && cmp.Or(options.Compression, "none") == "none" {
 		err = w.allocate()
 	} else if err == nil {
 		if w.column, err = w.file.Column("Y", w.stored, options.Compression, int64(options.Dim)); err == nil {
@@ -114,6 +115,7 @@ func writeRows[T number.Real](w *ShardWriter, first int64, rows []T) error {
 			number.Cast(number.View[float32](data), rows)
 		}
 	}
+	w.checksum += checksumRows(data, first, w.rowBytes())
 	return w.file.WriteAt(data, w.offset+first*w.rowBytes())
 }
 
@@ -126,6 +128,12 @@ func (w *ShardWriter) Commit() error {
 	if err := w.places.finish(w.file, w.written); err != nil {
 		w.Abort()
 		return err
+	}
+	if w.column == nil {
+		if err := w.file.Note(recordChecksum(w.file.Root(), w.checksum)); err != nil {
+			w.Abort()
+			return err
+		}
 	}
 	return w.file.Commit()
 }

@@ -128,7 +128,9 @@ func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteSh
 	if task.Graph, err = job.LoadGraph(c.Topology, ranks, c.Seed); err != nil {
 		return task, nil, err
 	}
-	if shards, err = openSites(ctx, c.Shards, c.options(c.threads()), ranks); err != nil {
+	options := c.options(c.threads())
+	options.Centered = task.Settings.Center
+	if shards, err = openSites(ctx, c.Shards, options, ranks); err != nil {
 		return task, nil, err
 	}
 	dim, atoms := int64(shards.sample.Dim), int64(task.Settings.Atoms)

@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
@@ -20,33 +19,39 @@ import (
 type siteShards struct {
 	corpora []*ckio.Corpus
 	paths   []string
-	sample  job.SampleKind
+	sample  ckio.SampleKind
 	total   int64
 }
 
 func openSites(ctx context.Context, args []string, options ckio.Options, ranks int) (*siteShards, error) {
 	s := &siteShards{}
-	var paths []string
+	var listing *ckio.Listing
+	var census []byte
+	team := ckio.Team{Broadcast: func(message []byte) ([]byte, error) { // the ranks take turns, rank 0 first
+		if message != nil {
+			census = message
+		}
+		return census, nil
+	}}
 	for rank := range ranks {
 		var err error
-		if rank == 0 || options.Own {
-			if paths, options.Own, err = ckio.List(args, rank); err != nil {
+		if rank == 0 || listing.Own {
+			if listing, err = ckio.NewListing(args, rank); err != nil {
 				return nil, err
 			}
-			s.paths = append(s.paths, paths...)
 		}
 		options.Rank, options.Ranks = rank, ranks
-		site, err := ckio.OpenCorpus(ctx, paths, options)
+		site, err := listing.Open(ctx, options, team)
 		if err != nil {
 			return nil, err
 		}
-		if site.Len() > 0 {
-			file, _ := site.Locate(0)
-			if s.total == 0 {
-				s.sample = job.SampleKind{File: file, Dim: site.Dim(), Patch: site.Patch()}
-			} else if site.Dim() != s.sample.Dim {
-				return nil, fmt.Errorf("shards differ in dim: %s has %d but %s has %d", s.sample.File, s.sample.Dim, file, site.Dim())
-			}
+		if rank == 0 || listing.Own {
+			s.paths = append(s.paths, site.Paths()...)
+		}
+		if s.total == 0 {
+			s.sample = site.Kind()
+		} else if _, err := s.sample.Agrees(site.Kind(), options.Centered); err != nil && site.Len() > 0 {
+			return nil, err
 		}
 		s.corpora, s.total = append(s.corpora, site), s.total+site.Len()
 	}

@@ -29,11 +29,12 @@ type seedFlag struct {
 type shardFlags struct {
 	Dataset   string `group:"Shards" placeholder:"PATH" help:"The matrix within each shard. Default: /Y, or the only plausible one."`
 	Transpose bool   `group:"Shards" help:"Samples are columns."`
+	LastAxis  bool   `group:"Shards" help:"Every vector along an array's last axis is a sample, as in a spectral cube. With --transpose, along its first."`
 	Scratch   string `group:"Shards" placeholder:"DIR" help:"The folder for unpacked shards and for arrays above --memory. Default: $TMPDIR."`
 }
 
 func (f shardFlags) options(threads int) ckio.Options {
-	return ckio.Options{Dataset: f.Dataset, Transpose: f.Transpose, Scratch: f.Scratch, Threads: threads}
+	return ckio.Options{Dataset: f.Dataset, Transpose: f.Transpose, LastAxis: f.LastAxis, Scratch: f.Scratch, Threads: threads}
 }
 
 func (f shardFlags) samples(shards []string) job.Samples {

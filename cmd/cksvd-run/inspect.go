@@ -12,6 +12,8 @@ import (
 type inspectCmd struct {
 	Files []string `arg:"" name:"file" help:"Shards (files, folders or globs), models or codes."`
 
+	Missing string `enum:"refuse,skip,mask" default:"refuse" help:"As in train. With skip or mask, NaN is counted and is no error."`
+
 	shardFlags
 	threadsFlag
 	jsonFlag
@@ -35,18 +37,24 @@ type inspection struct {
 	shards   int
 	first    *ckio.Summary // the first shard that has samples
 	firstArg int
-	mixed    bool
+	mixed    bool // in dim
+	disagree bool // in preprocessing
 	failure  error
 }
 
 func (c *inspectCmd) Run(ctx context.Context) error {
 	options := c.options(c.threads())
+	options.KeepMissing = c.Missing != "refuse"
 	found := &inspection{Files: []*ckio.Summary{}}
 	for arg := range c.Files {
-		paths, _, err := ckio.List(c.Files[arg:arg+1], 0)
+		paths, err := listShards(c.Files[arg : arg+1])
 		found.fail(err)
+		inspect := ckio.Inspect
+		if len(paths) > 1 || len(c.Files) > 1 {
+			inspect = ckio.InspectAmongOthers
+		}
 		for _, path := range paths {
-			summary, err := ckio.Inspect(ctx, path, options)
+			summary, err := inspect(ctx, path, options)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
@@ -54,7 +62,7 @@ func (c *inspectCmd) Run(ctx context.Context) error {
 				continue
 			}
 			if !c.JSON {
-				fmt.Print(describeFile(summary))
+				printf("%s", describeFile(summary))
 			}
 			found.add(summary, arg)
 		}
@@ -65,7 +73,7 @@ func (c *inspectCmd) Run(ctx context.Context) error {
 	if c.JSON {
 		found.fail(printJSON(found))
 	} else if found.shards > 1 && found.Dim > 0 {
-		fmt.Printf("%d shards: %d samples of dim %d\n", found.shards, found.Samples, found.Dim)
+		printf("%d shards: %d samples of dim %d\n", found.shards, found.Samples, found.Dim)
 	}
 	if len(found.Errors) > 1 {
 		for _, other := range found.Errors[1:] {
@@ -73,6 +81,18 @@ func (c *inspectCmd) Run(ctx context.Context) error {
 		}
 	}
 	return found.failure
+}
+
+// listShards is rank 0's view of some arguments. It warns of what they pass over.
+func listShards(args []string) ([]string, error) {
+	listing, err := ckio.NewListing(args, 0)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range listing.Warnings {
+		warnf("%s", warning)
+	}
+	return listing.Shards()
 }
 
 // fail notes an error, and lets the other files have their turn.
@@ -105,6 +125,14 @@ func (in *inspection) add(s *ckio.Summary, arg int) {
 		} else {
 			warnf("%v", differ)
 		}
+	case !in.disagree:
+		if warning, err := in.first.Sample.Agrees(s.Sample, false); err != nil || warning != "" {
+			in.disagree = true
+			if err != nil {
+				warning = err.Error()
+			}
+			warnf("%s", warning)
+		}
 	}
 }
 
@@ -119,6 +147,7 @@ func describeFile(s *ckio.Summary) string {
 	fmt.Fprintf(&text, "%s: %s\n", s.Path, s.Kind)
 	line(s.FormatVersion > 0, "format", "version %d", s.FormatVersion)
 	line(s.Dataset != "", "dataset", "%s", s.Dataset)
+	line(s.PassedOver != nil, "not read", "%s", strings.Join(s.PassedOver, ", "))
 	switch s.Kind {
 	case "model":
 		line(true, "shape", "%s (%d atoms of dim %d)", joinSides(s.Shape), s.Atoms, s.Dim)

@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	_ "example.com/cksvd/cmd/cksvd-run/internal/startup"
+	ckio "example.com/cksvd/io"
 )
 
 type commands struct {
@@ -25,6 +26,7 @@ type commands struct {
 	Sbatch  sbatchCmd  `cmd:"" help:"Print or submit a Slurm script that survives time limits."`
 	Denoise denoiseCmd `cmd:"" help:"Remove noise from an image."`
 	Report  reportCmd  `cmd:"" help:"Write an HTML page about a model."`
+	Doctor  doctorCmd  `cmd:"" help:"Check the ranks, the network and the output folder before a long job."`
 	Plan    planCmd    `cmd:"" help:"Estimate whether a run can work, and what it costs."`
 	Audit   auditCmd   `cmd:"" help:"Measure how far Cloud K-SVD strays from centralized K-SVD."`
 	Phase   phaseCmd   `cmd:"" help:"Measure dictionary recovery against its theory."`
@@ -33,6 +35,7 @@ type commands struct {
 func main() {
 	slog.SetDefault(slog.New(lineHandler{}))
 	ctx := untilSignal()
+	ckio.Guard(ctx, "cksvd-run: ", exitInput, func(err error) { exit(ctx, err) })
 	exit(ctx, execute(ctx, os.Args[1:]))
 }
 
@@ -52,8 +55,18 @@ func grammarFor(command string) any {
 func parserOf(grammar any) *kong.Kong {
 	return kong.Must(grammar,
 		kong.Name("cksvd-run"),
+		kong.KindMapper(reflect.String, kong.MapperFunc(keepBytes)),
 		kong.Description("Learn sparse dictionaries with Cloud K-SVD, on one machine or a cluster."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+}
+
+// keepBytes takes a string as it is. The parser's own way leads through JSON, which spoils a file name that is not UTF-8.
+func keepBytes(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("string")
+	if err == nil {
+		target.SetString(token.String())
+	}
+	return err
 }
 
 func execute(ctx context.Context, args []string) error {

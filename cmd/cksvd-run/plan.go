@@ -103,7 +103,9 @@ func (c *planCmd) measure(ctx context.Context, problem *theory.Problem) (largest
 	if own || len(paths) == int(c.Ranks) {
 		ranks = max(1, int(c.Ranks))
 	}
-	sites, err := openSites(ctx, c.Shards, c.options(c.threads()), ranks)
+	options := c.options(c.threads())
+	options.KeepMissing, options.Centered = true, true // only the shape matters
+	sites, err := openSites(ctx, c.Shards, options, ranks)
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,7 +33,7 @@ func (c *reportCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := ckio.CheckOutput(c.Out, append([]string{c.Model}, model.Inputs...)); err != nil {
+	if err := cmp.Or(ckio.CheckOutput(c.Out, append([]string{c.Model}, model.Inputs...)), ckio.CheckName(c.Out, ".html")); err != nil {
 		return err
 	}
 	if c.PatchShape != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
@@ -11,6 +12,7 @@ import (
 	"example.com/cksvd/internal/samples"
 	"example.com/cksvd/internal/words"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/slurm"
 )
 
 // Samples say where a corpus lies: in shards, or in a Source.
@@ -21,31 +23,34 @@ type Samples struct {
 	Source engine.Source // this rank's samples, in place of Shards
 	Patch  ckio.PatchInfo
 
-	paths []string // what Shards stand for on this rank
+	listing *ckio.Listing // what Shards stand for on this rank
 }
 
 func (s *Samples) given() bool { return s.Shards != nil || s.Source != nil }
 
-func (s *Samples) list(rank int) (err error) {
-	if s.Shards != nil {
-		s.paths, s.Options.Own, err = ckio.List(s.Shards, rank)
+// list returns the files that this rank's outputs must not replace.
+func (s *Samples) list(rank int, outputs ...string) (inputs []string, err error) {
+	if s.Shards == nil {
+		return nil, nil
 	}
-	return err
+	if s.listing, err = ckio.NewListing(s.Shards, rank); err != nil {
+		return nil, err
+	}
+	s.Options.Own = s.listing.Own
+	for i, output := range outputs {
+		outputs[i] = OutputOf(output, rank)
+	}
+	return s.listing.Inputs(outputs...)
 }
 
 // corpus is one rank's samples, with what all ranks know of the whole.
 type corpus struct {
 	samples.Part
-	files         *ckio.Corpus // nil for samples in memory
-	sample        SampleKind
+	files         *ckio.Corpus    // nil for samples in memory
+	sample        ckio.SampleKind // of the first shard with samples, which the others must match
 	unmappedRanks int
-}
-
-// SampleKind describes the first shard with samples, which the others must match.
-type SampleKind struct {
-	File  string
-	Dim   int
-	Patch ckio.PatchInfo
+	paths         []string
+	hasMeans      bool // at a glance, the samples' means were not removed
 }
 
 // openCorpus is collective.
@@ -53,23 +58,21 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 	r.watch.begin(inputOutput)
 	defer r.watch.begin(otherWork)
 	c = &corpus{Part: samples.Part{Source: s.Source}}
-	name, unmapped := "the array", []float64{0}
+	mine, unmapped := ckio.SampleKind{File: "the array", Patch: s.Patch}, []float64{0}
 	if s.Source == nil {
 		s.Options.Rank, s.Options.Ranks, s.Options.Threads = r.Task.Rank, r.Task.Size, r.Threads
-		if c.files, err = ckio.OpenCorpus(ctx, s.paths, s.Options); err != nil {
+		if c.files, err = s.listing.Open(ctx, s.Options, r.team()); err != nil {
 			return nil, err
 		}
 		r.releases = append(r.releases, c.files.Close)
-		c.Source, s.Patch, name, unmapped[0] = c.files, c.files.Patch(), s.paths[0], truth(!c.files.Mapped())
+		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(!c.files.Mapped())
 	}
+	mine.Dim = c.Source.Dim()
 	if c.First, c.Total, err = place.Rows(r.Group, c.Len()); err != nil {
 		return nil, err
 	}
 	if c.Total == 0 {
-		return nil, fmt.Errorf("no samples: %s and all other shards are empty", name)
-	}
-	if c.Len() > 0 && c.files != nil {
-		name, _ = c.Locate(0)
+		return nil, fmt.Errorf("no samples: %s and all other shards are empty", mine.File)
 	}
 	// Only the rank that holds row 0 adds its number.
 	sums := append(unmapped, truth(c.First == 0 && c.Len() > 0)*float64(r.Task.Rank))
@@ -77,20 +80,37 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		return nil, err
 	}
 	c.unmappedRanks = int(sums[0])
-	return c, c.agreeOnSample(r, int(sums[1]), SampleKind{name, c.Dim(), s.Patch})
+	if err := c.agreeOnSample(r, int(sums[1]), mine, s.Options); err != nil {
+		return nil, err
+	}
+	return c, c.glance(r)
 }
 
-func (c *corpus) agreeOnSample(r *Rank, root int, mine SampleKind) error {
-	c.sample = mine
+// team lets rank 0 open the shards for all. Separate sites keep their files' names to themselves.
+func (r *Rank) team() ckio.Team {
+	team := ckio.Team{Warn: func(warning string) { r.warnf("%s", warning) }}
+	if r.Task.Launcher != slurm.Peers {
+		team.Broadcast = func(message []byte) ([]byte, error) { return r.Group.Broadcast(0, message) }
+	}
+	return team
+}
+
+func (c *corpus) agreeOnSample(r *Rank, root int, mine ckio.SampleKind, options ckio.Options) error {
+	if r.Task.Rank == root {
+		c.sample = mine
+	}
 	if err := broadcastJSON(r.Group, root, &c.sample); err != nil {
 		return err
 	}
 	if c.Len() == 0 {
 		c.Source = engine.Matrix{Cols: c.sample.Dim} // an empty shard may have any dim
-	} else if mine.Dim != c.sample.Dim {
-		return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", c.sample.File, c.sample.Dim, mine.File, mine.Dim)
+		return nil
 	}
-	return nil
+	warning, err := c.sample.Agrees(mine, options.Centered)
+	if warning != "" && options.Own {
+		r.warnf("%s", warning)
+	}
+	return err
 }
 
 // checkFits refuses a dictionary, read from path, for samples of another length.
@@ -107,7 +127,7 @@ func (c *corpus) checkFits(model *ckio.Model, path string) error {
 	return fmt.Errorf("the samples of %s have dim %d, but the atoms of %s have dim %d%s", c.sample.File, c.Dim(), path, model.Dim, hint)
 }
 
-// announce logs a run's first line.
+// announce logs a run's first lines.
 func (r *Rank) announce(c *corpus) {
 	shards := "shards mapped"
 	if c.files == nil {
@@ -119,6 +139,26 @@ func (r *Rank) announce(c *corpus) {
 		}
 	}
 	r.infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"), shards)
+	r.describeInput("reading", c)
+}
+
+// describeInput logs what was taken for the samples, and what was not.
+func (r *Rank) describeInput(verb string, c *corpus) {
+	if c.files == nil {
+		return
+	}
+	kind := c.files.Kind()
+	text := kind.File
+	if kind.Dataset != "" {
+		text = kind.Dataset + " of " + text
+	}
+	if len(c.paths) > 1 {
+		text += " and " + words.Counted(len(c.paths)-1, "more shard")
+	}
+	if kind.Bystanders != nil {
+		text += "; passed over " + strings.Join(kind.Bystanders, ", ")
+	}
+	r.infof("%s %s", verb, text)
 }
 
 // sumFits is collective.

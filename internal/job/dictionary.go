@@ -73,14 +73,10 @@ func (d *dictionary) identity() identity {
 	return identityOf(d.inheritance).with(map[string]any{"--dict": fingerprint(d.model.D, d.model.FeatureMean)})
 }
 
-// begin checks that the corpus fits, and logs what is about to be done.
-func (d *dictionary) begin(r *Rank, data *corpus) error {
-	if err := data.checkFits(d.model, d.name); err != nil {
-		return err
-	}
+// begin logs what is about to be done.
+func (d *dictionary) begin(r *Rank, data *corpus) {
 	r.infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
 	r.warnOnce(ignoredIn(d.given, d.Coder)...)
-	return nil
 }
 
 // warnIfEmpty takes the fit of all ranks.

@@ -1,12 +1,14 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/samples"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
@@ -31,6 +33,7 @@ type Encoding struct {
 	Summary EncodeSummary // the result
 
 	dictionary *dictionary
+	encoder    *samples.Encoder
 	identity   identity // what a resumed run must share with this one
 }
 
@@ -63,7 +66,8 @@ func (e *Encoding) Prepare(task slurm.Task) (_ map[string]string, err error) {
 	if e.dictionary, err = readDictionary(path, e.Model, e.Overrides); err != nil {
 		return nil, err
 	}
-	if err := e.Data.list(task.Rank); err != nil {
+	shards, err := e.Data.list(task.Rank, e.Out)
+	if err = cmp.Or(err, ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
 	}
 	e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
@@ -73,17 +77,16 @@ func (e *Encoding) Prepare(task slurm.Task) (_ map[string]string, err error) {
 	if ownDictionary && HasRank(e.Out) { // one file of codes means one dictionary
 		delete(shared, "--dict")
 	}
-	return shared, CheckOutputs(task.Rank, slices.Concat(e.Data.paths, e.Others.Inputs, []string{path}), e.Out, e.Others.Output)
+	return shared, CheckOutputs(task.Rank, slices.Concat(shards, e.Others.Inputs, []string{path}), e.Out, e.Others.Output)
 }
 
 // Work codes the samples, and writes the codes.
-func (e *Encoding) Work(ctx context.Context, r *Rank) error {
-	encoder, err := e.dictionary.encoder(r.Threads, r.Task.LocalRanks)
-	if err != nil {
+func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
+	if e.encoder, err = e.dictionary.encoder(r.Threads, r.Task.LocalRanks); err != nil {
 		return err
 	}
 	if e.Checkpoint != "" {
-		return e.workInSegments(ctx, r, encoder)
+		return e.workInSegments(ctx, r)
 	}
 	data, err := e.openData(ctx, r)
 	if err != nil {
@@ -98,7 +101,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) error {
 		defer out.discard()
 		emit, commit = out.append, out.commit
 	}
-	sweep, err := r.beginSweep(ctx, data, encoder, e.Progress)
+	sweep, err := r.beginSweep(ctx, data, e.encoder, e.Progress)
 	if err != nil {
 		return err
 	}
@@ -114,13 +117,23 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) error {
 	return e.summarise(r, data, fit)
 }
 
+// openData opens the samples, and makes the encoder treat them as the model's own were.
 func (e *Encoding) openData(ctx context.Context, r *Rank) (*corpus, error) {
+	d := e.dictionary
+	e.Data.Options.Centered = d.Center
 	data, err := r.openCorpus(ctx, e.Data)
+	if err == nil {
+		err = r.matchModel(data, d.model, d.name, &d.Center, e.Overrides.Off)
+	}
+	if err == nil && d.Center != e.Data.Options.Centered {
+		e.encoder, err = d.encoder(r.Threads, r.Task.LocalRanks)
+	}
 	if err != nil {
 		return nil, err
 	}
 	r.announce(data)
-	return data, e.dictionary.begin(r, data)
+	d.begin(r, data)
+	return data, nil
 }
 
 func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {

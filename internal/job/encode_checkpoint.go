@@ -10,19 +10,18 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/samples"
 	"example.com/cksvd/internal/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
 )
 
 // workInSegments is Work with a checkpoint.
-func (e *Encoding) workInSegments(ctx context.Context, r *Rank, encoder *samples.Encoder) (err error) {
+func (e *Encoding) workInSegments(ctx context.Context, r *Rank) (err error) {
 	s := &segments{Encoding: e, options: e.codesOptions(r.Threads)}
 	if s.checkpoints, err = r.openCheckpoints(e.Checkpoint, HasRank(e.Out)); err != nil {
 		return err
 	}
-	if err := r.Settle(s.run(ctx, encoder)); err != nil {
+	if err := r.Settle(s.run(ctx)); err != nil {
 		return err
 	}
 	if r.Stopped != nil {
@@ -33,14 +32,14 @@ func (e *Encoding) workInSegments(ctx context.Context, r *Rank, encoder *samples
 }
 
 // run is the part that a signal may interrupt anywhere.
-func (s *segments) run(ctx context.Context, encoder *samples.Encoder) (err error) {
+func (s *segments) run(ctx context.Context) (err error) {
 	if s.data, err = s.openData(ctx, s.Rank); err != nil {
 		return err
 	}
 	if err := s.resume(); err != nil {
 		return err
 	}
-	sweep, err := s.beginSweep(ctx, s.data, encoder, s.Progress)
+	sweep, err := s.beginSweep(ctx, s.data, s.encoder, s.Progress)
 	if err != nil {
 		return err
 	}

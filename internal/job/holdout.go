@@ -21,6 +21,7 @@ const (
 // holdout scores dictionaries on samples that are not trained on.
 type holdout struct {
 	samples.Part
+	corpus *corpus // nil for a share of the training corpus
 	scored float64 // the training samples coded up to the last score
 }
 
@@ -38,6 +39,7 @@ func (t *training) holdOut(ctx context.Context) error {
 	if !t.Holdout.given() {
 		return nil
 	}
+	t.Holdout.Options.Centered = t.Settings.Center
 	held, err := t.openCorpus(ctx, t.Holdout)
 	if err != nil {
 		return err
@@ -45,7 +47,12 @@ func (t *training) holdOut(ctx context.Context) error {
 	if held.Dim() != t.corpus.Dim() {
 		return fmt.Errorf("the holdout %s has dim %d, but %s has %d", held.sample.File, held.Dim(), t.corpus.sample.File, t.corpus.Dim())
 	}
-	t.holdout = &holdout{Part: held.Part}
+	if warning, err := t.corpus.sample.Agrees(held.sample, t.Settings.Center); err != nil {
+		return fmt.Errorf("--holdout: %w", err)
+	} else if warning != "" {
+		t.warnOnce("--holdout: " + warning)
+	}
+	t.holdout = &holdout{Part: held.Part, corpus: held}
 	return nil
 }
 

@@ -83,7 +83,7 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	}
 	h, s := t.history.columns, times.seconds
 	model := &ckio.Model{
-		Atoms: D.Rows, Dim: D.Cols, D: D.Data, FeatureMean: t.featureMean, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.Data.paths,
+		Atoms: D.Rows, Dim: D.Cols, D: D.Data, FeatureMean: t.featureMean, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.corpus.paths,
 		History: ckio.History{
 			RMSE: h[rmseColumn], Seconds: h[secondsColumn], Samples: wholeNumbers(h[samplesColumn]),
 			Rounds: wholeNumbers(h[roundsColumn]), BytesSent: wholeNumbers(h[bytesColumn]),

@@ -51,11 +51,12 @@ type ScoreSummary struct {
 
 // Prepare reads the models.
 func (s *Scoring) Prepare(task slurm.Task) (map[string]string, error) {
-	if err := s.Data.list(task.Rank); err != nil {
+	shards, err := s.Data.list(task.Rank)
+	if err != nil {
 		return nil, err
 	}
 	shared := Spell(map[string]any{"the command": "score", "the number of --dict": len(s.Dicts), "the use of {rank} in shards": s.Data.Options.Own})
-	inputs := slices.Concat(s.Data.paths, s.Others.Inputs)
+	inputs := slices.Concat(shards, s.Others.Inputs)
 	for i, name := range s.Dicts {
 		path, own := ckio.ForRank(name, task.Rank)
 		d, err := readDictionary(path, nil, s.Overrides)
@@ -74,12 +75,13 @@ func (s *Scoring) Prepare(task slurm.Task) (map[string]string, error) {
 
 // Work codes the samples in each dictionary.
 func (s *Scoring) Work(ctx context.Context, r *Rank) error {
+	s.Data.Options.Centered = !slices.ContainsFunc(s.dictionaries, func(d *dictionary) bool { return !d.Center })
 	data, err := r.openCorpus(ctx, s.Data)
 	if err != nil {
 		return err
 	}
 	for _, d := range s.dictionaries { // before any long work
-		if err := data.checkFits(d.model, d.name); err != nil {
+		if err := r.matchModel(data, d.model, d.name, &d.Center, s.Overrides.Off); err != nil {
 			return err
 		}
 	}
@@ -118,9 +120,7 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 	if err != nil {
 		return fit, err
 	}
-	if err := d.begin(r, data); err != nil {
-		return fit, err
-	}
+	d.begin(r, data)
 	sweep, err := r.beginSweep(ctx, data, encoder, func(done, total int64) {
 		if s.Progress != nil {
 			s.Progress(int64(i)*total+done, int64(len(s.Dicts))*total)

@@ -81,14 +81,16 @@ func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
 		t.ignored = append(t.ignored, "--consensus-iters is ignored: it is for --consensus plain or chebyshev, and the consensus is exact")
 	}
 	// Opening the shards may take long, so this is asked now, and again when their dim is known.
-	if err := cmp.Or(CheckGramFits(s.Coding, s.Atoms, 1, 1, task.LocalRanks), t.Data.list(task.Rank)); err != nil {
+	shards, err := t.Data.list(task.Rank, t.Out)
+	if err = cmp.Or(CheckGramFits(s.Coding, s.Atoms, 1, 1, task.LocalRanks), err); err != nil {
 		return nil, err
 	}
-	if err := t.Holdout.list(task.Rank); err != nil {
+	held, err := t.Holdout.list(task.Rank, t.Out)
+	if err != nil {
 		return nil, fmt.Errorf("--holdout: %w", err)
 	}
-	inputs := slices.Concat(t.Data.paths, t.Holdout.paths, t.Others.Inputs, []string{initFile})
-	if err := CheckOutputs(task.Rank, inputs, t.Out, t.Picture, t.Others.Output); err != nil {
+	inputs := slices.Concat(shards, held, t.Others.Inputs, []string{initFile})
+	if err := cmp.Or(CheckOutputs(task.Rank, inputs, t.Out, t.Picture, t.Others.Output), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png")); err != nil {
 		return nil, err
 	}
 

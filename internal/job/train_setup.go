@@ -68,6 +68,7 @@ func (t *training) beginPhase(phase engine.Phase) {
 }
 
 func (t *training) openData(ctx context.Context) (err error) {
+	t.Data.Options.Centered = t.Settings.Center
 	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (t *training) openData(ctx context.Context) (err error) {
 		return err
 	}
 	if t.Init != nil {
-		if err := t.corpus.checkFits(t.Init, cmp.Or(t.InitFile, "the start")); err != nil {
+		if err := t.matchModel(t.corpus, t.Init, cmp.Or(t.InitFile, "the start"), &t.Settings.Center, t.Off); err != nil {
 			return err
 		}
 	}
@@ -86,6 +87,9 @@ func (t *training) openData(ctx context.Context) (err error) {
 	s.PatchShape = t.corpus.sample.Patch.Shape
 
 	t.announce(t.corpus)
+	if t.holdout != nil && t.holdout.corpus != nil {
+		t.describeInput("holding out", t.holdout.corpus)
+	}
 	t.infof("preset %s: %s from %s of dim %d, by %s", s.Preset, words.Counted(s.Atoms, "atom"),
 		words.Counted(t.trainedOn.Total, "sample"), t.corpus.Dim(), t.inheritance().describe())
 	if t.HoldoutShare > 0 {

@@ -150,6 +150,13 @@ def meanings():
     save("default_float_fill.nc", with_cell(big, "f4"), missing, fillvalue=big)
     save("missing_value.nc", with_cell(1e20, "f4"), missing, {"missing_value": [-1, 1e20]})
     save("out_of_range.nc", with_cell(256, "i2"), missing, {"valid_max": 255})
+    for name in "Data_Ignore_Value", "nodata", "_NoData", "fill_value", "MissingValue":
+        save(f"{name}.h5", with_cell(-9, "i2"), missing, {name: -9.0})
+    save("text_marker.h5", with_cell(-9999.9, "f4"), missing, {"CodeMissingValue": "-9999.9"})
+    save("text_missing_value.nc", with_cell(-9, "i2"), missing, {"missing_value": "-9"})
+    hdf4 = {"scale_factor": 0.5, "add_offset": -100, "calibrated_nt": 22}
+    save("hdf4.h5", (2 * X - 100).astype("i2"), attrs=hdf4)
+    save("hdf4_as_netcdf.h5", 2 * X + 200, attrs={**hdf4, "packing_convention": "netCDF"})
     save("text_scale.nc", X, "refuse: scale_factor", {"scale_factor": "0.5"})
     with new("unwritten_rows.h5", "refuse: 160 cells are missing") as f:
         f.create_dataset("data", X.shape, X.dtype, fillvalue=-999)[:290] = X[:290]
@@ -167,6 +174,9 @@ def links():
     sparse = {"X/data": [1.0], "X/indices": [0], "X/indptr": [0, 1]}
     save_items("sparse.h5", "refuse: sparse matrix", **sparse)
     save_items("sparse_and_embedding.h5", "refuse: /X and /pca", pca=X, **sparse)
+    with new("anndata.h5ad") as f:
+        f.attrs["encoding-type"] = "anndata"
+        f.update({"X": X, "obsm/X_pca": X[:, :2]})
     with new("aliases.h5") as f:
         f["group/data"] = X
         f["group/up"] = f["/"]
@@ -255,7 +265,7 @@ def numpy_files():
     with open("appended.npy", "ab") as f:
         np.save(f, X)
     np.savez("archive.npz", X)
-    print("archive.npz\trefuse: unzip")
+    print("archive.npz\trefuse: an .npz archive")
 
 
 for write in types, chunks, meanings, links, virtuals, numpy_files:

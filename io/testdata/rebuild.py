@@ -15,7 +15,7 @@ except ImportError:
     pass
 
 ZSTD = 32015
-FILTERS = {"none": [], "gzip": [2, 1], "zstd": [2, ZSTD]}
+FILTERS = {"none": [3], "gzip": [2, 1], "zstd": [2, ZSTD]}
 
 
 def read_zstd(dataset):
@@ -37,7 +37,7 @@ def read_zstd(dataset):
 def read(dataset, compression):
     properties = dataset.id.get_create_plist()
     filters = [properties.get_filter(i)[0] for i in range(properties.get_nfilters())]
-    assert filters == FILTERS[compression], filters
+    assert filters == (FILTERS[compression] if dataset.chunks else []), filters
     if ZSTD in filters and not h5py.h5z.filter_avail(ZSTD):
         return read_zstd(dataset)
     return dataset[:]

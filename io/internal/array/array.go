@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ type Array struct {
 	Meaning Meaning
 	Patch   string // the dataset's attribute of that name
 	Version int64  // the format version, if cksvd wrote the file
+	// PassedOver are the other datasets that a search might have taken.
+	PassedOver []Rival
 
 	fortran bool     // the first axis varies fastest
 	home    string   // the file that Storage.Offset refers to
@@ -40,24 +43,28 @@ func Find(path, dataset string) (*Array, error) {
 }
 
 func find(path, dataset string) (*Array, error) {
-	head, err := readHead(path)
-	if err != nil {
-		return nil, err
-	}
-	if strings.HasPrefix(head, npyMagic) {
+	// The name only says what to try first, which saves opening each shard twice.
+	if strings.HasSuffix(path, ".npy") && isNPY(path) {
 		return describeNPY(path)
 	}
 	file, err := OpenFile(path)
-	if err != nil {
+	if errors.Is(err, hdf5.ErrNotHDF5) && isNPY(path) {
+		return describeNPY(path)
+	} else if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	var rivals []Rival
 	if dataset == "" {
-		if dataset, err = search(file); err != nil {
+		if dataset, rivals, err = search(file); err != nil {
 			return nil, err
 		}
 	}
-	return describe(file, path, "/"+strings.TrimLeft(dataset, "/"))
+	a, err := describe(file, path, "/"+strings.TrimLeft(dataset, "/"))
+	if err == nil {
+		a.PassedOver = rivals
+	}
+	return a, err
 }
 
 // Name says which array this is, for messages.
@@ -66,6 +73,33 @@ func (a *Array) Name() string {
 		return a.Path
 	}
 	return a.Path + ": " + a.Dataset
+}
+
+// Doubts says where the array, or the meaning of its values, rests on a guess.
+func (a *Array) Doubts() []string {
+	doubts := slices.Clone(a.Meaning.Doubts)
+	var larger []string
+	for _, rival := range a.PassedOver {
+		if product(rival.Shape) > a.Cells() {
+			larger = append(larger, "the larger "+rival.Name)
+		} else if product(rival.Shape) == a.Cells() && rival.merit == plausible {
+			larger = append(larger, "the equally large "+rival.Name)
+		}
+	}
+	if larger != nil {
+		doubts = append(doubts, "this dataset was taken, and "+enumerate(larger)+" passed over; choose with --dataset")
+	}
+	return doubts
+}
+
+// Bystanders names the other matrices in the file.
+func (a *Array) Bystanders() (names []string) {
+	for _, rival := range a.PassedOver {
+		if rival.merit == plausible {
+			names = append(names, rival.Name)
+		}
+	}
+	return names
 }
 
 // Cells is the number of values.

@@ -39,7 +39,10 @@ func describeNested(file hdf5.Object, path, name string, depth int) (*Array, err
 	if err != nil {
 		return nil, fmt.Errorf("%s is %w", name, damaged(err))
 	}
-	if a.Meaning, err = readMeaning(dataset, a); err == nil && a.Cells() > 0 {
+	if isScaledMINC(file, a) {
+		return nil, foreign(minc, path)
+	}
+	if a.Meaning, err = readMeaning(file, dataset, a); err == nil && a.Cells() > 0 {
 		err = a.checkStorage(dataset, depth)
 	}
 	if err != nil {
@@ -56,20 +59,16 @@ func openDataset(file hdf5.Object, name string) (hdf5.Object, error) {
 		}
 		defer object.Close()
 		if isSparse(object) {
-			return object, fmt.Errorf("%s is a sparse matrix; save it dense, with toarray() or full()", name)
+			return object, sparseError(object, name)
 		}
 		err = fmt.Errorf("%s is a group, not a dataset", name)
 	} else if !isDangling(err) || file.Has(name) {
 		return object, err
 	}
-	switch names, best, _ := survey(file); {
-	case best < thin:
-		return object, err
-	case len(names) == 1:
-		return object, fmt.Errorf("%w; the file has %s", err, names[0])
-	default:
+	if names, best := survey(file); best >= thin {
 		return object, fmt.Errorf("%w; the file has %s", err, enumerate(names))
 	}
+	return object, err
 }
 
 // describeElements sees through MATLAB, which stores text and objects as integers, and an empty

@@ -32,7 +32,7 @@ func DrawsOn(path string, matches func(file string) bool) bool {
 		return false
 	}
 	defer file.Close()
-	names, _, _ := survey(file)
+	names, _ := survey(file)
 	return slices.ContainsFunc(names, func(name string) bool {
 		a, err := describe(file, path, name)
 		return err == nil && slices.ContainsFunc(a.needs(), matches)

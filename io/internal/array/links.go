@@ -44,6 +44,10 @@ func openObject(file hdf5.Object, name string, depth int) (hdf5.Object, error) {
 		if linkErr := explainLink(parent, name, depth); linkErr != nil {
 			return object, linkErr
 		}
+		// Following the link by hand may have shown that its file system has no locks.
+		if object, err = file.Open(name); err == nil {
+			return object, nil
+		}
 	}
 	return object, fmt.Errorf("%s is %w", name, damaged(err))
 }

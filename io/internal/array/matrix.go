@@ -8,32 +8,90 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 )
 
-// Matrix is an array seen as samples: one axis counts them, and the others are flattened in
-// row-major order.
+// Matrix is an array seen as samples: some axes count them and the others make up a sample, each
+// group in row-major order.
 type Matrix struct {
 	*Array
 	Rows        int64
 	SampleShape []int64
 
-	stored  []int64 // the shape, slowest axis first
-	axis    int     // which of those counts samples
-	strides []int64 // for each of those, the step in the matrix, in values
+	stored   []int64 // the shape, slowest axis first
+	strides  []int64 // for each of those axes, the step in the matrix, in values
+	counters []counter
+	vectors  bool // a sample runs along one axis
+}
+
+// counter is an axis that counts samples.
+type counter struct {
+	axis int   // in the stored shape
+	rows int64 // the step in the matrix
 }
 
 // Matrix takes the first axis as the samples, or the last if transposed. The array needs at least one axis.
 func (a *Array) Matrix(transposed bool) *Matrix {
-	m := &Matrix{Array: a, stored: slices.Clone(a.Shape)}
 	if transposed {
-		m.axis = len(a.Shape) - 1
+		return a.countAlong(len(a.Shape)-1, len(a.Shape))
 	}
-	m.Rows, m.SampleShape = a.Shape[m.axis], slices.Delete(slices.Clone(a.Shape), m.axis, m.axis+1)
-	m.strides = slices.Insert(rowMajorStrides(m.SampleShape), m.axis, m.Dim())
+	return a.countAlong(0, 1)
+}
+
+// Vectors takes every vector along the last axis as a sample, or along the first if transposed.
+func (a *Array) Vectors(transposed bool) *Matrix {
+	first := 0
+	if transposed {
+		first = 1
+	}
+	m := a.countAlong(first, first+len(a.Shape)-1)
+	m.vectors = true
+	return m
+}
+
+// countAlong lets the axes from first up to end count the samples.
+func (a *Array) countAlong(first, end int) *Matrix {
+	m := &Matrix{Array: a, stored: slices.Clone(a.Shape)}
+	m.Rows, m.SampleShape = product(a.Shape[first:end]), slices.Delete(slices.Clone(a.Shape), first, end)
+	m.strides = rowMajorStrides(m.SampleShape)
+	for axis := first; axis < end; axis++ {
+		c := counter{axis, product(a.Shape[axis+1 : end])}
+		m.strides = slices.Insert(m.strides, axis, c.rows*m.Dim())
+		if a.fortran {
+			c.axis = len(a.Shape) - 1 - axis
+		}
+		m.counters = append(m.counters, c)
+	}
 	if a.fortran {
 		slices.Reverse(m.stored)
 		slices.Reverse(m.strides)
-		m.axis = len(a.Shape) - 1 - m.axis
 	}
 	return m
+}
+
+// rowAt returns the sample that a stored cell belongs to.
+func (m *Matrix) rowAt(cell []int64) (row int64) {
+	for _, c := range m.counters {
+		row += cell[c.axis] * c.rows
+	}
+	return row
+}
+
+// boxRows returns how many of n rows from first, at least one, fill a box of the stored array.
+func (m *Matrix) boxRows(first, n int64) int64 {
+	for _, c := range m.counters {
+		if side := m.stored[c.axis]; first%c.rows == 0 && n >= c.rows {
+			return min(n/c.rows, side-first/c.rows%side) * c.rows
+		}
+	}
+	return n
+}
+
+// box returns the corners of n rows from first, which fill a box.
+func (m *Matrix) box(first, n int64) (begin, end []int64) {
+	begin, end = make([]int64, len(m.stored)), slices.Clone(m.stored)
+	for _, c := range m.counters {
+		side := m.stored[c.axis]
+		begin[c.axis], end[c.axis] = first/c.rows%side, (first+n-1)/c.rows%side+1
+	}
+	return begin, end
 }
 
 func rowMajorStrides(shape []int64) []int64 {

@@ -11,10 +11,11 @@ import (
 	"example.com/cksvd/io/internal/number"
 )
 
-// Meaning is what netCDF's conventions say of stored values: a cell stands for
+// Meaning is what a dataset's attributes say of stored values: a cell stands for
 // stored × Scale + Offset, unless it is marked as missing.
 type Meaning struct {
 	Scale, Offset float64
+	Doubts        []string // about attributes that were not applied, or only on a guess
 
 	wrap         float64   // 2^bits if a signed type holds unsigned values, and else 0
 	markers      []float64 // stored values that mean "missing"
@@ -73,7 +74,7 @@ type meaningReader struct {
 	err     error
 }
 
-func readMeaning(dataset hdf5.Object, a *Array) (Meaning, error) {
+func readMeaning(file, dataset hdf5.Object, a *Array) (Meaning, error) {
 	r := meaningReader{Meaning: plain, dataset: dataset, t: a.Element.Type}
 	r.t.BigEndian = false
 	if r.t.Kind == number.Signed && strings.EqualFold(text(dataset, "_Unsigned"), "true") {
@@ -88,6 +89,7 @@ func readMeaning(dataset hdf5.Object, a *Array) (Meaning, error) {
 	for _, name := range []string{"_FillValue", "missing_value"} {
 		r.markers = append(r.markers, r.declare(name, r.attribute(name, 0).Numbers)...)
 	}
+	r.readOtherConventions(file, a.Dataset)
 	if least := r.bounds("valid_min", 1); len(least) == 1 {
 		r.least = least[0]
 	}
@@ -125,14 +127,17 @@ func (r *meaningReader) bounds(name string, count int) []float64 {
 	a := r.attribute(name, 0)
 	inUnpackedUnits := r.Packed() && r.t.Kind != number.Float && a.Element.Type.Kind == number.Float
 	if len(a.Numbers) != count || inUnpackedUnits {
-		return nil // against the convention, so its meaning is unknown
+		if a.Exists {
+			r.doubt("its attribute %s was not applied, because it lacks the type or the length that netCDF asks for; if cells outside it are missing, correct it", name)
+		}
+		return nil
 	}
 	return r.declare(name, a.Numbers)
 }
 
 // declare notes that cells may be missing, and gives values as the data would hold them.
 func (r *meaningReader) declare(name string, values []float64) []float64 {
-	values = slices.DeleteFunc(values, math.IsNaN) // NaN is refused anyway
+	values = slices.DeleteFunc(values, math.IsNaN) // NaN is missing anyway
 	for i, v := range values {
 		values[i] = r.asStored(v)
 	}

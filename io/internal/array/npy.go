@@ -22,6 +22,9 @@ const (
 
 var errNPYHeader = errors.New("its NumPy header is damaged or cut short; copy or save it again")
 
+// errTwoBytes is what numpy.save makes of the bfloat16 of ml_dtypes, JAX and TensorFlow.
+var errTwoBytes = errors.New("two opaque bytes")
+
 var npyKinds = map[byte]string{
 	'c': "complex", 'S': "string", 'U': "string", 'O': "object", 'V': "opaque", 'M': "time", 'm': "time", 'f': "long double",
 }
@@ -33,6 +36,9 @@ func describeNPY(path string) (*Array, error) {
 	}
 	defer f.Close()
 	a, err := readNPYHeader(f)
+	if errors.Is(err, errTwoBytes) {
+		return nil, foreign(bfloat16, path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +115,9 @@ func npyElement(descr string) (hdf5.Element, error) {
 	}
 	if t.Valid() {
 		return hdf5.Element{Name: t.String(), Numeric: true, Type: t}, nil
+	}
+	if descr[1:] == "V2" {
+		return hdf5.Element{}, errTwoBytes
 	}
 	if name, ok := npyKinds[descr[1]]; ok {
 		return hdf5.Element{}, fmt.Errorf("it has %w", wrongType(name))

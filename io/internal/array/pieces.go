@@ -48,7 +48,9 @@ func (a *Array) stack(blocks []block) {
 	a.blocks = blocks
 }
 
-func (m *Matrix) isStacked() bool { return m.blocks != nil && m.axis == 0 }
+func (m *Matrix) isStacked() bool {
+	return m.blocks != nil && len(m.counters) > 0 && m.counters[0].axis == 0
+}
 
 // Piece is a run of a matrix's rows that is mapped or unpacked as one.
 type Piece struct {
@@ -62,25 +64,38 @@ func (m *Matrix) Pieces(first, n int64) (pieces []Piece) {
 		return nil
 	}
 	if !m.isStacked() {
-		return []Piece{{whole: m, source: m, at: first, first: first, n: n}}
+		return Piece{whole: m, source: m, n: m.Rows}.cut(first, first+n)
 	}
+	step := m.counters[0].rows
 	for _, b := range m.blocks {
-		begin, end := max(first, b.at), min(first+n, b.at+b.n)
+		begin, end := max(first, b.at*step), min(first+n, (b.at+b.n)*step)
 		if begin >= end {
 			continue
 		}
-		for _, piece := range b.source.Matrix(false).Pieces(b.first+begin-b.at, end-begin) {
-			piece.whole, piece.at = m, piece.at-b.first+b.at
+		source, shift := b.source.Matrix(false), (b.first-b.at)*step
+		if m.vectors {
+			source = b.source.Vectors(false)
+		}
+		for _, piece := range source.Pieces(begin+shift, end-begin) {
+			piece.whole, piece.at = m, piece.at-shift
 			pieces = append(pieces, piece)
 		}
 	}
 	return pieces
 }
 
-// cut narrows a piece to its rows from begin up to end, or up to its own end.
-func (p Piece) cut(begin, end int64) Piece {
-	p.at, p.first, p.n = p.at+begin, p.first+begin, min(end, p.n)-begin
-	return p
+// cut narrows a piece to its rows from begin up to end, or up to its own end. What must be
+// unpacked comes in pieces that each fill a box.
+func (p Piece) cut(begin, end int64) (pieces []Piece) {
+	mapped := p.source.Obstacle() == ""
+	for end = min(end, p.n); begin < end; {
+		part := Piece{p.whole, p.source, p.at + begin, p.first + begin, end - begin}
+		if !mapped {
+			part.n = p.source.boxRows(part.first, part.n)
+		}
+		pieces, begin = append(pieces, part), begin+part.n
+	}
+	return pieces
 }
 
 // ScratchBytes is the size of the target that Open needs: zero if the piece can be mapped.

@@ -1,9 +1,11 @@
 package array
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"unsafe"
 
 	"example.com/cksvd/io/internal/disk"
@@ -22,7 +24,8 @@ type Rows struct {
 	held     number.Type
 	dim      int
 	rowBytes int64
-	floats   int // the size of the values, if they are floats that can be used where they lie
+	floats   int  // the size of the values, if they are floats that can be used where they lie
+	masked   bool // missing cells are given as NaN
 }
 
 func (m *Matrix) rows(bytes []byte, first int64) *Rows {
@@ -45,6 +48,9 @@ func (m *Matrix) mapRows(first, n int64) (*Rows, error) {
 	return r, nil
 }
 
+// Mask makes Get give NaN for the cells that are marked as missing.
+func (r *Rows) Mask() { r.masked, r.floats = true, 0 }
+
 // Close unmaps the rows, if they are mapped.
 func (r *Rows) Close() {
 	if r.Mapping != nil {
@@ -63,7 +69,7 @@ func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
 	}
 	buffer = buffer[:n*r.dim]
 	meaning := &r.Matrix.Meaning
-	if !meaning.Packed() {
+	if !meaning.Packed() && !r.masked {
 		number.Convert(buffer, raw, r.held)
 		return buffer
 	}
@@ -72,16 +78,40 @@ func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
 		stored := block[:min(len(rest), len(block))]
 		number.Convert(stored, raw, r.held)
 		for i, v := range stored {
-			rest[i] = T(v*meaning.Scale + meaning.Offset)
+			if rest[i] = T(v*meaning.Scale + meaning.Offset); r.masked && meaning.lacks(v) {
+				rest[i] = T(math.NaN())
+			}
 		}
 		rest, raw = rest[len(stored):], raw[len(stored)*r.held.Size:]
+	}
+	if r.masked && !math.IsNaN(meaning.blank) {
+		for row := range n {
+			if r.isAll(first+int64(row), meaning.blank) {
+				for i := range r.dim {
+					buffer[row*r.dim+i] = T(math.NaN())
+				}
+			}
+		}
 	}
 	return buffer
 }
 
+// isAll reports whether a row has one stored value throughout.
+func (r *Rows) isAll(row int64, stored float64) bool {
+	var first [1]float64
+	raw := r.Bytes(row, 1)
+	number.Convert(first[:], raw, r.held)
+	return first[0] == stored && bytes.Equal(raw[r.held.Size:], raw[:len(raw)-r.held.Size])
+}
+
 // Load reads a whole array of at most limit values into memory, in row-major order.
 // It refuses missing and non-finite values.
-func (a *Array) Load(limit int64) ([]float64, error) {
+func (a *Array) Load(limit int64) ([]float64, error) { return a.load(limit, false) }
+
+// LoadMasked is like Load, but gives NaN for what is missing.
+func (a *Array) LoadMasked(limit int64) ([]float64, error) { return a.load(limit, true) }
+
+func (a *Array) load(limit int64, masked bool) ([]float64, error) {
 	switch cells := a.Cells(); {
 	case len(a.Shape) == 0:
 		return nil, fmt.Errorf("%s is a single value, not an array", a.Name())
@@ -95,11 +125,16 @@ func (a *Array) Load(limit int64) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	var tally Tally
+	err = cmp.Or(tally.Add(context.Background(), rows), tally.InfError())
+	if !masked {
+		err = cmp.Or(err, tally.MissingError("fill them in"), tally.NaNError("replace such values"))
+	} else if tally.Missing > 0 {
+		rows.Mask()
+	}
 	var buffer []float64
 	if rows.floats != 8 {
 		buffer = make([]float64, a.Cells())
 	}
-	var tally Tally
-	err = tally.Add(context.Background(), rows)
-	return Get(rows, 0, int(m.Rows), buffer), cmp.Or(err, tally.MissingError(), tally.NonFiniteError())
+	return Get(rows, 0, int(m.Rows), buffer), err
 }

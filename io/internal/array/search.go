@@ -30,60 +30,106 @@ type identity struct {
 	address [16]byte
 }
 
+// Rival is a dataset that a search has come across.
+type Rival struct {
+	Name  string
+	Shape []int64
+	merit merit
+}
+
 type finder struct {
-	seen  map[identity]bool
-	found [plausible + 1][]string
+	seen     map[identity]bool
+	rivals   []Rival
+	matrices int // the plausible ones
 }
 
-// search picks /Y, or else the only plausible matrix. With none, it picks the nearest miss, so
-// that describing it gives the reason.
-func search(file hdf5.Object) (string, error) {
-	if kind, _ := identify(file); kind == "model" || kind == "codes" {
-		return "", fmt.Errorf("it is a cksvd %s file, not a shard", kind)
-	}
-	if file.Has("Y") && !isLabels(file, "Y") {
-		return "/Y", nil
-	}
-	names, best, err := survey(file)
+// search picks the dataset that the file's own convention puts first, or else the only plausible
+// matrix. With none, it picks the nearest miss, so that describing it gives the reason.
+func search(file hdf5.Object) (name string, passedOver []Rival, err error) {
+	kind, _ := identify(file)
 	switch {
-	case err != nil:
-		return "", damaged(err)
-	case best == irrelevant:
-		return "", errors.New("no matrix found: it needs a numeric dataset with samples as rows")
-	case len(names) > 1 && best >= thin:
-		return "", fmt.Errorf("several matrices: choose between %s with --dataset", enumerate(names))
+	case kind == "model" || kind == "codes":
+		return "", nil, fmt.Errorf("it is a cksvd %s file, not a shard", kind)
+	case kind == "shard" && file.Has("Y"):
+		return "/Y", nil, nil
+	case file.Has("minc-2.0"):
+		return mincImage, nil, nil
+	case text(file, "encoding-type") == "anndata" && file.Has("X"):
+		name = "/X"
+	case file.Has("Y"):
+		name = "/Y"
 	}
-	return names[0], nil
+	rivals, err := explore(file, name)
+	names, best := greatest(rivals)
+	switch {
+	case name != "" && (rivals[0].merit == plausible || best < plausible || !opens(file, name)): // not the labels of "X, Y"
+	case err != nil:
+		return "", nil, damaged(err)
+	case best == irrelevant:
+		return "", nil, errors.New("no matrix found: it needs a numeric dataset with samples as rows")
+	case len(names) > 1 && best >= thin:
+		return "", nil, fmt.Errorf("several matrices: choose between %s with --dataset", enumerate(names))
+	case len(names) > 1 && best == vector:
+		return "", nil, fmt.Errorf("no matrix found, only vectors such as %s; save the samples as one array of samples x dim", enumerate(names))
+	default:
+		name = names[0]
+	}
+	return name, slices.DeleteFunc(rivals, func(r Rival) bool { return r.Name == name }), nil
 }
 
-// isLabels tells the Y of "X, Y" from ours.
-func isLabels(file hdf5.Object, name string) bool {
+func opens(file hdf5.Object, name string) bool {
 	object, err := file.Open(name)
-	if err != nil {
-		return false
+	if err == nil {
+		object.Close()
 	}
-	defer object.Close()
-	if judge(object) == plausible {
-		return false
+	return err == nil
+}
+
+// explore goes through a file's datasets. A favourite, if one is named, comes first.
+func explore(file hdf5.Object, favourite string) ([]Rival, error) {
+	f := finder{seen: map[identity]bool{}}
+	f.isNew(file)
+	if favourite != "" {
+		f.add(Rival{Name: favourite})
+		if object, err := file.Open(favourite); err == nil {
+			if f.rivals[0].Shape, f.rivals[0].merit = judge(object); f.rivals[0].merit != irrelevant {
+				f.isNew(object)
+			}
+			object.Close()
+		}
 	}
-	_, best, _ := survey(file)
-	return best == plausible
+	err := f.walk(file, "/")
+	return f.rivals, err
+}
+
+func greatest(rivals []Rival) (names []string, best merit) {
+	for _, r := range rivals {
+		if r.merit > best {
+			names, best = nil, r.merit
+		}
+		if r.merit == best && best != irrelevant {
+			names = append(names, r.Name)
+		}
+	}
+	return names, best
 }
 
 // survey returns the names of the greatest merit in a file.
-func survey(file hdf5.Object) (names []string, best merit, err error) {
-	f := finder{seen: map[identity]bool{}}
-	f.isNew(file)
-	err = f.walk(file, "/")
-	for best = plausible; best > irrelevant && len(f.found[best]) == 0; best-- {
+func survey(file hdf5.Object) (names []string, best merit) {
+	rivals, _ := explore(file, "") // what could be seen is enough for a hint
+	return greatest(rivals)
+}
+
+func (f *finder) add(r Rival) {
+	if f.rivals = append(f.rivals, r); r.merit == plausible {
+		f.matrices++
 	}
-	return f.found[best], best, err
 }
 
 func (f *finder) walk(group hdf5.Object, name string) error {
 	links, err := group.Links()
 	for _, link := range links {
-		if len(f.found[plausible]) > enough {
+		if f.matrices > enough {
 			break
 		}
 		if link != "#refs#" && link != "#subsystem#" { // the innards of MATLAB's cells and objects
@@ -100,15 +146,15 @@ func (f *finder) visit(group hdf5.Object, link, name string) error {
 		if isDangling(explainLink(group, name, 0)) {
 			m = unusable
 		}
-		f.found[m] = append(f.found[m], name)
+		f.add(Rival{Name: name, merit: m})
 		return nil //nolint:nilerr // reported only if this link is chosen
 	}
 	defer object.Close()
 	if !f.isNew(object) {
 		return nil
 	}
-	if m := judge(object); m != irrelevant {
-		f.found[m] = append(f.found[m], name)
+	if shape, m := judge(object); m != irrelevant {
+		f.add(Rival{name, shape, m})
 	} else if object.IsGroup() {
 		return f.walk(object, name)
 	}
@@ -126,35 +172,47 @@ func (f *finder) isNew(object hdf5.Object) bool {
 
 // judge counts complex and sparse matrices as plausible: though they are refused, a mask or an
 // embedding beside them must not be read in their place.
-func judge(object hdf5.Object) merit {
+func judge(object hdf5.Object) ([]int64, merit) {
 	if !object.IsDataset() {
 		if isSparse(object) {
-			return plausible
+			return sparseShape(object), plausible
 		}
-		return irrelevant
+		return nil, irrelevant
 	}
 	shape, element, err := describeElements(object)
 	switch {
 	case err != nil:
-		return plausible
+		return nil, plausible
 	case text(object, "CLASS") == "DIMENSION_SCALE" && len(shape) < 2, text(object, "CLASS") == "PALETTE":
-		return irrelevant
+		return nil, irrelevant
 	case !element.Numeric && element.Name != "complex":
-		return unusable
+		return shape, unusable
 	case len(shape) < 2:
-		return vector
+		return shape, vector
 	case slices.Max(shape) == product(shape):
-		return thin
+		return shape, thin
 	}
-	return plausible
+	return shape, plausible
 }
 
 func isSparse(group hdf5.Object) bool {
 	return group.IsGroup() && group.Has("data") && (group.Has("indptr") || group.Has("jc"))
 }
 
+// sparseShape is nil unless an attribute gives it, as in AnnData.
+func sparseShape(group hdf5.Object) (shape []int64) {
+	sides, _ := group.Attribute("shape")
+	for _, side := range sides.Numbers {
+		shape = append(shape, int64(side))
+	}
+	return shape
+}
+
 func enumerate(names []string) string {
 	last := names[len(names)-1]
+	if len(names) == 1 {
+		return last
+	}
 	if len(names) > enough {
 		last = "others"
 	}

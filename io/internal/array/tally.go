@@ -3,7 +3,6 @@ package array
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -19,8 +18,8 @@ type Tally struct {
 	Missing, NonFinite int64
 	ZeroSamples        int64
 
-	matrix                       *Matrix
-	firstMissing, firstNonFinite string
+	matrix                           *Matrix
+	firstMissing, firstNaN, firstInf string
 }
 
 // Add reads rows once and counts them in.
@@ -68,8 +67,10 @@ func (t *Tally) addSample(row int64, stored []float64) {
 				t.firstMissing = place(row, feature)
 			}
 		case v-v != 0:
-			if t.NonFinite++; t.NonFinite == 1 {
-				t.firstNonFinite = strings.TrimPrefix(fmt.Sprint(math.Abs(v)), "+") + " at " + place(row, feature)
+			if t.NonFinite++; v == v && t.firstInf == "" {
+				t.firstInf = place(row, feature)
+			} else if v != v && t.firstNaN == "" {
+				t.firstNaN = place(row, feature)
 			}
 		default:
 			sum += v
@@ -88,21 +89,29 @@ func place(row int64, feature int) string {
 	return fmt.Sprintf("sample %d, feature %d (from 0)", row, feature)
 }
 
-// NonFiniteError names the first NaN or Inf, if there was one.
-func (t *Tally) NonFiniteError() error {
-	if t.NonFinite == 0 {
+// InfError names the first infinite value, if there was one.
+func (t *Tally) InfError() error {
+	if t.firstInf == "" {
 		return nil
 	}
-	return fmt.Errorf("%s: %s; replace such values or leave those samples out", t.matrix.Name(), t.firstNonFinite)
+	return fmt.Errorf("%s: Inf at %s; replace such values or leave those samples out", t.matrix.Name(), t.firstInf)
+}
+
+// NaNError names the first NaN, if there was one.
+func (t *Tally) NaNError(remedy string) error {
+	if t.firstNaN == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: NaN at %s; %s", t.matrix.Name(), t.firstNaN, remedy)
 }
 
 // MissingError names the first cell that is marked as missing, if there was one.
-func (t *Tally) MissingError() error {
+func (t *Tally) MissingError(remedy string) error {
 	if t.Missing == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: %d cells are missing (by %s), the first at %s; fill them in or leave those samples out",
-		t.matrix.Name(), t.Missing, strings.Join(t.matrix.Meaning.declarations, ", "), t.firstMissing)
+	return fmt.Errorf("%s: %d cells are missing (by %s), the first at %s; %s",
+		t.matrix.Name(), t.Missing, strings.Join(t.matrix.Meaning.declarations, ", "), t.firstMissing, remedy)
 }
 
 // Survey tallies a whole matrix. What must be unpacked passes through a window of scratch space.
@@ -110,11 +119,13 @@ func (m *Matrix) Survey(ctx context.Context, scratchDir string, threads int) (*T
 	const windowBytes = 64 << 20
 	t := new(Tally)
 	for _, piece := range m.Pieces(0, m.Rows) {
-		side := piece.source.tile()[piece.source.axis]
+		side := piece.source.tileRows()
 		window := max(1, windowBytes/m.RowBytes()/side) * side
 		for first := int64(0); first < piece.n; first += window {
-			if err := t.addPiece(ctx, piece.cut(first, first+window), scratchDir, threads); err != nil {
-				return nil, err
+			for _, part := range piece.cut(first, first+window) {
+				if err := t.addPiece(ctx, part, scratchDir, threads); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}

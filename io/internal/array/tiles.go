@@ -50,7 +50,7 @@ func (s libraryTiles) explain(r *tileReader, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: cannot read the part at sample %d (%w); the file is damaged, so copy or write it again", s.Name(), r.origin[s.axis], err)
+	return fmt.Errorf("%s: cannot read the part at sample %d (%w); the file is damaged, so copy or write it again", s.Name(), s.rowAt(r.origin), err)
 }
 
 func (s libraryTiles) err() error { return nil }

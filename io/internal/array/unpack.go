@@ -38,10 +38,10 @@ type unpacking struct {
 	next       atomic.Int64
 }
 
-// unpack stores n rows from first, at least one, in target.
+// unpack stores n rows from first, which fill a box, in target.
 func (m *Matrix) unpack(ctx context.Context, first, n int64, target Target, threads int) (*Rows, error) {
-	u := &unpacking{Matrix: m, target: target, begin: make([]int64, len(m.stored)), end: slices.Clone(m.stored), tile: m.tile()}
-	u.begin[m.axis], u.end[m.axis] = first, first+n
+	u := &unpacking{Matrix: m, target: target, tile: m.tile()}
+	u.begin, u.end = m.box(first, n)
 	for axis, side := range u.tile {
 		u.low = append(u.low, u.begin[axis]/side)
 		u.tiles = append(u.tiles, (u.end[axis]+side-1)/side-u.low[axis])
@@ -67,12 +67,26 @@ func (m *Matrix) tile() []int64 {
 	if m.Storage.Layout == hdf5.Chunked {
 		return m.Storage.Chunk
 	}
-	tile := slices.Clone(m.stored)
-	tile[m.axis] = min(m.Rows, max(1, tileBytes/m.RowBytes()))
+	rows := tileBytes / m.RowBytes()
 	if m.Storage.Layout == hdf5.Virtual {
-		tile[m.axis] = min(tile[m.axis], (m.Rows/m.Storage.Blocks+1)*openSources)
+		rows = min(rows, (m.Rows/m.Storage.Blocks+1)*openSources)
+	}
+	tile := slices.Clone(m.stored)
+	for _, c := range m.counters {
+		tile[c.axis] = min(tile[c.axis], max(1, rows/c.rows))
 	}
 	return tile
+}
+
+// tileRows is the shortest run of rows that cuts no tile in two.
+func (m *Matrix) tileRows() int64 {
+	tile := m.tile()
+	for _, c := range m.counters {
+		if tile[c.axis] > 1 {
+			return tile[c.axis] * c.rows
+		}
+	}
+	return 1
 }
 
 func (u *unpacking) open() (tileSource, error) {

@@ -2,7 +2,6 @@ package filter
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -98,29 +97,4 @@ func (d *Decoder) inflate(dst, src []byte) (_ []byte, err error) {
 		return dst[:size], nil
 	}
 	return nil, err
-}
-
-// stripChecksum verifies and removes the trailer: Fletcher's two sums over big-endian 16-bit words.
-func stripChecksum(chunk []byte) ([]byte, error) {
-	const modulus = 0xffff
-	if len(chunk) < 4 {
-		return nil, io.ErrUnexpectedEOF
-	}
-	data, trailer := chunk[:len(chunk)-4], binary.LittleEndian.Uint32(chunk[len(chunk)-4:])
-	var low, high uint64
-	for block := range slices.Chunk(data, 1<<16) {
-		for ; len(block) >= 2; block = block[2:] {
-			low += uint64(binary.BigEndian.Uint16(block))
-			high += low
-		}
-		if len(block) == 1 {
-			low += uint64(block[0]) << 8
-			high += low
-		}
-		low, high = low%modulus, high%modulus
-	}
-	if uint32(low) != (trailer&0xffff)%modulus || uint32(high) != (trailer>>16)%modulus {
-		return nil, errors.New("wrong checksum")
-	}
-	return data, nil
 }

@@ -14,12 +14,13 @@ const (
 )
 
 // Pipeline returns the stages that write numbers of the given size with the named compression.
+// Each pipeline has a checksum: gzip and zstd bring their own.
 // Shuffling first puts the exponents and high bytes, which compress well, side by side.
 func Pipeline(compression string, size int) ([]Stage, error) {
 	shuffled := Stage{Shuffle, []uint32{uint32(size)}}
 	switch compression {
 	case "", "none":
-		return nil, nil
+		return []Stage{{ID: Fletcher32}}, nil
 	case "gzip":
 		return []Stage{shuffled, {Gzip, []uint32{gzipLevel}}}, nil
 	case "zstd":
@@ -37,6 +38,7 @@ type Encoder struct {
 }
 
 // Encode applies the stages that Pipeline gave. The result is valid until the next call.
+// The bytes after chunk, up to its capacity, may be overwritten.
 func (e *Encoder) Encode(pipeline []Stage, chunk []byte) (_ []byte, err error) {
 	for _, stage := range pipeline {
 		switch stage.ID {
@@ -44,6 +46,8 @@ func (e *Encoder) Encode(pipeline []Stage, chunk []byte) (_ []byte, err error) {
 			e.shuffled = append(e.shuffled[:0], chunk...)
 			shuffle(e.shuffled, chunk, int(stage.Params[0]))
 			chunk = e.shuffled
+		case Fletcher32:
+			chunk = AppendChecksum(chunk)
 		case Gzip:
 			chunk, err = e.packGzip(chunk)
 		case Zstd:

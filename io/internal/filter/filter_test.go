@@ -60,3 +60,20 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestFletcherAgainstItsDefinition(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 0x80, 0xfe, 0xff}), 1, 9).Draw(t, "pattern")
+		data := bytes.Repeat(pattern, rapid.IntRange(0, 3000).Draw(t, "repeats"))
+		var low, high uint32
+		for word := range slices.Chunk(append(slices.Clone(data), make([]byte, len(data)%2)...), 2) {
+			low += uint32(word[0])<<8 | uint32(word[1])
+			low = low&0xffff + low>>16
+			high += low
+			high = high&0xffff + high>>16
+		}
+		if got := fletcher(data); got != high<<16|low {
+			t.Fatalf("got %08x, want %04x%04x", got, high, low)
+		}
+	})
+}

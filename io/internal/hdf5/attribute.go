@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -24,11 +25,39 @@ type Attribute struct {
 	Text    string // the first string
 }
 
+// copyPrefix marks the copy, of fixed length, that we write beside each text. h5py gives a str only
+// for text of variable length, but that lies in a heap with no checksum, where damage can change it
+// or crash libhdf5. The copy lies in the object's header, which has one.
+const copyPrefix = "checked_"
+
+// AttributeNames returns the names of an object's attributes, as far as they can be read.
+func (o Object) AttributeNames() (names []string) {
+	_ = o.do(func(c *call) {
+		names = c.names(func(text **C.char, size *C.size_t) C.herr_t { return C.ck_attributes(o.id, text, size) })
+	})
+	return names
+}
+
+// hasCurrentCopy reports whether an attribute has a copy, and was not replaced after that was written.
+func (c *call) hasCurrentCopy(o Object, name string) bool {
+	if C.H5Aexists(o.id, cString(copyPrefix+name)) <= 0 {
+		return false
+	}
+	var original, copied C.H5A_info_t
+	c.ok(C.H5Aget_info_by_name(o.id, cString("."), cString(name), &original, C.H5P_DEFAULT))
+	c.ok(C.H5Aget_info_by_name(o.id, cString("."), cString(copyPrefix+name), &copied, C.H5P_DEFAULT))
+	return bool(original.corder_valid) && original.corder+1 == copied.corder
+}
+
 // Attribute reads an attribute, which need not exist.
 func (o Object) Attribute(name string) (a Attribute, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
+		guard.short.Store(true)
 		if a.Exists = c.count(int64(C.H5Aexists(o.id, cString(name)))) > 0; !a.Exists {
 			return
+		}
+		if c.hasCurrentCopy(o, name) {
+			name = copyPrefix + name
 		}
 		id := c.use(C.H5Aopen(o.id, cString(name), C.H5P_DEFAULT))
 		stored, n := c.use(C.H5Aget_type(id)), c.points(c.use(C.H5Aget_space(id)))
@@ -51,7 +80,8 @@ func (o Object) Attribute(name string) (a Attribute, err error) {
 
 // Strings reads a dataset of strings. Any other dataset has none.
 func (o Object) Strings() (texts []string, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
+		guard.short.Store(true)
 		stored, n := c.use(C.H5Dget_type(o.id)), c.points(c.use(C.H5Dget_space(o.id)))
 		if n > 0 && C.H5Tget_class(stored) == C.H5T_STRING {
 			texts = c.strings(stored, n, func(into unsafe.Pointer) C.herr_t {
@@ -87,22 +117,31 @@ func (c *call) strings(stored C.hid_t, n int64, read func(unsafe.Pointer) C.herr
 	return texts
 }
 
-// withStrings hands write the type and memory of texts as UTF-8 of variable length, which h5py reads as str.
-func (c *call) withStrings(texts []string, write func(kind C.hid_t, data unsafe.Pointer)) {
+// stringType is UTF-8 of the given size.
+func (c *call) stringType(size C.size_t) C.hid_t {
 	kind := c.use(C.H5Tcopy(C.H5T_C_S1_g))
-	c.ok(C.H5Tset_size(kind, ^C.size_t(0) /* H5T_VARIABLE */))
+	c.ok(C.H5Tset_size(kind, size))
 	c.ok(C.H5Tset_cset(kind, C.H5T_CSET_UTF8))
-	pointers := make([]*C.char, len(texts))
+	return kind
+}
+
+// padded returns the type and the memory of texts at one fixed length.
+func (c *call) padded(texts ...string) (kind C.hid_t, data unsafe.Pointer) {
+	texts, size := slices.Clone(texts), 1
 	for i, text := range texts {
-		pointers[i] = C.CString(strings.ToValidUTF8(text, "\uFFFD"))
-		defer C.free(unsafe.Pointer(pointers[i]))
+		texts[i] = strings.ToValidUTF8(text, "\uFFFD")
+		size = max(size, len(texts[i])+1)
 	}
-	write(kind, pointer(pointers))
+	memory := make([]byte, size*len(texts))
+	for i, text := range texts {
+		copy(memory[i*size:], text)
+	}
+	return c.stringType(C.size_t(size)), pointer(memory)
 }
 
 // SetAttributes adds attributes whose values are of type string, int64, []int64 or []float64, in the order given.
 func (o Object) SetAttributes(attributes ...Named) error {
-	return do(func(c *call) {
+	return o.do(func(c *call) {
 		for _, a := range attributes {
 			write := func(kind C.hid_t, data unsafe.Pointer, shape ...int64) {
 				id := c.use(C.H5Acreate2(o.id, cString(a.Name), kind, c.space(shape, nil), C.H5P_DEFAULT, C.H5P_DEFAULT))
@@ -110,7 +149,11 @@ func (o Object) SetAttributes(attributes ...Named) error {
 			}
 			switch v := a.Value.(type) {
 			case string:
-				c.withStrings([]string{v}, func(kind C.hid_t, data unsafe.Pointer) { write(kind, data) })
+				text := C.CString(strings.ToValidUTF8(v, "\uFFFD"))
+				write(c.stringType(^C.size_t(0) /* H5T_VARIABLE */), unsafe.Pointer(&text))
+				C.free(unsafe.Pointer(text))
+				a.Name = copyPrefix + a.Name
+				write(c.padded(v))
 			case int64:
 				write(typeID(number.Int64), unsafe.Pointer(&v))
 			case []int64:

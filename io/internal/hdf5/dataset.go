@@ -40,7 +40,7 @@ type Storage struct {
 
 // Describe returns a dataset's shape and element.
 func (o Object) Describe() (shape []int64, element Element, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
 		shape = c.shape(c.use(C.H5Dget_space(o.id)))
 		element = c.element(c.use(C.H5Dget_type(o.id)))
 	})
@@ -49,7 +49,7 @@ func (o Object) Describe() (shape []int64, element Element, err error) {
 
 // Storage describes the storage of a numeric dataset.
 func (o Object) Storage() (s Storage, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
 		creation := c.use(C.H5Dget_create_plist(o.id))
 		var defined C.H5D_fill_value_t
 		var fill float64
@@ -109,7 +109,7 @@ func (c *call) chunked(dataset, creation C.hid_t, s *Storage) {
 // Read fills into with the box of the given origin and extent, in row-major order. The numbers are
 // converted to as, or left as stored if as is the zero Type.
 func (o Object) Read(origin, extent []int64, as number.Type, into []byte) error {
-	return do(func(c *call) {
+	return o.do(func(c *call) {
 		kind := c.use(C.H5Dget_type(o.id))
 		if as.Valid() {
 			kind = typeID(as)
@@ -127,7 +127,7 @@ func (o Object) Read(origin, extent []int64, as number.Type, into []byte) error 
 // ReadChunk reads the chunk at origin, still filtered, into the front of buffer. Bit i of skipped
 // is set if stage i of the pipeline was not applied to it.
 func (o Object) ReadChunk(origin []int64, buffer []byte) (chunk []byte, skipped uint32, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
 		var size C.hsize_t
 		if !c.ok(C.H5Dget_chunk_storage_size(o.id, sizes(origin), &size)) {
 			return

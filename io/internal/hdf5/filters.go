@@ -22,6 +22,8 @@ func HasFilter(id filter.ID) (found bool) {
 //
 //export decodeForLibrary
 func decodeForLibrary(id C.int, size C.size_t, room *C.size_t, chunk *unsafe.Pointer) C.size_t {
+	C.ck_leave() // a fault in Go's code is Go's to handle
+	defer C.ck_enter()
 	var decoder filter.Decoder
 	packed := unsafe.Slice((*byte)(*chunk), size)
 	for guess := 4*size + 4096; guess <= 8*filter.MaxChunkBytes; guess *= 2 {

@@ -22,6 +22,8 @@ var (
 	ErrNotHDF5   = errors.New("not an HDF5 file")
 	ErrTruncated = errors.New("truncated file")
 	ErrLocked    = errors.New("locked by a program that has it open for writing")
+	ErrNoLocks   = errors.New("its file system has no locks")
+	ErrChecksum  = errors.New("damaged: a checksum is wrong; copy or write the file again")
 )
 
 var (
@@ -34,15 +36,22 @@ var (
 type call struct {
 	err       error
 	temporary []C.hid_t
+	reading   *input
 }
 
 // do runs body under the lock, on one thread, because a thread-safe libhdf5 keeps errors per thread.
-func do(body func(*call)) error {
+func do(body func(*call)) error { return Object{}.do(body) }
+
+// do is for a call about o.
+func (o Object) do(body func(*call)) error {
 	library.Lock()
 	defer library.Unlock()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var c call
+	if o.reading != nil && o.reading.damaged {
+		return ErrChecksum
+	}
+	c := call{reading: o.reading}
 	if !started {
 		started = true
 		C.H5dont_atexit() // the exit handler crashes on a file whose closing failed
@@ -50,9 +59,14 @@ func do(body func(*call)) error {
 		c.ok(C.ck_register_filters())
 	}
 	C.H5Eset_auto2(C.H5E_DEFAULT, nil, nil)
+	enter(o.reading)
+	defer leave()
 	body(&c)
 	for _, id := range slices.Backward(c.temporary) {
 		c.ok(C.H5Idec_ref(id))
+	}
+	if o.reading != nil && errors.Is(c.err, ErrChecksum) {
+		o.reading.damaged = true
 	}
 	return c.err
 }
@@ -78,7 +92,7 @@ func (c *call) count(n int64) int64 {
 // keep checks an identifier that outlives the call.
 func (c *call) keep(id C.hid_t) Object {
 	c.count(int64(id))
-	return Object{id}
+	return Object{id, c.reading}
 }
 
 // use checks an identifier, and closes it when the call ends.
@@ -105,6 +119,10 @@ func explain(stack string) error {
 		return ErrTruncated
 	case strings.Contains(stack, "lock file, errno = 11,"), strings.Contains(stack, "already open for write"):
 		return ErrLocked
+	case strings.Contains(stack, "lock file, errno"), strings.Contains(stack, "unable to lock the file"):
+		return ErrNoLocks
+	case strings.Contains(stack, "incorrect metadata checksum"):
+		return ErrChecksum
 	}
 	if _, rest, found := strings.Cut(stack, "errno = "); found {
 		var errno syscall.Errno

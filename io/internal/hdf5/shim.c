@@ -29,6 +29,19 @@ herr_t ck_links(hid_t group, char **names, size_t *size) {
 	return status;
 }
 
+static herr_t print_attribute(hid_t object, const char *name, const H5A_info_t *info, void *out) {
+	return print_link(object, name, NULL, out);
+}
+
+herr_t ck_attributes(hid_t object, char **names, size_t *size) {
+	FILE *out = open_memstream(names, size);
+	if (out == NULL)
+		return -1;
+	herr_t status = H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, print_attribute, out);
+	fclose(out);
+	return status;
+}
+
 herr_t ck_link_value(hid_t location, const char *name, H5L_type_t *type, size_t *size) {
 	H5L_info_t info = {0};
 	herr_t status = H5Lget_info(location, name, &info, H5P_DEFAULT);

@@ -28,7 +28,7 @@ func (c *call) bounds(selection C.hid_t) (b Bounds) {
 
 // Sources lists the sources of a virtual dataset, and counts the cells that none of them supplies.
 func (o Object) Sources() (sources []Source, gaps int64, err error) {
-	err = do(func(c *call) {
+	err = o.do(func(c *call) {
 		creation := c.use(C.H5Dget_create_plist(o.id))
 		var count C.size_t
 		c.ok(C.H5Pget_virtual_count(creation, &count))

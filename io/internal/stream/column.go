@@ -11,6 +11,8 @@ import (
 // chunkBytes is half of libhdf5's default chunk cache, so that readers of small slices stay fast.
 const chunkBytes = 512 << 10
 
+const checksumBytes = 4
+
 // Column is a dataset that grows along its first axis.
 type Column struct {
 	// Annotate, if set, is called once the dataset exists.
@@ -52,7 +54,7 @@ func (c *Column) Room(count int) []byte {
 		c.flush()
 	}
 	start := len(c.pending)
-	c.pending = slices.Grow(c.pending, full-start)[:min(full, start+count*c.t.Size)]
+	c.pending = slices.Grow(c.pending, full-start+checksumBytes)[:min(full, start+count*c.t.Size)]
 	return c.pending[start:]
 }
 

@@ -1,0 +1,71 @@
+package job
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	ckio "example.com/cksvd/io"
+)
+
+// glance reads runs of samples that are spread evenly over the corpus, and so the same on any
+// number of ranks. It warns of samples that may never have been written. It is collective.
+func (c *corpus) glance(r *Rank) error {
+	const runs, runValues, leastRun = 128, 2048, 4
+	runRows, buffer := int64(max(leastRun, runValues/max(1, c.Dim()))), make([]float64, c.Dim())
+	border := func(run int64) int64 { return c.Total/runs*run + c.Total%runs*run/runs }
+	var seen, zero, withMean float64
+	for run := range int64(runs) {
+		end := min(border(run+1), border(run)+runRows, c.First+c.Len())
+		for row := max(border(run), c.First); row < end; row++ {
+			y := c.Rows64(row-c.First, 1, buffer)
+			seen, zero, withMean = seen+1, zero+truth(!slices.ContainsFunc(y, func(v float64) bool { return v != 0 })), withMean+truth(hasMean(y))
+		}
+	}
+	sums := []float64{seen, zero, withMean}
+	if err := r.Group.Sum(sums); err != nil {
+		return err
+	}
+	c.hasMeans = sums[2] > 0
+	// Flat patches are zero too, and cksvd leaves no row of them unwritten.
+	if doubt := ckio.DoubtZeros(sums[1] / sums[0]); doubt != "" && c.files != nil && !c.sample.Recorded && r.Reports() {
+		if sums[0] < float64(c.Total) {
+			doubt = "about " + doubt
+		}
+		r.warnf("%s", doubt)
+	}
+	return nil
+}
+
+// hasMean is false of a vector whose mean was removed, in any precision.
+func hasMean(y []float64) bool {
+	return math.Abs(floats.Sum(y)) > 0.01*math.Sqrt(float64(len(y)))*floats.Norm(y, 2)
+}
+
+// matchModel refuses samples that are unlike those that a model was trained on, or sets center if
+// that makes them alike. off are the settings that the user has switched off.
+func (r *Rank) matchModel(c *corpus, model *ckio.Model, name string, center *bool, off []string) error {
+	trained := ckio.SampleKind{File: name, Dim: model.Dim, Patch: model.Patch, Recorded: model.Patch.Shape != nil}
+	if err := c.checkFits(model, name); err != nil || !trained.Recorded {
+		return err
+	}
+	if _, err := trained.Agrees(c.sample, true); err != nil || *center {
+		return err
+	}
+	chosen := slices.Contains(off, "center")
+	switch {
+	case model.Patch.MeanRemoved && !c.sample.Patch.MeanRemoved && (c.sample.Recorded || c.hasMeans):
+		finding := fmt.Sprintf("%s was trained on patches without their means, but the samples of %s keep theirs", name, c.sample.File)
+		if *center = !chosen; *center {
+			r.infof("%s: removing them, as --center does", finding)
+		} else {
+			r.warnOnce(finding + "; leave out --no-center, or the means will count as error")
+		}
+	case !model.Patch.MeanRemoved && c.sample.Patch.MeanRemoved && !chosen && slices.ContainsFunc(slices.Collect(slices.Chunk(model.D, model.Dim)), hasMean):
+		return fmt.Errorf("the patches of %s had their means removed, but %s was trained on patches that keep theirs; "+
+			"cut them with --keep-mean, or add --no-center to take them as they are", c.sample.File, name)
+	}
+	return nil
+}
