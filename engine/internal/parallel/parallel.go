@@ -9,7 +9,7 @@ import (
 // Do runs task(thread, i) for each i below tasks, starting them in order, and
 // returns when all have ended. No two tasks with one thread number overlap, so
 // the number can index scratch space. Which thread gets a task is left to
-// chance: results must not depend on it.
+// chance: results must not depend on it. A panic in any task is raised in the caller.
 func Do(threads, tasks int, task func(thread, i int)) {
 	if threads <= 1 || tasks <= 1 {
 		for i := range tasks {
@@ -21,9 +21,14 @@ func Do(threads, tasks int, task func(thread, i int)) {
 	// Counting tasks, not goroutines, spares the wait for one that wakes too late to help.
 	var unfinished sync.WaitGroup
 	unfinished.Add(tasks)
+	var fault panicked
+	try := func(thread, i int) {
+		defer fault.keep()
+		task(thread, i)
+	}
 	work := func(thread int) {
 		for i := next.Add(1); i <= int64(tasks); i = next.Add(1) {
-			task(thread, int(i-1))
+			try(thread, int(i-1))
 			unfinished.Done()
 		}
 	}
@@ -32,4 +37,5 @@ func Do(threads, tasks int, task func(thread, i int)) {
 	}
 	work(0)
 	unfinished.Wait()
+	fault.raise()
 }

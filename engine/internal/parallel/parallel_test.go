@@ -2,8 +2,11 @@ package parallel
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -61,6 +64,33 @@ func TestEveryConsumerSeesEveryItemInOrder(t *testing.T) {
 				t.Fatalf("a consumer saw %v", got)
 			}
 		}
+	})
+}
+
+func TestAPanicReachesTheCallerOnceNoCallIsInProgress(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		threads, panicAt := rapid.IntRange(1, 9).Draw(t, "threads"), rapid.Int64Range(1, 100).Draw(t, "panicAt")
+		var calls, inProgress atomic.Int64
+		call := func() {
+			inProgress.Add(1)
+			defer inProgress.Add(-1)
+			if runtime.Gosched(); calls.Add(1) == panicAt {
+				panic("the cause")
+			}
+		}
+		defer func() {
+			if cause := fmt.Sprint(recover()); !strings.HasPrefix(cause, "the cause") || inProgress.Load() != 0 {
+				t.Fatalf("got %s with %d calls in progress", cause, inProgress.Load())
+			}
+		}()
+		if rapid.Bool().Draw(t, "Do") {
+			Do(threads, 100, func(_, _ int) { call() })
+			return
+		}
+		_ = Pipeline{
+			Threads: threads, Slots: 4, Consumers: 2,
+			Begin: func(int) bool { call(); return true }, Make: func(_, _ int) { call() }, Consume: func(_, _ int) error { call(); return nil },
+		}.Run()
 	})
 }
 

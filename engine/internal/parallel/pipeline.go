@@ -21,6 +21,7 @@ type Pipeline struct {
 }
 
 // Run returns once no call is in progress and none is left, or with the first error.
+// A panic in any call is raised here.
 func (p Pipeline) Run() error {
 	r := &run{Pipeline: p, slotOf: make([]int, p.Slots), isMade: make([]bool, p.Slots), consumers: make([]consumer, p.Consumers)}
 	for slot := p.Slots - 1; slot >= 0; slot-- {
@@ -31,6 +32,7 @@ func (p Pipeline) Run() error {
 		go r.work(thread)
 	}
 	r.work(0)
+	r.fault.raise()
 	return r.err
 }
 
@@ -50,6 +52,7 @@ type run struct {
 	consumers []consumer
 	calls     int // in progress
 	err       error
+	fault     panicked
 }
 
 type consumer struct {
@@ -60,14 +63,23 @@ type consumer struct {
 func (r *run) work(thread int) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
+	for r.turn(thread) {
+	}
+	r.changed.Broadcast()
+}
+
+// turn reports whether there may be more to do.
+func (r *run) turn(thread int) (more bool) {
+	more = true // after a panic too, for other calls may be in progress
+	defer r.fault.keep()
 	for {
 		// A consumer stays with one thread, and its data in that core's cache, unless it holds up the rest.
-		if r.err == nil && (r.consume(thread, r.Threads, r.Threads) || r.make(thread) || r.consume(thread, 1, 1)) {
+		if r.err == nil && !r.fault.happened() && (r.consume(thread, r.Threads, r.Threads) || r.make(thread) || r.consume(thread, 1, 1)) {
 			r.changed.Broadcast()
 			continue
 		}
 		if r.calls == 0 {
-			return
+			return false
 		}
 		r.changed.Wait()
 	}
@@ -77,9 +89,11 @@ func (r *run) work(thread int) {
 func (r *run) unlocked(call func()) {
 	r.calls++
 	r.lock.Unlock()
+	defer func() {
+		r.lock.Lock()
+		r.calls--
+	}()
 	call()
-	r.lock.Lock()
-	r.calls--
 }
 
 // make makes one item, if there is one and a slot is free.
