@@ -20,7 +20,7 @@ LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas lib
 export CGO_LDFLAGS += $(addprefix -Wl$(comma)-rpath$(comma),$(LIBRARIES))
 endif
 
-.PHONY: build demo test lint generate check-generated check-api soak bench theory install dist clean
+.PHONY: build demo test lint generate check-generated check-api soak bench theory install clean
 
 build:
 	@.ci/needs build
@@ -100,9 +100,7 @@ install: build
 	cp -R README.md docs "$(DESTDIR)$(PREFIX)/share/doc/cksvd"
 	cp slurm/example.sbatch "$(DESTDIR)$(PREFIX)/share/doc/cksvd/slurm"
 
-dist: build
-	mkdir -p dist
-	tar -czf "dist/$(ARCHIVE).tar.gz" --owner=0 --group=0 --transform 's,^,$(ARCHIVE)/,' bin/cksvd-run README.md docs slurm/example.sbatch
+include python/targets.mk
 
 clean:
-	rm -rf bin dist out
+	rm -rf bin dist out python/cksvd/_native

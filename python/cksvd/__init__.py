@@ -1,0 +1,12 @@
+"""Fast sparse dictionary learning and sparse coding, as scikit-learn estimators.
+
+Samples and atoms are rows: for samples Y, the codes X and the dictionary D give Y ≈ X·D.
+"""
+
+from ._coder import SparseCoder
+from ._errors import EngineError, EngineWarning
+from ._learning import DictionaryLearning, load
+from ._progress import Progress
+from ._shards import write_shards
+
+__all__ = ["DictionaryLearning", "EngineError", "EngineWarning", "Progress", "SparseCoder", "load", "write_shards"]

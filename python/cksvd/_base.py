@@ -1,0 +1,149 @@
+"""What both estimators do with a dictionary."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_array
+
+from . import _calls, _inputs
+from . import _parameters as check
+from ._inputs import Matrix
+
+# Up to here the engine is done long before Ctrl-C is due, so it runs on the caller's thread, which is quicker.
+_FEW_ROWS, _FEW_ATOMS, _FEW_VALUES = 16, 2048, 1 << 18
+# The engine gives one thread this many rows at a time.
+_PIECE_ROWS = 256
+
+
+class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    sparsity: int | None
+    coder: str | None
+    alpha: float | None
+    lambda2: float | None
+    mean_sparsity: float | None
+    max_error: float | None
+    solver: str | None
+    positive_code: bool
+    missing: str
+    center: bool
+    precision: str | None
+    sparse_output: bool
+    n_jobs: int | None
+
+    def transform(self, X: ArrayLike, sparse_output: bool | None = None) -> Any:
+        """Return the codes of the samples X: a row for each sample and a column for each atom.
+
+        They are float32 for float32 samples, and otherwise float64. With `sparse_output=True`, here or as
+        the estimator's parameter, they are a `scipy.sparse.csr_matrix`.
+        """
+        Y, D = self._problem(X)
+        if check.flag("sparse_output", self.sparse_output if sparse_output is None else sparse_output):
+            return self._sparse_codes(Y, D)
+        codes = np.zeros((len(Y), len(D)), Y.dtype)
+        self._encode(Y, D, dense=codes)
+        return codes
+
+    def inverse_transform(self, X: ArrayLike) -> Matrix:
+        """Return the samples that the codes X, dense or sparse, stand for.
+
+        Codes do not hold the means that `center=True` removes; `reconstruct` gives those back too.
+        """
+        self._check_fitted()
+        codes = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
+        D = self._dictionary(codes.shape[1])
+        if codes.shape[1] != len(D):
+            raise ValueError(f"the codes have {codes.shape[1]} columns, but the dictionary has {len(D)} atoms")
+        return self._rebuild(codes, D)
+
+    def reconstruct(self, X: ArrayLike) -> Matrix:
+        """Return the samples X as their codes give them back, with every mean added and missing cells filled in."""
+        Y, D = self._problem(X)
+        means = np.zeros(len(Y))
+        rebuilt = self._rebuild(self._sparse_codes(Y, D, means=means), D)
+        rebuilt += means[:, None]
+        return rebuilt
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return minus the root mean square error per cell of coding X, so that higher is better."""
+        return -float(self._encode(*self._problem(X))["rmse"])
+
+    def _check_fitted(self) -> None:
+        pass
+
+    def _dictionary(self, features: int) -> Matrix:
+        raise NotImplementedError
+
+    def _trained(self) -> dict[str, Any]:
+        """What a fit adds to the arguments of encode."""
+        return {}
+
+    def _problem(self, X: ArrayLike) -> tuple[Matrix, Matrix]:
+        self._check_fitted()
+        Y = _inputs.samples(self, X, reset=False)
+        return Y, self._dictionary_for(Y)
+
+    def _dictionary_for(self, Y: Matrix) -> Matrix:
+        D = self._dictionary(Y.shape[1])
+        if Y.shape[1] != D.shape[1]:
+            hint = " Atoms must be the dictionary's rows." if Y.shape[1] == len(D) else ""
+            name = type(self).__name__
+            raise ValueError(f"X has {Y.shape[1]} features, but {name} is expecting {D.shape[1]} features.{hint}")
+        return D
+
+    def _coding(self, atoms: int, features: int) -> dict[str, Any]:
+        """The fields of engine.Coding that are not zero."""
+        coding = {
+            "coder": check.word("coder", self.coder),
+            # Both are limits, so a grid may pair them with fewer atoms.
+            "sparsity": min(check.count("sparsity", self.sparsity), atoms),
+            "mean_sparsity": min(check.real("mean_sparsity", self.mean_sparsity), atoms),
+            "lambda": check.real("alpha", self.alpha),
+            "lambda2": check.real("lambda2", self.lambda2, zero=True),
+            "max_error": check.real("max_error", self.max_error, zero=True),
+            "solver": check.word("solver", self.solver),
+            "positive_codes": check.flag("positive_code", self.positive_code),
+            "missing": "" if self.missing == "refuse" else check.word("missing", self.missing),
+            "center": check.flag("center", self.center),
+            "precision": check.word("precision", self.precision),
+        }
+        if not (coding["sparsity"] or coding["mean_sparsity"] or coding["lambda"] or coding["max_error"]):
+            coding["sparsity"] = min(max(features // 10, 1), atoms)
+        return {name: value for name, value in coding.items() if value}
+
+    def _encode(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
+        coding = self._coding(*D.shape)
+        coding.setdefault("precision", "f32" if Y.itemsize == 4 else "f64")
+        threads = check.threads(self.n_jobs)
+        short = len(Y) <= _FEW_ROWS and len(D) <= _FEW_ATOMS and D.size <= _FEW_VALUES
+        return (_calls.call if short else _calls.run)(
+            "encode",
+            samples=Y,
+            atoms=D,
+            coding=coding,
+            threads=threads if len(Y) > _PIECE_ROWS else 1,
+            **self._trained(),
+            **outputs,
+        )
+
+    def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
+        starts = np.zeros(len(Y) + 1, np.int64)
+        result = self._encode(Y, D, starts=starts, **outputs)
+        # Given as they are, SciPy would scan the indices for their largest, or widen them.
+        rows = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        return csr_matrix((result["values"], result["indices"], rows), shape=(len(Y), len(D)))
+
+    def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
+        return np.asarray(codes @ D.astype(codes.dtype, copy=False))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = self.missing in ("skip", "mask")
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The same for scikit-learn before 1.6."""
+        return {"preserves_dtype": [np.float64, np.float32], "allow_nan": self.missing in ("skip", "mask")}

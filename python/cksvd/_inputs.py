@@ -1,0 +1,46 @@
+"""Arrays as the engine takes them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array, validation
+
+Matrix = NDArray[np.floating[Any]]
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def is_ready(X: Any, types: tuple[np.dtype[Any], ...] = _FLOATS) -> bool:
+    """Whether X can be used in place. scikit-learn takes longer to find that out than the engine to code a row."""
+    if type(X) not in (np.ndarray, np.memmap) or X.ndim != 2 or X.size == 0 or X.dtype not in types:
+        return False
+    flags = X.flags
+    return bool(flags.c_contiguous and flags.aligned)
+
+
+def holes_as_nan(X: Any) -> Any:
+    """NumPy and scikit-learn drop a masked array's mask, and would use whatever lies under it."""
+    if not isinstance(X, np.ma.MaskedArray):
+        return X
+    return np.where(np.ma.getmaskarray(X), np.float32(np.nan), X.data) if np.ma.is_masked(X) else X.data
+
+
+def samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
+    """X as C-ordered floats, with scikit-learn's checks of the features. The engine finds NaN and infinity."""
+    fitted = vars(estimator)
+    unnamed = not reset and "feature_names_in_" not in fitted
+    if unnamed and is_ready(X) and X.shape[1] == fitted.get("n_features_in_", X.shape[1]):
+        return np.asarray(X)
+    X, options = holes_as_nan(X), {"reset": reset, "dtype": [np.float64, np.float32], "order": "C"}
+    if hasattr(validation, "validate_data"):
+        X = validation.validate_data(estimator, X, ensure_all_finite=False, **options)
+    else:  # scikit-learn before 1.6
+        X = estimator._validate_data(X, force_all_finite=False, **options)
+    return np.require(X, requirements=["C", "A"])
+
+
+def atoms(name: str, D: Any) -> Matrix:
+    if is_ready(D):
+        return np.asarray(D, np.float64)
+    return np.require(check_array(holes_as_nan(D), dtype=np.float64, input_name=name), requirements=["C", "A"])

@@ -1,0 +1,83 @@
+package main
+
+// #include <stdint.h>
+// #include <stdlib.h>
+// static void *at(uintptr_t address) { return (void *)address; }
+import "C"
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"example.com/cksvd/engine"
+)
+
+type element interface {
+	float32 | float64 | int32 | int64 | uint8
+}
+
+// An array is C-ordered numbers outside Go's heap, with NumPy's name for their type.
+// Those of a request stay the caller's. Those of a reply become the caller's.
+type array struct {
+	Address uintptr `json:"address"`
+	Shape   []int   `json:"shape"`
+	Type    string  `json:"dtype"`
+}
+
+func typeName[E element]() string { return reflect.TypeFor[E]().Name() }
+
+func values[E element](a *array) []E {
+	if a == nil {
+		return nil
+	}
+	if a.Type != typeName[E]() {
+		panic(fmt.Sprintf("an array of %s in the place of %s", a.Type, typeName[E]()))
+	}
+	n := 1
+	for _, side := range a.Shape {
+		n *= side
+	}
+	return unsafe.Slice((*E)(C.at(C.uintptr_t(a.Address))), n)
+}
+
+func (a *array) single() bool { return a.Type == "float32" }
+
+func (a *array) matrix() engine.Matrix {
+	return engine.Matrix{Rows: a.Shape[0], Cols: a.Shape[1], Data: values[float64](a)}
+}
+
+// A buffer is an array of a reply, while it grows. realloc moves a large one without a copy.
+type buffer[E element] struct{ values []E }
+
+// extend returns room for n more elements.
+func (b *buffer[E]) extend(n int) ([]E, error) {
+	had := len(b.values)
+	if had+n > cap(b.values) {
+		if err := b.resize(2 * (had + n)); err != nil {
+			return nil, err
+		}
+	}
+	b.values = b.values[:had+n]
+	return b.values[had:], nil
+}
+
+func (b *buffer[E]) resize(capacity int) error {
+	bytes := max(1, uintptr(capacity)*unsafe.Sizeof(E(0)))
+	memory := C.realloc(unsafe.Pointer(unsafe.SliceData(b.values)), C.size_t(bytes))
+	if memory == nil {
+		return memoryError{fmt.Errorf("cannot allocate %d bytes for the result", bytes)}
+	}
+	b.values = unsafe.Slice((*E)(memory), max(1, capacity))[:len(b.values)]
+	return nil
+}
+
+// handOver leaves the buffer empty.
+func (b *buffer[E]) handOver() *array {
+	_ = b.resize(len(b.values)) // if it cannot shrink, it stays as it is
+	a := &array{uintptr(unsafe.Pointer(unsafe.SliceData(b.values))), []int{len(b.values)}, typeName[E]()}
+	b.values = nil
+	return a
+}
+
+func (b *buffer[E]) free() { C.free(unsafe.Pointer(unsafe.SliceData(b.values))) }

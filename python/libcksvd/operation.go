@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	ckio "example.com/cksvd/io"
+)
+
+// An operation holds its own arguments. What it gives to tell reaches the caller as news.
+type operation interface {
+	run(ctx context.Context, tell func(any)) (result any, err error)
+}
+
+var operations = map[string]func() operation{
+	"train":         func() operation { return new(train) },
+	"load":          func() operation { return new(load) },
+	"save":          func() operation { return new(save) },
+	"encode":        func() operation { return new(encode) },
+	"open_folder":   func() operation { return new(openFolder) },
+	"commit_folder": func() operation { return new(commitFolder) },
+	"close_folder":  func() operation { return new(closeFolder) },
+	"create_shard":  func() operation { return new(createShard) },
+	"write_rows":    func() operation { return new(writeRows) },
+	"commit_shard":  func() operation { return new(commitShard) },
+	"close_shard":   func() operation { return new(closeShard) },
+}
+
+type reply struct {
+	Done   bool     `json:"done"`
+	News   []any    `json:"news,omitempty"`
+	Result any      `json:"result,omitempty"`
+	Error  *failure `json:"error,omitempty"`
+}
+
+// A failure's Kind is "input", "storage", "memory" or "panic".
+type failure struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Errno   int    `json:"errno,omitempty"`
+}
+
+func (r reply) String() string {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return reply{Done: r.Done, Error: &failure{Kind: "panic", Message: err.Error()}}.String()
+	}
+	return string(text)
+}
+
+// perform never panics: that would end the host's process.
+func perform(ctx context.Context, name, arguments string, tell func(any)) (r reply) {
+	r.Done = true
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.Error = &failure{Kind: "panic", Message: fmt.Sprintf("%v\n\n%s", cause, debug.Stack())}
+		}
+	}()
+	op := operations[name]()
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(op)
+	if err == nil {
+		r.Result, err = op.run(ctx, tell)
+	}
+	if err != nil {
+		r.Result, r.Error = nil, failureOf(err)
+	}
+	return r
+}
+
+// A memoryError is a refusal for want of memory.
+type memoryError struct{ error }
+
+func failureOf(err error) *failure {
+	f := &failure{Kind: "input", Message: err.Error()}
+	if _, ok := errors.AsType[memoryError](err); ok {
+		f.Kind = "memory"
+	} else if errno, ok := errors.AsType[syscall.Errno](err); ok || errors.Is(err, ckio.ErrStorage) {
+		f.Kind, f.Errno = "storage", int(errno)
+	}
+	return f
+}

@@ -1,0 +1,38 @@
+# The Python package, and the bundles that carry their own libraries. The top Makefile includes this.
+
+# The package's checks need a current scikit-learn, which .ci/python-env fetches unless CHECK_PYTHON has one.
+PYTHON_ENV ?= $(HOME)/.cache/cksvd-python
+CHECK_PYTHON ?= $(PYTHON_ENV)/bin/python
+BUNDLE = PYTHONPATH=python $(PYTHON) -m bundle
+# Go would otherwise preempt its threads with SIGURG, which belongs to the host.
+LIBRARY_FLAGS = -X example.com/cksvd/internal/job.Commit=$(COMMIT) -X runtime.godebugDefault=asyncpreemptoff=1
+
+.PHONY: python wheel dist test-python test-bundles lint-python
+
+python: build
+	@.ci/needs bundle
+	go build -buildmode=c-shared -ldflags '$(LIBRARY_FLAGS)' -o out/libcksvd.so ./python/libcksvd
+	$(BUNDLE) fill python/cksvd/_native bin/cksvd-run out/libcksvd.so
+
+wheel: python
+	$(BUNDLE) wheel dist '$(COMMIT)'
+
+dist: build
+	@.ci/needs bundle
+	$(BUNDLE) fill "out/$(ARCHIVE)" bin/cksvd-run
+	cp -R --parents README.md docs slurm/example.sbatch "out/$(ARCHIVE)"
+	mkdir -p dist
+	tar -czf "dist/$(ARCHIVE).tar.gz" --owner=0 --group=0 -C out "$(ARCHIVE)"
+	rm -r "out/$(ARCHIVE)"
+
+test-python: python
+	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
+	cd python && "$(CHECK_PYTHON)" -m pytest
+
+test-bundles:
+	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
+	.ci/bundles "$(CHECK_PYTHON)"
+
+lint-python:
+	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
+	cd python && "$(CHECK_PYTHON)" -m ruff check . && "$(CHECK_PYTHON)" -m ruff format --check . && "$(CHECK_PYTHON)" -m mypy
