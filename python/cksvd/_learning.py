@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 
 from . import _calls, _inputs, _settings
@@ -27,6 +28,12 @@ class DictionaryLearning(BaseCoder):
     ----------
     n_components : int, default=None
         The number of atoms. By default, that of `dict_init`, or else the number of features.
+    center_features : bool, default=False
+        Remove the mean sample first, and keep it as `mean_`.
+    normalize : bool, default=False
+        Train on samples scaled to unit norm, so that faint ones count as much as strong ones.
+    holdout_share : float, default=None
+        Leave this share of the samples out of training, and give their error in `holdout_error_`.
     preset : {"fast", "ksvd", "paper"}, default="fast"
         "fast" reaches a good dictionary soonest. The others are K-SVD and Cloud K-SVD as published.
         It gives the defaults of `tol`, `batch_size`, `block`, `power_iters`, `init`, `replace` and `precision`.
@@ -65,12 +72,15 @@ class DictionaryLearning(BaseCoder):
     ----------
     components_ : float64 array of shape (n_components, n_features)
         The atoms, each of norm 1.
+    mean_ : array of shape (n_features,) or None
+        What `center_features` removed.
     usage_ : array of shape (n_components,)
         The share of the samples that used each atom.
-    error_, holdout_error_ : arrays of shape (n_iter_,)
-        The root mean square error per cell in each iteration. The second is empty without `holdout_share`,
-        and NaN where it was not measured.
+    error_, holdout_error_ : arrays
+        The root mean square error per cell in each iteration of the last call. The second is empty without
+        `holdout_share`, and NaN where it was not measured.
     n_iter_ : int
+        The iterations so far.
     stop_reason_ : {"converged", "iters", "max-time"}
     """
 
@@ -88,6 +98,9 @@ class DictionaryLearning(BaseCoder):
         positive_code: bool = False,
         missing: str = "refuse",
         center: bool = False,
+        center_features: bool = False,
+        normalize: bool = False,
+        holdout_share: float | None = None,
         preset: str = "fast",
         max_iter: int | None = None,
         tol: float | None = None,
@@ -117,6 +130,9 @@ class DictionaryLearning(BaseCoder):
         self.positive_code = positive_code
         self.missing = missing
         self.center = center
+        self.center_features = center_features
+        self.normalize = normalize
+        self.holdout_share = holdout_share
         self.preset = preset
         self.max_iter = max_iter
         self.tol = tol
@@ -138,7 +154,25 @@ class DictionaryLearning(BaseCoder):
     def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
         """Learn a dictionary from the samples X, of shape (n_samples, n_features)."""
         Y = _inputs.samples(self, X, reset=True)
-        return self._train(samples=Y, **_settings.training_of(self, Y.shape[1]))
+        arguments = _settings.training_of(self, Y.shape[1]) | _settings.stopping_of(self)
+        for message in self._train(samples=Y, **arguments):
+            warnings.warn(message, EngineWarning, stacklevel=2)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
+        """Improve the dictionary with one pass over more samples, or start it from them.
+
+        It goes on from `fit`, `load` or an earlier call, and takes no notice of the rules for stopping.
+        The mean of `center_features` stays that of the first call.
+        """
+        fitted = self.__sklearn_is_fitted__()
+        Y = _inputs.samples(self, X, reset=not fitted)
+        arguments = _settings.training_of(self, Y.shape[1], self._dictionary_for(Y) if fitted else None)
+        if fitted:
+            arguments |= {"record": self._record, "mean": self._trained()["mean"]}
+        # The engine's warnings judge a whole corpus, and would be wrong about a batch.
+        self._train(samples=Y, partial=True, **arguments)
+        return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `cksvd-run` and `cksvd.load` read, with the coding parameters as they are now."""
@@ -147,24 +181,24 @@ class DictionaryLearning(BaseCoder):
         coding = self._coding(*D.shape)
         _calls.run("save", path=text_of(path), record=self._record, atoms=D, coding=coding, **self._trained())
 
-    def _train(self, **arguments: object) -> "DictionaryLearning":
+    def _train(self, **arguments: object) -> list[str]:
+        """Return the engine's warnings."""
         listener = Listener(bool(self.verbose), self.callback)
         wanted = listener.verbose or self.callback is not None
         self._take(_calls.run("train", listener, progress=wanted, threads=check.threads(self.n_jobs), **arguments))
         listener.print_latest()
-        for message in listener.warnings:
-            warnings.warn(message, EngineWarning, stacklevel=3)
-        return self
+        return listener.warnings
 
     def _take(self, model: dict[str, Any]) -> None:
         self.components_: Matrix = model["atoms"]
         self.usage_: Matrix = model["usage"]
         self.error_: Matrix = model["rmse"]
         self.holdout_error_: Matrix = model["holdout_rmse"]
-        self.n_iter_ = len(self.error_)
+        self.mean_: Matrix | None = model["mean"] if len(model["mean"]) else None
+        self.n_iter_: int = model["iterations"]
         self.stop_reason_: str = model["stop_reason"]
         self.n_features_in_: int = self.components_.shape[1]
-        self._record: str = model["record"]
+        self._record: NDArray[np.uint8] = model["record"]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "components_" in vars(self)
@@ -177,7 +211,15 @@ class DictionaryLearning(BaseCoder):
         return _inputs.atoms("components_", self.components_)
 
     def _trained(self) -> dict[str, Any]:
-        return {"preset": check.word("preset", self.preset)}
+        mean = None if self.mean_ is None else np.require(self.mean_, np.float64, ["C", "A"])
+        normalize = check.flag("normalize", self.normalize)
+        return {"preset": check.word("preset", self.preset), "mean": mean, "normalize": normalize}
+
+    def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
+        rebuilt = super()._rebuild(codes, D)
+        if self.mean_ is not None:
+            rebuilt += self.mean_
+        return rebuilt
 
     @property
     def n_components_(self) -> int:

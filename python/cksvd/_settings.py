@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from . import _inputs
 from . import _parameters as check
+from ._inputs import Matrix
 
 if TYPE_CHECKING:
     from ._learning import DictionaryLearning
@@ -30,26 +31,20 @@ _PARAMETER_OF = {name: name for name in _SAME_NAMES} | {
 }
 
 
-def training_of(learner: "DictionaryLearning", features: int) -> dict[str, Any]:
-    """The arguments of the operation train, but for the samples."""
-    atoms, start = check.count("n_components", learner.n_components), None
-    if learner.dict_init is not None:
-        start = _inputs.atoms("dict_init", learner.dict_init)
-        atoms = atoms or len(start)
-        if start.shape != (atoms, features):
-            raise ValueError(f"dict_init has the shape {start.shape}, but must be {(atoms, features)}: atoms are rows")
-    atoms = atoms or features
-    tol = check.real("tol", learner.tol, zero=True)
+def training_of(learner: "DictionaryLearning", features: int, start: Matrix | None = None) -> dict[str, Any]:
+    """The arguments of the operation train that fit and partial_fit share. A start replaces dict_init."""
+    atoms, name = check.count("n_components", learner.n_components), "components_"
+    if start is None and learner.dict_init is not None:
+        start = _inputs.atoms(name := "dict_init", learner.dict_init)
+    atoms = atoms or (features if start is None else len(start))
+    if start is not None and start.shape != (atoms, features):
+        raise ValueError(f"{name} has the shape {start.shape}, but n_components × n_features is {(atoms, features)}")
     if learner.center and features == 1:
         raise ValueError("center=True leaves nothing of samples with n_features=1")
-    if learner.tol == 0 and learner.max_iter is None and learner.max_time is None:
-        raise ValueError("with tol=0 the fit would never end; give max_iter or max_time too")
     settings = {
         **learner._coding(atoms, features),
         "atoms": atoms,
         "preset": check.word("preset", learner.preset),
-        "iters": check.count("max_iter", learner.max_iter, least=0),
-        "tol": _NEVER_CONVERGED if learner.tol == 0 else tol,
         "batch": check.count_or_word("batch_size", learner.batch_size, {"auto": _GROWING, "all": _ALL}),
         "block": check.count_or_word("block", learner.block, {"all": _ALL}),
         "power_iters": check.count("power_iters", learner.power_iters),
@@ -61,8 +56,20 @@ def training_of(learner: "DictionaryLearning", features: int) -> dict[str, Any]:
     return {
         "settings": {name: value for name, value in settings.items() if value},
         "start": start,
-        "seconds": check.real("max_time", learner.max_time),
-        "noIterations": learner.max_iter == 0,
+        "centerFeatures": check.flag("center_features", learner.center_features),
+        "normalize": check.flag("normalize", learner.normalize),
+    }
+
+
+def stopping_of(learner: "DictionaryLearning") -> dict[str, Any]:
+    """The arguments that only fit has."""
+    if learner.tol == 0 and learner.max_iter is None and learner.max_time is None:
+        raise ValueError("with tol=0 the fit would never end; give max_iter or max_time too")
+    return {
+        "iters": None if learner.max_iter is None else check.count("max_iter", learner.max_iter, least=0),
+        "tol": _NEVER_CONVERGED if learner.tol == 0 else check.real("tol", learner.tol),
+        "seconds": min(check.real("max_time", learner.max_time), 1e9),
+        "holdoutShare": check.real("holdout_share", learner.holdout_share, zero=True),
     }
 
 

@@ -12,8 +12,9 @@ import (
 
 // A coding takes the defaults of a training Preset, or without one those of engine.NewEncoder.
 type coding struct {
-	Coding engine.Coding
-	Preset string
+	Coding    engine.Coding
+	Preset    string
+	Normalize bool
 }
 
 func (c coding) resolve(atoms int) (engine.Coding, error) {
@@ -35,6 +36,7 @@ func threadsOrDefault(threads int) int {
 // encode codes samples. The codes have the samples' type.
 type encode struct {
 	Samples, Atoms *array
+	Mean           *array // of the features, if the atoms are about it
 	coding
 	Threads int
 
@@ -58,7 +60,7 @@ func (e *encode) run(ctx context.Context, _ func(any)) (any, error) {
 }
 
 func encodeAs[T float32 | float64](ctx context.Context, e *encode) (*encoded, error) {
-	encoder, err := idle.take(e.Atoms.matrix(), e.coding, threadsOrDefault(e.Threads))
+	encoder, err := idle.take(e.Atoms.matrix(), values[float64](e.Mean), e.coding, threadsOrDefault(e.Threads))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/internal/samples"
 )
 
 // Making an encoder costs as much as coding hundreds of samples, so idle ones are kept for a while.
@@ -23,7 +24,8 @@ const (
 var idle encoderCache
 
 type cachedEncoder struct {
-	*engine.Encoder
+	*samples.Encoder
+	mean    []float64
 	atoms   engine.Matrix
 	asked   coding
 	threads int
@@ -36,9 +38,10 @@ type encoderCache struct {
 	encoders []*cachedEncoder // the latest last
 }
 
-func (c *encoderCache) take(D engine.Matrix, asked coding, threads int) (*cachedEncoder, error) {
+func (c *encoderCache) take(D engine.Matrix, mean []float64, asked coding, threads int) (*cachedEncoder, error) {
 	if e := c.remove(func(e *cachedEncoder) bool {
-		return e.asked == asked && e.threads == threads && e.atoms.Cols == D.Cols && bytes.Equal(bits(e.atoms.Data), bits(D.Data))
+		return e.asked == asked && e.threads == threads && e.atoms.Cols == D.Cols &&
+			slices.Equal(e.mean, mean) && bytes.Equal(bits(e.atoms.Data), bits(D.Data))
 	}); e != nil {
 		return e, nil
 	}
@@ -49,12 +52,15 @@ func (c *encoderCache) take(D engine.Matrix, asked coding, threads int) (*cached
 	if err := job.CheckGramFits(resolved, D.Rows, D.Cols, threads, 1); err != nil {
 		return nil, memoryError{err}
 	}
-	D.Data = slices.Clone(D.Data)
-	encoder, err := engine.NewEncoder(D, resolved, threads)
+	if err := checkMean(mean, D.Cols); err != nil {
+		return nil, err
+	}
+	D.Data, mean = slices.Clone(D.Data), slices.Clone(mean)
+	encoder, err := samples.NewEncoder(D, resolved, mean, asked.Normalize, threads)
 	if err != nil {
 		return nil, err
 	}
-	e := &cachedEncoder{Encoder: encoder, atoms: D, asked: asked, threads: threads}
+	e := &cachedEncoder{Encoder: encoder, atoms: D, mean: mean, asked: asked, threads: threads}
 	e.expiry = time.AfterFunc(idleTime, func() {
 		if c.remove(func(other *cachedEncoder) bool { return other == e }) != nil {
 			// An idle runtime would not collect it for minutes.

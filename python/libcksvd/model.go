@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"maps"
 
 	"example.com/cksvd/engine"
@@ -15,53 +17,73 @@ import (
 // A model is an io.Model as Python holds it.
 type model struct {
 	Atoms       *array          `json:"atoms"`
+	Mean        *array          `json:"mean"`
 	Usage       *array          `json:"usage"`
 	RMSE        *array          `json:"rmse"`
 	HoldoutRMSE *array          `json:"holdout_rmse"`
+	Iterations  int             `json:"iterations"`
 	StopReason  string          `json:"stop_reason"`
 	Config      json.RawMessage `json:"config"`
-	// Record is all but the atoms, in a form that Python only keeps and gives back. Pickles hold it,
-	// and gob goes on reading them when a model gains fields.
-	Record []byte `json:"record"`
+	Record      *array          `json:"record"`
 }
 
-func export(m *ckio.Model) (*model, error) {
-	rest := *m
-	rest.D = nil
-	var record bytes.Buffer
-	if err := gob.NewEncoder(&record).Encode(rest); err != nil {
-		return nil, err
-	}
-	out := &model{StopReason: m.StopReason, Config: m.Config, Record: record.Bytes()}
-	for into, from := range map[**array][]float64{
-		&out.Atoms: m.D, &out.Usage: m.Usage, &out.RMSE: m.History.RMSE, &out.HoldoutRMSE: m.History.HoldoutRMSE,
-	} {
-		var b buffer[float64]
-		room, err := b.extend(len(from))
-		if err != nil {
-			return nil, err
-		}
-		copy(room, from)
-		*into = b.handOver()
+// A record is what Python only keeps and gives back. Pickles hold it as a gob, which stays readable when fields are added.
+type record struct {
+	Model      ckio.Model
+	Iterations int
+
+	// State has Steps iterations behind it, and belongs to the atoms of this Digest.
+	State  engine.State
+	Steps  int
+	Digest uint32
+}
+
+func digestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(bits(atoms)) }
+
+func export(r record) (*model, error) {
+	m := r.Model
+	r.Model.D, r.Model.FeatureMean = nil, nil // the user may change these
+	var packed bytes.Buffer
+	err := gob.NewEncoder(&packed).Encode(r)
+	out := &model{
+		Atoms: copyOut(m.D, &err), Mean: copyOut(m.FeatureMean, &err), Usage: copyOut(m.Usage, &err),
+		RMSE: copyOut(m.History.RMSE, &err), HoldoutRMSE: copyOut(m.History.HoldoutRMSE, &err),
+		Iterations: r.Iterations, StopReason: m.StopReason, Config: m.Config, Record: copyOut(packed.Bytes(), &err),
 	}
 	out.Atoms.Shape = []int{m.Atoms, m.Dim}
-	return out, nil
+	return out, err
 }
 
-// restore returns the model of a record, with the atoms that it has now.
-func restore(record []byte, D engine.Matrix) (*ckio.Model, error) {
-	m := new(ckio.Model)
-	if err := gob.NewDecoder(bytes.NewReader(record)).Decode(m); err != nil {
-		return nil, fmt.Errorf("the record of the fit is damaged: %w", err)
+// copyOut keeps the first error in *err.
+func copyOut[E element](from []E, err *error) *array {
+	var b buffer[E]
+	room, failed := b.extend(len(from))
+	*err = cmp.Or(*err, failed)
+	copy(room, from)
+	return b.handOver()
+}
+
+// restore unpacks a record, and gives it the atoms and the mean that Python has now.
+func restore(packed *array, D engine.Matrix, mean *array) (r record, err error) {
+	if err := gob.NewDecoder(bytes.NewReader(values[uint8](packed))).Decode(&r); err != nil {
+		return r, fmt.Errorf("the record of the fit is damaged: %w", err)
 	}
+	m := &r.Model
 	if D.Cols != m.Dim {
-		return nil, fmt.Errorf("components_ has %d features, but the fit had %d", D.Cols, m.Dim)
+		return r, fmt.Errorf("components_ has %d features, but the fit had %d", D.Cols, m.Dim)
 	}
 	if D.Rows != m.Atoms {
 		m.Usage = nil
 	}
-	m.Atoms, m.D = D.Rows, D.Data
-	return m, nil
+	m.Atoms, m.D, m.FeatureMean = D.Rows, D.Data, values[float64](mean)
+	return r, checkMean(m.FeatureMean, m.Dim)
+}
+
+func checkMean(mean []float64, dim int) error {
+	if mean != nil && len(mean) != dim {
+		return fmt.Errorf("mean_ has %d features, but components_ has %d", len(mean), dim)
+	}
+	return nil
 }
 
 type load struct{ Path string }
@@ -71,22 +93,22 @@ func (l *load) run(context.Context, func(any)) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return export(m)
+	return export(record{Model: *m, Iterations: len(m.History.RMSE)})
 }
 
 // save writes a model whose coding is the estimator's as it is now, since encode inherits that.
 type save struct {
-	Path   string
-	Record []byte
-	Atoms  *array
+	Path                string
+	Record, Atoms, Mean *array
 	coding
 }
 
 func (s *save) run(context.Context, func(any)) (any, error) {
-	m, err := restore(s.Record, s.Atoms.matrix())
+	r, err := restore(s.Record, s.Atoms.matrix(), s.Mean)
 	if err != nil {
 		return nil, err
 	}
+	m := &r.Model
 	now, err := s.resolve(m.Atoms)
 	if err != nil {
 		return nil, err
@@ -103,7 +125,7 @@ func (s *save) run(context.Context, func(any)) (any, error) {
 		delete(config, name)
 	}
 	maps.Copy(config, fieldsOf(now))
-	config["atoms"] = json.RawMessage(fmt.Sprint(m.Atoms))
+	maps.Copy(config, fieldsOf(map[string]any{"atoms": m.Atoms, "normalize": s.Normalize, "center_features": s.Mean != nil}))
 	if m.Config, err = json.Marshal(config); err != nil {
 		return nil, err
 	}

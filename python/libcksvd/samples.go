@@ -5,8 +5,8 @@ import (
 	"example.com/cksvd/engine"
 )
 
-// samples is an [engine.Source] on the caller's matrix, in place.
-type samples[T blas.Float] struct {
+// inPlace is an [engine.Source] on the caller's matrix.
+type inPlace[T blas.Float] struct {
 	data []T
 	rows int64
 	dim  int
@@ -14,22 +14,22 @@ type samples[T blas.Float] struct {
 
 func (a *array) source() engine.Source {
 	if a.single() {
-		return &samples[float32]{values[float32](a), int64(a.Shape[0]), a.Shape[1]}
+		return &inPlace[float32]{values[float32](a), int64(a.Shape[0]), a.Shape[1]}
 	}
-	return &samples[float64]{values[float64](a), int64(a.Shape[0]), a.Shape[1]}
+	return &inPlace[float64]{values[float64](a), int64(a.Shape[0]), a.Shape[1]}
 }
 
-func (s *samples[T]) Dim() int                         { return s.dim }
-func (s *samples[T]) Len() int64                       { return s.rows }
-func (s *samples[T]) Prefetch(_, _ int64)              {}
-func (s *samples[T]) Locate(row int64) (string, int64) { return "X", row }
-func (s *samples[T]) Err() error                       { return nil }
+func (s *inPlace[T]) Dim() int                         { return s.dim }
+func (s *inPlace[T]) Len() int64                       { return s.rows }
+func (s *inPlace[T]) Prefetch(_, _ int64)              {}
+func (s *inPlace[T]) Locate(row int64) (string, int64) { return "X", row }
+func (s *inPlace[T]) Err() error                       { return nil }
 
-func (s *samples[T]) Rows32(first int64, n int, buf []float32) []float32 {
+func (s *inPlace[T]) Rows32(first int64, n int, buf []float32) []float32 {
 	return as(buf, s.data[int(first)*s.dim:][:n*s.dim])
 }
 
-func (s *samples[T]) Rows64(first int64, n int, buf []float64) []float64 {
+func (s *inPlace[T]) Rows64(first int64, n int, buf []float64) []float64 {
 	return as(buf, s.data[int(first)*s.dim:][:n*s.dim])
 }
 

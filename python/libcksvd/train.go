@@ -13,25 +13,44 @@ import (
 
 // train is the command train, on samples in memory and with the model as its result.
 type train struct {
-	Samples  *array
-	Settings engine.Settings
-	Start    *array // the first atoms
-	Seconds  float64
-	Threads  int
-	// NoIterations makes the start itself the model.
-	NoIterations bool
-	// Progress asks for news of every iteration.
-	Progress bool
+	Samples                   *array
+	Settings                  engine.Settings
+	Start                     *array // the first atoms
+	CenterFeatures, Normalize bool
+	Threads                   int
+	Progress                  bool // asks for news of every iteration
+
+	Iters                      *int
+	Tol, Seconds, HoldoutShare float64
+
+	// Partial makes one pass in the place of those. It goes on from the model of Record, Start and Mean, if given.
+	Partial      bool
+	Record, Mean *array
 }
 
 func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 	training := &job.Training{
-		Settings: t.Settings, NoIterations: t.NoIterations, MaxTime: time.Duration(t.Seconds * float64(time.Second)),
-		Data: job.Samples{Source: t.Samples.source(), Patch: ckio.PatchInfo{Shape: t.Settings.PatchShape}},
+		Settings: t.Settings, CenterFeatures: t.CenterFeatures, Normalize: t.Normalize, HoldoutShare: t.HoldoutShare,
+		Data:    job.Samples{Source: t.Samples.source(), Patch: ckio.PatchInfo{Shape: t.Settings.PatchShape}},
+		MaxTime: time.Duration(t.Seconds * float64(time.Second)),
+	}
+	if training.Settings.Tol = t.Tol; t.Iters != nil {
+		training.Settings.Iters, training.NoIterations = *t.Iters, *t.Iters == 0
 	}
 	if t.Start != nil {
 		D := t.Start.matrix()
 		training.Init = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data}
+	}
+	setup := job.Setup{Threads: threadsOrDefault(t.Threads), Log: slog.New(newsHandler{tell})}
+	var earlier record
+	if t.Record != nil {
+		var err error
+		if earlier, err = t.goOn(ctx, setup, training); err != nil {
+			return nil, err
+		}
+	}
+	if t.Partial {
+		planPass(training, earlier.Steps)
 	}
 	if began := time.Now(); t.Progress {
 		training.Progress = func(s job.Status) {
@@ -40,11 +59,14 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 			})
 		}
 	}
-	threads := threadsOrDefault(t.Threads)
-	if err := job.Run(ctx, job.Setup{Threads: threads, Log: slog.New(newsHandler{tell})}, training); err != nil {
+	if err := job.Run(ctx, setup, training); err != nil {
 		return nil, err
 	}
-	return export(training.Model)
+	steps := len(training.Model.History.RMSE)
+	return export(record{
+		Model: *training.Model, Iterations: earlier.Iterations + steps,
+		State: training.State, Steps: earlier.Steps + steps, Digest: digestOf(training.Model.D),
+	})
 }
 
 // known is nil for the numbers that JSON cannot hold.

@@ -15,6 +15,10 @@ SAME_RUNS = [
     ("--sparsity 3", {"sparsity": 3}),
     ("--lambda 0.1 --iters 6 --center", {"alpha": 0.1, "max_iter": 6, "center": True}),
     ("--mean-sparsity 2.5 --iters 6 --batch 500", {"mean_sparsity": 2.5, "max_iter": 6, "batch_size": 500}),
+    (
+        "--lambda 0.1 --iters 6 --center-features --normalize --holdout-share 0.1",
+        {"alpha": 0.1, "max_iter": 6, "center_features": True, "normalize": True, "holdout_share": 0.1},
+    ),
     ("--sparsity 3 --iters 2 --preset ksvd", {"sparsity": 3, "max_iter": 2, "preset": "ksvd"}),
     (
         "--coder lars --sparsity 3 --iters 4 --init random --replace off --precision f64",

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -23,6 +25,29 @@ def test_the_seed_decides_and_the_threads_do_not(Y):
     assert_array_equal(atoms(random_state=3, n_jobs=1), atoms(random_state=3, n_jobs=3))
     assert_array_equal(*(atoms(random_state=np.random.RandomState(1)) for _ in range(2)))
     assert not np.allclose(atoms(), atoms())
+
+
+def test_the_mean_is_removed_and_given_back(Y):
+    Y = Y + np.arange(20)
+    learner = DictionaryLearning(30, sparsity=3, center_features=True, holdout_share=0.1, random_state=0).fit(Y)
+    assert_allclose(learner.mean_, Y.mean(axis=0), atol=0.02)
+    assert np.sqrt(np.mean((learner.inverse_transform(learner.transform(Y)) - Y) ** 2)) < 0.06
+    assert learner.holdout_error_[-1] == pytest.approx(-learner.score(Y), rel=0.3)
+
+
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_partial_fit_finds_planted_atoms(Y, D, rows):
+    learner = DictionaryLearning(30, sparsity=3, random_state=0)
+    for batch in np.split(Y, len(Y) // rows) * (8 if rows == 100 else 40):
+        learner.partial_fit(batch)
+    assert recovered(learner, D) > 0.8
+
+
+def test_partial_fit_goes_on_through_a_pickle(Y):
+    learner = DictionaryLearning(30, sparsity=3, batch_size=500, random_state=0).partial_fit(Y[:2000])
+    copy = pickle.loads(pickle.dumps(learner))
+    assert_array_equal(copy.partial_fit(Y[2000:]).components_, learner.partial_fit(Y[2000:]).components_)
+    assert learner.n_iter_ == 6
 
 
 def test_no_iterations_give_the_start(Y, D):
