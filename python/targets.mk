@@ -14,6 +14,8 @@ python: build
 	go build -buildmode=c-shared -ldflags '$(LIBRARY_FLAGS)' -o out/libcksvd.so ./python/libcksvd
 	$(BUNDLE) fill python/cksvd/_native bin/cksvd-run out/libcksvd.so
 
+bench: python
+
 wheel: python
 	$(BUNDLE) wheel dist '$(COMMIT)'
 

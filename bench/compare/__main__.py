@@ -13,6 +13,7 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS
 
 import coding
 import jobs
+import package
 import peers
 import quality
 from product import BINARY, machine
@@ -25,6 +26,8 @@ PARTS = {
     "quality": quality.time_to_quality,
     "parallel": jobs.two_against_one,
     "encode": jobs.file_to_file,
+    "python": package.calls,
+    "python-quality": package.time_to_quality,
 }
 
 
