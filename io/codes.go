@@ -18,6 +18,7 @@ type CodesOptions struct {
 	Compression string          // "none" or empty, "gzip" or "zstd"
 	Threads     int             // for compression
 	Config      json.RawMessage // the coder's settings, as a JSON object
+	Dictionary  string          // the model's Digest, so that decode can refuse another
 }
 
 // CodesWriter writes sparse codes as a CSR matrix, in bounded memory. It is for one goroutine at a time.
@@ -101,7 +102,7 @@ func (w *CodesWriter) describe() error {
 	}
 	return cmp.Or(
 		stamp(root, kindCodes, 1),
-		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}),
+		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}, hdf5.Named{Name: "dictionary", Value: w.options.Dictionary}),
 		group.SetAttributes(
 			hdf5.Named{Name: "shape", Value: []int64{w.samples, int64(w.options.Atoms)}},
 			hdf5.Named{Name: "encoding-type", Value: "csr_matrix"}, // as AnnData marks it

@@ -82,7 +82,7 @@ func (m *Model) version() int64 {
 	if m.FeatureMean != nil || c.PositiveCodes || c.Lambda2 != 0 || c.Normalize && scaleMatters {
 		return 2
 	}
-	return 1
+	return m.Patch.version()
 }
 
 // WriteModel writes a model file.

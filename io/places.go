@@ -185,15 +185,20 @@ func (w *CodesWriter) copyPlaces(ctx context.Context, path string, first, n, at 
 	return cmp.Or(err, w.file.Note(nil))
 }
 
-// AppendPlaces records where the patches of a corpus are from, if its shards say so.
-// All samples that have been appended so far must be that corpus's.
-func (w *CodesWriter) AppendPlaces(ctx context.Context, c *Corpus) error {
-	for i, part := range c.parts {
-		if m := part.Matrix; m.Version > 0 && m.Patch != "" && m.Dataset == "/Y" && m.Rows == m.Shape[0] {
-			if err := w.copyPlaces(ctx, m.Path, part.First, part.Len, c.ends[i]-part.Len); err != nil {
+// AppendPlaces records where the samples are from, if their shards say so. All that have been appended must be
+// the corpus's rows from first on. A nil corpus has no shards.
+func (w *CodesWriter) AppendPlaces(ctx context.Context, c *Corpus, first int64) error {
+	if c == nil {
+		return nil
+	}
+	var at int64
+	for s := range c.spans(first, w.samples) {
+		if m := s.part.Matrix; m.Version > 0 && m.Patch != "" && m.Dataset == "/Y" && m.Rows == m.Shape[0] {
+			if err := w.copyPlaces(ctx, m.Path, s.part.First+s.first, s.n, at); err != nil {
 				return err
 			}
 		}
+		at += s.n
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func CreateShard(path string, options ShardOptions) (*ShardWriter, error) {
 	if w.file, err = stream.Create(path, options.Threads); err != nil {
 		return nil, err
 	}
-	if err = w.file.Note(stamp(w.file.Root(), kindShard, 1)); err == nil && cmp.Or(options.Compression, "none") == "none" {
+	if err = w.file.Note(stamp(w.file.Root(), kindShard, options.Patch.version())); err == nil && cmp.Or(options.Compression, "none") == "none" {
 		err = w.allocate()
 	} else if err == nil {
 		if w.column, err = w.file.Column("Y", w.stored, options.Compression, int64(options.Dim)); err == nil {

@@ -20,12 +20,13 @@ type commands struct {
 	Train   trainCmd   `cmd:"" help:"Learn a dictionary from shards."`
 	Encode  encodeCmd  `cmd:"" help:"Compute the sparse codes of shards in a dictionary."`
 	Score   scoreCmd   `cmd:"" help:"Say how well dictionaries fit shards."`
-	Patches patchesCmd `cmd:"" help:"Cut images into shards of patches."`
+	Decode  decodeCmd  `cmd:"" help:"Rebuild samples, or whole images, from their codes."`
+	Patches patchesCmd `cmd:"" help:"Cut images, volumes or signals into shards of patches."`
 	Synth   synthCmd   `cmd:"" help:"Write shards drawn from a planted dictionary."`
 	Inspect inspectCmd `cmd:"" help:"Say what a shard, model or codes file holds."`
 	Sbatch  sbatchCmd  `cmd:"" help:"Print or submit a Slurm script that survives time limits."`
 	Denoise denoiseCmd `cmd:"" help:"Remove noise from an image."`
-	Report  reportCmd  `cmd:"" help:"Write an HTML page about a model."`
+	Report  reportCmd  `cmd:"" help:"Write an HTML page about a model, or several side by side."`
 	Doctor  doctorCmd  `cmd:"" help:"Check the ranks, the network and the output folder before a long job."`
 	Plan    planCmd    `cmd:"" help:"Estimate whether a run can work, and what it costs."`
 	Audit   auditCmd   `cmd:"" help:"Measure how far Cloud K-SVD strays from centralized K-SVD."`

@@ -58,7 +58,7 @@ func renderReport(t *testing.T, width, model string) (page renderedPage) {
 	if err := json.Unmarshal([]byte(html.UnescapeString(printed)), &page); err != nil {
 		t.Fatalf("%v in:\n%s", err, dom)
 	}
-	if page.Title != model || page.Pictures != 1 || page.Foreign != 0 || page.Overflows {
+	if page.Title != model || page.Foreign != 0 || page.Overflows {
 		t.Errorf("%+v", page)
 	}
 	return page
@@ -72,10 +72,10 @@ func TestReportInChromium(t *testing.T) {
 	mustRun(t, "patches", savePNG(t, dir, "a.png", waves(50, 50, 5)), "--out", shards)
 	mustRun(t, "train", shards, "--holdout", shards, "--out", model, "--atoms", "20", "--sparsity", "3", "--iters", "6", "--ranks", "2")
 	page := renderReport(t, "1200", model)
-	if page.Charts != 3 || page.Bars != 2 {
-		t.Errorf("%d charts, and bars for %d ranks", page.Charts, page.Bars)
+	if page.Charts != 3 || page.Bars != 2 || page.Pictures != 20+2*8 {
+		t.Errorf("%d charts, %d pictures, and bars for %d ranks", page.Charts, page.Pictures, page.Bars)
 	}
-	for _, text := range []string{markup, "held out", "mid-gray", "mutual coherence", "8 × 8 × 1, mean removed", "sparsity3"} {
+	for _, text := range []string{markup, "held out", "mid-gray", "relative error", "mutual coherence", "8 × 8 × 1, mean removed", "sparsity3"} {
 		if !strings.Contains(page.Text, text) {
 			t.Errorf("%q is not in:\n%s", text, page.Text)
 		}

@@ -94,7 +94,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 	}
 	emit, commit := e.Emit, func(context.Context) error { return nil }
 	if e.Out != "" {
-		out, err := e.createOutput(r)
+		out, err := e.createOutput(r, data.files)
 		if err != nil {
 			return err
 		}

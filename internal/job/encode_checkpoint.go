@@ -134,6 +134,10 @@ func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
 	if g.end == g.first || stop != nil && ctx.Err() == nil {
 		return stop
 	}
+	// A pause too keeps the segment.
+	if err := writer.AppendPlaces(context.WithoutCancel(ctx), sweep.data.files, g.first-sweep.data.First); err != nil {
+		return err
+	}
 	if err := cmp.Or(sweep.data.Err(), writer.Commit()); err != nil {
 		return err
 	}

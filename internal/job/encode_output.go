@@ -18,7 +18,8 @@ import (
 type codesOutput struct {
 	*Rank
 	writer *ckio.CodesWriter
-	parts  []string // of ranks 1 and up; nil where every rank has its own file
+	shards *ckio.Corpus // nil for samples in memory
+	parts  []string     // of ranks 1 and up; nil where every rank has its own file
 }
 
 func (e *Encoding) codesOptions(threads int) ckio.CodesOptions {
@@ -26,6 +27,7 @@ func (e *Encoding) codesOptions(threads int) ckio.CodesOptions {
 	config, _ := json.Marshal(d.inheritance) // its numbers are finite
 	return ckio.CodesOptions{
 		Atoms: d.model.Atoms, Float64: d.Precision == "f64", Mean: d.Center, Compression: e.Compression, Threads: threads, Config: config,
+		Dictionary: d.model.Digest(),
 	}
 }
 
@@ -35,9 +37,9 @@ func partOptions(output ckio.CodesOptions) ckio.CodesOptions {
 }
 
 // createOutput is collective.
-func (e *Encoding) createOutput(r *Rank) (_ *codesOutput, err error) {
+func (e *Encoding) createOutput(r *Rank, shards *ckio.Corpus) (_ *codesOutput, err error) {
 	options := e.codesOptions(r.Threads)
-	out := &codesOutput{Rank: r}
+	out := &codesOutput{Rank: r, shards: shards}
 	if !HasRank(e.Out) {
 		// Not from --seed: two jobs in one folder must draw different names.
 		token := []float64{float64(rand.Uint32())}
@@ -63,6 +65,9 @@ func (o *codesOutput) append(codes *engine.Codes) error {
 
 // commit puts the codes in place once every rank has coded its samples. It is collective.
 func (o *codesOutput) commit(ctx context.Context) error {
+	if err := o.writer.AppendPlaces(ctx, o.shards, 0); err != nil {
+		return err
+	}
 	isPart := o.parts != nil && o.Task.Rank > 0
 	if isPart {
 		if err := o.writer.Commit(); err != nil {

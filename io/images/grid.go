@@ -2,7 +2,9 @@ package images
 
 import (
 	"cmp"
+	"encoding/json"
 	"iter"
+	"slices"
 
 	"example.com/cksvd/io/images/raster"
 )
@@ -15,7 +17,14 @@ type grid struct {
 	Steps    raster.Size `json:"steps"`
 	Channels int         `json:"channels"` // of a patch
 	// Flush adds a last patch along each axis where the steps leave pixels over, flush with the edge.
-	Flush bool `json:"flush"`
+	Flush  bool   `json:"flush"`
+	Source []byte `json:"source"` // the file's absolute path, which no output may replace
+}
+
+// parse reports whether a record is of a grid that covers its image.
+func (g *grid) parse(layout []byte) bool {
+	return json.Unmarshal(layout, g) == nil && g.Image.Check() == nil && g.Flush && g.Image.Size.Holds(g.Sides) && g.Sides.Holds(g.Steps) &&
+		slices.Min(g.Steps[:]) > 0 && g.Channels > 0 && (g.Channels == 1 || g.Image.Channels == 1 || g.Channels == g.Image.Channels)
 }
 
 func (g *grid) dim() int { return g.Sides.Cells() * g.Channels }

@@ -41,8 +41,9 @@ func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
 			steps[axis] = min(steps[axis], sides[axis])
 		}
 	}
+	absolute, _ := filepath.Abs(f.Path)
 	for _, r := range all {
-		s := &source{Raster: r, file: file, name: f.Name, grid: grid{Image: r.Info, Sides: sides, Steps: steps, Channels: c.channels, Flush: c.Ordered}}
+		s := &source{Raster: r, file: file, name: f.Name, grid: grid{Image: r.Info, Sides: sides, Steps: steps, Channels: c.channels, Flush: c.Ordered, Source: []byte(absolute)}}
 		where := f.Path
 		if len(all) > 1 {
 			where = fmt.Sprintf("%s, from page %d", where, r.Pages[0])

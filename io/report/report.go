@@ -1,18 +1,15 @@
-// Package report describes a model in one HTML page that needs no other file and runs no script.
+// Package report describes models in one HTML page that needs no other file and runs no script.
 //
 // Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed" // for the page's template
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"image/png"
 	"io"
 	"maps"
 	"math"
@@ -20,18 +17,27 @@ import (
 	"strings"
 
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images"
 )
 
 //go:embed page.html
 var pageSource string
 
-// page is what the template shows. A part that the model has no record of is left zero.
+// page is what the template shows.
 type page struct {
+	Title  string
+	Models []*modelPart
+	// With several models: a row for each fact, and their errors in one chart.
+	Comparison [][]string
+	Errors     template.HTML
+}
+
+// modelPart is the column of one model. A part that the model has no record of is left zero.
+type modelPart struct {
 	Title     string
 	Summary   []fact
-	Atoms     template.URL
-	AsTiles   bool
+	Atoms     *gallery
+	Trial     *trialPart
+	NoTrial   string
 	Error     *errorPart
 	Usage     *usagePart
 	Coherence *coherencePart
@@ -42,31 +48,81 @@ type page struct {
 
 type fact struct{ Name, Value string }
 
+// Entry is a model on a page.
+type Entry struct {
+	Title   string // such as its file's name
+	Model   *ckio.Model
+	Trial   *Trial
+	NoTrial string // why there is none
+}
+
 // Write writes the page of a model, under a title such as its file's name.
 func Write(ctx context.Context, w io.Writer, title string, m *ckio.Model) error {
-	p := page{
-		Title: strings.ToValidUTF8(title, "\uFFFD"), Summary: summarise(m), AsTiles: images.IsPicture(m.Dim, m.Patch.Shape),
-		Phases: describePhases(m.Phases), Settings: settings(m),
+	return WriteAll(ctx, w, []Entry{{Title: title, Model: m}})
+}
+
+// WriteAll writes a page with models side by side.
+func WriteAll(ctx context.Context, w io.Writer, entries []Entry) (err error) {
+	var p page
+	var titles []string
+	for _, entry := range entries {
+		part, err := describe(ctx, entry)
+		if err != nil {
+			return err
+		}
+		p.Models, titles = append(p.Models, part), append(titles, part.Title)
 	}
-	for _, input := range m.Inputs {
-		p.Inputs = append(p.Inputs, strings.ToValidUTF8(input, "\uFFFD"))
+	if p.Title = strings.Join(titles, ", "); len(entries) > 1 {
+		p.Comparison = compare(p.Models)
+		p.Errors, err = compareErrors(entries)
 	}
-	var errs [4]error
-	p.Atoms, errs[0] = drawAtoms(m)
-	p.Error, errs[1] = describeError(m.History)
-	p.Usage, errs[2] = describeUsage(m.Usage)
-	p.Coherence, errs[3] = describeCoherence(ctx, m.D, m.Dim)
-	layout, err := template.New("page").Parse(pageSource)
-	if err := cmp.Or(err, cmp.Or(errs[:]...)); err != nil {
+	layout, parseErr := template.New("page").Parse(pageSource)
+	if err := cmp.Or(err, parseErr); err != nil {
 		return err
 	}
 	return layout.Execute(w, p)
 }
 
-func drawAtoms(m *ckio.Model) (template.URL, error) {
-	var picture bytes.Buffer
-	err := png.Encode(&picture, images.Mosaic(m.D, m.Dim, m.Patch.Shape))
-	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(picture.Bytes())), err
+func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
+func describe(ctx context.Context, e Entry) (*modelPart, error) {
+	m := e.Model
+	p := &modelPart{
+		Title: asText(e.Title), Summary: summarise(m), Atoms: drawAtoms(m), Trial: describeTrial(e.Trial, m), NoTrial: asText(e.NoTrial),
+		Phases: describePhases(m.Phases), Settings: settings(m),
+	}
+	if t := p.Trial; t != nil {
+		p.Summary = slices.Insert(p.Summary, 2, fact{"relative error", fmt.Sprintf("%.4g", t.Relative)}, fact{"non-zeros a code", fmt.Sprintf("%.3g", t.Entries)})
+	}
+	for _, input := range m.Inputs {
+		p.Inputs = append(p.Inputs, asText(input))
+	}
+	var errs [3]error
+	p.Error, errs[0] = describeError(m.History)
+	p.Usage, errs[1] = describeUsage(m.Usage)
+	p.Coherence, errs[2] = describeCoherence(ctx, m.D, m.Dim)
+	return p, cmp.Or(errs[:]...)
+}
+
+// compare gives the name of each fact that any model has, and then its value for each.
+func compare(models []*modelPart) (rows [][]string) {
+	for column, m := range models {
+		facts := slices.Clone(m.Summary)
+		if m.Coherence != nil {
+			facts = append(facts, fact{"mutual coherence", fmt.Sprintf("%.4f", m.Coherence.Mutual)})
+		}
+		if m.Usage != nil {
+			facts = append(facts, fact{"unused atoms", fmt.Sprint(m.Usage.Unused)})
+		}
+		for _, f := range facts {
+			row := slices.IndexFunc(rows, func(row []string) bool { return row[0] == f.Name })
+			if row < 0 {
+				row, rows = len(rows), append(rows, append([]string{f.Name}, slices.Repeat([]string{"–"}, len(models))...))
+			}
+			rows[row][1+column] = f.Value
+		}
+	}
+	return rows
 }
 
 func summarise(m *ckio.Model) []fact {

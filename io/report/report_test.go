@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
+	"io"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,10 +56,10 @@ func TestOddRecordsStillGiveAPage(t *testing.T) {
 	} {
 		m.Atoms, m.Dim, m.D = 2, 2, []float64{1, 0, 0, 0}
 		var page strings.Builder
-		if err := Write(t.Context(), &page, "<i>", &m); err != nil {
+		if err := cmp.Or(Write(t.Context(), &page, "<i>", &m), WriteAll(t.Context(), io.Discard, slices.Repeat([]Entry{{Model: &m}}, 2))); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		_, text, _ := strings.Cut(page.String(), "</section>") // past the picture's base64
+		text := regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(page.String(), "")
 		for _, bad := range []string{"NaN", "Inf", "ZgotmplZ", "\xff"} {
 			if strings.Contains(text, bad) {
 				t.Errorf("%s: the page holds %q", name, bad)

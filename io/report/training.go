@@ -31,11 +31,34 @@ func describeError(h ckio.History) (*errorPart, error) {
 	p := newChart(label, "RMSE")
 	addCurve(p, "training", training, blue)
 	addCurve(p, "held out", heldOut, orange)
+	chart, err := inlineErrors(p)
+	return &errorPart{chart, len(heldOut) > 0}, err
+}
+
+var modelColours = []color.Color{blue, color.RGBA{0x3f, 0x9b, 0x6d, 0xff}, orange, color.RGBA{0x8a, 0x5c, 0xb8, 0xff}, color.RGBA{0xa9, 0xb1, 0xba, 0xff}}
+
+// compareErrors draws the training errors of all models that record them. It names the models by number, since no text
+// of a file may enter a chart.
+func compareErrors(entries []Entry) (template.HTML, error) {
+	p, drawn := newChart("seconds", "training RMSE"), false
+	for i, e := range entries {
+		if h := e.Model.History; len(h.RMSE) > 0 && len(h.Seconds) >= len(h.RMSE) {
+			xys := points(h.Seconds, h.RMSE)
+			addCurve(p, fmt.Sprint("model ", i+1), xys, modelColours[i%len(modelColours)])
+			drawn = drawn || len(xys) > 0
+		}
+	}
+	if !drawn {
+		return "", nil
+	}
+	return inlineErrors(p)
+}
+
+func inlineErrors(p *plot.Plot) (template.HTML, error) {
 	if p.X.Min = 0; p.Y.Min == p.Y.Max {
 		p.Y.Min, p.Y.Max = 0, cmp.Or(2*p.Y.Max, 1)
 	}
-	chart, err := inline(p)
-	return &errorPart{chart, len(heldOut) > 0}, err
+	return inline(p)
 }
 
 func addCurve(p *plot.Plot, name string, xys plotter.XYs, c color.Color) {

@@ -28,8 +28,8 @@ func (i *Info) setAxes(shape []int, axes string) {
 	}
 }
 
-// check refuses an Info that contradicts itself, as one from a damaged file may.
-func (i Info) check() error {
+// Check refuses an Info that contradicts itself, as one from a damaged file may.
+func (i Info) Check() error {
 	derived, cells := i, 1.0
 	for _, length := range i.Shape {
 		cells *= float64(max(length, 0))

@@ -74,7 +74,7 @@ type Writer struct {
 // Create starts an output with the shape, type, sense and pixel size of like, as far as the format of path's extension
 // has them. An image that becomes an array is written as float64, unrounded.
 func Create(path string, like Info, o Output) (*Writer, error) {
-	if err := cmp.Or(CheckName(path), like.check()); err != nil {
+	if err := cmp.Or(CheckName(path), like.Check()); err != nil {
 		return nil, err
 	}
 	w := &Writer{Output: o, path: path, like: like, to: like}

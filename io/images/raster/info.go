@@ -3,6 +3,7 @@ package raster
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,22 @@ type tiffLayout struct {
 	Photometric int        `json:"photometric"`
 	Order       []int      `json:"order,omitempty"` // where each page of Shape lies in the file, if not in order
 	Tags        []tiff.Tag `json:"tags,omitempty"`
+}
+
+// Matrix describes a NumPy file of two axes.
+func Matrix(rows, columns int, t Type) Info {
+	i := Info{Format: "npy", Type: t}
+	i.setAxes([]int{rows, columns}, "YX")
+	return i
+}
+
+// Gray describes the same raster with one channel, and opaque.
+func (i Info) Gray() Info {
+	if at := strings.IndexByte(i.Axes, 'C'); at >= 0 {
+		i.RGB, i.Alpha, i.TIFF, i.NoData = false, false, nil, nil
+		i.setAxes(slices.Delete(slices.Clone(i.Shape), at, at+1), i.Axes[:at]+i.Axes[at+1:])
+	}
+	return i
 }
 
 // White is 255 or 65535 for the types of photographs, and 0 for the others, which have no white of their own.

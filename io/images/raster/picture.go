@@ -29,7 +29,7 @@ func openPicture(file *os.File) (*Raster, error) {
 		samples, err := h.Decode(file)
 		return decoded{samples, t}, err
 	}
-	return r, r.check()
+	return r, r.Check()
 }
 
 // decoded is a whole picture in memory.

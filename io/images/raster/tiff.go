@@ -38,7 +38,7 @@ func openTIFF(path string, o Options) ([]*Raster, error) {
 			}
 		}
 		s.arrange(o.Patch)
-		if err := s.check(); err != nil {
+		if err := s.Check(); err != nil {
 			return nil, err
 		}
 		rasters[i] = &Raster{Info: s.Info, Path: path, open: func() (source, error) { return newTIFFSource(path, s, o.Scratch) }}

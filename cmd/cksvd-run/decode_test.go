@@ -1,0 +1,205 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	ckio "example.com/cksvd/io"
+	pixels "example.com/cksvd/io/images/raster"
+)
+
+// levelsOf reads all frames of a file.
+func levelsOf(t *testing.T, path string) (info pixels.Info, levels []float64) {
+	t.Helper()
+	r, err := pixels.Open(path, pixels.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for frame := range r.Frames {
+		more := make([]float64, r.Size.Cells()*r.Channels)
+		if err := r.Read(pixels.Box{Frame: frame, Size: r.Size}, more); err != nil {
+			t.Fatal(err)
+		}
+		levels = append(levels, more...)
+	}
+	return r.Info, levels
+}
+
+// copyReported puts a file of the reported inputs in the folder.
+func (f folder) copyReported(name, as string) {
+	content, err := os.ReadFile(filepath.Join("../../io/testdata/reported", name))
+	f.check(cmp.Or(err, os.MkdirAll(filepath.Dir(f.path(as)), 0o777), os.WriteFile(f.path(as), content, 0o666)))
+}
+
+// writeIdentity writes a dictionary in which a code with dim entries is exact.
+func (f folder) writeIdentity(name string, dim int) {
+	D := make([]float64, dim*dim)
+	for k := range dim {
+		D[k*dim+k] = 1
+	}
+	f.check(ckio.WriteArray(f.path(name), []int{dim, dim}, D))
+}
+
+func TestOrderedPatchesGiveTheImagesBack(t *testing.T) {
+	for _, c := range []struct {
+		files               string
+		dim                 int
+		cut, encode, decode string
+	}{
+		{"stride.png", 64, "--stride 5", "", ""},
+		{"stride.png calibrated.tif int16.tif inverted_lut.tif bands.tif stack.tif attenuation.npy", 12, "--size 3,4 --stride 9 --ranks 3 --compression zstd", "--ranks 2 --center", "--ranks 3"},
+		{"rgb.tif blue_lut.tif", 12, "--size 2 --stride 2 --color --keep-mean --shards 3", "--checkpoint saved --ranks 2", ""},
+		{"rgbn.tif", 16, "--size 2 --color", "--precision f64", "--threads 3"},
+		{"volume.npy stack.tif", 24, "--size 2,3,4 --stride 2,2,3 --shards 2", "", "--ranks 2"},
+		{"slice.npy", 10, "--size 10, --stride 7", "", ""},
+	} {
+		t.Run(c.files, func(t *testing.T) {
+			f := newFolder(t)
+			for _, name := range strings.Fields(c.files) {
+				f.copyReported(name, "in/day 1/"+name)
+			}
+			f.writeIdentity("identity.npy", c.dim)
+			f.mustRun("patches in --out p --ordered " + c.cut)
+			f.mustRun(fmt.Sprintf("encode p --dict identity.npy --out codes.h5 --coder omp --sparsity %d %s", c.dim, c.encode))
+			f.mustRun("decode codes.h5 --dict identity.npy --out back "+c.decode, "wrote "+counted(len(strings.Fields(c.files)), "image"))
+			for _, name := range strings.Fields(c.files) {
+				given, want := levelsOf(t, f.path("in/day 1/"+name))
+				info, got := levelsOf(t, f.path("back/day 1/"+name))
+				if fmt.Sprint(info, info.Shape, info.Spacing, info.Inverted, info.Palette) != fmt.Sprint(given, given.Shape, given.Spacing, given.Inverted, given.Palette) {
+					t.Errorf("%s: %v came back as %v", name, given, info)
+				}
+				f.expectClose(name, got, want, 1e-8)
+			}
+		})
+	}
+}
+
+func TestCodesSayWhereEachPatchIsFrom(t *testing.T) {
+	f := newFolder(t)
+	a, b := waves(5, 4, 9), waves(3, 3, 9)
+	savePNG(t, f.dir, "a.png", a)
+	savePNG(t, f.dir, "c.png", b)
+	f.check(os.Truncate(savePNG(t, f.dir, "b.png", waves(50, 50, 9)), 200))
+	f.writeIdentity("identity.npy", 9)
+	f.mustRun("patches a.png b.png c.png --out p --size 3 --stride 2 --ordered --ranks 2", "passing over b.png", "wrote 5 patches of dim 9 from 2 images")
+	f.mustRun("encode p --dict identity.npy --out codes-{rank}.h5 --sparsity 9 --coder omp --ranks 3")
+	f.mustRun("encode p --dict identity.npy --out codes.h5 --sparsity 9 --coder omp")
+	f.expectClose("images", f.array("codes.h5", "patch/image"), []float64{0, 0, 0, 0, 1}, 0)
+	places := f.array("codes.h5", "patch/place")
+	f.expectClose("places", places, []float64{0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0}, 0)
+	var want, means []float64
+	for i, m := range []*image.Gray{a, a, a, a, b} {
+		var sum float64
+		for cell := range 9 {
+			level := float64(m.GrayAt(int(places[5*i+4])+cell%3, int(places[5*i+3])+cell/3).Y) / 255
+			want, sum = append(want, level), sum+level
+		}
+		means = append(means, sum/9)
+	}
+	f.expectClose("means", f.array("codes.h5", "patch/mean"), means, 1e-6)
+	for _, out := range []string{"rows.npy", "rows.h5"} {
+		f.mustRun("decode codes-{rank}.h5 --dict identity.npy --ranks 2 --out " + out)
+		f.expectClose(out, f.array(out, ""), want, 1e-6)
+	}
+
+	f.mustRun("encode p/shard-0001.h5 p/shard-0000.h5 --dict identity.npy --out swapped.h5 --sparsity 9 --coder omp")
+	f.mustRun("decode swapped.h5 --dict identity.npy --out back")
+	_, got := levelsOf(t, f.path("back/a.png"))
+	_, want = levelsOf(t, f.path("a.png"))
+	f.expectClose("a.png from shards out of order", got, want, 0)
+	f.mustRun("decode codes-1.h5 codes-2.h5 --dict identity.npy --out only.tif", "a.png, of which the codes have 3 of 4 patches")
+
+	original, _ := os.ReadFile(f.path("a.png"))
+	f.writeIdentity("small.npy", 4)
+	f.check(ckio.WriteArray(f.path("other.npy"), []int{9, 9}, gaussian(81, 1)))
+	for line, word := range map[string]string{
+		"decode codes.h5 --dict identity.npy --out .":             "is the original",
+		"decode codes.h5 --dict identity.npy --out codes.h5":      "also an input",
+		"decode codes.h5 --dict identity.npy --out one.png":       "2 images",
+		"decode codes.h5 codes.h5 --dict identity.npy --out back": "twice",
+		"decode codes-0.h5 --dict identity.npy --out back":        "no whole image",
+		"decode codes.h5 --dict small.npy --out back":             "9 atoms",
+		"decode codes.h5 --dict other.npy --out back":             "other atoms",
+		"decode p/shard-0000.h5 --dict identity.npy --out back":   "not codes",
+		"patches a.png --out q --size 3 --ordered --count 2":      "--count",
+	} {
+		f.mustRefuse(line, word)
+	}
+	if now, _ := os.ReadFile(f.path("a.png")); !bytes.Equal(now, original) {
+		t.Error("the original has changed")
+	}
+}
+
+func TestDecodeAddsEveryMean(t *testing.T) {
+	f := newFolder(t)
+	const rows, dim = 400, 12
+	weights, whole := gaussian(2*rows, 1), make([]float64, rows*dim)
+	for i := range whole { // one pattern, a level of each sample's own, and a profile that all share
+		j := float64(i % dim)
+		whole[i] = weights[i/dim]*math.Sin(j) + weights[rows+i/dim] + 10 + j*j/10
+	}
+	f.writeShard("whole.h5", dim, whole)
+	f.mustRun("train whole.h5 --out m.h5 --atoms 1 --sparsity 1 --iters 10 --center --center-features --normalize --precision f64")
+	f.mustRun("encode whole.h5 --dict m.h5 --out codes.h5")
+	f.mustRun("decode codes.h5 --dict m.h5 --out rows-{rank}.h5 --ranks 2")
+	f.expectClose("rows", append(f.array("rows-0.h5", "Y"), f.array("rows-1.h5", "Y")...), whole, 1e-4)
+	f.mustRefuse("decode codes.h5 --dict m.h5 --out folder", "--ordered")
+
+	f.mustRun("train whole.h5 --out m2.h5 --atoms 2 --sparsity 2 --iters 20 --center-features --precision f64")
+
+	var score struct {
+		Error float64 `json:"relative_error"`
+	}
+	f.mustRun("train whole.h5 --out m1.h5 --atoms 1 --sparsity 1 --iters 5 --center-features")
+	f.mustRun("score whole.h5 --dict m1.h5 --json").decode(t, &score)
+	f.mustRun("report m1.h5 m2.h5 --out page.html")
+	page, _ := os.ReadFile(f.path("page.html"))
+	if errors := regexp.MustCompile(`‖Y‖ is <b>([^<]*)`).FindAllSubmatch(page, -1); len(errors) != 2 || string(errors[0][1]) != fmt.Sprintf("%.4g", score.Error) {
+		t.Errorf("the page has the relative errors %q, and score gives %g for the first", errors, score.Error)
+	}
+}
+
+func TestBlocksKeepTheirShape(t *testing.T) {
+	f := newFolder(t)
+	f.copyReported("volume.npy", "volume.npy")
+	f.mustRun("patches volume.npy --out p --size 4,4,4 --stride 4", "wrote 256 patches of dim 64 from 1 image")
+	f.mustRun("train p --out m.h5 --atoms 64 --sparsity 1 --iters 1 --init dct --picture atoms.png")
+	for _, file := range []string{"p/shard-0000.h5", "m.h5"} {
+		if described := f.mustRun("inspect --json " + file).stdout; !regexp.MustCompile(`"format_version": ?2`).MatchString(described) {
+			t.Errorf("readers of version 1 would take a block for a square: %s", described)
+		}
+	}
+	if shape := f.model("m.h5").Patch.Shape; !slices.Equal(shape, []int{4, 4, 4, 1}) {
+		t.Errorf("the model has the shape %v", shape)
+	}
+}
+
+func TestReportedInputsOfPatches(t *testing.T) {
+	f := newFolder(t)
+	for name, want := range map[string]float64{
+		"blue_lut.tif": 1559304.0 / 255, "inverted_lut.tif": 1559304.0 / 255, "slice.npy": 4564197.0 / 65535, "bigtiff.tif": 4564197.0 / 65535,
+		"float32.tif": 292.66740227, "int16.tif": 989781, "stack.tif": 22815144.0 / 65535, "description.tif": 7288787.0 / 65535,
+		"rgbn.tif": 29155148.0 / 65535, "bands.tif": 36443935.0 / 65535, "hounsfield.npy": -1321364.24581,
+	} {
+		f.copyReported(name, name)
+		f.mustRun("patches " + name + " --out p --size 2 --stride 2 --keep-mean")
+		var sum float64
+		for _, v := range f.array("p/shard-0000.h5", "Y") {
+			sum += v
+		}
+		if math.Abs(sum/want-1) > 1e-6 {
+			t.Errorf("the patches of %s sum to %g, not %g", name, sum, want)
+		}
+	}
+	f.mustRun("patches slice.npy --out p --stride 8", "wrote 64 patches")
+}

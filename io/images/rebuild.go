@@ -1,0 +1,175 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+
+	"example.com/cksvd/io/images/raster"
+)
+
+// tileValues is about how much of an image a thread rebuilds at a time.
+const tileValues = 1 << 19
+
+// CheckOutput refuses to put an image in the place of the file that it was cut from.
+func (img *CodedImage) CheckOutput(path string) error {
+	existing, err := os.Stat(path)
+	original, originalErr := os.Stat(string(img.grid.Source))
+	if err == nil && originalErr == nil && os.SameFile(existing, original) {
+		return fmt.Errorf("the output %s is the original that the patches were cut from; write elsewhere", path)
+	}
+	return nil
+}
+
+// WriteImages writes this rank's share of the images. Each pixel is the mean of the patches that cover it.
+func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf func(*CodedImage) string) error {
+	var mine []*CodedImage
+	for i := d.Rank; i < len(all); i += d.Ranks {
+		mine = append(mine, all[i])
+	}
+	done := d.Stage("images rebuilt", int64(len(mine)))
+	return inParallel(ctx, d.Threads, slices.Values(mine), func(ctx context.Context, img *CodedImage) error {
+		defer done(1)
+		path, like := pathOf(img), img.grid.Image
+		if img.grid.isLuma() {
+			like = like.Gray()
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		out, err := raster.Create(path, like, raster.Output{Warn: d.Warn})
+		if err != nil {
+			return err
+		}
+		defer out.Abort()
+		err = inParallel(ctx, d.Threads/len(mine), img.grid.tiles, func(_ context.Context, tile raster.Box) error {
+			levels, err := img.rebuild(tile, like.Channels)
+			if err != nil {
+				return err
+			}
+			return out.Write(tile, levels)
+		})
+		if err != nil {
+			return err
+		}
+		if img.grid.Image.Alpha {
+			d.Warn(path + " is opaque, since patches do not hold transparency")
+		}
+		return out.Commit()
+	})
+}
+
+// tiles covers the image with boxes of a few patches a side at least, since a patch on a border is rebuilt for each side of it.
+func (g *grid) tiles(yield func(raster.Box) bool) {
+	const patchesASide = 4
+	size, budget := g.Image.Size, max(tileValues/max(g.Image.Channels, g.Channels), 1)
+	var tile raster.Size
+	for axis, side := range g.Sides {
+		tile[axis] = min(patchesASide*(side-1)+1, size[axis])
+	}
+	for axis := 2; axis > 0; axis-- {
+		tile[axis] = min(max(tile[axis]*(budget/tile.Cells()), tile[axis]), size[axis])
+	}
+	for frame := range g.Image.Frames {
+		for z := 0; z < size[0]; z += tile[0] {
+			for y := 0; y < size[1]; y += tile[1] {
+				for x := 0; x < size[2]; x += tile[2] {
+					if !yield(raster.Box{Frame: frame, At: [3]int{z, y, x}, Size: raster.Size{min(tile[0], size[0]-z), min(tile[1], size[1]-y), min(tile[2], size[2]-x)}}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// rebuild averages the patches over a tile. A pixel whose patches all had no data is NaN.
+func (img *CodedImage) rebuild(tile raster.Box, channels int) ([]float64, error) {
+	g := &img.grid
+	a := average{grid: g, tile: tile, channels: channels, sums: make([]float64, tile.Size.Cells()*channels), counts: make([]int32, tile.Size.Cells()*g.layers())}
+	var first, end [3]int
+	for axis := range first {
+		first[axis], end[axis] = g.over(axis, tile.At[axis], tile.Size[axis])
+	}
+	rows, length := end[1]-first[1], end[2]-first[2] // of runs of successive patches
+	if length == g.along(2) {
+		rows, length = 1, rows*length
+	}
+	buffer := make([]float64, min(max(pieceValues/g.dim(), 1), length)*g.dim())
+	for layer := range g.layers() {
+		for z := first[0]; z < end[0]; z++ {
+			for row := range rows {
+				number := g.number(spot{tile.Frame, layer, [3]int{z, first[1] + row, first[2]}})
+				if err := img.eachPatch(number, number+int64(length), buffer, a.add); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	scale, layers := g.white(), g.layers()
+	if g.Channels > channels { // a gray image was cut as colour
+		scale /= float64(g.Channels)
+	}
+	for i := range a.sums {
+		a.sums[i] *= scale / float64(a.counts[i/channels*layers+i%layers])
+	}
+	return a.sums, nil
+}
+
+// eachPatch rebuilds the patches from first up to end, and visits those that had data.
+func (img *CodedImage) eachPatch(first, end int64, buffer []float64, visit func(spot, []float64)) error {
+	dim := int64(img.grid.dim())
+	for first < end {
+		run := img.runs[sort.Search(len(img.runs), func(i int) bool { return img.runs[i].First+img.runs[i].Count > first })]
+		n := min(end-first, run.First+run.Count-first, int64(len(buffer))/dim)
+		blank, err := run.codes.Rebuild(run.Row+first-run.First, buffer[:n*dim])
+		if err != nil {
+			return err
+		}
+		for i := range n {
+			if !blank[i] {
+				visit(img.grid.spot(first+i), buffer[i*dim:][:dim])
+			}
+		}
+		first += n
+	}
+	return nil
+}
+
+// average sums patches over a tile.
+type average struct {
+	*grid
+	tile     raster.Box
+	channels int
+	sums     []float64
+	counts   []int32 // by pixel and layer
+}
+
+func (a *average) add(s spot, patch []float64) {
+	var corner, low, high [3]int // the patch's first pixel in the tile, and its part that lies inside
+	for axis := range corner {
+		corner[axis] = a.start(axis, s.at[axis]) - a.tile.At[axis]
+		low[axis], high[axis] = max(-corner[axis], 0), min(a.Sides[axis], a.tile.Size[axis]-corner[axis])
+	}
+	layers, width := a.layers(), high[2]-low[2]
+	for z := low[0]; z < high[0]; z++ {
+		for y := low[1]; y < high[1]; y++ {
+			pixel := ((corner[0]+z)*a.tile.Size[1]+corner[1]+y)*a.tile.Size[2] + corner[2] + low[2]
+			values := patch[((z*a.Sides[1]+y)*a.Sides[2]+low[2])*a.Channels:][:width*a.Channels]
+			sums, counts := a.sums[pixel*a.channels+s.layer:], a.counts[pixel*layers+s.layer:]
+			for x := range width {
+				counts[x*layers]++
+			}
+			for i, v := range values {
+				if a.Channels == a.channels {
+					sums[i] += v
+				} else {
+					sums[i/a.Channels*a.channels] += v
+				}
+			}
+		}
+	}
+}
