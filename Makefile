@@ -1,7 +1,7 @@
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
-IMAGES ?= $(shell go list -m -f '{{.Dir}}' golang.org/x/image)/testdata
 DEMO ?= out/demo
+IMAGES ?= $(DEMO)/photographs
 LINTERS ?= $(HOME)/.cache/cksvd-linters
 APIDIFF = v0.0.0-20261211212107-2c960c75c82f
 export PYTHON
@@ -27,8 +27,9 @@ build:
 	go build -ldflags '-X main.commit=$(COMMIT)' -o bin/cksvd-run ./cmd/cksvd-run
 
 demo: build
+	@[ "$(origin IMAGES)" != file ] || .ci/photographs "$(IMAGES)"
 	rm -rf "$(DEMO)/shards"
-	bin/cksvd-run patches "$(IMAGES)" --out "$(DEMO)/shards" --size 8 --count 200000 --shards 4
+	bin/cksvd-run patches "$(IMAGES)" --out "$(DEMO)/shards" --size 8 --color --min-std 0.02 --count 200000 --shards 4
 	bin/cksvd-run train "$(DEMO)/shards" --out "$(DEMO)/model.h5" --atoms 256 --sparsity 8 --ranks 4 --picture "$(DEMO)/atoms.png"
 	bin/cksvd-run report "$(DEMO)/model.h5" --out "$(DEMO)/report.html"
 
