@@ -135,20 +135,21 @@ func (m *Mesh) lose(l *link, how string) {
 
 // tick is the time between heartbeats.
 func tick(timeout time.Duration) time.Duration {
-	return min(max(timeout/16, time.Millisecond), time.Second)
+	return min(max(timeout/16, time.Millisecond), 4*time.Second)
 }
 
-// looksPerTick bounds how long news can lie unread: two looks, or half a second at most.
-const looksPerTick = 4
+// longestLook bounds how long news can lie unread, which is two looks.
+const longestLook = 250 * time.Millisecond
 
 // watch listens to the links that the work has left, and gives up on silent neighbours. It counts
 // its own looks and not the time, so that a job that is suspended as a whole can go on afterwards.
 func (m *Mesh) watch() {
 	timeout := m.config.Timeout
-	ticker := time.NewTicker(tick(timeout) / looksPerTick)
+	look := min(tick(timeout)/4, longestLook)
+	ticker := time.NewTicker(look)
 	defer ticker.Stop()
 	// Two ticks are kept back, to have told all ranks within the timeout.
-	limit := looksPerTick * max(int(timeout/tick(timeout))-2, 2)
+	limit := int(max(timeout-2*tick(timeout), 2*tick(timeout)) / look)
 	for {
 		select {
 		case <-m.closed:
