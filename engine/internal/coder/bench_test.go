@@ -7,12 +7,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
 	"codeberg.org/sbinet/npyio"
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -143,4 +145,38 @@ func BenchmarkLassoSolvers(b *testing.B) {
 			}
 		}
 	}
+}
+
+// BenchmarkOverProduct gives each block to CBLAS's bare product, to the coders' own and to the
+// pursuits in turn, and reports the median of each one's CPU time over the first's.
+func BenchmarkOverProduct(b *testing.B) {
+	rows, D := benchmarkProblem(b)
+	d, blocks := dictionaryOf[float32](D), slices.Collect(slices.Chunk(flatten[float32](rows), BlockRows*len(D[0])))
+	C, out := kernel.Aligned[float32](BlockRows*d.width), new(Codes[float32])
+	omp, ormp := New(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), New(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ratios := map[string][]float64{}
+	for turn := 0; b.Loop(); turn++ {
+		Y := blocks[turn%len(blocks)]
+		bare := cpuSeconds(func() { blas.Correlate(C[:len(Y)/d.dim*d.atoms], Y, d.Atoms(), d.dim) })
+		ratios["us/sample"] = append(ratios["us/sample"], 1e6*bare*float64(d.dim)/float64(len(Y)))
+		for name, work := range map[string]func(){
+			"product/bare": func() { d.correlate(C, Y) }, "omp/bare": func() { omp.Code(Y, out) }, "ormp/bare": func() { ormp.Code(Y, out) },
+		} {
+			ratios[name] = append(ratios[name], cpuSeconds(work)/bare)
+		}
+	}
+	for name, all := range ratios {
+		slices.Sort(all)
+		b.ReportMetric(all[len(all)/2], name)
+	}
+}
+
+func cpuSeconds(work func()) float64 {
+	var before, after unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return float64(after.Nano()-before.Nano()) / 1e9
 }
