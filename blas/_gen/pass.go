@@ -47,7 +47,7 @@ func (g *gen) prefetch(s strip, row, rowBytes reg.Register) {
 	g.CMPQ(rowBytes, U32(4096))
 	g.JLT(short)
 	for i := 0; i < s.count; i += 2 {
-		g.PREFETCHT0(s.in(row, i).Offset(2048))
+		g.PREFETCHT0(s.in(row, i).Offset(1024))
 	}
 	g.place(short)
 }

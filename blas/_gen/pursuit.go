@@ -69,11 +69,11 @@ func (p pursuit) choose() reg.GPVirtual {
 func (p pursuit) scan() reg.Register {
 	p.Comment("Find the largest correlation.")
 	c, top := p.load(p.field("c")), p.argmax(p.field("tagMask"), p.broadcast(p.field("signs")), inRegister)
-	p.strips(p.rowBytes, func(s strip) {
+	p.strips(p.field("passBytes"), func(s strip) {
 		p.prefetch(s, c, p.rowBytes)
 		top.offer(s, func(i int) reg.VecVirtual { return p.vector(s.in(c, i)) })
 	})
-	return top.winner(p.field("width"))
+	return top.winner(p.field("atoms"))
 }
 
 // rowOf is the address of row i of the matrix in a field.
@@ -114,7 +114,7 @@ func (p pursuit) update() reg.Register {
 		signs = p.broadcast(p.field("signs"))
 	}
 	top := p.argmax(p.field("tagMask"), signs, store)
-	p.strips(p.rowBytes, func(s strip) {
+	p.strips(p.field("passBytes"), func(s strip) {
 		q := p.subtractRows(s, gram, p.field("rows"), p.rowBytes, lower, last)
 		top.offer(s, func(i int) reg.VecVirtual {
 			p.VMOVUPS(q[i], s.in(row, i))
@@ -124,15 +124,18 @@ func (p pursuit) update() reg.Register {
 			return score(s, i, q[i], v)
 		})
 	})
-	return top.winner(p.field("width"))
+	return top.winner(p.field("atoms"))
 }
 
 // gains returns ORMP's score, which brings distance up to date on the way.
 func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(strip, int, reg.VecVirtual, reg.VecVirtual) reg.VecVirtual {
-	inverse, least := p.broadcast(p.at("inverse", last)), store(p.broadcast(p.field("minPivot")))
+	inverse, least := p.broadcast(p.at("inverse", last)), p.broadcast(p.field("minPivot"))
 	noise := p.broadcast(p.field("noise"))
 	p.op("VMULP?", noise, noise, noise)
-	floor := store(noise)
+	floor := Op(noise)
+	if p.stepwise {
+		floor = store(noise)
+	}
 	var factorBits Op // without the sign, c² becomes c·|c|
 	if p.stepwise {
 		bits := p.broadcast(p.field("signs"))

@@ -14,7 +14,7 @@ func (c *Coder[T]) makePursuits(capacity int, screened bool) {
 		if screened {
 			c.pursuits[i] = kernel.NewScreened(d.coarseGram(), capacity)
 		} else {
-			c.pursuits[i] = kernel.NewPursuit(d.gram, d.width, capacity, c.settings.Method == ORMP)
+			c.pursuits[i] = kernel.NewPursuit(d.gram, d.atoms, capacity, c.settings.Method == ORMP)
 		}
 	}
 }

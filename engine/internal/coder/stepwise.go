@@ -31,7 +31,7 @@ type stepwise[T blas.Float] struct {
 func newStepwise[T blas.Float](v *view[T], s Settings, capacity int) *stepwise[T] {
 	d := v.dictionary
 	p := &stepwise[T]{
-		Pursuit: kernel.NewPursuit(d.gram, d.width, capacity, s.Method == ORMP), view: v, positive: s.Positive,
+		Pursuit: kernel.NewPursuit(d.gram, d.atoms, capacity, s.Method == ORMP), view: v, positive: s.Positive,
 		work: kernel.Aligned[T](d.width), kept: kernel.Aligned[int32](capacity),
 		feasible: kernel.Aligned[T](capacity), gains: kernel.Aligned[T](capacity),
 	}

@@ -17,7 +17,9 @@ type Pursuit[T blas.Float] struct {
 	MinGain T   // stop before an atom that lowers Energy by less
 
 	gram      []T
-	width     int
+	width     int // of every row
+	atoms     int // the Width that a pass covers
+	passBytes int // and that in bytes
 	capacity  int
 	stride    int // of lower
 	tagMask   int
@@ -46,9 +48,11 @@ type Pursuit[T blas.Float] struct {
 }
 
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
-// if asked. The Gram matrix has rows of width, and may change between samples.
-func NewPursuit[T blas.Float](gram []T, width, capacity int, recursive bool) *Pursuit[T] {
+// if asked. The Gram matrix has rows of Stride(atoms), and may change between samples.
+func NewPursuit[T blas.Float](gram []T, atoms, capacity int, recursive bool) *Pursuit[T] {
+	width := Stride[T](atoms)
 	p := newFactors(gram, width, capacity)
+	p.atoms, p.passBytes = Width[T](atoms), Width[T](atoms)*sizeOf[T]()
 	p.recursive, p.distance, p.ones, p.rows = recursive, Aligned[T](width), Aligned[T](width), Aligned[T](capacity*width)
 	for k := range p.ones {
 		p.ones[k] = 1

@@ -55,10 +55,10 @@ strip5:
 	VMOVUPS    224(SI)(R9*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short7
-	PREFETCHT0 2048(SI)(R9*1)
-	PREFETCHT0 2112(SI)(R9*1)
-	PREFETCHT0 2176(SI)(R9*1)
-	PREFETCHT0 2240(SI)(R9*1)
+	PREFETCHT0 1024(SI)(R9*1)
+	PREFETCHT0 1088(SI)(R9*1)
+	PREFETCHT0 1152(SI)(R9*1)
+	PREFETCHT0 1216(SI)(R9*1)
 
 short7:
 	MOVQ pursuit32_rows+0(AX), R10
@@ -143,7 +143,7 @@ done9:
 
 more6:
 	LEAQ 256(R9), R10
-	CMPQ R10, CX
+	CMPQ R10, pursuit32_passBytes+0(AX)
 	JLE  strip5
 	JMP  more11
 
@@ -184,7 +184,7 @@ done13:
 
 more11:
 	LEAQ       64(R9), R10
-	CMPQ       R10, CX
+	CMPQ       R10, pursuit32_passBytes+0(AX)
 	JLE        strip10
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -199,11 +199,11 @@ more11:
 	TZCNTL     DX, DX
 	ANDQ       pursuit32_tagMask+0(AX), BX
 	SHLQ       $0x03, BX
-	MOVQ       pursuit32_width+0(AX), SI
+	MOVQ       pursuit32_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -8(SI)(DX*1), SI
-	CMPQ       SI, pursuit32_width+0(AX)
+	CMPQ       SI, pursuit32_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 	JMP        chosen4
@@ -226,10 +226,10 @@ first3:
 strip14:
 	CMPQ       CX, $0x00001000
 	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
@@ -268,7 +268,7 @@ short16:
 
 more15:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit32_passBytes+0(AX)
 	JLE  strip14
 	JMP  more18
 
@@ -285,7 +285,7 @@ strip17:
 
 more18:
 	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	CMPQ       SI, pursuit32_passBytes+0(AX)
 	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -300,11 +300,11 @@ more18:
 	TZCNTL     DX, DX
 	ANDQ       pursuit32_tagMask+0(AX), BX
 	SHLQ       $0x03, BX
-	MOVQ       pursuit32_width+0(AX), SI
+	MOVQ       pursuit32_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -8(SI)(DX*1), SI
-	CMPQ       SI, pursuit32_width+0(AX)
+	CMPQ       SI, pursuit32_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
@@ -454,10 +454,10 @@ strip5:
 	VMOVUPS    224(SI)(R9*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short7
-	PREFETCHT0 2048(SI)(R9*1)
-	PREFETCHT0 2112(SI)(R9*1)
-	PREFETCHT0 2176(SI)(R9*1)
-	PREFETCHT0 2240(SI)(R9*1)
+	PREFETCHT0 1024(SI)(R9*1)
+	PREFETCHT0 1088(SI)(R9*1)
+	PREFETCHT0 1152(SI)(R9*1)
+	PREFETCHT0 1216(SI)(R9*1)
 
 short7:
 	MOVQ pursuit64_rows+0(AX), R10
@@ -542,7 +542,7 @@ done9:
 
 more6:
 	LEAQ 256(R9), R10
-	CMPQ R10, CX
+	CMPQ R10, pursuit64_passBytes+0(AX)
 	JLE  strip5
 	JMP  more11
 
@@ -583,7 +583,7 @@ done13:
 
 more11:
 	LEAQ       64(R9), R10
-	CMPQ       R10, CX
+	CMPQ       R10, pursuit64_passBytes+0(AX)
 	JLE        strip10
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -596,11 +596,11 @@ more11:
 	TZCNTL     DX, DX
 	ANDQ       pursuit64_tagMask+0(AX), BX
 	SHLQ       $0x02, BX
-	MOVQ       pursuit64_width+0(AX), SI
+	MOVQ       pursuit64_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -4(SI)(DX*1), SI
-	CMPQ       SI, pursuit64_width+0(AX)
+	CMPQ       SI, pursuit64_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 	JMP        chosen4
@@ -623,10 +623,10 @@ first3:
 strip14:
 	CMPQ       CX, $0x00001000
 	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
@@ -665,7 +665,7 @@ short16:
 
 more15:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit64_passBytes+0(AX)
 	JLE  strip14
 	JMP  more18
 
@@ -682,7 +682,7 @@ strip17:
 
 more18:
 	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	CMPQ       SI, pursuit64_passBytes+0(AX)
 	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -695,11 +695,11 @@ more18:
 	TZCNTL     DX, DX
 	ANDQ       pursuit64_tagMask+0(AX), BX
 	SHLQ       $0x02, BX
-	MOVQ       pursuit64_width+0(AX), SI
+	MOVQ       pursuit64_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -4(SI)(DX*1), SI
-	CMPQ       SI, pursuit64_width+0(AX)
+	CMPQ       SI, pursuit64_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
@@ -831,42 +831,40 @@ step1:
 	MOVQ         pursuit32_inverse+0(AX), R10
 	VBROADCASTSS (R10)(DX*4), Y1
 	VBROADCASTSS pursuit32_minPivot+0(AX), Y2
-	VMOVUPS      Y2, (R9)
-	VBROADCASTSS pursuit32_noise+0(AX), Y2
-	VMULPS       Y2, Y2, Y2
-	VMOVUPS      Y2, 32(R9)
+	VBROADCASTSS pursuit32_noise+0(AX), Y3
+	VMULPS       Y3, Y3, Y3
 	MOVQ         pursuit32_distance+0(AX), R10
 	MOVQ         pursuit32_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit32_ones+0(AX), R10
-	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDD       Y3, Y3, Y4
-	VMOVUPS      Y2, 64(R9)
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 96(R9)
-	VMOVUPS      Y4, 128(R9)
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y4
+	VXORPS       Y5, Y5, Y5
+	VPCMPEQD     Y5, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDD       Y5, Y5, Y6
+	VMOVUPS      Y4, (R9)
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VMOVUPS      Y4, 32(R9)
+	VMOVUPS      Y6, 64(R9)
 	XORL         R12, R12
 	JMP          more6
 
 strip5:
-	VMOVUPS    (SI)(R12*1), Y2
-	VMOVUPS    32(SI)(R12*1), Y4
-	VMOVUPS    64(SI)(R12*1), Y5
-	VMOVUPS    96(SI)(R12*1), Y6
-	VMOVUPS    128(SI)(R12*1), Y7
-	VMOVUPS    160(SI)(R12*1), Y8
-	VMOVUPS    192(SI)(R12*1), Y9
-	VMOVUPS    224(SI)(R12*1), Y10
+	VMOVUPS    (SI)(R12*1), Y4
+	VMOVUPS    32(SI)(R12*1), Y6
+	VMOVUPS    64(SI)(R12*1), Y7
+	VMOVUPS    96(SI)(R12*1), Y8
+	VMOVUPS    128(SI)(R12*1), Y9
+	VMOVUPS    160(SI)(R12*1), Y10
+	VMOVUPS    192(SI)(R12*1), Y11
+	VMOVUPS    224(SI)(R12*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short7
-	PREFETCHT0 2048(SI)(R12*1)
-	PREFETCHT0 2112(SI)(R12*1)
-	PREFETCHT0 2176(SI)(R12*1)
-	PREFETCHT0 2240(SI)(R12*1)
+	PREFETCHT0 1024(SI)(R12*1)
+	PREFETCHT0 1088(SI)(R12*1)
+	PREFETCHT0 1152(SI)(R12*1)
+	PREFETCHT0 1216(SI)(R12*1)
 
 short7:
 	MOVQ pursuit32_rows+0(AX), R13
@@ -876,144 +874,144 @@ short7:
 	JGE  done9
 
 next8:
-	VBROADCASTSS (DI)(R14*4), Y11
-	VFNMADD231PS (R13), Y11, Y2
-	VFNMADD231PS 32(R13), Y11, Y4
-	VFNMADD231PS 64(R13), Y11, Y5
-	VFNMADD231PS 96(R13), Y11, Y6
-	VFNMADD231PS 128(R13), Y11, Y7
-	VFNMADD231PS 160(R13), Y11, Y8
-	VFNMADD231PS 192(R13), Y11, Y9
-	VFNMADD231PS 224(R13), Y11, Y10
+	VBROADCASTSS (DI)(R14*4), Y13
+	VFNMADD231PS (R13), Y13, Y4
+	VFNMADD231PS 32(R13), Y13, Y6
+	VFNMADD231PS 64(R13), Y13, Y7
+	VFNMADD231PS 96(R13), Y13, Y8
+	VFNMADD231PS 128(R13), Y13, Y9
+	VFNMADD231PS 160(R13), Y13, Y10
+	VFNMADD231PS 192(R13), Y13, Y11
+	VFNMADD231PS 224(R13), Y13, Y12
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next8
 
 done9:
-	VMOVUPS      Y2, (BX)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y11
-	VFNMADD231PS Y2, Y0, Y11
-	VMOVUPS      Y11, (R8)(R12*1)
-	VMULPS       Y2, Y2, Y2
-	VFNMADD213PS (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VFMSUB213PS  32(R9), Y11, Y11
-	VDIVPS       Y2, Y11, Y11
-	VCMPPS       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y11, Y11
-	VPAND        64(R9), Y11, Y11
-	VPSUBD       96(R9), Y11, Y11
-	VMOVUPS      Y4, 32(BX)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PS Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMOVUPS      Y4, (BX)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y13
+	VFNMADD231PS Y4, Y0, Y13
+	VMOVUPS      Y13, (R8)(R12*1)
 	VMULPS       Y4, Y4, Y4
-	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y2, Y2
-	VDIVPS       Y4, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPMAXSD      Y2, Y11, Y11
-	VPSUBD       128(R9), Y3, Y3
-	VPMAXSD      Y11, Y3, Y3
-	VMOVUPS      Y5, 64(BX)(R12*1)
-	VMOVUPS      64(R8)(R12*1), Y2
-	VFNMADD231PS Y5, Y0, Y2
-	VMOVUPS      Y2, 64(R8)(R12*1)
-	VMULPS       Y5, Y5, Y5
-	VFNMADD213PS 64(R10)(R12*1), Y1, Y5
-	VMOVUPS      Y5, 64(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y2, Y2
-	VDIVPS       Y5, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y5, Y5
-	VANDPS       Y5, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBD       96(R9), Y2, Y2
-	VMOVUPS      Y6, 96(BX)(R12*1)
-	VMOVUPS      96(R8)(R12*1), Y4
+	VFNMADD213PS (R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, (R11)(R12*1)
+	VFMSUB213PS  Y3, Y13, Y13
+	VDIVPS       Y4, Y13, Y13
+	VCMPPS       $0x1e, Y2, Y4, Y4
+	VANDPS       Y4, Y13, Y13
+	VPAND        (R9), Y13, Y13
+	VPSUBD       32(R9), Y13, Y13
+	VMOVUPS      Y6, 32(BX)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y4
 	VFNMADD231PS Y6, Y0, Y4
-	VMOVUPS      Y4, 96(R8)(R12*1)
+	VMOVUPS      Y4, 32(R8)(R12*1)
 	VMULPS       Y6, Y6, Y6
-	VFNMADD213PS 96(R10)(R12*1), Y1, Y6
-	VMOVUPS      Y6, 96(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y4, Y4
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 32(R11)(R12*1)
+	VFMSUB213PS  Y3, Y4, Y4
 	VDIVPS       Y6, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y6, Y6
+	VCMPPS       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       128(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
-	VMOVUPS      Y7, 128(BX)(R12*1)
-	VMOVUPS      128(R8)(R12*1), Y2
-	VFNMADD231PS Y7, Y0, Y2
-	VMOVUPS      Y2, 128(R8)(R12*1)
+	VPAND        (R9), Y4, Y4
+	VPMAXSD      Y4, Y13, Y13
+	VPSUBD       64(R9), Y5, Y5
+	VPMAXSD      Y13, Y5, Y5
+	VMOVUPS      Y7, 64(BX)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y4
+	VFNMADD231PS Y7, Y0, Y4
+	VMOVUPS      Y4, 64(R8)(R12*1)
 	VMULPS       Y7, Y7, Y7
-	VFNMADD213PS 128(R10)(R12*1), Y1, Y7
-	VMOVUPS      Y7, 128(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y2, Y2
-	VDIVPS       Y7, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y7, Y7
-	VANDPS       Y7, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBD       96(R9), Y2, Y2
-	VMOVUPS      Y8, 160(BX)(R12*1)
-	VMOVUPS      160(R8)(R12*1), Y4
-	VFNMADD231PS Y8, Y0, Y4
-	VMOVUPS      Y4, 160(R8)(R12*1)
+	VFNMADD213PS 64(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 64(R11)(R12*1)
+	VFMSUB213PS  Y3, Y4, Y4
+	VDIVPS       Y7, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y7, Y7
+	VANDPS       Y7, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBD       32(R9), Y4, Y4
+	VMOVUPS      Y8, 96(BX)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y6
+	VFNMADD231PS Y8, Y0, Y6
+	VMOVUPS      Y6, 96(R8)(R12*1)
 	VMULPS       Y8, Y8, Y8
-	VFNMADD213PS 160(R10)(R12*1), Y1, Y8
-	VMOVUPS      Y8, 160(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y4, Y4
-	VDIVPS       Y8, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y8, Y8
-	VANDPS       Y8, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       128(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
-	VMOVUPS      Y9, 192(BX)(R12*1)
-	VMOVUPS      192(R8)(R12*1), Y2
-	VFNMADD231PS Y9, Y0, Y2
-	VMOVUPS      Y2, 192(R8)(R12*1)
+	VFNMADD213PS 96(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 96(R11)(R12*1)
+	VFMSUB213PS  Y3, Y6, Y6
+	VDIVPS       Y8, Y6, Y6
+	VCMPPS       $0x1e, Y2, Y8, Y8
+	VANDPS       Y8, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VPMAXSD      Y6, Y4, Y4
+	VPSUBD       64(R9), Y5, Y5
+	VPMAXSD      Y4, Y5, Y5
+	VMOVUPS      Y9, 128(BX)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y4
+	VFNMADD231PS Y9, Y0, Y4
+	VMOVUPS      Y4, 128(R8)(R12*1)
 	VMULPS       Y9, Y9, Y9
-	VFNMADD213PS 192(R10)(R12*1), Y1, Y9
-	VMOVUPS      Y9, 192(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y2, Y2
-	VDIVPS       Y9, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y9, Y9
-	VANDPS       Y9, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBD       96(R9), Y2, Y2
-	VMOVUPS      Y10, 224(BX)(R12*1)
-	VMOVUPS      224(R8)(R12*1), Y4
-	VFNMADD231PS Y10, Y0, Y4
-	VMOVUPS      Y4, 224(R8)(R12*1)
+	VFNMADD213PS 128(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 128(R11)(R12*1)
+	VFMSUB213PS  Y3, Y4, Y4
+	VDIVPS       Y9, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y9, Y9
+	VANDPS       Y9, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBD       32(R9), Y4, Y4
+	VMOVUPS      Y10, 160(BX)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y6
+	VFNMADD231PS Y10, Y0, Y6
+	VMOVUPS      Y6, 160(R8)(R12*1)
 	VMULPS       Y10, Y10, Y10
-	VFNMADD213PS 224(R10)(R12*1), Y1, Y10
-	VMOVUPS      Y10, 224(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y4, Y4
-	VDIVPS       Y10, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y10, Y10
-	VANDPS       Y10, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       128(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
+	VFNMADD213PS 160(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 160(R11)(R12*1)
+	VFMSUB213PS  Y3, Y6, Y6
+	VDIVPS       Y10, Y6, Y6
+	VCMPPS       $0x1e, Y2, Y10, Y10
+	VANDPS       Y10, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VPMAXSD      Y6, Y4, Y4
+	VPSUBD       64(R9), Y5, Y5
+	VPMAXSD      Y4, Y5, Y5
+	VMOVUPS      Y11, 192(BX)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y4
+	VFNMADD231PS Y11, Y0, Y4
+	VMOVUPS      Y4, 192(R8)(R12*1)
+	VMULPS       Y11, Y11, Y11
+	VFNMADD213PS 192(R10)(R12*1), Y1, Y11
+	VMOVUPS      Y11, 192(R11)(R12*1)
+	VFMSUB213PS  Y3, Y4, Y4
+	VDIVPS       Y11, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y11, Y11
+	VANDPS       Y11, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBD       32(R9), Y4, Y4
+	VMOVUPS      Y12, 224(BX)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y6
+	VFNMADD231PS Y12, Y0, Y6
+	VMOVUPS      Y6, 224(R8)(R12*1)
+	VMULPS       Y12, Y12, Y12
+	VFNMADD213PS 224(R10)(R12*1), Y1, Y12
+	VMOVUPS      Y12, 224(R11)(R12*1)
+	VFMSUB213PS  Y3, Y6, Y6
+	VDIVPS       Y12, Y6, Y6
+	VCMPPS       $0x1e, Y2, Y12, Y12
+	VANDPS       Y12, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VPMAXSD      Y6, Y4, Y4
+	VPSUBD       64(R9), Y5, Y5
+	VPMAXSD      Y4, Y5, Y5
 	ADDQ         $0x00000100, R12
 
 more6:
 	LEAQ 256(R12), R13
-	CMPQ R13, CX
+	CMPQ R13, pursuit32_passBytes+0(AX)
 	JLE  strip5
 	JMP  more11
 
 strip10:
-	VMOVUPS (SI)(R12*1), Y2
-	VMOVUPS 32(SI)(R12*1), Y4
+	VMOVUPS (SI)(R12*1), Y4
+	VMOVUPS 32(SI)(R12*1), Y6
 	MOVQ    pursuit32_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
@@ -1021,50 +1019,50 @@ strip10:
 	JGE     done13
 
 next12:
-	VBROADCASTSS (DI)(R14*4), Y5
-	VFNMADD231PS (R13), Y5, Y2
-	VFNMADD231PS 32(R13), Y5, Y4
+	VBROADCASTSS (DI)(R14*4), Y7
+	VFNMADD231PS (R13), Y7, Y4
+	VFNMADD231PS 32(R13), Y7, Y6
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next12
 
 done13:
-	VMOVUPS      Y2, (BX)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y5
-	VFNMADD231PS Y2, Y0, Y5
-	VMOVUPS      Y5, (R8)(R12*1)
-	VMULPS       Y2, Y2, Y2
-	VFNMADD213PS (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VFMSUB213PS  32(R9), Y5, Y5
-	VDIVPS       Y2, Y5, Y5
-	VCMPPS       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y5, Y5
-	VPAND        64(R9), Y5, Y5
-	VPSUBD       96(R9), Y5, Y5
-	VMOVUPS      Y4, 32(BX)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PS Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMOVUPS      Y4, (BX)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y7
+	VFNMADD231PS Y4, Y0, Y7
+	VMOVUPS      Y7, (R8)(R12*1)
 	VMULPS       Y4, Y4, Y4
-	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VFMSUB213PS  32(R9), Y2, Y2
-	VDIVPS       Y4, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPMAXSD      Y2, Y5, Y5
-	VPSUBD       128(R9), Y3, Y3
-	VPMAXSD      Y5, Y3, Y3
+	VFNMADD213PS (R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, (R11)(R12*1)
+	VFMSUB213PS  Y3, Y7, Y7
+	VDIVPS       Y4, Y7, Y7
+	VCMPPS       $0x1e, Y2, Y4, Y4
+	VANDPS       Y4, Y7, Y7
+	VPAND        (R9), Y7, Y7
+	VPSUBD       32(R9), Y7, Y7
+	VMOVUPS      Y6, 32(BX)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y4
+	VFNMADD231PS Y6, Y0, Y4
+	VMOVUPS      Y4, 32(R8)(R12*1)
+	VMULPS       Y6, Y6, Y6
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 32(R11)(R12*1)
+	VFMSUB213PS  Y3, Y4, Y4
+	VDIVPS       Y6, Y4, Y4
+	VCMPPS       $0x1e, Y2, Y6, Y6
+	VANDPS       Y6, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPMAXSD      Y4, Y7, Y7
+	VPSUBD       64(R9), Y5, Y5
+	VPMAXSD      Y7, Y5, Y5
 	ADDQ         $0x00000040, R12
 
 more11:
 	LEAQ       64(R12), R13
-	CMPQ       R13, CX
+	CMPQ       R13, pursuit32_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y3, Y0
+	VMOVDQA    Y5, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1072,16 +1070,16 @@ more11:
 	VPERMILPS  $0xb1, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VMOVD      X0, BX
-	VPCMPEQD   Y0, Y3, Y0
+	VPCMPEQD   Y0, Y5, Y0
 	VMOVMSKPS  Y0, DX
 	TZCNTL     DX, DX
 	ANDQ       pursuit32_tagMask+0(AX), BX
 	SHLQ       $0x03, BX
-	MOVQ       pursuit32_width+0(AX), SI
+	MOVQ       pursuit32_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -8(SI)(DX*1), SI
-	CMPQ       SI, pursuit32_width+0(AX)
+	CMPQ       SI, pursuit32_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 	JMP        chosen4
@@ -1104,10 +1102,10 @@ first3:
 strip14:
 	CMPQ       CX, $0x00001000
 	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
@@ -1146,7 +1144,7 @@ short16:
 
 more15:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit32_passBytes+0(AX)
 	JLE  strip14
 	JMP  more18
 
@@ -1163,7 +1161,7 @@ strip17:
 
 more18:
 	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	CMPQ       SI, pursuit32_passBytes+0(AX)
 	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -1178,11 +1176,11 @@ more18:
 	TZCNTL     DX, DX
 	ANDQ       pursuit32_tagMask+0(AX), BX
 	SHLQ       $0x03, BX
-	MOVQ       pursuit32_width+0(AX), SI
+	MOVQ       pursuit32_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -8(SI)(DX*1), SI
-	CMPQ       SI, pursuit32_width+0(AX)
+	CMPQ       SI, pursuit32_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
@@ -1314,42 +1312,40 @@ step1:
 	MOVQ         pursuit64_inverse+0(AX), R10
 	VBROADCASTSD (R10)(DX*8), Y1
 	VBROADCASTSD pursuit64_minPivot+0(AX), Y2
-	VMOVUPS      Y2, (R9)
-	VBROADCASTSD pursuit64_noise+0(AX), Y2
-	VMULPD       Y2, Y2, Y2
-	VMOVUPS      Y2, 32(R9)
+	VBROADCASTSD pursuit64_noise+0(AX), Y3
+	VMULPD       Y3, Y3, Y3
 	MOVQ         pursuit64_distance+0(AX), R10
 	MOVQ         pursuit64_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit64_ones+0(AX), R10
-	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDQ       Y3, Y3, Y4
-	VMOVUPS      Y2, 64(R9)
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 96(R9)
-	VMOVUPS      Y4, 128(R9)
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y4
+	VXORPS       Y5, Y5, Y5
+	VPCMPEQD     Y5, Y5, Y5
+	VPXOR        Y5, Y4, Y4
+	VPADDQ       Y5, Y5, Y6
+	VMOVUPS      Y4, (R9)
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VMOVUPS      Y4, 32(R9)
+	VMOVUPS      Y6, 64(R9)
 	XORL         R12, R12
 	JMP          more6
 
 strip5:
-	VMOVUPS    (SI)(R12*1), Y2
-	VMOVUPS    32(SI)(R12*1), Y4
-	VMOVUPS    64(SI)(R12*1), Y5
-	VMOVUPS    96(SI)(R12*1), Y6
-	VMOVUPS    128(SI)(R12*1), Y7
-	VMOVUPS    160(SI)(R12*1), Y8
-	VMOVUPS    192(SI)(R12*1), Y9
-	VMOVUPS    224(SI)(R12*1), Y10
+	VMOVUPS    (SI)(R12*1), Y4
+	VMOVUPS    32(SI)(R12*1), Y6
+	VMOVUPS    64(SI)(R12*1), Y7
+	VMOVUPS    96(SI)(R12*1), Y8
+	VMOVUPS    128(SI)(R12*1), Y9
+	VMOVUPS    160(SI)(R12*1), Y10
+	VMOVUPS    192(SI)(R12*1), Y11
+	VMOVUPS    224(SI)(R12*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short7
-	PREFETCHT0 2048(SI)(R12*1)
-	PREFETCHT0 2112(SI)(R12*1)
-	PREFETCHT0 2176(SI)(R12*1)
-	PREFETCHT0 2240(SI)(R12*1)
+	PREFETCHT0 1024(SI)(R12*1)
+	PREFETCHT0 1088(SI)(R12*1)
+	PREFETCHT0 1152(SI)(R12*1)
+	PREFETCHT0 1216(SI)(R12*1)
 
 short7:
 	MOVQ pursuit64_rows+0(AX), R13
@@ -1359,144 +1355,144 @@ short7:
 	JGE  done9
 
 next8:
-	VBROADCASTSD (DI)(R14*8), Y11
-	VFNMADD231PD (R13), Y11, Y2
-	VFNMADD231PD 32(R13), Y11, Y4
-	VFNMADD231PD 64(R13), Y11, Y5
-	VFNMADD231PD 96(R13), Y11, Y6
-	VFNMADD231PD 128(R13), Y11, Y7
-	VFNMADD231PD 160(R13), Y11, Y8
-	VFNMADD231PD 192(R13), Y11, Y9
-	VFNMADD231PD 224(R13), Y11, Y10
+	VBROADCASTSD (DI)(R14*8), Y13
+	VFNMADD231PD (R13), Y13, Y4
+	VFNMADD231PD 32(R13), Y13, Y6
+	VFNMADD231PD 64(R13), Y13, Y7
+	VFNMADD231PD 96(R13), Y13, Y8
+	VFNMADD231PD 128(R13), Y13, Y9
+	VFNMADD231PD 160(R13), Y13, Y10
+	VFNMADD231PD 192(R13), Y13, Y11
+	VFNMADD231PD 224(R13), Y13, Y12
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next8
 
 done9:
-	VMOVUPS      Y2, (BX)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y11
-	VFNMADD231PD Y2, Y0, Y11
-	VMOVUPS      Y11, (R8)(R12*1)
-	VMULPD       Y2, Y2, Y2
-	VFNMADD213PD (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VFMSUB213PD  32(R9), Y11, Y11
-	VDIVPD       Y2, Y11, Y11
-	VCMPPD       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y11, Y11
-	VPAND        64(R9), Y11, Y11
-	VPSUBQ       96(R9), Y11, Y11
-	VMOVUPS      Y4, 32(BX)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PD Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMOVUPS      Y4, (BX)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y13
+	VFNMADD231PD Y4, Y0, Y13
+	VMOVUPS      Y13, (R8)(R12*1)
 	VMULPD       Y4, Y4, Y4
-	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y2, Y2
-	VDIVPD       Y4, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VMAXPD       Y2, Y11, Y11
-	VPSUBQ       128(R9), Y3, Y3
-	VMAXPD       Y11, Y3, Y3
-	VMOVUPS      Y5, 64(BX)(R12*1)
-	VMOVUPS      64(R8)(R12*1), Y2
-	VFNMADD231PD Y5, Y0, Y2
-	VMOVUPS      Y2, 64(R8)(R12*1)
-	VMULPD       Y5, Y5, Y5
-	VFNMADD213PD 64(R10)(R12*1), Y1, Y5
-	VMOVUPS      Y5, 64(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y2, Y2
-	VDIVPD       Y5, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y5, Y5
-	VANDPS       Y5, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBQ       96(R9), Y2, Y2
-	VMOVUPS      Y6, 96(BX)(R12*1)
-	VMOVUPS      96(R8)(R12*1), Y4
+	VFNMADD213PD (R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, (R11)(R12*1)
+	VFMSUB213PD  Y3, Y13, Y13
+	VDIVPD       Y4, Y13, Y13
+	VCMPPD       $0x1e, Y2, Y4, Y4
+	VANDPS       Y4, Y13, Y13
+	VPAND        (R9), Y13, Y13
+	VPSUBQ       32(R9), Y13, Y13
+	VMOVUPS      Y6, 32(BX)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y4
 	VFNMADD231PD Y6, Y0, Y4
-	VMOVUPS      Y4, 96(R8)(R12*1)
+	VMOVUPS      Y4, 32(R8)(R12*1)
 	VMULPD       Y6, Y6, Y6
-	VFNMADD213PD 96(R10)(R12*1), Y1, Y6
-	VMOVUPS      Y6, 96(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y4, Y4
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 32(R11)(R12*1)
+	VFMSUB213PD  Y3, Y4, Y4
 	VDIVPD       Y6, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y6, Y6
+	VCMPPD       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       128(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
-	VMOVUPS      Y7, 128(BX)(R12*1)
-	VMOVUPS      128(R8)(R12*1), Y2
-	VFNMADD231PD Y7, Y0, Y2
-	VMOVUPS      Y2, 128(R8)(R12*1)
+	VPAND        (R9), Y4, Y4
+	VMAXPD       Y4, Y13, Y13
+	VPSUBQ       64(R9), Y5, Y5
+	VMAXPD       Y13, Y5, Y5
+	VMOVUPS      Y7, 64(BX)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y4
+	VFNMADD231PD Y7, Y0, Y4
+	VMOVUPS      Y4, 64(R8)(R12*1)
 	VMULPD       Y7, Y7, Y7
-	VFNMADD213PD 128(R10)(R12*1), Y1, Y7
-	VMOVUPS      Y7, 128(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y2, Y2
-	VDIVPD       Y7, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y7, Y7
-	VANDPS       Y7, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBQ       96(R9), Y2, Y2
-	VMOVUPS      Y8, 160(BX)(R12*1)
-	VMOVUPS      160(R8)(R12*1), Y4
-	VFNMADD231PD Y8, Y0, Y4
-	VMOVUPS      Y4, 160(R8)(R12*1)
+	VFNMADD213PD 64(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 64(R11)(R12*1)
+	VFMSUB213PD  Y3, Y4, Y4
+	VDIVPD       Y7, Y4, Y4
+	VCMPPD       $0x1e, Y2, Y7, Y7
+	VANDPS       Y7, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBQ       32(R9), Y4, Y4
+	VMOVUPS      Y8, 96(BX)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y6
+	VFNMADD231PD Y8, Y0, Y6
+	VMOVUPS      Y6, 96(R8)(R12*1)
 	VMULPD       Y8, Y8, Y8
-	VFNMADD213PD 160(R10)(R12*1), Y1, Y8
-	VMOVUPS      Y8, 160(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y4, Y4
-	VDIVPD       Y8, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y8, Y8
-	VANDPS       Y8, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       128(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
-	VMOVUPS      Y9, 192(BX)(R12*1)
-	VMOVUPS      192(R8)(R12*1), Y2
-	VFNMADD231PD Y9, Y0, Y2
-	VMOVUPS      Y2, 192(R8)(R12*1)
+	VFNMADD213PD 96(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 96(R11)(R12*1)
+	VFMSUB213PD  Y3, Y6, Y6
+	VDIVPD       Y8, Y6, Y6
+	VCMPPD       $0x1e, Y2, Y8, Y8
+	VANDPS       Y8, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VMAXPD       Y6, Y4, Y4
+	VPSUBQ       64(R9), Y5, Y5
+	VMAXPD       Y4, Y5, Y5
+	VMOVUPS      Y9, 128(BX)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y4
+	VFNMADD231PD Y9, Y0, Y4
+	VMOVUPS      Y4, 128(R8)(R12*1)
 	VMULPD       Y9, Y9, Y9
-	VFNMADD213PD 192(R10)(R12*1), Y1, Y9
-	VMOVUPS      Y9, 192(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y2, Y2
-	VDIVPD       Y9, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y9, Y9
-	VANDPS       Y9, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VPSUBQ       96(R9), Y2, Y2
-	VMOVUPS      Y10, 224(BX)(R12*1)
-	VMOVUPS      224(R8)(R12*1), Y4
-	VFNMADD231PD Y10, Y0, Y4
-	VMOVUPS      Y4, 224(R8)(R12*1)
+	VFNMADD213PD 128(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 128(R11)(R12*1)
+	VFMSUB213PD  Y3, Y4, Y4
+	VDIVPD       Y9, Y4, Y4
+	VCMPPD       $0x1e, Y2, Y9, Y9
+	VANDPS       Y9, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBQ       32(R9), Y4, Y4
+	VMOVUPS      Y10, 160(BX)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y6
+	VFNMADD231PD Y10, Y0, Y6
+	VMOVUPS      Y6, 160(R8)(R12*1)
 	VMULPD       Y10, Y10, Y10
-	VFNMADD213PD 224(R10)(R12*1), Y1, Y10
-	VMOVUPS      Y10, 224(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y4, Y4
-	VDIVPD       Y10, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y10, Y10
-	VANDPS       Y10, Y4, Y4
-	VPAND        64(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       128(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
+	VFNMADD213PD 160(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 160(R11)(R12*1)
+	VFMSUB213PD  Y3, Y6, Y6
+	VDIVPD       Y10, Y6, Y6
+	VCMPPD       $0x1e, Y2, Y10, Y10
+	VANDPS       Y10, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VMAXPD       Y6, Y4, Y4
+	VPSUBQ       64(R9), Y5, Y5
+	VMAXPD       Y4, Y5, Y5
+	VMOVUPS      Y11, 192(BX)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y4
+	VFNMADD231PD Y11, Y0, Y4
+	VMOVUPS      Y4, 192(R8)(R12*1)
+	VMULPD       Y11, Y11, Y11
+	VFNMADD213PD 192(R10)(R12*1), Y1, Y11
+	VMOVUPS      Y11, 192(R11)(R12*1)
+	VFMSUB213PD  Y3, Y4, Y4
+	VDIVPD       Y11, Y4, Y4
+	VCMPPD       $0x1e, Y2, Y11, Y11
+	VANDPS       Y11, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VPSUBQ       32(R9), Y4, Y4
+	VMOVUPS      Y12, 224(BX)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y6
+	VFNMADD231PD Y12, Y0, Y6
+	VMOVUPS      Y6, 224(R8)(R12*1)
+	VMULPD       Y12, Y12, Y12
+	VFNMADD213PD 224(R10)(R12*1), Y1, Y12
+	VMOVUPS      Y12, 224(R11)(R12*1)
+	VFMSUB213PD  Y3, Y6, Y6
+	VDIVPD       Y12, Y6, Y6
+	VCMPPD       $0x1e, Y2, Y12, Y12
+	VANDPS       Y12, Y6, Y6
+	VPAND        (R9), Y6, Y6
+	VMAXPD       Y6, Y4, Y4
+	VPSUBQ       64(R9), Y5, Y5
+	VMAXPD       Y4, Y5, Y5
 	ADDQ         $0x00000100, R12
 
 more6:
 	LEAQ 256(R12), R13
-	CMPQ R13, CX
+	CMPQ R13, pursuit64_passBytes+0(AX)
 	JLE  strip5
 	JMP  more11
 
 strip10:
-	VMOVUPS (SI)(R12*1), Y2
-	VMOVUPS 32(SI)(R12*1), Y4
+	VMOVUPS (SI)(R12*1), Y4
+	VMOVUPS 32(SI)(R12*1), Y6
 	MOVQ    pursuit64_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
@@ -1504,65 +1500,65 @@ strip10:
 	JGE     done13
 
 next12:
-	VBROADCASTSD (DI)(R14*8), Y5
-	VFNMADD231PD (R13), Y5, Y2
-	VFNMADD231PD 32(R13), Y5, Y4
+	VBROADCASTSD (DI)(R14*8), Y7
+	VFNMADD231PD (R13), Y7, Y4
+	VFNMADD231PD 32(R13), Y7, Y6
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next12
 
 done13:
-	VMOVUPS      Y2, (BX)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y5
-	VFNMADD231PD Y2, Y0, Y5
-	VMOVUPS      Y5, (R8)(R12*1)
-	VMULPD       Y2, Y2, Y2
-	VFNMADD213PD (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VFMSUB213PD  32(R9), Y5, Y5
-	VDIVPD       Y2, Y5, Y5
-	VCMPPD       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y5, Y5
-	VPAND        64(R9), Y5, Y5
-	VPSUBQ       96(R9), Y5, Y5
-	VMOVUPS      Y4, 32(BX)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PD Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
+	VMOVUPS      Y4, (BX)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y7
+	VFNMADD231PD Y4, Y0, Y7
+	VMOVUPS      Y7, (R8)(R12*1)
 	VMULPD       Y4, Y4, Y4
-	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VFMSUB213PD  32(R9), Y2, Y2
-	VDIVPD       Y4, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        64(R9), Y2, Y2
-	VMAXPD       Y2, Y5, Y5
-	VPSUBQ       128(R9), Y3, Y3
-	VMAXPD       Y5, Y3, Y3
+	VFNMADD213PD (R10)(R12*1), Y1, Y4
+	VMOVUPS      Y4, (R11)(R12*1)
+	VFMSUB213PD  Y3, Y7, Y7
+	VDIVPD       Y4, Y7, Y7
+	VCMPPD       $0x1e, Y2, Y4, Y4
+	VANDPS       Y4, Y7, Y7
+	VPAND        (R9), Y7, Y7
+	VPSUBQ       32(R9), Y7, Y7
+	VMOVUPS      Y6, 32(BX)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y4
+	VFNMADD231PD Y6, Y0, Y4
+	VMOVUPS      Y4, 32(R8)(R12*1)
+	VMULPD       Y6, Y6, Y6
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 32(R11)(R12*1)
+	VFMSUB213PD  Y3, Y4, Y4
+	VDIVPD       Y6, Y4, Y4
+	VCMPPD       $0x1e, Y2, Y6, Y6
+	VANDPS       Y6, Y4, Y4
+	VPAND        (R9), Y4, Y4
+	VMAXPD       Y4, Y7, Y7
+	VPSUBQ       64(R9), Y5, Y5
+	VMAXPD       Y7, Y5, Y5
 	ADDQ         $0x00000040, R12
 
 more11:
 	LEAQ       64(R12), R13
-	CMPQ       R13, CX
+	CMPQ       R13, pursuit64_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y3, Y0
+	VMOVDQA    Y5, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VMOVD      X0, BX
-	VPCMPEQQ   Y0, Y3, Y0
+	VPCMPEQQ   Y0, Y5, Y0
 	VMOVMSKPD  Y0, DX
 	TZCNTL     DX, DX
 	ANDQ       pursuit64_tagMask+0(AX), BX
 	SHLQ       $0x02, BX
-	MOVQ       pursuit64_width+0(AX), SI
+	MOVQ       pursuit64_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -4(SI)(DX*1), SI
-	CMPQ       SI, pursuit64_width+0(AX)
+	CMPQ       SI, pursuit64_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 	JMP        chosen4
@@ -1585,10 +1581,10 @@ first3:
 strip14:
 	CMPQ       CX, $0x00001000
 	JLT        short16
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
@@ -1627,7 +1623,7 @@ short16:
 
 more15:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit64_passBytes+0(AX)
 	JLE  strip14
 	JMP  more18
 
@@ -1644,7 +1640,7 @@ strip17:
 
 more18:
 	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	CMPQ       SI, pursuit64_passBytes+0(AX)
 	JLE        strip17
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -1657,11 +1653,11 @@ more18:
 	TZCNTL     DX, DX
 	ANDQ       pursuit64_tagMask+0(AX), BX
 	SHLQ       $0x02, BX
-	MOVQ       pursuit64_width+0(AX), SI
+	MOVQ       pursuit64_atoms+0(AX), SI
 	XORL       DI, DI
 	SUBQ       BX, SI
 	LEAQ       -4(SI)(DX*1), SI
-	CMPQ       SI, pursuit64_width+0(AX)
+	CMPQ       SI, pursuit64_atoms+0(AX)
 	CMOVQCC    DI, SI
 	MOVQ       SI, DX
 
@@ -1805,10 +1801,10 @@ strip3:
 	VMOVUPS    224(BX)(R9*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short5
-	PREFETCHT0 2048(BX)(R9*1)
-	PREFETCHT0 2112(BX)(R9*1)
-	PREFETCHT0 2176(BX)(R9*1)
-	PREFETCHT0 2240(BX)(R9*1)
+	PREFETCHT0 1024(BX)(R9*1)
+	PREFETCHT0 1088(BX)(R9*1)
+	PREFETCHT0 1152(BX)(R9*1)
+	PREFETCHT0 1216(BX)(R9*1)
 
 short5:
 	MOVQ pursuit32_rows+0(AX), R10
@@ -1893,7 +1889,7 @@ done7:
 
 more4:
 	LEAQ 256(R9), R10
-	CMPQ R10, CX
+	CMPQ R10, pursuit32_passBytes+0(AX)
 	JLE  strip3
 	JMP  more9
 
@@ -1934,7 +1930,7 @@ done11:
 
 more9:
 	LEAQ       64(R9), R10
-	CMPQ       R10, CX
+	CMPQ       R10, pursuit32_passBytes+0(AX)
 	JLE        strip8
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -1949,11 +1945,11 @@ more9:
 	TZCNTL     CX, CX
 	ANDQ       pursuit32_tagMask+0(AX), DX
 	SHLQ       $0x03, DX
-	MOVQ       pursuit32_width+0(AX), BX
+	MOVQ       pursuit32_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -8(BX)(CX*1), BX
-	CMPQ       BX, pursuit32_width+0(AX)
+	CMPQ       BX, pursuit32_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 	JMP        chosen2
@@ -1976,10 +1972,10 @@ first1:
 strip12:
 	CMPQ       CX, $0x00001000
 	JLT        short14
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
@@ -2018,7 +2014,7 @@ short14:
 
 more13:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit32_passBytes+0(AX)
 	JLE  strip12
 	JMP  more16
 
@@ -2034,8 +2030,8 @@ strip15:
 	ADDQ    $0x00000040, BX
 
 more16:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	LEAQ       64(BX), CX
+	CMPQ       CX, pursuit32_passBytes+0(AX)
 	JLE        strip15
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -2050,11 +2046,11 @@ more16:
 	TZCNTL     CX, CX
 	ANDQ       pursuit32_tagMask+0(AX), DX
 	SHLQ       $0x03, DX
-	MOVQ       pursuit32_width+0(AX), BX
+	MOVQ       pursuit32_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -8(BX)(CX*1), BX
-	CMPQ       BX, pursuit32_width+0(AX)
+	CMPQ       BX, pursuit32_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 
@@ -2107,10 +2103,10 @@ strip3:
 	VMOVUPS    224(BX)(R9*1), Y12
 	CMPQ       CX, $0x00001000
 	JLT        short5
-	PREFETCHT0 2048(BX)(R9*1)
-	PREFETCHT0 2112(BX)(R9*1)
-	PREFETCHT0 2176(BX)(R9*1)
-	PREFETCHT0 2240(BX)(R9*1)
+	PREFETCHT0 1024(BX)(R9*1)
+	PREFETCHT0 1088(BX)(R9*1)
+	PREFETCHT0 1152(BX)(R9*1)
+	PREFETCHT0 1216(BX)(R9*1)
 
 short5:
 	MOVQ pursuit64_rows+0(AX), R10
@@ -2195,7 +2191,7 @@ done7:
 
 more4:
 	LEAQ 256(R9), R10
-	CMPQ R10, CX
+	CMPQ R10, pursuit64_passBytes+0(AX)
 	JLE  strip3
 	JMP  more9
 
@@ -2236,7 +2232,7 @@ done11:
 
 more9:
 	LEAQ       64(R9), R10
-	CMPQ       R10, CX
+	CMPQ       R10, pursuit64_passBytes+0(AX)
 	JLE        strip8
 	VMOVDQA    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -2249,11 +2245,11 @@ more9:
 	TZCNTL     CX, CX
 	ANDQ       pursuit64_tagMask+0(AX), DX
 	SHLQ       $0x02, DX
-	MOVQ       pursuit64_width+0(AX), BX
+	MOVQ       pursuit64_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -4(BX)(CX*1), BX
-	CMPQ       BX, pursuit64_width+0(AX)
+	CMPQ       BX, pursuit64_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 	JMP        chosen2
@@ -2276,10 +2272,10 @@ first1:
 strip12:
 	CMPQ       CX, $0x00001000
 	JLT        short14
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
@@ -2318,7 +2314,7 @@ short14:
 
 more13:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit64_passBytes+0(AX)
 	JLE  strip12
 	JMP  more16
 
@@ -2334,8 +2330,8 @@ strip15:
 	ADDQ    $0x00000040, BX
 
 more16:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	LEAQ       64(BX), CX
+	CMPQ       CX, pursuit64_passBytes+0(AX)
 	JLE        strip15
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -2348,11 +2344,11 @@ more16:
 	TZCNTL     CX, CX
 	ANDQ       pursuit64_tagMask+0(AX), DX
 	SHLQ       $0x02, DX
-	MOVQ       pursuit64_width+0(AX), BX
+	MOVQ       pursuit64_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -4(BX)(CX*1), BX
-	CMPQ       BX, pursuit64_width+0(AX)
+	CMPQ       BX, pursuit64_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 
@@ -2387,51 +2383,50 @@ TEXT ·chooseORMP32(SB), NOSPLIT, $224-40
 	MOVQ         pursuit32_inverse+0(AX), R10
 	VBROADCASTSS (R10)(DX*4), Y1
 	VBROADCASTSS pursuit32_minPivot+0(AX), Y2
-	VMOVUPS      Y2, (R9)
-	VBROADCASTSS pursuit32_noise+0(AX), Y2
-	VMULPS       Y2, Y2, Y2
-	VMOVUPS      Y2, 32(R9)
-	VBROADCASTSS pursuit32_signs+0(AX), Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VPSLLD       $0x1f, Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VMOVUPS      Y2, 64(R9)
+	VBROADCASTSS pursuit32_noise+0(AX), Y3
+	VMULPS       Y3, Y3, Y3
+	VMOVUPS      Y3, (R9)
+	VBROADCASTSS pursuit32_signs+0(AX), Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VPSLLD       $0x1f, Y4, Y4
+	VXORPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VXORPS       Y4, Y3, Y3
+	VMOVUPS      Y3, 32(R9)
 	MOVQ         pursuit32_distance+0(AX), R10
 	MOVQ         pursuit32_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit32_ones+0(AX), R10
-	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
+	VBROADCASTSS pursuit32_tagMask+0(AX), Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDD       Y4, Y4, Y5
+	VMOVUPS      Y3, 64(R9)
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDD       Y3, Y3, Y4
-	VMOVUPS      Y2, 96(R9)
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 128(R9)
-	VMOVUPS      Y4, 160(R9)
+	VMOVUPS      Y3, 96(R9)
+	VMOVUPS      Y5, 128(R9)
 	XORL         R12, R12
 	JMP          more4
 
 strip3:
-	VMOVUPS    (BX)(R12*1), Y2
-	VMOVUPS    32(BX)(R12*1), Y4
-	VMOVUPS    64(BX)(R12*1), Y5
-	VMOVUPS    96(BX)(R12*1), Y6
-	VMOVUPS    128(BX)(R12*1), Y7
-	VMOVUPS    160(BX)(R12*1), Y8
-	VMOVUPS    192(BX)(R12*1), Y9
-	VMOVUPS    224(BX)(R12*1), Y10
+	VMOVUPS    (BX)(R12*1), Y3
+	VMOVUPS    32(BX)(R12*1), Y5
+	VMOVUPS    64(BX)(R12*1), Y6
+	VMOVUPS    96(BX)(R12*1), Y7
+	VMOVUPS    128(BX)(R12*1), Y8
+	VMOVUPS    160(BX)(R12*1), Y9
+	VMOVUPS    192(BX)(R12*1), Y10
+	VMOVUPS    224(BX)(R12*1), Y11
 	CMPQ       CX, $0x00001000
 	JLT        short5
-	PREFETCHT0 2048(BX)(R12*1)
-	PREFETCHT0 2112(BX)(R12*1)
-	PREFETCHT0 2176(BX)(R12*1)
-	PREFETCHT0 2240(BX)(R12*1)
+	PREFETCHT0 1024(BX)(R12*1)
+	PREFETCHT0 1088(BX)(R12*1)
+	PREFETCHT0 1152(BX)(R12*1)
+	PREFETCHT0 1216(BX)(R12*1)
 
 short5:
 	MOVQ pursuit32_rows+0(AX), R13
@@ -2441,152 +2436,152 @@ short5:
 	JGE  done7
 
 next6:
-	VBROADCASTSS (DI)(R14*4), Y11
-	VFNMADD231PS (R13), Y11, Y2
-	VFNMADD231PS 32(R13), Y11, Y4
-	VFNMADD231PS 64(R13), Y11, Y5
-	VFNMADD231PS 96(R13), Y11, Y6
-	VFNMADD231PS 128(R13), Y11, Y7
-	VFNMADD231PS 160(R13), Y11, Y8
-	VFNMADD231PS 192(R13), Y11, Y9
-	VFNMADD231PS 224(R13), Y11, Y10
+	VBROADCASTSS (DI)(R14*4), Y12
+	VFNMADD231PS (R13), Y12, Y3
+	VFNMADD231PS 32(R13), Y12, Y5
+	VFNMADD231PS 64(R13), Y12, Y6
+	VFNMADD231PS 96(R13), Y12, Y7
+	VFNMADD231PS 128(R13), Y12, Y8
+	VFNMADD231PS 160(R13), Y12, Y9
+	VFNMADD231PS 192(R13), Y12, Y10
+	VFNMADD231PS 224(R13), Y12, Y11
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next6
 
 done7:
-	VMOVUPS      Y2, (SI)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y11
-	VFNMADD231PS Y2, Y0, Y11
-	VMOVUPS      Y11, (R8)(R12*1)
-	VMULPS       Y2, Y2, Y2
-	VFNMADD213PS (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VANDPS       64(R9), Y11, Y12
-	VFMSUB213PS  32(R9), Y12, Y11
-	VDIVPS       Y2, Y11, Y11
-	VCMPPS       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y11, Y11
-	VPAND        96(R9), Y11, Y11
-	VPSUBD       128(R9), Y11, Y11
-	VMOVUPS      Y4, 32(SI)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PS Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
-	VMULPS       Y4, Y4, Y4
-	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y12
-	VFMSUB213PS  32(R9), Y12, Y2
-	VDIVPS       Y4, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPMAXSD      Y2, Y11, Y11
-	VPSUBD       160(R9), Y3, Y3
-	VPMAXSD      Y11, Y3, Y3
-	VMOVUPS      Y5, 64(SI)(R12*1)
-	VMOVUPS      64(R8)(R12*1), Y2
-	VFNMADD231PS Y5, Y0, Y2
-	VMOVUPS      Y2, 64(R8)(R12*1)
+	VMOVUPS      Y3, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y12
+	VFNMADD231PS Y3, Y0, Y12
+	VMOVUPS      Y12, (R8)(R12*1)
+	VMULPS       Y3, Y3, Y3
+	VFNMADD213PS (R10)(R12*1), Y1, Y3
+	VMOVUPS      Y3, (R11)(R12*1)
+	VANDPS       32(R9), Y12, Y13
+	VFMSUB213PS  (R9), Y13, Y12
+	VDIVPS       Y3, Y12, Y12
+	VCMPPS       $0x1e, Y2, Y3, Y3
+	VANDPS       Y3, Y12, Y12
+	VPAND        64(R9), Y12, Y12
+	VPSUBD       96(R9), Y12, Y12
+	VMOVUPS      Y5, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y3
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y3, 32(R8)(R12*1)
 	VMULPS       Y5, Y5, Y5
-	VFNMADD213PS 64(R10)(R12*1), Y1, Y5
-	VMOVUPS      Y5, 64(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PS  32(R9), Y4, Y2
-	VDIVPS       Y5, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y5, Y5
-	VANDPS       Y5, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBD       128(R9), Y2, Y2
-	VMOVUPS      Y6, 96(SI)(R12*1)
-	VMOVUPS      96(R8)(R12*1), Y4
-	VFNMADD231PS Y6, Y0, Y4
-	VMOVUPS      Y4, 96(R8)(R12*1)
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 32(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y13
+	VFMSUB213PS  (R9), Y13, Y3
+	VDIVPS       Y5, Y3, Y3
+	VCMPPS       $0x1e, Y2, Y5, Y5
+	VANDPS       Y5, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPMAXSD      Y3, Y12, Y12
+	VPSUBD       128(R9), Y4, Y4
+	VPMAXSD      Y12, Y4, Y4
+	VMOVUPS      Y6, 64(SI)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y3
+	VFNMADD231PS Y6, Y0, Y3
+	VMOVUPS      Y3, 64(R8)(R12*1)
 	VMULPS       Y6, Y6, Y6
-	VFNMADD213PS 96(R10)(R12*1), Y1, Y6
-	VMOVUPS      Y6, 96(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PS  32(R9), Y5, Y4
-	VDIVPS       Y6, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y6, Y6
-	VANDPS       Y6, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       160(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
-	VMOVUPS      Y7, 128(SI)(R12*1)
-	VMOVUPS      128(R8)(R12*1), Y2
-	VFNMADD231PS Y7, Y0, Y2
-	VMOVUPS      Y2, 128(R8)(R12*1)
+	VFNMADD213PS 64(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 64(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PS  (R9), Y5, Y3
+	VDIVPS       Y6, Y3, Y3
+	VCMPPS       $0x1e, Y2, Y6, Y6
+	VANDPS       Y6, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBD       96(R9), Y3, Y3
+	VMOVUPS      Y7, 96(SI)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y5
+	VFNMADD231PS Y7, Y0, Y5
+	VMOVUPS      Y5, 96(R8)(R12*1)
 	VMULPS       Y7, Y7, Y7
-	VFNMADD213PS 128(R10)(R12*1), Y1, Y7
-	VMOVUPS      Y7, 128(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PS  32(R9), Y4, Y2
-	VDIVPS       Y7, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y7, Y7
-	VANDPS       Y7, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBD       128(R9), Y2, Y2
-	VMOVUPS      Y8, 160(SI)(R12*1)
-	VMOVUPS      160(R8)(R12*1), Y4
-	VFNMADD231PS Y8, Y0, Y4
-	VMOVUPS      Y4, 160(R8)(R12*1)
+	VFNMADD213PS 96(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 96(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PS  (R9), Y6, Y5
+	VDIVPS       Y7, Y5, Y5
+	VCMPPS       $0x1e, Y2, Y7, Y7
+	VANDPS       Y7, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VPMAXSD      Y5, Y3, Y3
+	VPSUBD       128(R9), Y4, Y4
+	VPMAXSD      Y3, Y4, Y4
+	VMOVUPS      Y8, 128(SI)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y3
+	VFNMADD231PS Y8, Y0, Y3
+	VMOVUPS      Y3, 128(R8)(R12*1)
 	VMULPS       Y8, Y8, Y8
-	VFNMADD213PS 160(R10)(R12*1), Y1, Y8
-	VMOVUPS      Y8, 160(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PS  32(R9), Y5, Y4
-	VDIVPS       Y8, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y8, Y8
-	VANDPS       Y8, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       160(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
-	VMOVUPS      Y9, 192(SI)(R12*1)
-	VMOVUPS      192(R8)(R12*1), Y2
-	VFNMADD231PS Y9, Y0, Y2
-	VMOVUPS      Y2, 192(R8)(R12*1)
+	VFNMADD213PS 128(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 128(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PS  (R9), Y5, Y3
+	VDIVPS       Y8, Y3, Y3
+	VCMPPS       $0x1e, Y2, Y8, Y8
+	VANDPS       Y8, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBD       96(R9), Y3, Y3
+	VMOVUPS      Y9, 160(SI)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y5
+	VFNMADD231PS Y9, Y0, Y5
+	VMOVUPS      Y5, 160(R8)(R12*1)
 	VMULPS       Y9, Y9, Y9
-	VFNMADD213PS 192(R10)(R12*1), Y1, Y9
-	VMOVUPS      Y9, 192(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PS  32(R9), Y4, Y2
-	VDIVPS       Y9, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y9, Y9
-	VANDPS       Y9, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBD       128(R9), Y2, Y2
-	VMOVUPS      Y10, 224(SI)(R12*1)
-	VMOVUPS      224(R8)(R12*1), Y4
-	VFNMADD231PS Y10, Y0, Y4
-	VMOVUPS      Y4, 224(R8)(R12*1)
+	VFNMADD213PS 160(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 160(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PS  (R9), Y6, Y5
+	VDIVPS       Y9, Y5, Y5
+	VCMPPS       $0x1e, Y2, Y9, Y9
+	VANDPS       Y9, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VPMAXSD      Y5, Y3, Y3
+	VPSUBD       128(R9), Y4, Y4
+	VPMAXSD      Y3, Y4, Y4
+	VMOVUPS      Y10, 192(SI)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y3
+	VFNMADD231PS Y10, Y0, Y3
+	VMOVUPS      Y3, 192(R8)(R12*1)
 	VMULPS       Y10, Y10, Y10
-	VFNMADD213PS 224(R10)(R12*1), Y1, Y10
-	VMOVUPS      Y10, 224(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PS  32(R9), Y5, Y4
-	VDIVPS       Y10, Y4, Y4
-	VCMPPS       $0x1e, (R9), Y10, Y10
-	VANDPS       Y10, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VPMAXSD      Y4, Y2, Y2
-	VPSUBD       160(R9), Y3, Y3
-	VPMAXSD      Y2, Y3, Y3
+	VFNMADD213PS 192(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 192(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PS  (R9), Y5, Y3
+	VDIVPS       Y10, Y3, Y3
+	VCMPPS       $0x1e, Y2, Y10, Y10
+	VANDPS       Y10, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBD       96(R9), Y3, Y3
+	VMOVUPS      Y11, 224(SI)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y5
+	VFNMADD231PS Y11, Y0, Y5
+	VMOVUPS      Y5, 224(R8)(R12*1)
+	VMULPS       Y11, Y11, Y11
+	VFNMADD213PS 224(R10)(R12*1), Y1, Y11
+	VMOVUPS      Y11, 224(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PS  (R9), Y6, Y5
+	VDIVPS       Y11, Y5, Y5
+	VCMPPS       $0x1e, Y2, Y11, Y11
+	VANDPS       Y11, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VPMAXSD      Y5, Y3, Y3
+	VPSUBD       128(R9), Y4, Y4
+	VPMAXSD      Y3, Y4, Y4
 	ADDQ         $0x00000100, R12
 
 more4:
 	LEAQ 256(R12), R13
-	CMPQ R13, CX
+	CMPQ R13, pursuit32_passBytes+0(AX)
 	JLE  strip3
 	JMP  more9
 
 strip8:
-	VMOVUPS (BX)(R12*1), Y2
-	VMOVUPS 32(BX)(R12*1), Y4
+	VMOVUPS (BX)(R12*1), Y3
+	VMOVUPS 32(BX)(R12*1), Y5
 	MOVQ    pursuit32_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
@@ -2594,52 +2589,52 @@ strip8:
 	JGE     done11
 
 next10:
-	VBROADCASTSS (DI)(R14*4), Y5
-	VFNMADD231PS (R13), Y5, Y2
-	VFNMADD231PS 32(R13), Y5, Y4
+	VBROADCASTSS (DI)(R14*4), Y6
+	VFNMADD231PS (R13), Y6, Y3
+	VFNMADD231PS 32(R13), Y6, Y5
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next10
 
 done11:
-	VMOVUPS      Y2, (SI)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y5
-	VFNMADD231PS Y2, Y0, Y5
-	VMOVUPS      Y5, (R8)(R12*1)
-	VMULPS       Y2, Y2, Y2
-	VFNMADD213PS (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VANDPS       64(R9), Y5, Y6
-	VFMSUB213PS  32(R9), Y6, Y5
-	VDIVPS       Y2, Y5, Y5
-	VCMPPS       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y5, Y5
-	VPAND        96(R9), Y5, Y5
-	VPSUBD       128(R9), Y5, Y5
-	VMOVUPS      Y4, 32(SI)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PS Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
-	VMULPS       Y4, Y4, Y4
-	VFNMADD213PS 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y6
-	VFMSUB213PS  32(R9), Y6, Y2
-	VDIVPS       Y4, Y2, Y2
-	VCMPPS       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPMAXSD      Y2, Y5, Y5
-	VPSUBD       160(R9), Y3, Y3
-	VPMAXSD      Y5, Y3, Y3
+	VMOVUPS      Y3, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y6
+	VFNMADD231PS Y3, Y0, Y6
+	VMOVUPS      Y6, (R8)(R12*1)
+	VMULPS       Y3, Y3, Y3
+	VFNMADD213PS (R10)(R12*1), Y1, Y3
+	VMOVUPS      Y3, (R11)(R12*1)
+	VANDPS       32(R9), Y6, Y7
+	VFMSUB213PS  (R9), Y7, Y6
+	VDIVPS       Y3, Y6, Y6
+	VCMPPS       $0x1e, Y2, Y3, Y3
+	VANDPS       Y3, Y6, Y6
+	VPAND        64(R9), Y6, Y6
+	VPSUBD       96(R9), Y6, Y6
+	VMOVUPS      Y5, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y3
+	VFNMADD231PS Y5, Y0, Y3
+	VMOVUPS      Y3, 32(R8)(R12*1)
+	VMULPS       Y5, Y5, Y5
+	VFNMADD213PS 32(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 32(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y7
+	VFMSUB213PS  (R9), Y7, Y3
+	VDIVPS       Y5, Y3, Y3
+	VCMPPS       $0x1e, Y2, Y5, Y5
+	VANDPS       Y5, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPMAXSD      Y3, Y6, Y6
+	VPSUBD       128(R9), Y4, Y4
+	VPMAXSD      Y6, Y4, Y4
 	ADDQ         $0x00000040, R12
 
 more9:
 	LEAQ       64(R12), R13
-	CMPQ       R13, CX
+	CMPQ       R13, pursuit32_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y3, Y0
+	VMOVDQA    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2647,16 +2642,16 @@ more9:
 	VPERMILPS  $0xb1, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VMOVD      X0, DX
-	VPCMPEQD   Y0, Y3, Y0
+	VPCMPEQD   Y0, Y4, Y0
 	VMOVMSKPS  Y0, CX
 	TZCNTL     CX, CX
 	ANDQ       pursuit32_tagMask+0(AX), DX
 	SHLQ       $0x03, DX
-	MOVQ       pursuit32_width+0(AX), BX
+	MOVQ       pursuit32_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -8(BX)(CX*1), BX
-	CMPQ       BX, pursuit32_width+0(AX)
+	CMPQ       BX, pursuit32_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 	JMP        chosen2
@@ -2679,10 +2674,10 @@ first1:
 strip12:
 	CMPQ       CX, $0x00001000
 	JLT        short14
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
@@ -2721,7 +2716,7 @@ short14:
 
 more13:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit32_passBytes+0(AX)
 	JLE  strip12
 	JMP  more16
 
@@ -2737,8 +2732,8 @@ strip15:
 	ADDQ    $0x00000040, BX
 
 more16:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	LEAQ       64(BX), CX
+	CMPQ       CX, pursuit32_passBytes+0(AX)
 	JLE        strip15
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -2753,11 +2748,11 @@ more16:
 	TZCNTL     CX, CX
 	ANDQ       pursuit32_tagMask+0(AX), DX
 	SHLQ       $0x03, DX
-	MOVQ       pursuit32_width+0(AX), BX
+	MOVQ       pursuit32_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -8(BX)(CX*1), BX
-	CMPQ       BX, pursuit32_width+0(AX)
+	CMPQ       BX, pursuit32_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 
@@ -2792,51 +2787,50 @@ TEXT ·chooseORMP64(SB), NOSPLIT, $224-40
 	MOVQ         pursuit64_inverse+0(AX), R10
 	VBROADCASTSD (R10)(DX*8), Y1
 	VBROADCASTSD pursuit64_minPivot+0(AX), Y2
-	VMOVUPS      Y2, (R9)
-	VBROADCASTSD pursuit64_noise+0(AX), Y2
-	VMULPD       Y2, Y2, Y2
-	VMOVUPS      Y2, 32(R9)
-	VBROADCASTSD pursuit64_signs+0(AX), Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VPSLLQ       $0x3f, Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VXORPS       Y3, Y3, Y3
-	VPCMPEQD     Y3, Y3, Y3
-	VXORPS       Y3, Y2, Y2
-	VMOVUPS      Y2, 64(R9)
+	VBROADCASTSD pursuit64_noise+0(AX), Y3
+	VMULPD       Y3, Y3, Y3
+	VMOVUPS      Y3, (R9)
+	VBROADCASTSD pursuit64_signs+0(AX), Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VPSLLQ       $0x3f, Y4, Y4
+	VXORPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VXORPS       Y4, Y3, Y3
+	VMOVUPS      Y3, 32(R9)
 	MOVQ         pursuit64_distance+0(AX), R10
 	MOVQ         pursuit64_distance+0(AX), R11
 	TESTQ        DX, DX
 	CMOVQEQ      pursuit64_ones+0(AX), R10
-	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
+	VBROADCASTSD pursuit64_tagMask+0(AX), Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y4, Y4, Y4
+	VPXOR        Y4, Y3, Y3
+	VPADDQ       Y4, Y4, Y5
+	VMOVUPS      Y3, 64(R9)
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPXOR        Y3, Y2, Y2
-	VPADDQ       Y3, Y3, Y4
-	VMOVUPS      Y2, 96(R9)
-	VXORPS       Y2, Y2, Y2
-	VPCMPEQD     Y2, Y2, Y2
-	VMOVUPS      Y2, 128(R9)
-	VMOVUPS      Y4, 160(R9)
+	VMOVUPS      Y3, 96(R9)
+	VMOVUPS      Y5, 128(R9)
 	XORL         R12, R12
 	JMP          more4
 
 strip3:
-	VMOVUPS    (BX)(R12*1), Y2
-	VMOVUPS    32(BX)(R12*1), Y4
-	VMOVUPS    64(BX)(R12*1), Y5
-	VMOVUPS    96(BX)(R12*1), Y6
-	VMOVUPS    128(BX)(R12*1), Y7
-	VMOVUPS    160(BX)(R12*1), Y8
-	VMOVUPS    192(BX)(R12*1), Y9
-	VMOVUPS    224(BX)(R12*1), Y10
+	VMOVUPS    (BX)(R12*1), Y3
+	VMOVUPS    32(BX)(R12*1), Y5
+	VMOVUPS    64(BX)(R12*1), Y6
+	VMOVUPS    96(BX)(R12*1), Y7
+	VMOVUPS    128(BX)(R12*1), Y8
+	VMOVUPS    160(BX)(R12*1), Y9
+	VMOVUPS    192(BX)(R12*1), Y10
+	VMOVUPS    224(BX)(R12*1), Y11
 	CMPQ       CX, $0x00001000
 	JLT        short5
-	PREFETCHT0 2048(BX)(R12*1)
-	PREFETCHT0 2112(BX)(R12*1)
-	PREFETCHT0 2176(BX)(R12*1)
-	PREFETCHT0 2240(BX)(R12*1)
+	PREFETCHT0 1024(BX)(R12*1)
+	PREFETCHT0 1088(BX)(R12*1)
+	PREFETCHT0 1152(BX)(R12*1)
+	PREFETCHT0 1216(BX)(R12*1)
 
 short5:
 	MOVQ pursuit64_rows+0(AX), R13
@@ -2846,152 +2840,152 @@ short5:
 	JGE  done7
 
 next6:
-	VBROADCASTSD (DI)(R14*8), Y11
-	VFNMADD231PD (R13), Y11, Y2
-	VFNMADD231PD 32(R13), Y11, Y4
-	VFNMADD231PD 64(R13), Y11, Y5
-	VFNMADD231PD 96(R13), Y11, Y6
-	VFNMADD231PD 128(R13), Y11, Y7
-	VFNMADD231PD 160(R13), Y11, Y8
-	VFNMADD231PD 192(R13), Y11, Y9
-	VFNMADD231PD 224(R13), Y11, Y10
+	VBROADCASTSD (DI)(R14*8), Y12
+	VFNMADD231PD (R13), Y12, Y3
+	VFNMADD231PD 32(R13), Y12, Y5
+	VFNMADD231PD 64(R13), Y12, Y6
+	VFNMADD231PD 96(R13), Y12, Y7
+	VFNMADD231PD 128(R13), Y12, Y8
+	VFNMADD231PD 160(R13), Y12, Y9
+	VFNMADD231PD 192(R13), Y12, Y10
+	VFNMADD231PD 224(R13), Y12, Y11
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next6
 
 done7:
-	VMOVUPS      Y2, (SI)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y11
-	VFNMADD231PD Y2, Y0, Y11
-	VMOVUPS      Y11, (R8)(R12*1)
-	VMULPD       Y2, Y2, Y2
-	VFNMADD213PD (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VANDPS       64(R9), Y11, Y12
-	VFMSUB213PD  32(R9), Y12, Y11
-	VDIVPD       Y2, Y11, Y11
-	VCMPPD       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y11, Y11
-	VPAND        96(R9), Y11, Y11
-	VPSUBQ       128(R9), Y11, Y11
-	VMOVUPS      Y4, 32(SI)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PD Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
-	VMULPD       Y4, Y4, Y4
-	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y12
-	VFMSUB213PD  32(R9), Y12, Y2
-	VDIVPD       Y4, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VMAXPD       Y2, Y11, Y11
-	VPSUBQ       160(R9), Y3, Y3
-	VMAXPD       Y11, Y3, Y3
-	VMOVUPS      Y5, 64(SI)(R12*1)
-	VMOVUPS      64(R8)(R12*1), Y2
-	VFNMADD231PD Y5, Y0, Y2
-	VMOVUPS      Y2, 64(R8)(R12*1)
+	VMOVUPS      Y3, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y12
+	VFNMADD231PD Y3, Y0, Y12
+	VMOVUPS      Y12, (R8)(R12*1)
+	VMULPD       Y3, Y3, Y3
+	VFNMADD213PD (R10)(R12*1), Y1, Y3
+	VMOVUPS      Y3, (R11)(R12*1)
+	VANDPS       32(R9), Y12, Y13
+	VFMSUB213PD  (R9), Y13, Y12
+	VDIVPD       Y3, Y12, Y12
+	VCMPPD       $0x1e, Y2, Y3, Y3
+	VANDPS       Y3, Y12, Y12
+	VPAND        64(R9), Y12, Y12
+	VPSUBQ       96(R9), Y12, Y12
+	VMOVUPS      Y5, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y3
+	VFNMADD231PD Y5, Y0, Y3
+	VMOVUPS      Y3, 32(R8)(R12*1)
 	VMULPD       Y5, Y5, Y5
-	VFNMADD213PD 64(R10)(R12*1), Y1, Y5
-	VMOVUPS      Y5, 64(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PD  32(R9), Y4, Y2
-	VDIVPD       Y5, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y5, Y5
-	VANDPS       Y5, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBQ       128(R9), Y2, Y2
-	VMOVUPS      Y6, 96(SI)(R12*1)
-	VMOVUPS      96(R8)(R12*1), Y4
-	VFNMADD231PD Y6, Y0, Y4
-	VMOVUPS      Y4, 96(R8)(R12*1)
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 32(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y13
+	VFMSUB213PD  (R9), Y13, Y3
+	VDIVPD       Y5, Y3, Y3
+	VCMPPD       $0x1e, Y2, Y5, Y5
+	VANDPS       Y5, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VMAXPD       Y3, Y12, Y12
+	VPSUBQ       128(R9), Y4, Y4
+	VMAXPD       Y12, Y4, Y4
+	VMOVUPS      Y6, 64(SI)(R12*1)
+	VMOVUPS      64(R8)(R12*1), Y3
+	VFNMADD231PD Y6, Y0, Y3
+	VMOVUPS      Y3, 64(R8)(R12*1)
 	VMULPD       Y6, Y6, Y6
-	VFNMADD213PD 96(R10)(R12*1), Y1, Y6
-	VMOVUPS      Y6, 96(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PD  32(R9), Y5, Y4
-	VDIVPD       Y6, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y6, Y6
-	VANDPS       Y6, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       160(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
-	VMOVUPS      Y7, 128(SI)(R12*1)
-	VMOVUPS      128(R8)(R12*1), Y2
-	VFNMADD231PD Y7, Y0, Y2
-	VMOVUPS      Y2, 128(R8)(R12*1)
+	VFNMADD213PD 64(R10)(R12*1), Y1, Y6
+	VMOVUPS      Y6, 64(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PD  (R9), Y5, Y3
+	VDIVPD       Y6, Y3, Y3
+	VCMPPD       $0x1e, Y2, Y6, Y6
+	VANDPS       Y6, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBQ       96(R9), Y3, Y3
+	VMOVUPS      Y7, 96(SI)(R12*1)
+	VMOVUPS      96(R8)(R12*1), Y5
+	VFNMADD231PD Y7, Y0, Y5
+	VMOVUPS      Y5, 96(R8)(R12*1)
 	VMULPD       Y7, Y7, Y7
-	VFNMADD213PD 128(R10)(R12*1), Y1, Y7
-	VMOVUPS      Y7, 128(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PD  32(R9), Y4, Y2
-	VDIVPD       Y7, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y7, Y7
-	VANDPS       Y7, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBQ       128(R9), Y2, Y2
-	VMOVUPS      Y8, 160(SI)(R12*1)
-	VMOVUPS      160(R8)(R12*1), Y4
-	VFNMADD231PD Y8, Y0, Y4
-	VMOVUPS      Y4, 160(R8)(R12*1)
+	VFNMADD213PD 96(R10)(R12*1), Y1, Y7
+	VMOVUPS      Y7, 96(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PD  (R9), Y6, Y5
+	VDIVPD       Y7, Y5, Y5
+	VCMPPD       $0x1e, Y2, Y7, Y7
+	VANDPS       Y7, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VPSUBQ       128(R9), Y4, Y4
+	VMAXPD       Y3, Y4, Y4
+	VMOVUPS      Y8, 128(SI)(R12*1)
+	VMOVUPS      128(R8)(R12*1), Y3
+	VFNMADD231PD Y8, Y0, Y3
+	VMOVUPS      Y3, 128(R8)(R12*1)
 	VMULPD       Y8, Y8, Y8
-	VFNMADD213PD 160(R10)(R12*1), Y1, Y8
-	VMOVUPS      Y8, 160(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PD  32(R9), Y5, Y4
-	VDIVPD       Y8, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y8, Y8
-	VANDPS       Y8, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       160(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
-	VMOVUPS      Y9, 192(SI)(R12*1)
-	VMOVUPS      192(R8)(R12*1), Y2
-	VFNMADD231PD Y9, Y0, Y2
-	VMOVUPS      Y2, 192(R8)(R12*1)
+	VFNMADD213PD 128(R10)(R12*1), Y1, Y8
+	VMOVUPS      Y8, 128(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PD  (R9), Y5, Y3
+	VDIVPD       Y8, Y3, Y3
+	VCMPPD       $0x1e, Y2, Y8, Y8
+	VANDPS       Y8, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBQ       96(R9), Y3, Y3
+	VMOVUPS      Y9, 160(SI)(R12*1)
+	VMOVUPS      160(R8)(R12*1), Y5
+	VFNMADD231PD Y9, Y0, Y5
+	VMOVUPS      Y5, 160(R8)(R12*1)
 	VMULPD       Y9, Y9, Y9
-	VFNMADD213PD 192(R10)(R12*1), Y1, Y9
-	VMOVUPS      Y9, 192(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y4
-	VFMSUB213PD  32(R9), Y4, Y2
-	VDIVPD       Y9, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y9, Y9
-	VANDPS       Y9, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VPSUBQ       128(R9), Y2, Y2
-	VMOVUPS      Y10, 224(SI)(R12*1)
-	VMOVUPS      224(R8)(R12*1), Y4
-	VFNMADD231PD Y10, Y0, Y4
-	VMOVUPS      Y4, 224(R8)(R12*1)
+	VFNMADD213PD 160(R10)(R12*1), Y1, Y9
+	VMOVUPS      Y9, 160(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PD  (R9), Y6, Y5
+	VDIVPD       Y9, Y5, Y5
+	VCMPPD       $0x1e, Y2, Y9, Y9
+	VANDPS       Y9, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VPSUBQ       128(R9), Y4, Y4
+	VMAXPD       Y3, Y4, Y4
+	VMOVUPS      Y10, 192(SI)(R12*1)
+	VMOVUPS      192(R8)(R12*1), Y3
+	VFNMADD231PD Y10, Y0, Y3
+	VMOVUPS      Y3, 192(R8)(R12*1)
 	VMULPD       Y10, Y10, Y10
-	VFNMADD213PD 224(R10)(R12*1), Y1, Y10
-	VMOVUPS      Y10, 224(R11)(R12*1)
-	VANDPS       64(R9), Y4, Y5
-	VFMSUB213PD  32(R9), Y5, Y4
-	VDIVPD       Y10, Y4, Y4
-	VCMPPD       $0x1e, (R9), Y10, Y10
-	VANDPS       Y10, Y4, Y4
-	VPAND        96(R9), Y4, Y4
-	VMAXPD       Y4, Y2, Y2
-	VPSUBQ       160(R9), Y3, Y3
-	VMAXPD       Y2, Y3, Y3
+	VFNMADD213PD 192(R10)(R12*1), Y1, Y10
+	VMOVUPS      Y10, 192(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y5
+	VFMSUB213PD  (R9), Y5, Y3
+	VDIVPD       Y10, Y3, Y3
+	VCMPPD       $0x1e, Y2, Y10, Y10
+	VANDPS       Y10, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VPSUBQ       96(R9), Y3, Y3
+	VMOVUPS      Y11, 224(SI)(R12*1)
+	VMOVUPS      224(R8)(R12*1), Y5
+	VFNMADD231PD Y11, Y0, Y5
+	VMOVUPS      Y5, 224(R8)(R12*1)
+	VMULPD       Y11, Y11, Y11
+	VFNMADD213PD 224(R10)(R12*1), Y1, Y11
+	VMOVUPS      Y11, 224(R11)(R12*1)
+	VANDPS       32(R9), Y5, Y6
+	VFMSUB213PD  (R9), Y6, Y5
+	VDIVPD       Y11, Y5, Y5
+	VCMPPD       $0x1e, Y2, Y11, Y11
+	VANDPS       Y11, Y5, Y5
+	VPAND        64(R9), Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VPSUBQ       128(R9), Y4, Y4
+	VMAXPD       Y3, Y4, Y4
 	ADDQ         $0x00000100, R12
 
 more4:
 	LEAQ 256(R12), R13
-	CMPQ R13, CX
+	CMPQ R13, pursuit64_passBytes+0(AX)
 	JLE  strip3
 	JMP  more9
 
 strip8:
-	VMOVUPS (BX)(R12*1), Y2
-	VMOVUPS 32(BX)(R12*1), Y4
+	VMOVUPS (BX)(R12*1), Y3
+	VMOVUPS 32(BX)(R12*1), Y5
 	MOVQ    pursuit64_rows+0(AX), R13
 	ADDQ    R12, R13
 	XORL    R14, R14
@@ -2999,67 +2993,67 @@ strip8:
 	JGE     done11
 
 next10:
-	VBROADCASTSD (DI)(R14*8), Y5
-	VFNMADD231PD (R13), Y5, Y2
-	VFNMADD231PD 32(R13), Y5, Y4
+	VBROADCASTSD (DI)(R14*8), Y6
+	VFNMADD231PD (R13), Y6, Y3
+	VFNMADD231PD 32(R13), Y6, Y5
 	ADDQ         CX, R13
 	INCQ         R14
 	CMPQ         R14, DX
 	JLT          next10
 
 done11:
-	VMOVUPS      Y2, (SI)(R12*1)
-	VMOVUPS      (R8)(R12*1), Y5
-	VFNMADD231PD Y2, Y0, Y5
-	VMOVUPS      Y5, (R8)(R12*1)
-	VMULPD       Y2, Y2, Y2
-	VFNMADD213PD (R10)(R12*1), Y1, Y2
-	VMOVUPS      Y2, (R11)(R12*1)
-	VANDPS       64(R9), Y5, Y6
-	VFMSUB213PD  32(R9), Y6, Y5
-	VDIVPD       Y2, Y5, Y5
-	VCMPPD       $0x1e, (R9), Y2, Y2
-	VANDPS       Y2, Y5, Y5
-	VPAND        96(R9), Y5, Y5
-	VPSUBQ       128(R9), Y5, Y5
-	VMOVUPS      Y4, 32(SI)(R12*1)
-	VMOVUPS      32(R8)(R12*1), Y2
-	VFNMADD231PD Y4, Y0, Y2
-	VMOVUPS      Y2, 32(R8)(R12*1)
-	VMULPD       Y4, Y4, Y4
-	VFNMADD213PD 32(R10)(R12*1), Y1, Y4
-	VMOVUPS      Y4, 32(R11)(R12*1)
-	VANDPS       64(R9), Y2, Y6
-	VFMSUB213PD  32(R9), Y6, Y2
-	VDIVPD       Y4, Y2, Y2
-	VCMPPD       $0x1e, (R9), Y4, Y4
-	VANDPS       Y4, Y2, Y2
-	VPAND        96(R9), Y2, Y2
-	VMAXPD       Y2, Y5, Y5
-	VPSUBQ       160(R9), Y3, Y3
-	VMAXPD       Y5, Y3, Y3
+	VMOVUPS      Y3, (SI)(R12*1)
+	VMOVUPS      (R8)(R12*1), Y6
+	VFNMADD231PD Y3, Y0, Y6
+	VMOVUPS      Y6, (R8)(R12*1)
+	VMULPD       Y3, Y3, Y3
+	VFNMADD213PD (R10)(R12*1), Y1, Y3
+	VMOVUPS      Y3, (R11)(R12*1)
+	VANDPS       32(R9), Y6, Y7
+	VFMSUB213PD  (R9), Y7, Y6
+	VDIVPD       Y3, Y6, Y6
+	VCMPPD       $0x1e, Y2, Y3, Y3
+	VANDPS       Y3, Y6, Y6
+	VPAND        64(R9), Y6, Y6
+	VPSUBQ       96(R9), Y6, Y6
+	VMOVUPS      Y5, 32(SI)(R12*1)
+	VMOVUPS      32(R8)(R12*1), Y3
+	VFNMADD231PD Y5, Y0, Y3
+	VMOVUPS      Y3, 32(R8)(R12*1)
+	VMULPD       Y5, Y5, Y5
+	VFNMADD213PD 32(R10)(R12*1), Y1, Y5
+	VMOVUPS      Y5, 32(R11)(R12*1)
+	VANDPS       32(R9), Y3, Y7
+	VFMSUB213PD  (R9), Y7, Y3
+	VDIVPD       Y5, Y3, Y3
+	VCMPPD       $0x1e, Y2, Y5, Y5
+	VANDPS       Y5, Y3, Y3
+	VPAND        64(R9), Y3, Y3
+	VMAXPD       Y3, Y6, Y6
+	VPSUBQ       128(R9), Y4, Y4
+	VMAXPD       Y6, Y4, Y4
 	ADDQ         $0x00000040, R12
 
 more9:
 	LEAQ       64(R12), R13
-	CMPQ       R13, CX
+	CMPQ       R13, pursuit64_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y3, Y0
+	VMOVDQA    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VMOVD      X0, DX
-	VPCMPEQQ   Y0, Y3, Y0
+	VPCMPEQQ   Y0, Y4, Y0
 	VMOVMSKPD  Y0, CX
 	TZCNTL     CX, CX
 	ANDQ       pursuit64_tagMask+0(AX), DX
 	SHLQ       $0x02, DX
-	MOVQ       pursuit64_width+0(AX), BX
+	MOVQ       pursuit64_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -4(BX)(CX*1), BX
-	CMPQ       BX, pursuit64_width+0(AX)
+	CMPQ       BX, pursuit64_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 	JMP        chosen2
@@ -3082,10 +3076,10 @@ first1:
 strip12:
 	CMPQ       CX, $0x00001000
 	JLT        short14
-	PREFETCHT0 2048(DX)(BX*1)
-	PREFETCHT0 2112(DX)(BX*1)
-	PREFETCHT0 2176(DX)(BX*1)
-	PREFETCHT0 2240(DX)(BX*1)
+	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT0 1152(DX)(BX*1)
+	PREFETCHT0 1216(DX)(BX*1)
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
@@ -3124,7 +3118,7 @@ short14:
 
 more13:
 	LEAQ 256(BX), SI
-	CMPQ SI, CX
+	CMPQ SI, pursuit64_passBytes+0(AX)
 	JLE  strip12
 	JMP  more16
 
@@ -3140,8 +3134,8 @@ strip15:
 	ADDQ    $0x00000040, BX
 
 more16:
-	LEAQ       64(BX), SI
-	CMPQ       SI, CX
+	LEAQ       64(BX), CX
+	CMPQ       CX, pursuit64_passBytes+0(AX)
 	JLE        strip15
 	VMOVDQA    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
@@ -3154,11 +3148,11 @@ more16:
 	TZCNTL     CX, CX
 	ANDQ       pursuit64_tagMask+0(AX), DX
 	SHLQ       $0x02, DX
-	MOVQ       pursuit64_width+0(AX), BX
+	MOVQ       pursuit64_atoms+0(AX), BX
 	XORL       SI, SI
 	SUBQ       DX, BX
 	LEAQ       -4(BX)(CX*1), BX
-	CMPQ       BX, pursuit64_width+0(AX)
+	CMPQ       BX, pursuit64_atoms+0(AX)
 	CMOVQCC    SI, BX
 	MOVQ       BX, AX
 
