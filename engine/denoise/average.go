@@ -3,18 +3,19 @@ package denoise
 import (
 	"context"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/parallel"
 )
 
-// canvas averages the estimates of all overlapping patches of an image.
+// canvas averages the estimates of overlapping patches.
 type canvas struct {
 	sum     planes
-	window  window
+	window  Size
 	weights []float32 // of the patch at each corner
 }
 
-func newCanvas(storage planes, w window) *canvas {
-	return &canvas{storage, w, make([]float32, storage.height*storage.width)}
+func newCanvas(storage planes, window Size) *canvas {
+	return &canvas{storage, window, make([]float32, storage.size.cells())}
 }
 
 // add takes the one estimate of the patch at corner.
@@ -23,91 +24,88 @@ func (c *canvas) add(corner int, patch []float32, weight float32) {
 	c.weights[corner] = weight
 }
 
-// tiling divides the patches' corners into squares of a size, the first of them short by shift.
-type tiling struct {
-	size, shift int
-	skip        squares
+// zoning divides the patches' corners into zones of a size, the first of them short by a share of it.
+type zoning struct {
+	size    Size
+	shift   float64
+	lattice lattice
 }
 
-// squares are those of a chessboard laid over the corners. Neighbouring patches
-// are so alike that half of them give nearly the same average in half the time.
-type squares int
-
-const (
-	noSquares squares = iota
-	whiteSquares
-	blackSquares
-)
-
-// spans returns the bounds of the squares along a line of so many corners. A
-// last square of less than half the size joins the one before it.
-func (t tiling) spans(corners int) []int {
-	bounds := []int{0}
-	for at := t.size - t.shift; at+t.size/2 <= corners; at += t.size {
+// spans returns the bounds of the zones along an axis of so many corners. A
+// last zone of less than half the side joins the one before it.
+func (z zoning) spans(axis, corners, window int) []int {
+	side, bounds := max(z.size[axis], window), []int{0}
+	for at := side - int(z.shift*float64(side)); at+(side+1)/2 <= corners; at += side {
 		bounds = append(bounds, at)
 	}
 	return append(bounds, corners)
 }
 
-// paint has each thread's worker add the patches of one tile at a time, then
-// divides by the weights. Tiles that touch are never painted together, and
+// paint has each thread's worker add the patches of one zone at a time, then
+// divides by the weights. Zones that touch are never painted together, and
 // always in the same order, so the sums need no lock and do not depend on the threads.
-func (c *canvas) paint(ctx context.Context, o Options, stage string, t tiling, newWorker func() func(corners []int)) error {
+func (c *canvas) paint(ctx context.Context, s Settings, stage string, z zoning, newWorker func() func(corners []int)) error {
 	clear(c.sum.pix)
-	t.size = max(t.size, c.window.height, c.window.width)
-	down, across := t.spans(c.sum.height-c.window.height+1), t.spans(c.sum.width-c.window.width+1)
-	rows, columns := len(down)-1, len(across)-1
-	done := o.Stage(stage, int64(rows*columns))
-	workers := make([]func([]int), min(o.Threads, rows*columns))
+	var bounds [3][]int
+	var zones Size
+	for axis, corners := range c.sum.size.corners(c.window) {
+		bounds[axis] = z.spans(axis, corners, c.window[axis])
+		zones[axis] = len(bounds[axis]) - 1
+	}
+	taken := z.lattice.covering(c.window)
+	done := s.Stage(stage, int64(zones.cells()))
+	workers := make([]func([]int), min(s.Threads, zones.cells()))
 	for i := range workers {
 		workers[i] = newWorker()
 	}
 	corners := make([][]int, len(workers))
-	for parity := range 4 {
-		parallel.Do(len(workers), rows*columns, func(thread, tile int) {
-			if i, j := tile/columns, tile%columns; i%2*2+j%2 == parity && ctx.Err() == nil {
-				corners[thread] = c.corners(corners[thread][:0], down[i:], across[j:], t.skip)
-				workers[thread](corners[thread])
-				done(1)
+	for parity := range 8 {
+		parallel.Do(len(workers), zones.cells(), func(thread, i int) {
+			at := zones.place(i)
+			if at[0]%2*4+at[1]%2*2+at[2]%2 != parity || ctx.Err() != nil {
+				return
 			}
+			var zone Box
+			for axis, n := range at {
+				zone.At[axis], zone.Size[axis] = bounds[axis][n], bounds[axis][n+1]-bounds[axis][n]
+			}
+			if corners[thread] = taken.list(corners[thread][:0], zone, c.sum.size, c.window); len(corners[thread]) > 0 {
+				workers[thread](corners[thread])
+			}
+			done(1)
 		})
 	}
 	c.divide()
 	return context.Cause(ctx)
 }
 
-// corners lists a tile's. It skips none on the image's border, so that every pixel is covered.
-func (c *canvas) corners(corners, down, across []int, skip squares) []int {
-	bottom, right := c.sum.height-c.window.height, c.sum.width-c.window.width
-	for y := down[0]; y < down[1]; y++ {
-		for x := across[0]; x < across[1]; x++ {
-			if whiteSquares+squares((x+y)%2) != skip || y == 0 || y == bottom || x == 0 || x == right {
-				corners = append(corners, y*c.sum.width+x)
-			}
-		}
-	}
-	return corners
-}
-
 // divide turns each pixel's sum into a mean, by the weights of the patches that cover it.
 func (c *canvas) divide() {
-	height, width := c.sum.height, c.sum.width
-	columns := make([]float32, width)
-	for y := range height {
-		clear(columns)
-		for above := max(0, y-c.window.height+1); above <= y; above++ {
-			for x, w := range c.weights[above*width:][:width] {
-				columns[x] += w
-			}
+	sumWindows(c.weights, c.sum.size, c.window)
+	for i := range c.sum.count {
+		for at, sum := range c.sum.plane(i).pix {
+			c.sum.pix[i*len(c.weights)+at] = sum / c.weights[at]
 		}
-		for x := range width {
-			var total float32
-			for _, w := range columns[max(0, x-c.window.width+1) : x+1] {
-				total += w
-			}
-			for i := range c.sum.count {
-				c.sum.pix[(i*height+y)*width+x] /= total
-			}
+	}
+}
+
+// sumWindows replaces each value by the sum over the window that ends with it.
+func sumWindows(values []float32, size, window Size) {
+	for axis, stride := 2, 1; axis >= 0; axis, stride = axis-1, stride*size[axis] {
+		sumBack(values, size[axis]*stride, stride, window[axis])
+	}
+}
+
+// sumBack replaces each value by the sum of n that end with it, stride apart, within lines of a length.
+func sumBack(values []float32, length, stride, n int) {
+	if n == 1 {
+		return
+	}
+	before := make([]float32, length)
+	for ; len(values) > 0; values = values[length:] {
+		copy(before, values)
+		for shift := stride; shift < n*stride; shift += stride {
+			blas.Axpy(1, before[:length-shift], values[shift:length])
 		}
 	}
 }

@@ -10,22 +10,7 @@ import (
 // clipping is the range to which noisy values were cut off; an end is infinite where they were not.
 type clipping struct{ low, high float64 }
 
-// findClipping takes values piled on an extreme as the sign. That also finds 12 bits stored in 16.
-func findClipping(pix []float32) clipping {
-	edge := func(extreme float32, otherwise float64) float64 {
-		count := 0
-		for _, v := range pix {
-			if v == extreme {
-				count++
-			}
-		}
-		if count < 4+len(pix)/2000 {
-			return otherwise
-		}
-		return float64(extreme)
-	}
-	return clipping{edge(slices.Min(pix), math.Inf(-1)), edge(slices.Max(pix), math.Inf(1))}
-}
+var noClipping = clipping{math.Inf(-1), math.Inf(1)}
 
 // reach is the distance from an end, in σ, beyond which clipping has no effect.
 const reach = 6
@@ -73,13 +58,4 @@ func (t *clipTable) lookUp(mean float64) (level, variance float64) {
 	}
 	share := (mean - t.mean[i-1]) / (t.mean[i] - t.mean[i-1])
 	return t.level[i-1] + share*(t.level[i]-t.level[i-1]), t.variance[i-1] + share*(t.variance[i]-t.variance[i-1])
-}
-
-// undo removes the pull towards gray that clipped noise leaves in shadows and highlights.
-func (c clipping) undo(pix []float32, sigma float64) {
-	t := c.table(sigma)
-	for i, v := range pix {
-		level, _ := t.lookUp(float64(v))
-		pix[i] = float32(level)
-	}
 }

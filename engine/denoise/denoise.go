@@ -1,33 +1,43 @@
-// Package denoise removes white Gaussian noise from images.
+// Package denoise removes noise from signals, images and volumes, and fills their holes.
 //
 // The first estimate is Elad and Aharon's: learn a dictionary from the noisy
-// image, code every overlapping patch until its residual is as small as the
+// image, code overlapping patches until their residuals are as small as the
 // noise, and average. Wiener filters over groups of similar patches then refine it.
 //
-// Inside the package an image is a list of planes in units of the noise's σ, and a
+// [Clean] does that to an image in memory. A [Plan] does it to a [Volume] of any size, a tile at a time.
+//
+// Inside the package a tile is a list of planes in which the noise is white with σ = 1, and a
 // patch is its planes' windows one after another.
 package denoise
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"example.com/cksvd/engine"
 )
 
-// side is the size of a patch, unless a dictionary is given.
-const side = 8
-
-// Image holds finite values by row, column, then channel. It has 1 or 3 channels.
+// Image holds finite values by row, column, then channel.
 type Image struct {
 	Height, Width, Channels int
 	Pix                     []float32
 }
 
-// Options say how to denoise. Only Sigma is required.
+func (img Image) volume() Volume {
+	size := Size{1, img.Height, img.Width}
+	return Volume{size, img.Channels, func(b Box, values []float64) error {
+		for row := range b.rows(size) {
+			for i, v := range img.Pix[row*img.Channels:][:b.Size[2]*img.Channels] {
+				values[i] = float64(v)
+			}
+			values = values[b.Size[2]*img.Channels:]
+		}
+		return nil
+	}}
+}
+
+// Options say how [Clean] works. Only Sigma is required.
 type Options struct {
 	// Sigma is the noise's standard deviation, in the units of Pix. See [EstimateNoise].
 	Sigma float64
@@ -43,57 +53,51 @@ type Options struct {
 	Stage func(name string, total int64) (done func(n int64))
 }
 
-// Clean overwrites img with an estimate of it without the noise. The result does not depend on Threads.
+// Clean overwrites img with an estimate of it without white Gaussian noise. The result does not depend on Threads.
 func Clean(ctx context.Context, img Image, o Options) error {
-	if o.Dictionary.Rows == 0 {
-		o.PatchShape = [3]int{side, side, 1}
+	if len(img.Pix) != img.Height*img.Width*img.Channels {
+		return fmt.Errorf("%d values are no image of %d × %d × %d", len(img.Pix), img.Height, img.Width, img.Channels)
 	}
-	if err := o.check(img); err != nil {
-		return err
-	}
-	low, high := float64(slices.Min(img.Pix)), float64(slices.Max(img.Pix))
-	if low == high || o.Sigma < (high-low)*1e-7 {
-		return nil // there is no noise that float32 could hold
-	}
-	o.Threads = max(o.Threads, 1)
-	if o.Stage == nil {
-		o.Stage = func(string, int64) func(int64) { return func(int64) {} }
-	}
-	clip := findClipping(img.Pix)
-	levels := scale{zero: mean(img.Pix), unit: min(o.Sigma, (high-low)*1e7)}
-	noisy := levels.toPlanes(img, o.PatchShape[2] == 1 && isGray(img))
-	// The planes hold all that img did, so its storage can take the estimates.
-	estimate := noisy.in(img.Pix)
-	if err := o.codeAndAverage(ctx, estimate, noisy); err != nil {
-		return err
-	}
-	if !o.Plain {
-		if err := o.refine(ctx, estimate, noisy); err != nil {
-			return err
+	s := Settings{Sigma: &o.Sigma, Patch: recipes[2].patch, Dictionary: o.Dictionary, Plain: o.Plain, Threads: o.Threads, Seed: o.Seed, Stage: o.Stage}
+	if o.Dictionary.Rows > 0 {
+		if s.Patch = (Size{1, o.PatchShape[0], o.PatchShape[1]}); s.Patch.cells()*o.PatchShape[2] != o.Dictionary.Cols {
+			return fmt.Errorf("atoms of length %d are no patches of shape %v", o.Dictionary.Cols, o.PatchShape)
 		}
 	}
-	copy(noisy.pix, estimate.pix)
-	levels.fromPlanes(img, noisy)
-	clip.undo(img.Pix, o.Sigma)
+	noisy := Image{img.Height, img.Width, img.Channels, slices.Clone(img.Pix)}.volume()
+	plan, err := NewPlan(ctx, noisy, s)
+	if err != nil {
+		return err
+	}
+	for _, tile := range noisy.Tiles() {
+		restored, err := plan.Restore(ctx, tile)
+		if err != nil {
+			return err
+		}
+		values := restored.Values
+		for row := range tile.rows(noisy.Size) {
+			for i, v := range values[:tile.Size[2]*img.Channels] {
+				img.Pix[row*img.Channels+i] = float32(v)
+			}
+			values = values[tile.Size[2]*img.Channels:]
+		}
+	}
 	return nil
 }
 
-func (o Options) check(img Image) error {
-	if img.Channels != 1 && img.Channels != 3 || len(img.Pix) != img.Height*img.Width*img.Channels {
-		return fmt.Errorf("%d values are no gray or colour image of %d × %d × %d", len(img.Pix), img.Height, img.Width, img.Channels)
+// EstimateNoise returns the standard deviation that white Gaussian noise in img had before any
+// clipping, over the channels that have some. It is 0 for an image that is flat, drawn, or smaller than 2 × 2.
+func EstimateNoise(img Image) float64 {
+	if len(img.Pix) == 0 {
+		return 0
 	}
-	rows, columns, channels := o.PatchShape[0], o.PatchShape[1], o.PatchShape[2]
-	switch {
-	case !(o.Sigma >= 0) || math.IsInf(o.Sigma, 0):
-		return errors.New("sigma must be finite and not negative")
-	case img.Height < rows || img.Width < columns:
-		return fmt.Errorf("an image of %d × %d is smaller than one patch of %d × %d", img.Width, img.Height, columns, rows)
-	case o.Dictionary.Rows == 0:
-		return nil
-	case channels != 1 && channels != 3 || min(rows, columns) < 1 || rows*columns*channels != o.Dictionary.Cols:
-		return fmt.Errorf("atoms of length %d are no gray or colour patches of shape %v", o.Dictionary.Cols, o.PatchShape)
-	case channels > img.Channels:
-		return errors.New("the dictionary is for colour patches, but the image is gray")
+	v := img.volume()
+	pieces, _ := v.sample(v.tilePixels(), recipes[2].patch, 0) // memory is read without fail
+	var sum, live float64
+	for c := range img.Channels {
+		if noise := (Settings{Noise: "gaussian", Patch: recipes[2].patch}).findNoise(pieces, c, measure(pieces, c)); noise.Sigma > 0 {
+			sum, live = sum+noise.Sigma, live+1
+		}
 	}
-	return o.Dictionary.Err()
+	return sum / max(live, 1)
 }

@@ -186,7 +186,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		"smaller than one patch": {scene(7, 50, 1), Options{Sigma: 1}},
 		"sigma":                  {scene(8, 8, 1), Options{Sigma: math.NaN()}},
-		"no gray or colour im":   {scene(8, 8, 2), Options{Sigma: 1}},
+		"are no image":           {Image{8, 8, 2, make([]float32, 64)}, Options{Sigma: 1}},
 		"the image is gray":      {scene(8, 8, 1), Options{Sigma: 1, Dictionary: flat, PatchShape: [3]int{2, 2, 3}}},
 		"length 12":              {scene(8, 8, 1), Options{Sigma: 1, Dictionary: flat, PatchShape: [3]int{2, 2, 1}}},
 		"is flat":                {scene(8, 8, 1), Options{Sigma: 1, Dictionary: flat, PatchShape: [3]int{3, 4, 1}}},

@@ -4,148 +4,87 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"example.com/cksvd/blas"
 )
 
-// bandStarts are where the bands of a block's DCT begin, as shares of its highest
-// diagonal frequency: 28, 10 and 6 of 64 coefficients. Each runs to the top.
-var bandStarts = [...]float64{0.57, 0.78, 0.85}
-
-// block is a patch of one channel, as mean squares of its DCT.
-type block struct {
-	mean   float64
-	coarse float64 // below the first band
-	fine   [len(bandStarts)]float64
+// Noise describes that of one channel, in its own levels.
+type Noise struct {
+	// Sigma is the standard deviation before any clipping. That of Poisson noise is taken at the mean level.
+	Sigma float64
+	// With a Gain the noise is Poisson's, and its variance is Gain·(level − Offset). Gaussian
+	// noise of variance v on top of it is the same as an Offset that is lower by v/Gain.
+	Gain, Offset float64
+	// Doubtful marks an estimate from a picture that looks nowhere like white noise.
+	Doubtful bool
+	// Low and High are the extremes of the levels that were sampled.
+	Low, High float64
 }
 
-// EstimateNoise returns the standard deviation that white noise in img had before
-// any clipping. It is 0 for an image that is flat or smaller than 2 × 2.
+// slack is how far above the noise's variance the coarse part of a quiet block may be.
+const slack = 1.2
+
+const fewestBlocks = 200
+
+// gaussianLevel returns the σ that white noise had before any clipping.
 //
 // It measures the highest frequencies of the blocks whose other frequencies are
 // weakest. Noise is independent between frequencies, so the choice does not bias it.
-func EstimateNoise(img Image) float64 {
-	blocks := transformBlocks(img)
-	if len(blocks) == 0 {
+func gaussianLevel(list []block, clip clipping, independent float64) float64 {
+	if len(list) == 0 {
 		return 0
 	}
-	clip := findClipping(img.Pix)
-	sigma := quietLevel(slices.Clone(blocks), 0)
+	fewest := max(fewestBlocks, min(int(fewestBlocks/8/independent), len(list)/4)) // blocks that overlap say less
+	sigma := quietLevel(slices.Clone(list), 0, fewest)
 	// What is quiet, and how much clipping has removed, depend on σ itself.
 	for round, previous := 0, 0.0; round < 12 && sigma > 0 && math.Abs(sigma-previous) > sigma/1000; round++ {
-		previous, sigma = sigma, quietLevel(clip.restore(blocks, sigma), sigma)
+		previous, sigma = sigma, quietLevel(clip.restore(list, sigma), sigma, fewest)
 	}
 	return sigma
 }
 
 // restore returns the blocks that clipping has touched least, scaled as if it had not.
-func (c clipping) restore(blocks []block, sigma float64) []block {
+func (c clipping) restore(list []block, sigma float64) []block {
 	const enough = 0.8
 	table := c.table(sigma)
-	shares := make([]float64, len(blocks)) // of the noise's variance that is left
-	for i, b := range blocks {
+	shares := make([]float64, len(list)) // of the noise's variance that is left
+	for i, b := range list {
 		_, variance := table.lookUp(b.mean)
 		shares[i] = variance / (sigma * sigma)
 	}
 	least := min(enough, slices.Sorted(slices.Values(shares))[len(shares)/2])
-	restored := make([]block, 0, len(blocks))
-	for i, b := range blocks {
+	restored := make([]block, 0, len(list))
+	for i, b := range list {
 		if shares[i] >= least {
-			b.coarse /= shares[i]
-			for band := range b.fine {
-				b.fine[band] /= shares[i]
-			}
-			restored = append(restored, b)
+			restored = append(restored, b.over(shares[i]))
 		}
 	}
 	return restored
 }
 
 // quietLevel measures the blocks whose coarse part could be noise of a given σ, or else the quietest few.
-// A wide band is precise and a narrow one holds less of the picture, which can only add: it takes the lowest.
-func quietLevel(blocks []block, sigma float64) float64 {
-	const fewest, slack = 200, 1.2
-	byCoarse := func(a, b block) int { return cmp.Compare(a.coarse, b.coarse) }
-	slices.SortFunc(blocks, byCoarse)
-	quiet, _ := slices.BinarySearchFunc(blocks, block{coarse: slack * sigma * sigma}, byCoarse)
-	blocks = blocks[:min(len(blocks), max(fewest, quiet))]
+// It reorders the list.
+func quietLevel(list []block, sigma float64, fewest int) float64 {
+	quiet := 0
+	for i, b := range list {
+		if b.coarse < slack*sigma*sigma {
+			list[i], list[quiet] = list[quiet], b
+			quiet++
+		}
+	}
+	if quiet < fewest {
+		slices.SortFunc(list, func(a, b block) int { return cmp.Compare(a.coarse, b.coarse) })
+		quiet = min(len(list), fewest)
+	}
+	return math.Sqrt(weakestBand(list[:quiet]))
+}
+
+// weakestBand is the blocks' mean square in the band that has the least. A wide band is
+// precise and a narrow one holds less of the picture, which can only add.
+func weakestBand(list []block) float64 {
 	var sums [len(bandStarts)]float64
-	for _, b := range blocks {
+	for _, b := range list {
 		for band, energy := range b.fine {
 			sums[band] += energy
 		}
 	}
-	return math.Sqrt(slices.Min(sums[:]) / float64(len(blocks)))
-}
-
-// transformBlocks takes blocks on a grid. It leaves out those with a constant
-// edge, which reach into a frame or a mask that holds no noise.
-func transformBlocks(img Image) []block {
-	const maxBlocks = 1 << 15
-	w := window{min(side, img.Height), min(side, img.Width)}
-	if min(w.height, w.width) < 2 {
-		return nil
-	}
-	basis, starts := frequencies(w)
-	step := int(math.Ceil(math.Sqrt(float64(len(img.Pix)) / maxBlocks)))
-	var blocks []block
-	patch, spectrum := make([]float32, w.area()), make([]float32, w.area()-1)
-	for y := 0; y+w.height <= img.Height; y += step {
-		for x := 0; x+w.width <= img.Width; x += step {
-			for c := range img.Channels {
-				for i := range patch {
-					patch[i] = img.Pix[((y+i/w.width)*img.Width+x+i%w.width)*img.Channels+c]
-				}
-				if hasConstantEdge(patch, w) {
-					continue
-				}
-				b := block{mean: float64(center(patch))}
-				for k := range spectrum {
-					spectrum[k] = blas.Dot(patch, basis[k*len(patch):][:len(patch)])
-				}
-				b.coarse = meanSquare(spectrum[:starts[0]])
-				for band, start := range starts {
-					b.fine[band] = meanSquare(spectrum[start:])
-				}
-				blocks = append(blocks, b)
-			}
-		}
-	}
-	return blocks
-}
-
-func hasConstantEdge(patch []float32, w window) bool {
-	constant := func(first, step, n int) bool {
-		for i := range n {
-			if patch[first+i*step] != patch[first] {
-				return false
-			}
-		}
-		return true
-	}
-	return constant(0, 1, w.width) || constant(w.area()-w.width, 1, w.width) ||
-		constant(0, w.width, w.height) || constant(w.width-1, w.width, w.height)
-}
-
-func meanSquare(values []float32) float64 { return blas.SumSquares(values) / float64(len(values)) }
-
-// frequencies is the orthonormal DCT less its flat row, by rising frequency, and the row at which each band starts.
-func frequencies(w window) (basis []float32, starts [len(bandStarts)]int) {
-	wave := func(k, i, n int) float64 {
-		return math.Sqrt(float64(min(k+1, 2))/float64(n)) * math.Cos(math.Pi*float64(k)*(float64(i)+0.5)/float64(n))
-	}
-	top := w.height + w.width - 2
-	for diagonal := 1; diagonal <= top; diagonal++ {
-		for u := max(0, diagonal-w.width+1); u <= min(diagonal, w.height-1); u++ {
-			for i := range w.area() {
-				basis = append(basis, float32(wave(u, i/w.width, w.height)*wave(diagonal-u, i%w.width, w.width)))
-			}
-		}
-		for band, share := range bandStarts {
-			if float64(diagonal) < share*float64(top) {
-				starts[band] = len(basis) / w.area()
-			}
-		}
-	}
-	return basis, starts
+	return slices.Min(sums[:]) / float64(len(list))
 }

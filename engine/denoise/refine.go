@@ -6,34 +6,44 @@ import (
 	"slices"
 )
 
-// refinement is one pass of Wiener filters. Within each tile, patches that look
+// refinement is one pass of Wiener filters. Within each zone, patches that look
 // alike in the estimate so far (the pilot) form groups, and each group's noisy
 // patches are filtered with the mean and covariance of its pilots.
 type refinement struct {
-	tiles tiling
-	group int     // the most patches in a group
-	noise float32 // the variance that the filter assumes: low at first, since that pilot is too smooth
+	window Size
+	zones  zoning
+	group  int     // the most patches in a group
+	noise  float32 // the variance that the filter assumes: low at first, since that pilot is too smooth
 }
 
-// The passes' tiles are out of step, so that no seam stays.
-var refinements = []refinement{
-	{tiling{size: 38, skip: whiteSquares}, 48, 0.45},
-	{tiling{size: 40, shift: 20, skip: blackSquares}, 32, 1.1},
-}
-
-func (o Options) refine(ctx context.Context, estimate, noisy planes) error {
-	pilot := estimate.in(make([]float32, len(estimate.pix)))
-	for pass, r := range refinements {
+func (s Settings) refine(ctx context.Context, estimate, noisy planes) error {
+	pilot := newPlanes(estimate.size, estimate.count)
+	for pass, r := range s.refinements() {
 		copy(pilot.pix, estimate.pix)
-		c := newCanvas(estimate, window{min(side, noisy.height), min(side, noisy.width)})
-		err := c.paint(ctx, o, fmt.Sprint("refining tiles, pass ", pass+1), r.tiles, func() func([]int) {
-			return newRefiner(r, c, noisy, pilot).refineTile
+		c := newCanvas(estimate, r.window.within(noisy.size))
+		err := c.paint(ctx, s, fmt.Sprint("refining, pass ", pass+1), r.zones, func() func([]int) {
+			if s.Inpaint {
+				return newRefiner(r, c, noisy, pilot, newKriging(r.group, c.window.cells())).refineZone
+			}
+			return newRefiner(r, c, noisy, pilot, newWiener(r.group, c.window.cells())).refineZone
 		})
 		if err != nil {
 			return err
 		}
+		if s.Inpaint {
+			keepKnown(estimate, noisy)
+		}
 	}
 	return nil
+}
+
+// A groupFilter estimates one plane of a group's patches.
+type groupFilter interface {
+	// inputs is where apply expects n rows each.
+	inputs(n int) (pilots, patches []float32)
+	// apply overwrites the patches with their estimates, for noise of a variance.
+	// It returns about how many directions of the noise it lets through.
+	apply(n int, variance float32) (passed float32)
 }
 
 // refiner is one thread's scratch.
@@ -42,22 +52,22 @@ type refiner struct {
 	canvas       *canvas
 	noisy, pilot planes
 	grouper      grouper
-	filter       *wiener
-	pilots       []float32 // of a tile's first plane
+	filter       groupFilter
+	pilots       []float32 // of a zone
 	estimates    []float32 // of a group
 }
 
-func newRefiner(r refinement, c *canvas, noisy, pilot planes) *refiner {
-	area := c.window.area()
+func newRefiner(r refinement, c *canvas, noisy, pilot planes, filter groupFilter) *refiner {
+	area := c.window.cells()
 	return &refiner{
-		refinement: r, canvas: c, noisy: noisy, pilot: pilot, filter: newWiener(r.group, area),
+		refinement: r, canvas: c, noisy: noisy, pilot: pilot, filter: filter,
 		estimates: make([]float32, r.group*area*noisy.count),
 	}
 }
 
-func (r *refiner) refineTile(corners []int) {
+func (r *refiner) refineZone(corners []int) {
 	w := r.canvas.window
-	area, dim := w.area(), w.area()*r.noisy.count
+	area, dim := w.cells(), w.cells()*r.noisy.count
 	r.pilots = slices.Grow(r.pilots[:0], len(corners)*dim)[:len(corners)*dim]
 	for i, corner := range corners {
 		r.pilot.cut(r.pilots[i*dim:], w, corner)

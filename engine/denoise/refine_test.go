@@ -73,30 +73,77 @@ func TestGroupsHoldEveryRowOnceWithItsLike(t *testing.T) {
 	}
 }
 
-// Averaging an image's own patches, with any weights, must give the image back.
+// Averaging a box's own patches, with any weights, must give the box back.
 func TestCanvasCoversEveryPixel(t *testing.T) {
-	o := Options{Threads: 3, Stage: func(string, int64) func(int64) { return func(int64) {} }}
+	s := Settings{Threads: 3}.withDefaults(Volume{})
 	random := rand.New(rand.NewPCG(7, 8))
-	for range 200 {
-		w := window{1 + random.IntN(12), 1 + random.IntN(12)}
-		tiles := tiling{size: 2 + random.IntN(20), skip: squares(random.IntN(3))}
-		if tiles.shift = random.IntN(tiles.size/2 + 1); w.area() == 1 {
-			tiles.skip = noSquares
+	for trial := range 300 {
+		window, size := Size{1, 1, 1}, Size{1, 1, 1}
+		zones := zoning{shift: random.Float64() / 2, lattice: []lattice{everyCorner, oneIn(2, trial), oneIn(3, trial), oneIn(7, trial)}[random.IntN(4)]}
+		for axis := trial % 3; axis < 3; axis++ {
+			window[axis], zones.size[axis] = 1+random.IntN(7), 1+random.IntN(10)
+			size[axis] = window[axis] + random.IntN(8<<(trial%3))
 		}
-		img := scale{unit: 1}.toPlanes(withNoise(scene(w.height+random.IntN(50), w.width+random.IntN(50), 3), 9), false)
-		c := newCanvas(img.in(make([]float32, len(img.pix))), w)
-		err := c.paint(t.Context(), o, "", tiles, func() func([]int) {
-			patch := make([]float32, 3*w.area())
+		box := newPlanes(size, 2)
+		for i := range box.pix {
+			box.pix[i] = random.Float32()
+		}
+		c := newCanvas(newPlanes(size, 2), window)
+		err := c.paint(t.Context(), s, "", zones, func() func([]int) {
+			patch := make([]float32, 2*window.cells())
 			return func(corners []int) {
 				for _, corner := range corners {
-					img.cut(patch, w, corner)
+					box.cut(patch, window, corner)
 					c.add(corner, patch, float32(1+corner%3))
 				}
 			}
 		})
-		for i, want := range img.pix {
-			if err != nil || !(math.Abs(float64(c.sum.pix[i]-want)) < 0.01) {
-				t.Fatalf("%v, %v, %d × %d: value %d is %g, want %g (%v)", w, tiles, img.height, img.width, i, c.sum.pix[i], want, err)
+		for i, want := range box.pix {
+			if err != nil || !(math.Abs(float64(c.sum.pix[i]-want)) < 1e-4) {
+				t.Fatalf("%v in %v, %v: value %d is %g, want %g (%v)", window, size, zones, i, c.sum.pix[i], want, err)
+			}
+		}
+	}
+}
+
+func TestKrigingMatchesTheTextbook(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for _, size := range [][2]int{{1, 64}, {2, 4}, {31, 64}, {80, 25}} {
+		n, dim := size[0], size[1]
+		k := newKriging(80, dim)
+		pilots, patches := k.inputs(n)
+		Q, mu := mat.NewDense(n, dim, nil), make([]float64, dim)
+		for i := range pilots {
+			pilots[i] = float32(3 + 5*random.NormFloat64())
+			if patches[i] = pilots[i] + float32(random.NormFloat64()); i%dim == 0 || random.IntN(n) < i/dim {
+				patches[i] = float32(math.NaN())
+			}
+			Q.Set(i/dim, i%dim, float64(pilots[i]))
+			mu[i%dim] += float64(pilots[i]) / float64(n)
+		}
+		given := slices.Clone(patches)
+		k.apply(n, 2)
+		var C mat.Dense
+		Q.Apply(func(_, j int, v float64) float64 { return (v - mu[j]) / math.Sqrt(float64(n)) }, Q)
+		C.Mul(Q.T(), Q)
+		for row := range n { // a missing pixel is one whose noise is all but infinite
+			A, y := mat.DenseCopyOf(&C), mat.NewVecDense(dim, nil)
+			for j, v := range given[row*dim:][:dim] {
+				if A.Set(j, j, A.At(j, j)+2); isNaN(v) {
+					A.Set(j, j, 1e10)
+				} else {
+					y.SetVec(j, float64(v)-mu[j])
+				}
+			}
+			var weights, want mat.VecDense
+			if err := weights.SolveVec(A, y); err != nil {
+				t.Fatal(err)
+			}
+			want.MulVec(&C, &weights)
+			for j, got := range patches[row*dim:][:dim] {
+				if !(math.Abs(float64(got)-mu[j]-want.AtVec(j)) < 1e-2) {
+					t.Fatalf("%v: value %d of patch %d is %g, want %g", size, j, row, got, mu[j]+want.AtVec(j))
+				}
 			}
 		}
 	}

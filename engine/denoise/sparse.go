@@ -2,7 +2,6 @@ package denoise
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -18,42 +17,35 @@ func noiseBound(dim int) float64 { return math.Sqrt(float64(dim)) + 0.8 }
 
 func maxAtoms(dim int) int { return max(1, dim*3/4) }
 
-// codeAndAverage sets estimate to the mean of the patches' sparse approximations.
-func (o Options) codeAndAverage(ctx context.Context, estimate, noisy planes) error {
-	w := window{o.PatchShape[0], o.PatchShape[1]}
-	var D engine.Matrix
-	var err error
-	if o.Dictionary.Rows == 0 {
-		D, err = o.learn(ctx, noisy, w)
-	} else {
-		D, err = adapt(o.Dictionary, o.PatchShape)
-	}
-	if err != nil {
-		return err
-	}
+// codeAndAverage sets estimate to the mean of the patches' sparse approximations in D.
+// Atoms of one plane serve each of several.
+func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D engine.Matrix) (err error) {
 	dictionary := coder.NewDictionary[float32](D.Rows, D.Cols)
 	dictionary.Set(D.Data)
-	if D.Cols == w.area()*noisy.count {
-		return o.code(ctx, newCanvas(estimate, w), noisy, dictionary)
-	}
-	for i := range noisy.count { // gray atoms serve each plane of a colour image
-		if err := o.code(ctx, newCanvas(estimate.plane(i), w), noisy.plane(i), dictionary); err != nil {
-			return err
+	for first, count := 0, D.Cols/s.Patch.cells(); first < given.count && err == nil; first += count {
+		c, part := newCanvas(estimate.slice(first, count), s.Patch), given.slice(first, count)
+		if !s.Inpaint {
+			err = s.code(ctx, c, part, dictionary)
+			continue
 		}
+		smooth := part.clone()
+		smooth.fillSmoothly()
+		err = s.codeKnown(ctx, c, part, smooth, dictionary)
+		keepKnown(c.sum, part)
 	}
-	return nil
+	return err
 }
 
-func (o Options) code(ctx context.Context, c *canvas, noisy planes, dictionary *coder.Dictionary[float32]) error {
-	area := c.window.area()
+func (s Settings) code(ctx context.Context, c *canvas, noisy planes, dictionary *coder.Dictionary[float32]) error {
+	area := c.window.cells()
 	dim := area * noisy.count
 	settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(dim), MaxError: noiseBound(dim)}
-	return c.paint(ctx, o, "coding tiles", tiling{size: 32}, func() func([]int) {
+	return c.paint(ctx, s, "coding", s.recipe().coding, func() func([]int) {
 		pursuit := coder.New(dictionary, settings)
 		var codes coder.Codes[float32]
 		Y, means, residual := make([]float32, coder.BlockRows*dim), make([]float32, coder.BlockRows*noisy.count), make([]float32, dim)
-		return func(tile []int) {
-			for corners := range slices.Chunk(tile, coder.BlockRows) {
+		return func(zone []int) {
+			for corners := range slices.Chunk(zone, coder.BlockRows) {
 				for i, corner := range corners {
 					noisy.cut(Y[i*dim:], c.window, corner)
 				}
@@ -74,31 +66,4 @@ func (o Options) code(ctx context.Context, c *canvas, noisy planes, dictionary *
 			}
 		}
 	})
-}
-
-// adapt rewrites atoms, stored by row, column and channel, as patches of planes
-// less their means. An atom that was nothing but means is dropped.
-func adapt(given engine.Matrix, shape [3]int) (engine.Matrix, error) {
-	D := engine.Matrix{Cols: given.Cols}
-	atom := Image{shape[0], shape[1], shape[2], make([]float32, given.Cols)}
-	for values := range slices.Chunk(given.Data, given.Cols) {
-		norm := math.Sqrt(blas.SumSquares(values))
-		for i, v := range values {
-			atom.Pix[i] = float32(v / norm)
-		}
-		patch := scale{unit: 1}.toPlanes(atom, atom.Channels == 1)
-		for i := range patch.count {
-			center(patch.plane(i).pix)
-		}
-		if blas.SumSquares(patch.pix) > 1e-6 {
-			for _, v := range patch.pix {
-				D.Data = append(D.Data, float64(v))
-			}
-			D.Rows++
-		}
-	}
-	if D.Rows == 0 {
-		return D, errors.New("every atom of the dictionary is flat")
-	}
-	return D, nil
 }

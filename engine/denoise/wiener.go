@@ -37,13 +37,10 @@ func newWiener(group, dim int) *wiener {
 	return w
 }
 
-// inputs is where apply expects n rows each.
 func (w *wiener) inputs(n int) (pilots, noisy []float32) {
 	return w.rows[:n*w.dim], w.rows[n*w.dim : 2*n*w.dim]
 }
 
-// apply overwrites the noisy rows with their estimates, for noise of variance ν.
-// It returns about how many directions the filter lets through.
 func (w *wiener) apply(n int, variance float32) (passed float32) {
 	Q, P := w.inputs(n)
 	row := func(M []float32, i int) []float32 { return M[i*w.dim:][:w.dim] }

@@ -1,0 +1,133 @@
+package denoise
+
+import (
+	"math"
+
+	"example.com/cksvd/blas"
+)
+
+// bandStarts are where the bands of a block's DCT begin, as shares of its highest
+// diagonal frequency: 28, 10 and 6 of 64 coefficients. Each runs to the top.
+var bandStarts = [...]float64{0.57, 0.78, 0.85}
+
+// block is 8 × 8 pixels of one channel, or 64 of a signal, as mean squares of its DCT.
+type block struct {
+	mean, peak      float64
+	coarse          float64 // below the first band
+	middle          float64 // the upper half of coarse
+	fine            [len(bandStarts)]float64
+	sparse, specked bool
+}
+
+// over returns the block in units of a variance.
+func (b block) over(variance float64) block {
+	b.coarse, b.middle = b.coarse/variance, b.middle/variance
+	for band := range b.fine {
+		b.fine[band] /= variance
+	}
+	return b
+}
+
+// blocks are those of one channel, on a grid.
+type blocks struct {
+	// whole may hold noise all over. The rest have a constant edge, so they reach into a frame or
+	// a mask, or the counts are so low that most are 0.
+	whole, edged []block
+	// constant ones have one value, and drawn ones have areas of one value, which noise does not leave.
+	constant, drawn int
+	// independent is the share of the blocks that would be left if none overlapped.
+	independent float64
+}
+
+// transformBlocks takes about so many blocks, with values in a given unit. It leaves out those with holes.
+func transformBlocks(pieces []piece, patchSize Size, channel, count int, unit float64) blocks {
+	size := pieces[0].size
+	w := Size{1, 8, 8}.within(size)
+	if patchSize.axes() == 1 || size[1] == 1 {
+		w = Size{1, 1, 64}.within(size)
+	}
+	if w.cells() < 4 {
+		return blocks{}
+	}
+	pixelsEach := float64(size.cells()*len(pieces)) / float64(count)
+	step := Size{1, 1, int(math.Ceil(pixelsEach))}
+	if w[1] > 1 {
+		step[1] = int(math.Ceil(math.Sqrt(pixelsEach)))
+		step[2] = step[1]
+	}
+	all := blocks{independent: float64(step.within(w).cells()) / float64(w.cells())}
+	basis, starts := frequencies(w)
+	patch, spectrum := make([]float64, w.cells()), make([]float64, w.cells()-1)
+	for _, p := range pieces {
+		for z := range size[0] {
+			for y := 0; y+w[1] <= size[1]; y += step[1] {
+				for x := 0; x+w[2] <= size[2]; x += step[2] {
+					for row := range w[1] {
+						from := p.values[size.index([3]int{z, y + row, x})*p.channels+channel:]
+						for i := range w[2] {
+							patch[row*w[2]+i] = from[i*p.channels] / unit
+						}
+					}
+					all.add(patch, w, basis, starts, spectrum)
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (all *blocks) add(patch []float64, w Size, basis []float64, starts [len(bandStarts)]int, spectrum []float64) {
+	b := block{peak: math.Inf(-1)}
+	for _, v := range patch {
+		if b.mean += v / float64(len(patch)); v > b.peak {
+			b.peak = v
+		}
+	}
+	switch near, far := changes(patch, w); {
+	case !isFinite(b.mean):
+		return
+	case near == 0:
+		all.constant++
+		return
+	case near < 0.7*far:
+		all.drawn++
+		return
+	}
+	for k := range spectrum {
+		spectrum[k] = blas.Dot(patch, basis[k*len(patch):][:len(patch)])
+	}
+	b.coarse, b.middle = meanSquare(spectrum[:starts[0]]), meanSquare(spectrum[starts[0]/2:starts[0]])
+	b.sparse, b.specked = specks(patch, w)
+	for band, start := range starts {
+		b.fine[band] = meanSquare(spectrum[start:])
+	}
+	if hasConstantEdge(patch, w) {
+		all.edged = append(all.edged, b)
+	} else {
+		all.whole = append(all.whole, b)
+	}
+}
+
+func meanSquare(values []float64) float64 { return blas.SumSquares(values) / float64(len(values)) }
+
+// frequencies is the orthonormal DCT less its flat row, by rising frequency, and the row at which each band starts.
+func frequencies(w Size) (basis []float64, starts [len(bandStarts)]int) {
+	wave := func(k, i, n int) float64 {
+		return math.Sqrt(float64(min(k+1, 2))/float64(n)) * math.Cos(math.Pi*float64(k)*(float64(i)+0.5)/float64(n))
+	}
+	height, width := w[1], w[2]
+	top := height + width - 2
+	for diagonal := 1; diagonal <= top; diagonal++ {
+		for u := max(0, diagonal-width+1); u <= min(diagonal, height-1); u++ {
+			for i := range w.cells() {
+				basis = append(basis, wave(u, i/width, height)*wave(diagonal-u, i%width, width))
+			}
+		}
+		for band, share := range bandStarts {
+			if float64(diagonal) < share*float64(top) {
+				starts[band] = len(basis) / w.cells()
+			}
+		}
+	}
+	return basis, starts
+}

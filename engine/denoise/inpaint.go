@@ -1,0 +1,53 @@
+package denoise
+
+import (
+	"cmp"
+	"math"
+)
+
+// typicalStep is the mean step from one known value to the next, in the units of inpainting.
+// That makes a unit about one of a photograph's 255 levels.
+const typicalStep = 10
+
+// channelWithHoles has no noise to take its unit from, and takes it from its detail.
+func channelWithHoles(pieces []piece, index int, l levels) channel {
+	var step float64
+	last := l.mean
+	for v := range values(pieces, index) {
+		step, last = step+math.Abs(v/2-last/2)/float64(l.count), v
+	}
+	return channel{index: index, Noise: Noise{Sigma: cmp.Or(2*step/typicalStep, 1)}, mean: l.mean, clip: noClipping.table(1)}
+}
+
+func keepKnown(estimate, known planes) {
+	for i, v := range known.pix {
+		if !isNaN(v) {
+			estimate.pix[i] = v
+		}
+	}
+}
+
+// remoteHoles counts the values of a box that are missing, as is all within half a patch of them.
+func remoteHoles(known planes, b Box, patch Size) (count int64) {
+	near := make([]float32, known.size.cells())
+	for i := range known.count {
+		for at, v := range known.plane(i).pix {
+			if near[at] = 1; isNaN(v) {
+				near[at] = 0
+			}
+		}
+		sumWindows(near, known.size, Size{patch[0] | 1, patch[1] | 1, patch[2] | 1}.within(known.size))
+		for row := range b.rows(known.size) {
+			for x := range b.Size[2] {
+				end := known.size.place(row + x) // of the window around the pixel
+				for axis := range end {
+					end[axis] = min(end[axis]+patch[axis]/2, known.size[axis]-1)
+				}
+				if near[known.size.index(end)] == 0 {
+					count++
+				}
+			}
+		}
+	}
+	return count
+}

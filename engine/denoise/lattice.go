@@ -1,0 +1,60 @@
+package denoise
+
+// A lattice takes one corner in period: those where steps·(z, y, x) + phase is a multiple of it.
+// Neighbouring patches are so alike that a share of them gives nearly the same average.
+type lattice struct {
+	period, phase int
+	steps         [3]int
+}
+
+var everyCorner = lattice{period: 1}
+
+// oneIn spreads the corners evenly in a volume and in each of its faces.
+func oneIn(period, phase int) lattice {
+	steps := map[int][3]int{2: {1, 1, 1}, 3: {1, 1, 1}, 5: {2, 2, 1}, 7: {2, 3, 1}, 13: {3, 4, 1}}
+	return lattice{period, phase, steps[period]}
+}
+
+// covering returns l if it leaves no pixel on a face of a box outside all patches, and else every corner.
+func (l lattice) covering(window Size) lattice {
+	for axis := range 3 {
+		face := window
+		face[axis] = 1
+		reached := map[int]bool{}
+		for i := range face.cells() {
+			reached[l.offset(face.place(i))] = true
+		}
+		if len(reached) < l.period {
+			return everyCorner
+		}
+	}
+	return l
+}
+
+func (l lattice) offset(at [3]int) int {
+	return (l.steps[0]*at[0] + l.steps[1]*at[1] + l.steps[2]*at[2] + l.phase) % l.period
+}
+
+// list appends a zone's corners in a box of that size. It takes all on the box's edges, where fewer patches overlap.
+func (l lattice) list(corners []int, zone Box, size, window Size) []int {
+	last := size.corners(window)
+	onFace := func(axis, at int) int {
+		if at == 0 || at == last[axis]-1 {
+			return 1
+		}
+		return 0
+	}
+	for row := range zone.rows(size) {
+		at := size.place(row)
+		faces, offset := onFace(0, at[0])+onFace(1, at[1]), l.offset(at)
+		for x := range zone.Size[2] {
+			if offset == 0 || faces+onFace(2, at[2]+x) >= 2 {
+				corners = append(corners, row+x)
+			}
+			if offset += l.steps[2]; offset >= l.period {
+				offset -= l.period
+			}
+		}
+	}
+	return corners
+}

@@ -1,0 +1,101 @@
+package denoise
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/cksvd/engine"
+)
+
+// maxPatchCells bounds the dictionary, which has a few more atoms than that, and so its time and memory.
+const maxPatchCells = 1024
+
+// Settings say how to restore a Volume. None is required.
+type Settings struct {
+	// Inpaint fills the missing values and keeps the others. Otherwise the noise is removed, and missing values stay so.
+	Inpaint bool
+	// Noise is "auto" (the default), "gaussian" or "poisson".
+	Noise string
+	// Sigma is the standard deviation of Gaussian noise. With a Gain it is that of the Gaussian part.
+	Sigma *float64
+	// Gain is the levels that one count adds, and Offset the level of no count. What is not given is estimated.
+	Gain   float64
+	Offset *float64
+	// Patch defaults to DefaultPatch.
+	Patch Size
+	// Dictionary, if it has rows, is used in place of one learned from the Volume. Its atoms are
+	// patches of one channel or of all, by pixel and then channel.
+	Dictionary engine.Matrix
+	// Plain stops at the average of the coded patches.
+	Plain bool
+	// Threads does not change the result.
+	Threads int
+	Seed    uint64
+	// Stage is told when a part of the work begins, and returns what counts its units, from any thread.
+	Stage func(name string, total int64) (done func(n int64))
+}
+
+// DefaultPatch is 8 × 8 in an image, 6 × 6 × 6 in a volume, and 64 in a signal.
+func DefaultPatch(volume Size) Size { return recipes[volume.axes()].patch }
+
+// Check reports settings that suit no volume.
+func (s Settings) Check() error {
+	switch {
+	case !slices.Contains([]string{"", "auto", "gaussian", "poisson"}, s.Noise):
+		return fmt.Errorf("noise %q is none of auto, gaussian, poisson", s.Noise)
+	case s.Sigma != nil && !(*s.Sigma >= 0 && isFinite(*s.Sigma)):
+		return errors.New("sigma must be finite and not negative")
+	case !(s.Gain >= 0 && isFinite(s.Gain)) || s.Offset != nil && !isFinite(*s.Offset):
+		return errors.New("gain must be finite and above 0, and offset finite")
+	case s.Gain > 0 && s.Noise == "gaussian":
+		return errors.New("a gain is for Poisson noise, not Gaussian")
+	case s.Offset != nil && s.Gain == 0:
+		return errors.New("an offset needs a gain; without both, both are estimated")
+	case s.Sigma != nil && (s.Gain > 0 || s.Noise == "poisson") && s.Offset == nil:
+		return errors.New("with Poisson noise, sigma is the read noise, and needs a gain and an offset; without it, all are estimated")
+	case s.Patch != (Size{}) && slices.Min(s.Patch[:]) < 1:
+		return errors.New("a patch needs at least one pixel along each axis")
+	case s.Dictionary.Rows == 0 && (s.Patch.cells() == 1 || max(s.Patch.cells(), slices.Max(s.Patch[:])) > maxPatchCells):
+		return fmt.Errorf("a patch must have from 2 to %d pixels, which %v has not", maxPatchCells, s.Patch)
+	}
+	return nil
+}
+
+// Suit reports why the settings do not suit a volume, without reading it.
+func (s Settings) Suit(v Volume) error {
+	s = s.withDefaults(v)
+	switch err := s.Check(); {
+	case err != nil:
+		return err
+	case v.Channels < 1:
+		return errors.New("an image needs a channel")
+	case s.Patch.within(v.Size) != s.Patch:
+		return fmt.Errorf("an image of %v is smaller than one patch of %v", v.Size, s.Patch)
+	case s.Dictionary.Rows > 0:
+		return s.checkDictionary(v.Channels)
+	}
+	return nil
+}
+
+func (s Settings) withDefaults(v Volume) Settings {
+	s.Patch, s.Threads = cmp.Or(s.Patch, DefaultPatch(v.Size)), max(s.Threads, 1)
+	if s.Stage == nil {
+		s.Stage = func(string, int64) func(int64) { return func(int64) {} }
+	}
+	return s
+}
+
+func (s Settings) checkDictionary(channels int) error {
+	ofAtoms := s.Dictionary.Cols / s.Patch.cells()
+	switch {
+	case ofAtoms*s.Patch.cells() != s.Dictionary.Cols:
+		return fmt.Errorf("atoms of length %d are no patches of %v", s.Dictionary.Cols, s.Patch)
+	case ofAtoms > 1 && channels == 1:
+		return errors.New("the dictionary is for colour patches, but the image is gray")
+	case ofAtoms > 1 && ofAtoms != channels:
+		return fmt.Errorf("the dictionary is for patches of %d channels, but the image has %d", ofAtoms, channels)
+	}
+	return s.Dictionary.Err()
+}

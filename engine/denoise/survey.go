@@ -1,0 +1,172 @@
+package denoise
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+)
+
+// levels sums up the finite values of a channel in a sample.
+type levels struct {
+	count           int
+	low, high, mean float64
+	clip            clipping
+}
+
+// values yields the finite ones of a channel.
+func values(pieces []piece, channel int) iter.Seq[float64] {
+	return func(yield func(float64) bool) {
+		for _, p := range pieces {
+			for i := channel; i < len(p.values); i += p.channels {
+				if isFinite(p.values[i]) && !yield(p.values[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// measure takes values piled on an extreme as the sign of clipping. That also finds 12 bits stored in 16.
+func measure(pieces []piece, channel int) levels {
+	l := levels{low: math.Inf(1), high: math.Inf(-1), clip: noClipping}
+	atLow, atHigh, share := 0, 0, 1/float64(len(pieces)*pieces[0].size.cells())
+	for v := range values(pieces, channel) {
+		l.count, l.mean = l.count+1, l.mean+v*share
+		if v < l.low {
+			l.low, atLow = v, 0
+		}
+		if v > l.high {
+			l.high, atHigh = v, 0
+		}
+		if v == l.low {
+			atLow++
+		}
+		if v == l.high {
+			atHigh++
+		}
+	}
+	l.mean /= share * float64(max(l.count, 1))
+	if atLow >= 4+l.count/2000 {
+		l.clip.low = l.low
+	}
+	if atHigh >= 4+l.count/2000 {
+		l.clip.high = l.high
+	}
+	return l
+}
+
+// halfSpan does not overflow. It is 0 for a channel that is flat or has no value.
+func (l levels) halfSpan() float64 { return max(l.high/2-l.low/2, 0) }
+
+// twinOf returns the first channel that equals this one all over the sample, as those of a gray
+// picture saved as colour do. They share one noise, so it must be removed from one alone.
+func twinOf(pieces []piece, channel int) int {
+	for twin := range channel {
+		if !slices.ContainsFunc(pieces, func(p piece) bool {
+			for i := 0; i < len(p.values); i += p.channels {
+				if cmp.Compare(p.values[i+twin], p.values[i+channel]) != 0 {
+					return true
+				}
+			}
+			return false
+		}) {
+			return twin
+		}
+	}
+	return channel
+}
+
+// findNoise takes what the settings say of a channel's noise, and estimates the rest.
+func (s Settings) findNoise(pieces []piece, channel int, l levels) Noise {
+	switch {
+	case s.Gain > 0 && s.Offset != nil && s.Sigma != nil:
+		return poissonNoise(s.Gain, *s.Offset-*s.Sigma**s.Sigma/s.Gain, l)
+	case s.Sigma != nil:
+		return Noise{Sigma: *s.Sigma}
+	case l.halfSpan() == 0:
+		return Noise{}
+	}
+	// In this unit no square overflows, and a power of two changes no digit.
+	unit := math.Ldexp(1, math.Ilogb(l.halfSpan()))
+	all := transformBlocks(pieces, s.Patch, channel, max(1<<15/pieces[0].channels, 1<<12), unit)
+	list, clip := all.usable(), clipping{l.clip.low / unit, l.clip.high / unit}
+	sigma := gaussianLevel(list, clip, all.independent)
+	gaussian := Noise{Sigma: sigma * unit, Doubtful: sigma > 0 && whiteShare(list) < 0.02}
+	if s.Noise == "gaussian" || sigma == 0 && s.Gain == 0 {
+		return gaussian
+	}
+	fit, quiet := fitLine(list, clip, s.Gain/unit)
+	if s.Gain > 0 {
+		offset := l.low // all that is known, if no block is quiet
+		if len(quiet) > 0 {
+			offset = -fit.intercept / fit.slope * unit
+		}
+		if s.Offset != nil && (len(quiet) == 0 || offset > *s.Offset) {
+			offset = *s.Offset
+		}
+		return poissonNoise(s.Gain, offset, l)
+	}
+	if fit.slope <= 0 {
+		return gaussian
+	}
+	evidence := fit.advantage(quiet, clip, sigma) * float64(len(quiet)) * all.independent
+	// If the noise is Poisson's, rows of zeros are part of it, and leaving them out would bias the gain.
+	if better, _ := fitLine(slices.Concat(all.whole, all.edged), clip, 0); better.slope > 0 {
+		fit = better
+	}
+	found := poissonNoise(fit.slope*unit, -fit.intercept/fit.slope*unit, l)
+	if counts, ok := asCounts(pieces, channel, l, found); ok {
+		return counts
+	}
+	const beyondChance = 0.8 // about 20 in the log-likelihood of all the coefficients
+	// A gain that dwarfs the noise of the quietest blocks comes from bright specks, and not from photons.
+	if s.Noise == "poisson" || evidence > beyondChance && fit.slope < 16*sigma {
+		return found
+	}
+	return gaussian
+}
+
+// asCounts finds values that are whole counts times about the gain that was fitted. Their step is surer than any fit.
+func asCounts(pieces []piece, channel int, l levels, fitted Noise) (Noise, bool) {
+	step := math.Inf(1)
+	for v := range values(pieces, channel) {
+		if v > l.low {
+			step = min(step, v-l.low)
+		}
+	}
+	for v := range values(pieces, channel) {
+		if math.Abs(math.Remainder((v-l.low)/step, 1)) > 0.01 {
+			return Noise{}, false
+		}
+	}
+	for _, offset := range []float64{0, l.low} {
+		if math.Abs(fitted.Gain/step-1) < 0.15 && math.Abs(fitted.Offset-offset) < step/4 && offset <= l.low {
+			return poissonNoise(step, offset, l), true
+		}
+	}
+	return Noise{}, false
+}
+
+func poissonNoise(gain, offset float64, l levels) Noise {
+	return Noise{Sigma: gain * math.Sqrt(max((l.mean-offset)/gain, 1.0/64)), Gain: gain, Offset: offset}
+}
+
+// newChannel reports false if there is no noise that float32 could hold.
+func newChannel(index int, noise Noise, l levels) (channel, bool) {
+	if l.halfSpan() == 0 || noise.Sigma < l.halfSpan()*2e-7 {
+		return channel{}, false
+	}
+	c := channel{index: index, Noise: noise, mean: l.mean}
+	c.Sigma = min(c.Sigma, l.halfSpan()*2e7)
+	clip := noClipping
+	// Counts pile up on 0 by nature, and meanCount allows for that.
+	if isFinite(l.clip.low) && (c.Gain == 0 || l.low-c.Offset > 2*c.Gain) {
+		clip.low = c.whiten(l.low)
+	}
+	if isFinite(l.clip.high) {
+		clip.high = c.whiten(l.high)
+	}
+	c.clip = clip.table(1)
+	return c, true
+}
