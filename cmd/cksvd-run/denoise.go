@@ -3,155 +3,113 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"math"
-	"slices"
-	"time"
+	"path/filepath"
 
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/internal/job"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/internal/restore"
+	"example.com/cksvd/io/images/raster"
 )
 
 type denoiseCmd struct {
-	Noisy     string   `arg:"" help:"A PNG, JPEG, TIFF, BMP or WebP image, or an array in HDF5 or .npy."`
-	Out       string   `required:"" placeholder:"CLEAN" help:"The result: .png, .tif, .bmp or .jpg, or unrounded in .npy or .h5."`
-	Sigma     *float64 `placeholder:"S" help:"The noise's standard deviation in the image's own levels: out of 255 with 8 bits, 65535 with 16. Default: estimated."`
-	Dict      string   `placeholder:"MODEL" help:"Use these atoms, and do not learn from the noisy image."`
-	Reference string   `placeholder:"TRUE" help:"The image without noise. Prints the result's PSNR against it."`
-	Plain     bool     `help:"Stop after Elad and Aharon's average, without the Wiener passes that refine it."`
-	Dataset   string   `placeholder:"PATH" help:"The array within a noisy HDF5 file. Default: /Y, or the only plausible one."`
-	White     float64  `placeholder:"LEVEL" help:"An array's white, for an image as --out and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
+	Noisy  []string `arg:"" help:"Images, stacks or arrays: files, folders (searched at any depth) or globs."`
+	Noise  string   `group:"Noise" enum:"auto,gaussian,poisson" default:"auto" help:"auto, gaussian, or poisson, which includes a camera's read noise."`
+	Sigma  *float64 `group:"Noise" placeholder:"S" help:"The standard deviation of Gaussian noise in the image's own levels: out of 255 with 8 bits, 65535 with 16. With --gain and --offset, the read noise. Default: estimated."`
+	Gain   *float64 `group:"Noise" placeholder:"G" help:"The levels that one photon adds. Default: estimated."`
+	Offset *float64 `group:"Noise" placeholder:"LEVEL" help:"The level of darkness; needs --gain. Default: estimated."`
 
-	threadsFlag
-	seedFlag
-	jsonFlag
+	restoreFlags
 }
 
 func (*denoiseCmd) Help() string {
-	return `Learns a dictionary from the image, codes every patch down to the noise, averages, and refines.
+	return `Finds the noise, learns a dictionary from the image, codes its patches down to the noise, averages, and refines.
+After a pause or a kill, the same command does only what is left.
 
 Examples:
 
   cksvd-run denoise noisy.png --out clean.png
-  cksvd-run denoise noisy.npy --out clean.npy --sigma 25 --dict model.h5 --reference true.png`
+  cksvd-run denoise volume.tif --out clean.tif --size 6,6,6
+  srun cksvd-run denoise frames/ --out clean/ --share-dict`
 }
 
 func (c *denoiseCmd) Run(ctx context.Context) error {
-	if err := c.check(); err != nil {
-		return err
-	}
-	options := denoise.Options{Plain: c.Plain, Threads: c.threads(), Seed: c.Seed}
-	if err := c.loadDictionary(&options); err != nil {
-		return err
-	}
-	img, err := readRaster(c.Noisy, c.Dataset)
-	if err != nil {
-		return err
-	}
-	var reference *raster
-	if c.Reference != "" {
-		if reference, err = c.readReference(img); err != nil {
-			return err
-		}
-	}
-	sigma := c.noiseLevel(img)
-	var bars stageProgress
-	options.Sigma, options.Stage = sigma/img.span, bars.begin
-	err = denoise.Clean(ctx, img.values(), options)
-	if bars.finish(); err != nil {
-		return fmt.Errorf("%s: %w", c.Noisy, err)
-	}
-	white := img.white(c.White)
-	if err := img.write(c.Out, white); err != nil {
-		return err
-	}
-	infof("wrote %s", c.Out)
-	return c.summarise(sigma, white, reference)
-}
-
-func (c *denoiseCmd) check() error {
+	j := &restore.Job{Inputs: c.Noisy, Settings: denoise.Settings{Noise: c.Noise, Sigma: c.Sigma, Offset: c.Offset}}
 	if c.Sigma != nil && !(*c.Sigma >= 0 && *c.Sigma <= math.MaxFloat64) {
 		return fmt.Errorf("--sigma must be finite and not negative, but is %g", *c.Sigma)
 	}
-	if !(c.White >= 0 && c.White <= math.MaxFloat64) {
-		return fmt.Errorf("--white must be finite and above 0, but is %g", c.White)
+	if c.Gain != nil {
+		if j.Settings.Gain = *c.Gain; !(*c.Gain > 0) {
+			return fmt.Errorf("--gain must be above 0, but is %g", *c.Gain)
+		}
 	}
-	if err := checkRasterName(c.Out); err != nil {
+	return c.restore(ctx, j)
+}
+
+type inpaintCmd struct {
+	Images []string `arg:"" name:"image" help:"Images, stacks or arrays: files, folders (searched at any depth) or globs."`
+	Mask   string   `placeholder:"HOLES" help:"An image that is not 0 where pixels are missing, or a folder of them, named as the inputs. Default: the pixels that are NaN, no-data or wholly transparent."`
+
+	restoreFlags
+}
+
+func (*inpaintCmd) Help() string {
+	return `Learns a dictionary from the pixels that are there, codes each patch on those, averages, and refines.
+Known pixels keep their values. After a pause or a kill, the same command does only what is left.
+
+Examples:
+
+  cksvd-run inpaint scratched.png --mask scratches.png --out whole.png
+  srun cksvd-run inpaint scenes/ --out filled/`
+}
+
+func (c *inpaintCmd) Run(ctx context.Context) error {
+	return c.restore(ctx, &restore.Job{Inputs: c.Images, Mask: c.Mask, Settings: denoise.Settings{Inpaint: true}})
+}
+
+// restoreFlags are those that denoise and inpaint share.
+type restoreFlags struct {
+	Out       string      `required:"" placeholder:"FILE|DIR" help:"The result: .tif, .png, .bmp, .jpg, .npy or .h5. Or a folder, in which each result has its input's name."`
+	Size      raster.Size `placeholder:"N,…" help:"The patch: 8 is a square, 4,16 an oblong, 128, a window along a signal, and 6,6,6 takes a stack as a volume. Default: 8, page by page."`
+	Dict      string      `placeholder:"MODEL" help:"Use these atoms, and do not learn from the image."`
+	ShareDict bool        `help:"Learn one dictionary for all pages and files, where the default is one for each."`
+	Plain     bool        `help:"Stop at the average of the coded patches, without the passes that refine it."`
+	Reference string      `placeholder:"TRUE" help:"The true image, or a folder of them, named as the inputs. Prints the result's PSNR against it."`
+	Dataset   string      `placeholder:"PATH" help:"The array within an HDF5 input. Default: /Y, or the only plausible one."`
+	White     float64     `placeholder:"LEVEL" help:"An array's white, for an image as --out and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
+	Scratch   string      `placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
+
+	rankFlags
+	threadsFlag
+	seedFlag
+	profileFlag
+	jsonFlag
+}
+
+func (f *restoreFlags) restore(ctx context.Context, j *restore.Job) error {
+	var bars stageProgress
+	j.Out, j.Dict, j.ShareDict, j.Reference, j.Dataset, j.White, j.Scratch = f.Out, f.Dict, f.ShareDict, f.Reference, f.Dataset, f.White, f.Scratch
+	j.Settings.Patch, j.Settings.Plain, j.Settings.Seed, j.Settings.Stage = denoise.Size(f.Size), f.Plain, f.Seed, bars.begin
+	j.Others, j.Log, j.Started = f.files(), slog.Default(), processStart
+	spec := jobSpec{
+		threads: f.threadsFlag, seed: f.Seed, rendezvous: filepath.Dir(f.Out), output: filepath.Clean(f.Out),
+		profile: f.CPUProfile, summary: f.ifJSON(&j.Summary),
+	}
+	if j.ToFolder() {
+		spec.rendezvous = f.Out
+	}
+	if err := job.CheckOutputs(0, append([]string{f.Dict, f.Reference, j.Mask}, j.Inputs...), f.CPUProfile); err != nil {
 		return err
 	}
-	return ckio.CheckOutput(c.Out, []string{c.Noisy, c.Dict, c.Reference})
-}
-
-func (c *denoiseCmd) loadDictionary(options *denoise.Options) error {
-	if c.Dict == "" {
-		return nil
-	}
-	model, err := ckio.ReadModel(c.Dict)
-	if err != nil {
+	err := f.run(ctx, j, spec)
+	if bars.finish(); err != nil || f.JSON || j.Summary.PSNR == nil {
 		return err
 	}
-	options.Dictionary, options.PatchShape = job.DictionaryOf(model), [3]int{0, 0, 1}
-	if shape := model.Patch.Shape; len(shape) == 2 || len(shape) == 3 {
-		copy(options.PatchShape[:], shape)
-		return nil
+	psnr := math.Inf(1)
+	if *j.Summary.PSNR != nil {
+		psnr = **j.Summary.PSNR
 	}
-	for _, channels := range []int{1, 3} {
-		if side := int(math.Sqrt(float64(model.Dim / channels))); side*side*channels == model.Dim {
-			options.PatchShape = [3]int{side, side, channels}
-			return nil
-		}
-	}
-	return fmt.Errorf("%s records no patch shape, and its atoms of dim %d are not square patches; train it on shards from patches", c.Dict, model.Dim)
-}
-
-// noiseLevel is σ in the image's own levels.
-func (c *denoiseCmd) noiseLevel(img *raster) float64 {
-	if c.Sigma == nil {
-		estimate := denoise.EstimateNoise(img.values()) * img.span
-		infof("%s, with noise estimated at sigma %.4g", img, estimate)
-		return estimate
-	}
-	infof("%s, with noise of sigma %.4g", img, *c.Sigma)
-	lowest, highest := img.span*float64(slices.Min(img.Pix)), img.span*float64(slices.Max(img.Pix))
-	if sigma := *c.Sigma; sigma > highest-lowest || sigma > 0 && sigma < 0.5 && !img.isArray() {
-		warnf("--sigma is in the image's own levels, which run from %.5g to %.5g", img.zero+lowest, img.zero+highest)
-	}
-	return *c.Sigma
-}
-
-func (c *denoiseCmd) readReference(noisy *raster) (*raster, error) {
-	reference, err := readRaster(c.Reference, "")
-	if err != nil {
-		return nil, err
-	}
-	if noisy.Height != reference.Height || noisy.Width != reference.Width ||
-		noisy.Channels != reference.Channels && (noisy.hasColor() || reference.hasColor()) {
-		return nil, fmt.Errorf("the reference %s is %s, but the noisy image is %s", c.Reference, reference, noisy)
-	}
-	if noisy.isArray() && reference.isArray() {
-		c.White = reference.white(c.White) // two arrays share their levels
-	}
-	return reference, nil
-}
-
-// summarise scores the file as it was written, rounding included.
-func (c *denoiseCmd) summarise(sigma, white float64, reference *raster) error {
-	summary := map[string]any{"out": c.Out, "sigma": sigma, "sigma_estimated": c.Sigma == nil, "seconds": time.Since(processStart).Seconds()}
-	if reference != nil {
-		written, err := readRaster(c.Out, "")
-		if err != nil {
-			return err
-		}
-		psnr := psnr(written, reference, written.white(white), reference.white(c.White))
-		if summary["psnr"] = psnr; math.IsInf(psnr, 0) {
-			summary["psnr"] = nil
-		}
-		if !c.JSON {
-			fmt.Printf("PSNR %.2f dB\n", psnr)
-		}
-	}
-	if c.JSON {
-		return printJSON(summary)
-	}
+	printf("PSNR %.2f dB\n", psnr)
 	return nil
 }

@@ -112,7 +112,14 @@ func TestDenoiseRefusals(t *testing.T) {
 		"smaller than one patch": {small, "--out", in("out.png")},
 		"20 × 7":                 {noisy, "--out", in("out.png"), "--reference", small},
 		"--sigma":                {noisy, "--out", in("out.png"), "--sigma", "NaN"},
-		"[2 4 5]":                {saveArray(t, in("stack.npy"), make([]float64, 40), 2, 4, 5), "--out", in("out.png")},
+		"[2 9 10]":               {saveArray(t, in("stack.npy"), make([]float64, 180), 2, 9, 10), "--out", in("out.png")},
+		"must be a folder":       {noisy, small, "--out", in("out.png")},
+		"needs a gain":           {noisy, "--out", in("out.png"), "--offset", "100"},
+		"read noise":             {noisy, "--out", in("out.png"), "--noise", "poisson", "--sigma", "2"},
+		"not Gaussian":           {noisy, "--out", in("out.png"), "--noise", "gaussian", "--gain", "2"},
+		"patch of 6 × 6 × 6":     {noisy, "--out", in("out.png"), "--size", "6,6,6"},
+		"1024 pixels":            {noisy, "--out", in("out.png"), "--size", "40"},
+		"write elsewhere":        {dir, "--out", dir},
 		"not square":             {noisy, "--out", in("out.png"), "--dict", saveArray(t, in("d.npy"), slices.Repeat([]float64{1}, 20), 1, 20)},
 	} {
 		mustRefuse(t, append([]string{"denoise"}, args...), word)

@@ -25,7 +25,8 @@ type commands struct {
 	Synth   synthCmd   `cmd:"" help:"Write shards drawn from a planted dictionary."`
 	Inspect inspectCmd `cmd:"" help:"Say what a shard, model or codes file holds."`
 	Sbatch  sbatchCmd  `cmd:"" help:"Print or submit a Slurm script that survives time limits."`
-	Denoise denoiseCmd `cmd:"" help:"Remove noise from an image."`
+	Denoise denoiseCmd `cmd:"" help:"Remove noise from images, stacks and volumes."`
+	Inpaint inpaintCmd `cmd:"" help:"Fill the missing pixels of images, stacks and volumes."`
 	Report  reportCmd  `cmd:"" help:"Write an HTML page about a model, or several side by side."`
 	Doctor  doctorCmd  `cmd:"" help:"Check the ranks, the network and the output folder before a long job."`
 	Plan    planCmd    `cmd:"" help:"Estimate whether a run can work, and what it costs."`

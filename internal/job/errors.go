@@ -29,3 +29,11 @@ func Failed(err error) bool {
 type failure struct{ error }
 
 func (f failure) Unwrap() []error { return []error{f.error, mesh.ErrFailed} }
+
+// Failure marks an error, unless it is nil, as one that has Failed.
+func Failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}

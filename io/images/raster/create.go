@@ -45,9 +45,10 @@ func OutputName(name string) string {
 type Output struct {
 	// White is the level that becomes white in an image of 8 or 16 bits, if the input has no white of its own or is an array.
 	// Without it, a TIFF file keeps the levels, and other images take 1, 255 or 65535, whichever holds them.
-	White float64
-	Alpha *Raster      // whose transparency to copy; without it the output is opaque
-	Warn  func(string) // is told on Commit what the output could not hold
+	White  float64
+	Alpha  *Raster      // whose transparency to copy; without it the output is opaque
+	Filled bool         // makes the pixels that are wholly transparent in Alpha opaque
+	Warn   func(string) // is told on Commit what the output could not hold
 }
 
 // canvas is a file in the making, as the cells of an array.
@@ -175,6 +176,9 @@ func (w *Writer) readAlpha(b Box, seen *tally) ([]float64, error) {
 	}
 	opaque, whole := w.to.opaque(), !w.to.Type.IsFloat()
 	for i, a := range alpha {
+		if a == 0 && w.Filled {
+			a = 1
+		}
 		if a != 1 {
 			seen.transparent++
 		}

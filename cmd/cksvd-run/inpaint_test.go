@@ -1,0 +1,96 @@
+package main
+
+import (
+	"image"
+	"image/color"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	ckio "example.com/cksvd/io"
+)
+
+func TestInpaintFindsHolesInEveryForm(t *testing.T) {
+	f, random := newFolder(t), rand.New(rand.NewPCG(1, 2))
+	truth := waves(40, 32, 0)
+	spoiled, mask, clear := image.NewGray(truth.Rect), image.NewGray(truth.Rect), image.NewNRGBA(truth.Rect)
+	var want, withNaN []float64
+	for i, v := range truth.Pix {
+		want, withNaN = append(want, float64(v)), append(withNaN, float64(v))
+		if spoiled.Pix[i] = v; i > 0 && random.IntN(2) == 0 {
+			spoiled.Pix[i], mask.Pix[i], withNaN[i] = 255, 1, math.NaN()
+		} else {
+			clear.SetNRGBA(i%40, i/40, color.NRGBA{v, v, v, 255 - 55*uint8(1-min(i, 1))})
+		}
+	}
+	savePNG(t, f.dir, "spoiled.png", spoiled)
+	savePNG(t, f.dir, "mask.png", mask)
+	savePNG(t, f.dir, "clear.png", clear)
+	f.check(ckio.WriteArray(f.path("nan.npy"), []int{32, 40}, withNaN))
+
+	for out, in := range map[string]string{"a.png": "spoiled.png --mask mask.png", "b.png": "clear.png", "c.npy": "nan.npy"} {
+		f.mustRun("inpaint " + in + " --out " + out)
+		info, got := f.levelsOf(out)
+		for i := range want {
+			if v := got[i*info.Channels]; mask.Pix[i] == 0 && v != want[i] || !(math.Abs(v-want[i]) < 5) {
+				t.Fatalf("%s: pixel %d is %g, and truly %g", in, i, v, want[i])
+			}
+		}
+	}
+	if alpha := mustReadImage(t, f.path("b.png")).Alpha; alpha == nil || alpha[0] != 200*0x101 || slices.Min(alpha[1:]) != 0xffff {
+		t.Error("filled pixels are not opaque, or the others lost their transparency")
+	}
+}
+
+func TestInpaintFillsCellsMarkedAsNoData(t *testing.T) {
+	f := reportedImages(t)
+	f.mustRun("inpaint in/no_data.h5 --out o.npy --plain", "filled 200 values")
+	if got := f.array("o.npy", ""); floats.HasNaN(got) {
+		t.Error("a hole is left")
+	}
+}
+
+func TestInpaintAStackWithOneMask(t *testing.T) {
+	f := newFolder(t)
+	truth, mask := f.writeWaves("stack.npy", 0, 4, 24, 24), make([]float64, 24*24)
+	for y := range 24 {
+		mask[y*24+y/2+4] = 1 // a scratch on the sensor
+	}
+	f.check(ckio.WriteArray(f.path("mask.npy"), []int{24, 24}, mask))
+	f.mustRun("inpaint stack.npy --mask mask.npy --out one.npy", "filled 96 values")
+	f.mustRun("inpaint stack.npy --mask mask.npy --out three.npy --ranks 3")
+	if one := f.array("one.npy", ""); !slices.Equal(one, f.array("three.npy", "")) || !(floats.Distance(one, truth, math.Inf(1)) < 3) {
+		t.Errorf("off by %g, or not the same on 3 ranks", floats.Distance(one, truth, math.Inf(1)))
+	}
+}
+
+func TestInpaintSaysWhatItCannotDo(t *testing.T) {
+	f := newFolder(t)
+	save := func(name string, missing func(i int) bool, shape ...int) {
+		mask := f.writeWaves(name, 0, shape...)
+		for i := range mask {
+			mask[i] = map[bool]float64{true: 1}[missing(i)]
+		}
+		f.check(ckio.WriteArray(f.path(name), shape, mask))
+	}
+	truth := f.writeWaves("in.npy", 0, 7, 24, 24)
+	save("all.npy", func(int) bool { return true }, 24, 24)
+	save("wide.npy", func(i int) bool { return i%24 > 10 }, 24, 24)
+	save("page.npy", func(i int) bool { return i/(24*24) == 3 }, 7, 24, 24)
+	save("small.npy", func(int) bool { return false }, 24, 20)
+	f.mustRefuse("inpaint in.npy --mask all.npy --out out.npy", "no known pixel")
+	f.mustRefuse("inpaint in.npy --mask small.npy --out out.npy", "its mask small.npy is 20 × 24")
+	if f.glob("out.npy") != nil || f.glob(".cksvd*") != nil {
+		t.Error("a refused run left something")
+	}
+	f.mustRun("inpaint in.npy --out out.npy", "has no hole")
+	f.mustRun("inpaint in.npy --mask wide.npy --out out.npy --plain", "wider than a patch")
+	f.mustRun("inpaint in.npy --mask page.npy --out out.npy", "576 values of in.npy stay missing", "--size 6,6,6")
+	f.mustRun("inpaint in.npy --mask page.npy --out out.npy --size 6,6,6")
+	if e := floats.Distance(f.array("out.npy", ""), truth, 2) / 24; !(e < 5) {
+		t.Errorf("a page between its neighbours is off by %g", e)
+	}
+}

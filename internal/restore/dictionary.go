@@ -1,0 +1,83 @@
+package restore
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images/raster"
+)
+
+// mostTeachers is how many pages or volumes a shared dictionary learns from.
+const mostTeachers = 16
+
+// loadDictionary also settles the patch: as the model records it, else as --size says, else a square.
+func (j *Job) loadDictionary() error {
+	if j.Dict == "" {
+		return nil
+	}
+	model, err := ckio.ReadModel(j.Dict)
+	if err != nil {
+		return err
+	}
+	if model.FeatureMean != nil {
+		return fmt.Errorf("%s was trained with --center-features, and its atoms lack the mean patch; train it without that flag", j.Dict)
+	}
+	s := &j.Settings
+	s.Dictionary = job.DictionaryOf(model)
+	recorded, _, known := model.Patch.Sides()
+	switch asked := s.Patch != (denoise.Size{}); {
+	case known && asked && s.Patch != recorded:
+		return fmt.Errorf("%s is for patches of %v, but --size is %v; leave out --size", j.Dict, raster.Size(recorded), raster.Size(s.Patch))
+	case known:
+		s.Patch = recorded
+		return nil
+	case asked:
+		return nil
+	}
+	for _, channels := range []int{1, 3} {
+		if side := int(math.Sqrt(float64(model.Dim / channels))); side*side*channels == model.Dim {
+			s.Patch = denoise.Size{1, side, side}
+			return nil
+		}
+	}
+	return fmt.Errorf("%s records no patch shape, and its atoms of dim %d are not square patches; give --size", j.Dict, model.Dim)
+}
+
+// learnShared learns the dictionary of --share-dict from pages spread over all files. Every rank finds the same.
+func (r *run) learnShared(ctx context.Context, s *denoise.Settings) (err error) {
+	var teachers []denoise.Volume
+	files := spread(len(r.files), mostTeachers)
+	for _, i := range files {
+		in, err := r.open(r.files[i].entry)
+		if err != nil {
+			continue // it has been named
+		}
+		defer in.close()
+		if s.Patch == (denoise.Size{}) {
+			s.Patch = denoise.DefaultPatch(in.size)
+		}
+		for _, volume := range spread(in.volumes(), mostTeachers/len(files)) {
+			// A file that cannot be read is named when its own turn comes.
+			v := in.volume(volume)
+			if s.Suit(v) == nil && v.Read(denoise.Box{Size: denoise.Size{1, 1, 1}}, make([]float64, v.Channels)) == nil {
+				teachers = append(teachers, v)
+			}
+		}
+		in.close()
+	}
+	s.Dictionary, err = denoise.Learn(ctx, teachers, *s)
+	return err
+}
+
+// spread picks at most so many of the numbers below n, evenly.
+func spread(n, most int) []int {
+	picked := make([]int, min(n, most))
+	for i := range picked {
+		picked[i] = (2*i + 1) * n / (2 * len(picked))
+	}
+	return picked
+}

@@ -1,0 +1,127 @@
+package restore
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/io/images/raster"
+)
+
+// An input is a file as volumes that are restored apart: its pages, or with patches that have a depth, its frames.
+type input struct {
+	*raster.Raster
+	mask, reference *raster.Raster
+	inpaint         bool
+	size            denoise.Size  // of a volume
+	tiles           []denoise.Box // of each volume
+}
+
+// open reads the headers, and refuses what the settings do not suit.
+func (j *Job) open(e entry) (*input, error) {
+	options := raster.Options{Dataset: j.Dataset, Patch: raster.Size(j.Settings.Patch), Scratch: j.Scratch}
+	image, err := raster.Open(string(e.In), options)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{Raster: image, inpaint: j.Settings.Inpaint, size: denoise.Size(image.Size)}
+	if j.Settings.Patch[0] <= 1 {
+		in.size[0] = 1
+	}
+	if err := j.Settings.Suit(in.volume(0)); err != nil {
+		return nil, fmt.Errorf("%s: %w", e.In, err)
+	}
+	in.tiles, options.Dataset = in.volume(0).Tiles(), ""
+	if len(e.Mask) > 0 {
+		if in.mask, err = raster.Open(string(e.Mask), options); err != nil {
+			return nil, err
+		}
+		if m := in.mask; m.Size[1] != in.Size[1] || m.Size[2] != in.Size[2] || m.Size[0] > 1 && m.Size[0] != in.Size[0] || m.Frames > 1 && m.Frames != in.Frames {
+			return nil, fmt.Errorf("%s is %s, but its mask %s is %s", e.In, in.Info, e.Mask, m.Info)
+		}
+	}
+	if len(e.Reference) > 0 {
+		if in.reference, err = raster.Open(string(e.Reference), options); err != nil {
+			return nil, err
+		}
+		if t := in.reference; t.Size != in.Size || t.Frames != in.Frames || t.Channels != in.Channels && min(t.Channels, in.Channels) > 1 {
+			return nil, fmt.Errorf("%s is %s, but its reference %s is %s", e.In, in.Info, e.Reference, t.Info)
+		}
+	}
+	return in, nil
+}
+
+func (in *input) close() {
+	for _, r := range []*raster.Raster{in.Raster, in.mask, in.reference} {
+		if r != nil {
+			r.Close()
+		}
+	}
+}
+
+func (in *input) volumes() int   { return in.Frames * in.Size[0] / in.size[0] }
+func (in *input) tileCount() int { return in.volumes() * len(in.tiles) }
+
+// tile gives the place of the file's i-th tile. The tiles of a volume follow one another.
+func (in *input) tile(i int) raster.Box { return in.place(i/len(in.tiles), in.tiles[i%len(in.tiles)]) }
+
+func (in *input) place(volume int, b denoise.Box) raster.Box {
+	perFrame := in.Size[0] / in.size[0]
+	b.At[0] += volume % perFrame
+	return raster.Box{Frame: volume / perFrame, At: b.At, Size: raster.Size(b.Size)}
+}
+
+func (in *input) volume(i int) denoise.Volume {
+	return denoise.Volume{Size: in.size, Channels: in.Channels, Read: func(b denoise.Box, values []float64) error {
+		box := in.place(i, b)
+		if err := in.Read(box, values); err != nil || !in.inpaint {
+			return err
+		}
+		return in.punchHoles(box, values)
+	}}
+}
+
+// punchHoles sets the pixels that the mask marks, or else the wholly transparent ones, to NaN. A mask of one page serves all.
+func (in *input) punchHoles(b raster.Box, values []float64) error {
+	if in.mask == nil && !in.Alpha {
+		return nil
+	}
+	page, marks := b, 1
+	if page.Size[0] = 1; in.mask != nil {
+		marks = in.mask.Channels
+	}
+	marked := make([]float64, page.Size.Cells()*marks)
+	for z := range b.Size[0] {
+		var err error
+		if page.At[0] = b.At[0] + z; in.mask == nil {
+			err = in.ReadAlpha(page, marked)
+		} else {
+			page.Frame, page.At[0] = min(page.Frame, in.mask.Frames-1), min(page.At[0], in.mask.Size[0]-1)
+			err = in.mask.Read(page, marked)
+		}
+		if err != nil {
+			return err
+		}
+		for i, mark := range marked {
+			if math.IsNaN(mark) && in.mask.NoData != nil { // a mask is read as it is stored
+				mark = *in.mask.NoData
+			}
+			if (mark != 0) == (in.mask != nil) {
+				pixel := values[(z*page.Size.Cells()+i/marks)*in.Channels:][:in.Channels]
+				for c := range pixel {
+					pixel[c] = math.NaN()
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// ownWhite is that of an image of 8 or 16 bits, and else the given one, which may be 0.
+func ownWhite(info raster.Info, given float64) float64 {
+	if info.IsArray() {
+		return given
+	}
+	return cmp.Or(info.White(), given)
+}

@@ -1,0 +1,135 @@
+package restore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"example.com/cksvd/internal/job"
+	"example.com/cksvd/internal/words"
+)
+
+// Summary sums up a Job. Its Result is over all files.
+type Summary struct {
+	Result
+	SigmaEstimated *bool    `json:"sigma_estimated,omitempty"`
+	Files          []Result `json:"files"`
+	AlreadyDone    int      `json:"already_done"`
+	PassedOver     int      `json:"passed_over"`
+	Ranks          int      `json:"ranks"`
+	Threads        int      `json:"threads"`
+	Seconds        float64  `json:"seconds"`
+}
+
+// A Result is one file's.
+type Result struct {
+	In  string `json:"in,omitempty"`
+	Out string `json:"out"`
+	*Noise
+	Channels []*Noise `json:"channels,omitempty"` // if there are several
+	Filled   *int64   `json:"filled,omitempty"`
+	// PSNR is absent without a reference, and null if the output equals it.
+	PSNR **float64 `json:"psnr,omitempty"`
+}
+
+// Noise is the mean over the tiles and channels that have any.
+type Noise struct {
+	Kind   string   `json:"noise"` // gaussian or poisson, as most have it
+	Sigma  float64  `json:"sigma"`
+	Gain   *float64 `json:"gain,omitempty"`
+	Offset *float64 `json:"offset,omitempty"`
+}
+
+func (t noiseTally) summary() *Noise {
+	if 2*t.Poisson > t.Noisy {
+		return &Noise{"poisson", t.Sigma, &t.Gain, &t.Offset}
+	}
+	return &Noise{Kind: "gaussian", Sigma: t.Sigma}
+}
+
+func (n *Noise) String() string {
+	if n.Gain != nil {
+		return fmt.Sprintf("Poisson noise of gain %.4g and offset %.4g, so sigma %.4g at the mean level", *n.Gain, *n.Offset, n.Sigma)
+	}
+	return fmt.Sprintf("Gaussian noise of sigma %.4g", n.Sigma)
+}
+
+func (r *run) result(in, out string, found findings, psnr *float64) Result {
+	result := Result{In: in, Out: out}
+	if r.Reference != "" {
+		result.PSNR = &psnr
+	}
+	if r.Settings.Inpaint {
+		result.Filled = &found.Filled
+		return result
+	}
+	result.Noise = found.overChannels().summary()
+	for _, c := range found.Channels {
+		if len(found.Channels) > 1 {
+			result.Channels = append(result.Channels, c.summary())
+		}
+	}
+	return result
+}
+
+func (r *run) summarise() error {
+	s := Summary{Ranks: r.Task.Size, Threads: r.Threads}
+	var all findings
+	var last record
+	var psnr, scored float64
+	refresh(r.state.dir)
+	for _, f := range r.files {
+		if f.failed.Load() {
+			s.PassedOver++
+			continue
+		}
+		var err error
+		if last, err = r.state.readRecord(f.entry); err != nil {
+			return err
+		}
+		s.Files, s.AlreadyDone = append(s.Files, r.result(string(f.In), string(f.Out), last.Findings, last.PSNR)), s.AlreadyDone+count(f.already)
+		if last.PSNR != nil {
+			psnr, scored = psnr+*last.PSNR, scored+1
+		}
+		last.Findings.Channels = []noiseTally{last.Findings.overChannels()}
+		all.add(last.Findings)
+	}
+	if len(s.Files) == 0 {
+		return errors.New("none of the inputs could be used")
+	}
+	if s.Result = s.Files[0]; r.toFolder {
+		if s.Result = r.result("", r.Out, all, nil); scored > 0 {
+			*s.PSNR = new(psnr / scored)
+		}
+	}
+	if !r.Settings.Inpaint {
+		s.SigmaEstimated = new(r.Settings.Sigma == nil)
+	}
+	s.Seconds = time.Since(r.Started).Seconds()
+	r.Summary = s
+	r.report(s)
+	if r.toFolder {
+		return nil
+	}
+	return job.Failure(os.RemoveAll(r.state.dir))
+}
+
+func (r *run) report(s Summary) {
+	switch {
+	case s.Filled != nil:
+		r.infof("filled %s", words.Counted(*s.Filled, "value"))
+	case *s.SigmaEstimated:
+		r.infof("found %s", s.Noise)
+	default:
+		r.infof("took %s", s.Noise)
+	}
+	if !r.toFolder {
+		r.infof("wrote %s", r.Out)
+		return
+	}
+	r.infof("wrote %s to %s, and found %d done already", words.Counted(len(s.Files)-s.AlreadyDone, "file"), r.Out, s.AlreadyDone)
+	if s.PassedOver > 0 {
+		r.warnf("%s of %d could not be used, and got no output", words.Counted(s.PassedOver, "input"), len(r.files))
+	}
+}
