@@ -4,11 +4,13 @@ Run `make build` first. SPAMS takes part if Python can import it.
 """
 
 import argparse
+import functools
 import importlib
 import importlib.util
 import json
 import os
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -28,48 +30,55 @@ pillow: Any = importlib.import_module("PIL.Image")
 spams: Any = importlib.import_module("spams") if importlib.util.find_spec("spams") else None
 
 BINARY = Path(__file__).resolve().parent.parent / "bin" / "cksvd-run"
-SIDE = 8
 
 
 def psnr(image: Array, truth: Array) -> float:
     return float(10 * np.log10(255**2 / np.mean((image - truth) ** 2)))
 
 
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def cksvd(noisy: Path, *flags: object) -> tuple[Array, float, float]:
-    """Return the result, the sigma used, and the seconds of the whole process."""
+    """Return the result, the sigma used, and the CPU seconds of the whole process."""
     out = noisy.with_name("clean.png")
     command = [BINARY, "denoise", noisy, "--out", out, "--threads", 1, "--json", *flags]
-    start = time.perf_counter()
+    before = children_seconds()
     process = subprocess.run([str(word) for word in command], check=True, capture_output=True)
-    seconds = time.perf_counter() - start
+    seconds = children_seconds() - before
     return np.asarray(pillow.open(out), dtype=float), json.loads(process.stdout)["sigma"], seconds
 
 
-def on_spams(noisy: Array, sigma: float) -> tuple[Array, float]:
-    """Learn 256 atoms from the DCT on 40,000 patches in ten passes, code all patches to 1.15 sigma, and average."""
-    start = time.perf_counter()
-    windows = sliding_window_view(noisy.astype(np.float32), (SIDE, SIDE))
-    patches = windows.reshape(-1, SIDE * SIDE)
+def on_spams(
+    noisy: Array, sigma: float, side: int = 8, waves: int = 16, passes: int = 10, stride: int = 1
+) -> tuple[Array, float]:
+    """Learn from the DCT on 40,000 patches, code the patches to the noise, and average. Also return the CPU seconds."""
+    start, dim = time.process_time(), side**noisy.ndim
+    every = (slice(None, None, stride),) * noisy.ndim
+    windows = sliding_window_view(noisy.astype(np.float32), (side,) * noisy.ndim)[every]
+    patches = windows.reshape(-1, dim)
     means = patches.mean(axis=1, keepdims=True)
     patches -= means
-    waves = np.cos(np.outer(np.arange(16), np.arange(SIDE)) * np.pi / 16)
-    waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
-    dct = np.kron(waves, waves).astype(np.float32)
+    cosines = np.cos(np.outer(np.arange(waves), np.arange(side)) * np.pi / waves)
+    cosines[1:] -= cosines[1:].mean(axis=1, keepdims=True)
+    dct = functools.reduce(np.kron, [cosines] * noisy.ndim).astype(np.float32)
     dct /= np.linalg.norm(dct, axis=1, keepdims=True)
-    bound = (1.15 * sigma * SIDE) ** 2
+    bound = (1.15 if noisy.ndim == 2 else 1.05) ** 2 * sigma**2 * dim  # the noise of a larger patch varies less
     sample = np.random.default_rng(0).permutation(len(patches))[:40_000]
     D = spams.trainDL(
-        patches[sample].T, D=dct.T, mode=4, lambda1=bound, batchsize=500, iter=800, numThreads=1, verbose=False
+        patches[sample].T, D=dct.T, mode=4, lambda1=bound, batchsize=500, iter=80 * passes, numThreads=1, verbose=False
     )
-    codes = spams.omp(patches.T, D, L=SIDE * SIDE // 2, eps=bound, lambda1=0.0, numThreads=1)
+    codes = spams.omp(patches.T, D, L=dim // 2, eps=bound, lambda1=0.0, numThreads=1)
     estimates = (codes.T @ D.T + means).reshape(windows.shape)
-    total, count = 30 / sigma * noisy, np.full(noisy.shape, 30 / sigma)
-    rows, columns = windows.shape[:2]
-    for y in range(SIDE):
-        for x in range(SIDE):
-            total[y : y + rows, x : x + columns] += estimates[:, :, y, x]
-            count[y : y + rows, x : x + columns] += 1
-    return np.clip(total / count, 0, 255), time.perf_counter() - start
+    weight = 30 / sigma / stride**noisy.ndim
+    total, count = weight * noisy, np.full(noisy.shape, weight)
+    for pixel in np.ndindex(*windows.shape[noisy.ndim :]):
+        place = tuple(slice(at, at + n * stride, stride) for at, n in zip(pixel, windows.shape, strict=False))
+        total[place] += estimates[(..., *pixel)]
+        count[place] += 1
+    return np.clip(total / count, 0, 255), time.process_time() - start
 
 
 def add_noise(truth: Array, sigma: float) -> Array:
@@ -121,7 +130,7 @@ def speed(name: str, truth: Array, rounds: int, folder: Path) -> None:
     print_head(
         f"{name}, {truth.shape[1]} × {truth.shape[0]}, σ = {sigma}, one thread, median of {rounds}. "
         "Ours is the whole process; SPAMS's leaves out its start and files.",
-        ["", "Seconds", "Times as fast as SPAMS", "PSNR, dB"],
+        ["", "CPU s", "Times as fast as SPAMS", "PSNR, dB"],
     )
     for label, median in medians.items():
         print_row(label, median, medians["SPAMS"] / median if spams else "", psnr(results[label][0][0], truth))
