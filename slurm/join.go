@@ -18,7 +18,7 @@ type Options struct {
 	BadInput error             // if set, the rank joins only to end all ranks with this error
 
 	Rendezvous string // a folder that all ranks see; [Launch] and [Site] need none
-	Output     string // what the job writes, the same on all ranks; it tells jobs apart where the launcher does not
+	Output     string // what the job writes, or another path that is its alone; it tells jobs apart where the launcher does not
 	Interface  string // the network interface to listen on; empty to choose one
 
 	Timeout      time.Duration // how long a neighbour may be silent

@@ -29,7 +29,7 @@ unless --start-timeout says otherwise. The exit code is 80 if the job would fail
 
 Examples:
 
-  cksvd-run doctor
+  cksvd-run doctor --ranks 4
   srun --nodes 4 --cpus-per-task 32 cksvd-run doctor --out results/`
 }
 

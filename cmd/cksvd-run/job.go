@@ -7,8 +7,11 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 	"time"
 
 	"example.com/cksvd/engine/mesh"
@@ -58,7 +61,8 @@ func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
 	setup := job.Setup{
 		Task: task, Topology: f.Topology, Seed: spec.seed, Threads: int(spec.threads.Threads), Log: slog.Default(), Started: processStart,
 		Network: slurm.Options{
-			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Output: cmp.Or(spec.output, spec.rendezvous), Interface: f.Interface,
+			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
+			Output:  cmp.Or(spec.output, filepath.Join(spec.rendezvous, strings.Join(os.Args[1:], " "))),
 			Timeout: time.Duration(f.PeerTimeout), StartTimeout: time.Duration(f.StartTimeout),
 		},
 	}

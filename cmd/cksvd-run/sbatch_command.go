@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,7 +35,7 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 		args = args[1:]
 	}
 	if len(args) == 0 || !slices.Contains([]string{"train", "encode", "score", "patches", "denoise", "inpaint", "doctor"}, args[0]) {
-		return q, fmt.Errorf("after --, sbatch needs a train, encode or patches command, or one of score, denoise, inpaint and doctor")
+		return q, errors.New("after --, sbatch needs a train, encode or patches command, or one of score, denoise, inpaint and doctor")
 	}
 	q.args = args
 	if q.tasks, err = batch.ArrayTasks(); err != nil {
@@ -53,7 +54,7 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 		return q, err
 	}
 	q.out, q.checkpoints = q.typed("out"), flagOf(parsed, "checkpoint") != nil
-	if q.checkpoints = q.checkpoints && q.out != ""; q.checkpoints && q.typed("checkpoint") == "" {
+	if q.checkpoints && q.out != "" && q.typed("checkpoint") == "" {
 		q.ownCheckpoint = filepath.Clean(job.OutputOf(q.out, 0)) + ".checkpoint"
 		if strings.HasPrefix(q.ownCheckpoint, "-") {
 			q.ownCheckpoint = "./" + q.ownCheckpoint
@@ -132,10 +133,7 @@ type queuedTask struct{}
 func (q queuedCommand) check(ctx context.Context, ranks int) error {
 	ctx = context.WithValue(ctx, queuedTask{}, slurm.Task{Launcher: slurm.Srun, Size: ranks, LocalRanks: 1})
 	for i := range min(max(len(q.tasks), 1), checkedTasks) {
-		folder := q.fill(q.ownCheckpoint, i)
-		saved, noFolder := os.Stat(folder)
-		written, noOutput := os.Stat(job.OutputOf(q.fill(q.out, i), 0))
-		if noFolder == nil && noOutput == nil && !written.ModTime().Before(saved.ModTime()) {
+		if folder := q.fill(q.ownCheckpoint, i); hasFinished(folder, job.OutputOf(q.fill(q.out, i), 0)) {
 			return fmt.Errorf("%s is the checkpoint of a job that has finished; remove it to start anew, or give it as --checkpoint to go on", folder)
 		}
 		parsed, err := q.parse(i)
@@ -148,6 +146,16 @@ func (q queuedCommand) check(ctx context.Context, ranks int) error {
 		}
 	}
 	return nil
+}
+
+// hasFinished is true if a job wrote out after its last checkpoint.
+func hasFinished(folder, out string) bool {
+	written, err := os.Stat(out)
+	entries, _ := os.ReadDir(folder) // there is none before the first job
+	return err == nil && len(entries) > 0 && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		saved, err := entry.Info()
+		return err != nil || saved.ModTime().After(written.ModTime())
+	})
 }
 
 func checkQueued(setup job.Setup, work job.Job) error {
