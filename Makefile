@@ -20,6 +20,8 @@ LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas lib
 export CGO_LDFLAGS += $(addprefix -Wl$(comma)-rpath$(comma),$(LIBRARIES))
 endif
 
+include .ci/libraries.mk
+
 .PHONY: build demo test lint generate check-generated check-api soak bench theory install clean
 
 build:
