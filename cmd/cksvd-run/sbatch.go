@@ -30,7 +30,7 @@ type sbatchCmd struct {
 
 	Submit  bool     `help:"Submit the script, where the default is to print it."`
 	NoCheck bool     `help:"Submit without looking at the command's files, which only the nodes may see."`
-	Command []string `arg:"" passthrough:"partial" help:"After --, the command that every rank runs: train, encode, score, patches, denoise, inpaint or doctor."`
+	Command []string `arg:"" passthrough:"partial" help:"After --, the command that every rank runs, such as train, encode, patches or denoise."`
 }
 
 func (*sbatchCmd) Help() string {

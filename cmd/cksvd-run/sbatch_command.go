@@ -19,6 +19,8 @@ import (
 // checkedTasks is how many tasks of a job array are checked before it is queued.
 const checkedTasks = 64
 
+var errNoRanks = errors.New("after --, sbatch needs a command that runs on ranks, such as train, encode or patches")
+
 // queuedCommand is the command line of a batch job.
 type queuedCommand struct {
 	args          []string
@@ -34,8 +36,8 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 	if args[0] == "--" {
 		args = args[1:]
 	}
-	if len(args) == 0 || !slices.Contains([]string{"train", "encode", "score", "patches", "denoise", "inpaint", "doctor"}, args[0]) {
-		return q, errors.New("after --, sbatch needs a train, encode or patches command, or one of score, denoise, inpaint and doctor")
+	if len(args) == 0 {
+		return q, errNoRanks
 	}
 	q.args = args
 	if q.tasks, err = batch.ArrayTasks(); err != nil {
@@ -45,8 +47,10 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 	if err != nil {
 		return q, err
 	}
-	for _, name := range []string{"ranks", "peers"} {
-		if flag := flagOf(parsed, name); flag != nil && !flag.Target.IsZero() {
+	for _, name := range []string{"peers", "ranks"} {
+		if flag := flagOf(parsed, name); flag == nil {
+			return q, errNoRanks
+		} else if !flag.Target.IsZero() {
 			return q, fmt.Errorf("leave --%s out of the job's command: Slurm starts the ranks, as --nodes and --ntasks-per-node ask", name)
 		}
 	}
