@@ -90,3 +90,13 @@ func TestASignalKeepsTheCodesSinceTheLastInterval(t *testing.T) {
 	}
 	f.start(line).awaitLog(fmt.Sprintf("resuming with %d of", kept))
 }
+
+func TestACheckpointKeepsTheMeansThatTheModelAsksFor(t *testing.T) {
+	f := newFolder(t)
+	patch := ckio.PatchInfo{Shape: []int{3, 4, 1}, MeanRemoved: true}
+	f.check(ckio.WriteModel(f.path("m.h5"), &ckio.Model{Atoms: 16, Dim: 12, D: gaussian(16*12, 2), Patch: patch}))
+	const encode = "encode y.h5 --dict m.h5 --sparsity 3 "
+	f.mustRun(encode+"--out plain.h5", "centered")
+	f.mustRun(encode + "--out saved.h5 --checkpoint ckpt")
+	f.expectSameCodes("saved.h5", "plain.h5")
+}

@@ -17,7 +17,7 @@ import (
 
 // workInSegments is Work with a checkpoint.
 func (e *Encoding) workInSegments(ctx context.Context, r *Rank) (err error) {
-	s := &segments{Encoding: e, options: e.codesOptions(r.Threads)}
+	s := &segments{Encoding: e}
 	if s.checkpoints, err = r.openCheckpoints(e.Checkpoint, HasRank(e.Out)); err != nil {
 		return err
 	}
@@ -36,6 +36,7 @@ func (s *segments) run(ctx context.Context) (err error) {
 	if s.data, err = s.openData(ctx, s.Rank); err != nil {
 		return err
 	}
+	s.options = s.codesOptions(s.Threads) // only the data can tell whether means are removed
 	if err := s.resume(); err != nil {
 		return err
 	}
