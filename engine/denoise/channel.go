@@ -7,8 +7,12 @@ type channel struct {
 	index int
 	Noise
 	mean float64
-	clip clipTable // in units of the noise
+	// Values beyond these are no part of the picture. They are kept, and stand as holes meanwhile.
+	floor, ceiling float64
+	clip           clipTable // in units of the noise
 }
+
+func (c *channel) holds(level float64) bool { return level >= c.floor && level <= c.ceiling }
 
 // whiten is a change of units for Gaussian noise, and Anscombe's transform for Poisson noise.
 func (c *channel) whiten(level float64) float64 {

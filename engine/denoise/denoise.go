@@ -95,7 +95,7 @@ func EstimateNoise(img Image) float64 {
 	pieces, _ := v.sample(v.tilePixels(), recipes[2].patch, 0) // memory is read without fail
 	var sum, live float64
 	for c := range img.Channels {
-		if noise := (Settings{Noise: "gaussian", Patch: recipes[2].patch}).findNoise(pieces, c, measure(pieces, c)); noise.Sigma > 0 {
+		if noise := (Settings{Noise: "gaussian", Patch: recipes[2].patch}).findNoise(measure(pieces, c)); noise.Sigma > 0 {
 			sum, live = sum+noise.Sigma, live+1
 		}
 	}

@@ -10,13 +10,16 @@ import (
 const typicalStep = 10
 
 // channelWithHoles has no noise to take its unit from, and takes it from its detail.
-func channelWithHoles(pieces []piece, index int, l levels) channel {
+func channelWithHoles(l levels) channel {
 	var step float64
 	last := l.mean
-	for v := range values(pieces, index) {
+	for v := range l.values() {
 		step, last = step+math.Abs(v/2-last/2)/float64(l.count), v
 	}
-	return channel{index: index, Noise: Noise{Sigma: cmp.Or(2*step/typicalStep, 1)}, mean: l.mean, clip: noClipping.table(1)}
+	return channel{
+		index: l.channel, Noise: Noise{Sigma: cmp.Or(2*step/typicalStep, 1)},
+		mean: l.mean, floor: l.floor, ceiling: l.ceiling, clip: noClipping.table(1),
+	}
 }
 
 func keepKnown(estimate, known planes) {

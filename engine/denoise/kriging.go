@@ -33,9 +33,6 @@ func newKriging(group, dim int) *kriging {
 	return k
 }
 
-// lanes is the floats of a vector register. Rows that fill them are summed fastest.
-const lanes = 8
-
 func (k *kriging) inputs(n int) (pilots, patches []float32) {
 	return k.rows[:n*k.dim], k.rows[n*k.dim : 2*n*k.dim]
 }

@@ -78,13 +78,13 @@ func holesDiffer(boxes []planes) bool {
 	return some > all+all/8
 }
 
-// whitened has a plane for each channel, not yet rotated. Values that are not finite become NaN.
+// whitened has a plane for each channel, not yet rotated. Values that it does not hold become NaN.
 func (m mixing) whitened(p piece) planes {
 	out := newPlanes(p.size, len(m.channels))
 	for i := range m.channels {
 		c, plane := &m.channels[i], out.plane(i).pix
 		for at := range plane {
-			if level := p.values[at*p.channels+c.index]; isFinite(level) {
+			if level := p.values[at*p.channels+c.index]; c.holds(level) {
 				plane[at] = float32(min(max(c.whiten(level), -farthest), farthest))
 			} else {
 				plane[at] = float32(math.NaN())
@@ -94,7 +94,7 @@ func (m mixing) whitened(p piece) planes {
 	return out
 }
 
-// farthest keeps the squares of a patch finite in float32, whatever wild value the sample missed.
+// farthest keeps the squares of a patch finite in float32.
 const farthest = 1e15
 
 func isFinite(v float64) bool { return v-v == 0 }

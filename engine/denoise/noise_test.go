@@ -25,7 +25,7 @@ func photons(side int, peak float64) piece {
 
 func noiseOf(p piece, s Settings) Noise {
 	pieces := []piece{p}
-	return s.withDefaults(p.volume()).findNoise(pieces, 0, measure(pieces, 0))
+	return s.withDefaults(p.volume()).findNoise(measure(pieces, 0))
 }
 
 func TestMeanCountUndoesTheMeanOfAnscombe(t *testing.T) {

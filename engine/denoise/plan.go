@@ -76,14 +76,14 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []planes, error) {
 		l := measure(pieces, c)
 		if s.Inpaint {
 			if l.count > 0 {
-				p.mixing.channels = append(p.mixing.channels, channelWithHoles(pieces, c, l))
+				p.mixing.channels = append(p.mixing.channels, channelWithHoles(l))
 			}
 			continue
 		}
-		if p.Noise[c] = s.findNoise(pieces, c, l); l.count > 0 {
+		if p.Noise[c] = s.findNoise(l); l.count > 0 {
 			p.Noise[c].Low, p.Noise[c].High = l.low, l.high
 		}
-		if live, ok := newChannel(c, p.Noise[c], l); ok {
+		if live, ok := newChannel(p.Noise[c], l); ok {
 			p.mixing.channels = append(p.mixing.channels, live)
 		}
 	}

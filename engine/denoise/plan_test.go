@@ -1,6 +1,7 @@
 package denoise
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -168,6 +169,19 @@ func TestMissingValuesStayAndSpoilNothing(t *testing.T) {
 	}
 	if e := rmse(clean, truth.values, func(i int) bool { return !missing(i) }); !(e < 4.5) {
 		t.Errorf("an error of %.2f", e)
+	}
+}
+
+func TestWildValuesStayAndSpoilNothing(t *testing.T) {
+	truth := drawn(Size{1, 48, 48}, 1, body)
+	wild := func(i int) float64 {
+		return map[bool]float64{true: -3e38}[i%48 > 40] + map[int]float64{500: 1e9, 900: math.Inf(1)}[i]
+	}
+	noisy := truth.noisy(10).mapped(func(i int, v float64) float64 { return cmp.Or(wild(i), v) })
+	for _, clean := range [][]float64{restored(t, noisy, Settings{}), restored(t, noisy.without(func(i int) bool { return i%48 == 39 }), Settings{Inpaint: true})} {
+		if e := rmse(clean, truth.values, func(i int) bool { return i%48 == 39 }); !(e < 9) || clean[500] != 1e9 || clean[47] != -3e38 {
+			t.Errorf("an error of %.2f beside them, or they changed", e)
+		}
 	}
 }
 

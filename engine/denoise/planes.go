@@ -31,7 +31,9 @@ func (p planes) cut(patch []float32, window Size, corner int) {
 			for range window[1] {
 				switch row := p.pix[at:]; width { // a call of memmove costs more than a short row
 				case 4:
-					patch[3], patch[2], patch[1], patch[0] = row[3], row[2], row[1], row[0]
+					*(*[4]float32)(patch) = [4]float32(row)
+				case 5, 6, 7, 8:
+					*(*[4]float32)(patch), *(*[4]float32)(patch[width-4:]) = [4]float32(row), [4]float32(row[width-4:])
 				default:
 					copy(patch[:width], row)
 				}

@@ -22,10 +22,7 @@ func (s Settings) refine(ctx context.Context, estimate, noisy planes) error {
 		copy(pilot.pix, estimate.pix)
 		c := newCanvas(estimate, r.window.within(noisy.size))
 		err := c.paint(ctx, s, fmt.Sprint("refining, pass ", pass+1), r.zones, func() func([]int) {
-			if s.Inpaint {
-				return newRefiner(r, c, noisy, pilot, newKriging(r.group, c.window.cells())).refineZone
-			}
-			return newRefiner(r, c, noisy, pilot, newWiener(r.group, c.window.cells())).refineZone
+			return s.newRefiner(r, c, noisy, pilot).refineZone
 		})
 		if err != nil {
 			return err
@@ -53,40 +50,50 @@ type refiner struct {
 	noisy, pilot planes
 	grouper      grouper
 	filter       groupFilter
+	padded       int       // the length of a window, with zeros after it
 	pilots       []float32 // of a zone
 	estimates    []float32 // of a group
 }
 
-func newRefiner(r refinement, c *canvas, noisy, pilot planes, filter groupFilter) *refiner {
-	area := c.window.cells()
-	return &refiner{
-		refinement: r, canvas: c, noisy: noisy, pilot: pilot, filter: filter,
-		estimates: make([]float32, r.group*area*noisy.count),
+// lanes is the floats of a vector register. Rows that fill them are summed fastest.
+const lanes = 8
+
+func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *refiner {
+	r := &refiner{refinement: pass, canvas: c, noisy: noisy, pilot: pilot, padded: (c.window.cells() + lanes - 1) / lanes * lanes}
+	r.estimates = make([]float32, r.group*c.window.cells()*noisy.count)
+	if s.Inpaint {
+		r.filter = newKriging(r.group, r.padded)
+	} else {
+		r.filter = newWiener(r.group, r.padded)
 	}
+	return r
 }
 
 func (r *refiner) refineZone(corners []int) {
-	w := r.canvas.window
-	area, dim := w.cells(), w.cells()*r.noisy.count
+	w, planeCount := r.canvas.window, r.noisy.count
+	area, padded, dim := w.cells(), r.padded, r.padded*planeCount
 	r.pilots = slices.Grow(r.pilots[:0], len(corners)*dim)[:len(corners)*dim]
-	for i, corner := range corners {
-		r.pilot.cut(r.pilots[i*dim:], w, corner)
+	for plane := range planeCount {
+		for i, corner := range corners {
+			r.pilot.plane(plane).cut(r.pilots[i*dim+plane*padded:], w, corner)
+		}
 	}
 	r.grouper.split(r.pilots, dim, r.group, func(members []int32) {
 		var passed float32
-		for plane := range r.noisy.count {
+		for plane := range planeCount {
 			pilots, noisy := r.filter.inputs(len(members))
 			for i, m := range members {
-				copy(pilots[i*area:], r.pilots[int(m)*dim+plane*area:][:area])
-				r.noisy.plane(plane).cut(noisy[i*area:], w, corners[m])
+				copy(pilots[i*padded:], r.pilots[int(m)*dim+plane*padded:][:padded])
+				clear(noisy[i*padded+area : (i+1)*padded])
+				r.noisy.plane(plane).cut(noisy[i*padded:], w, corners[m])
 			}
 			passed += r.filter.apply(len(members), r.noise)
 			for i := range members {
-				copy(r.estimates[i*dim+plane*area:], noisy[i*area:][:area])
+				copy(r.estimates[(i*planeCount+plane)*area:], noisy[i*padded:][:area])
 			}
 		}
 		for i, m := range members {
-			r.canvas.add(corners[m], r.estimates[i*dim:], 1/(1+passed)) // less noise, more weight
+			r.canvas.add(corners[m], r.estimates[i*planeCount*area:], 1/(1+passed)) // less noise, more weight
 		}
 	})
 }

@@ -2,62 +2,9 @@ package denoise
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 )
-
-// levels sums up the finite values of a channel in a sample.
-type levels struct {
-	count           int
-	low, high, mean float64
-	clip            clipping
-}
-
-// values yields the finite ones of a channel.
-func values(pieces []piece, channel int) iter.Seq[float64] {
-	return func(yield func(float64) bool) {
-		for _, p := range pieces {
-			for i := channel; i < len(p.values); i += p.channels {
-				if isFinite(p.values[i]) && !yield(p.values[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// measure takes values piled on an extreme as the sign of clipping. That also finds 12 bits stored in 16.
-func measure(pieces []piece, channel int) levels {
-	l := levels{low: math.Inf(1), high: math.Inf(-1), clip: noClipping}
-	atLow, atHigh, share := 0, 0, 1/float64(len(pieces)*pieces[0].size.cells())
-	for v := range values(pieces, channel) {
-		l.count, l.mean = l.count+1, l.mean+v*share
-		if v < l.low {
-			l.low, atLow = v, 0
-		}
-		if v > l.high {
-			l.high, atHigh = v, 0
-		}
-		if v == l.low {
-			atLow++
-		}
-		if v == l.high {
-			atHigh++
-		}
-	}
-	l.mean /= share * float64(max(l.count, 1))
-	if atLow >= 4+l.count/2000 {
-		l.clip.low = l.low
-	}
-	if atHigh >= 4+l.count/2000 {
-		l.clip.high = l.high
-	}
-	return l
-}
-
-// halfSpan does not overflow. It is 0 for a channel that is flat or has no value.
-func (l levels) halfSpan() float64 { return max(l.high/2-l.low/2, 0) }
 
 // twinOf returns the first channel that equals this one all over the sample, as those of a gray
 // picture saved as colour do. They share one noise, so it must be removed from one alone.
@@ -78,7 +25,7 @@ func twinOf(pieces []piece, channel int) int {
 }
 
 // findNoise takes what the settings say of a channel's noise, and estimates the rest.
-func (s Settings) findNoise(pieces []piece, channel int, l levels) Noise {
+func (s Settings) findNoise(l levels) Noise {
 	switch {
 	case s.Gain > 0 && s.Offset != nil && s.Sigma != nil:
 		return poissonNoise(s.Gain, *s.Offset-*s.Sigma**s.Sigma/s.Gain, l)
@@ -89,7 +36,7 @@ func (s Settings) findNoise(pieces []piece, channel int, l levels) Noise {
 	}
 	// In this unit no square overflows, and a power of two changes no digit.
 	unit := math.Ldexp(1, math.Ilogb(l.halfSpan()))
-	all := transformBlocks(pieces, s.Patch, channel, max(1<<15/pieces[0].channels, 1<<12), unit)
+	all := transformBlocks(l.pieces, s.Patch, l.channel, max(1<<15/l.pieces[0].channels, 1<<12), unit)
 	list, clip := all.usable(), clipping{l.clip.low / unit, l.clip.high / unit}
 	sigma := gaussianLevel(list, clip, all.independent)
 	gaussian := Noise{Sigma: sigma * unit, Doubtful: sigma > 0 && whiteShare(list) < 0.02}
@@ -116,7 +63,7 @@ func (s Settings) findNoise(pieces []piece, channel int, l levels) Noise {
 		fit = better
 	}
 	found := poissonNoise(fit.slope*unit, -fit.intercept/fit.slope*unit, l)
-	if counts, ok := asCounts(pieces, channel, l, found); ok {
+	if counts, ok := asCounts(l, found); ok {
 		return counts
 	}
 	const beyondChance = 0.8 // about 20 in the log-likelihood of all the coefficients
@@ -128,14 +75,14 @@ func (s Settings) findNoise(pieces []piece, channel int, l levels) Noise {
 }
 
 // asCounts finds values that are whole counts times about the gain that was fitted. Their step is surer than any fit.
-func asCounts(pieces []piece, channel int, l levels, fitted Noise) (Noise, bool) {
+func asCounts(l levels, fitted Noise) (Noise, bool) {
 	step := math.Inf(1)
-	for v := range values(pieces, channel) {
+	for v := range l.values() {
 		if v > l.low {
 			step = min(step, v-l.low)
 		}
 	}
-	for v := range values(pieces, channel) {
+	for v := range l.values() {
 		if math.Abs(math.Remainder((v-l.low)/step, 1)) > 0.01 {
 			return Noise{}, false
 		}
@@ -153,12 +100,15 @@ func poissonNoise(gain, offset float64, l levels) Noise {
 }
 
 // newChannel reports false if there is no noise that float32 could hold.
-func newChannel(index int, noise Noise, l levels) (channel, bool) {
+func newChannel(noise Noise, l levels) (channel, bool) {
 	if l.halfSpan() == 0 || noise.Sigma < l.halfSpan()*2e-7 {
 		return channel{}, false
 	}
-	c := channel{index: index, Noise: noise, mean: l.mean}
+	c := channel{index: l.channel, Noise: noise, mean: l.mean, floor: l.floor, ceiling: l.ceiling}
 	c.Sigma = min(c.Sigma, l.halfSpan()*2e7)
+	if c.Gain > 0 { // no noise reaches so far below darkness, so that is a frame or a mask
+		c.floor = max(c.floor, c.Offset-3*c.Gain)
+	}
 	clip := noClipping
 	// Counts pile up on 0 by nature, and meanCount allows for that.
 	if isFinite(l.clip.low) && (c.Gain == 0 || l.low-c.Offset > 2*c.Gain) {

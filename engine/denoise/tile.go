@@ -2,7 +2,6 @@ package denoise
 
 import (
 	"context"
-	"math"
 )
 
 // A Tile is a restored box.
@@ -114,14 +113,10 @@ func (p *Plan) overwrite(box piece, estimate planes) {
 				twins = append(twins, other)
 			}
 		}
-		lowest := math.Inf(-1)
-		if c.Gain > 0 { // no noise reaches so far below darkness, so that is a frame or a mask
-			lowest = c.Offset - 3*c.Gain
-		}
 		for at, v := range estimate.plane(i).pix {
 			pixel := box.values[at*box.channels:][:box.channels]
 			before := pixel[c.index]
-			if isFinite(before) == inpaint || before < lowest {
+			if inpaint && isFinite(before) || !inpaint && !c.holds(before) {
 				continue
 			}
 			after := c.level(float64(v))

@@ -60,6 +60,14 @@ func (in *input) close() {
 	}
 }
 
+// floatWidth is the bytes of the narrowest float that holds every value of the file's type.
+func (in *input) floatWidth() int {
+	if _, high := in.Type.Range(); in.Type == "float32" || high <= 1<<24 {
+		return 4
+	}
+	return 8
+}
+
 func (in *input) volumes() int   { return in.Frames * in.Size[0] / in.size[0] }
 func (in *input) tileCount() int { return in.volumes() * len(in.tiles) }
 

@@ -78,7 +78,7 @@ func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.
 		}
 		box := in.tile(i)
 		values = slices.Grow(values[:0], box.Size.Cells()*in.Channels)[:box.Size.Cells()*in.Channels]
-		found, err := r.state.readTile(f.entry, i, values)
+		found, err := r.state.readTile(f.entry, i, values, in.floatWidth())
 		if err != nil {
 			return all, err
 		}

@@ -79,8 +79,8 @@ func (s state) dropTiles(e entry) error { return job.Failure(os.RemoveAll(s.tile
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// keepTile writes a line of JSON, the values as little-endian float64, and a checksum of both.
-func (s state) keepTile(e entry, i int, found findings, values []float64) error {
+// keepTile writes a line of JSON, the values as little-endian floats of a width in bytes, and a checksum of both.
+func (s state) keepTile(e entry, i int, found findings, values []float64, width int) error {
 	return write(s.tile(e, i), func(file io.Writer) error {
 		sum := crc32.New(castagnoli)
 		w := io.MultiWriter(file, sum)
@@ -89,7 +89,11 @@ func (s state) keepTile(e entry, i int, found findings, values []float64) error 
 		for run := range slices.Chunk(values, 1<<13) {
 			raw = raw[:0]
 			for _, v := range run {
-				raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(v))
+				if width == 4 {
+					raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(float32(v)))
+				} else {
+					raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(v))
+				}
 			}
 			_, _ = w.Write(raw) // WriteFile reports the first error
 		}
@@ -99,19 +103,23 @@ func (s state) keepTile(e entry, i int, found findings, values []float64) error 
 }
 
 // readTile fills values. It removes a damaged tile, so that the next run does it again.
-func (s state) readTile(e entry, i int, values []float64) (found findings, err error) {
+func (s state) readTile(e entry, i int, values []float64, width int) (found findings, err error) {
 	content, err := os.ReadFile(s.tile(e, i))
 	if err != nil {
 		return found, job.Failure(fmt.Errorf("%w; all ranks must see the same --out", err))
 	}
 	end := len(content) - crc32.Size
-	start := end - 8*len(values)
+	start := end - width*len(values)
 	if start < 0 || crc32.Checksum(content[:end], castagnoli) != binary.BigEndian.Uint32(content[end:]) || json.Unmarshal(content[:start], &found) != nil {
 		os.Remove(s.tile(e, i))
 		return found, job.Failure(fmt.Errorf("the finished tile %s is damaged; run the same command again", s.tile(e, i)))
 	}
 	for i := range values {
-		values[i] = math.Float64frombits(binary.LittleEndian.Uint64(content[start+8*i:]))
+		if raw := content[start+width*i:]; width == 4 {
+			values[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
+		} else {
+			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(raw))
+		}
 	}
 	return found, nil
 }

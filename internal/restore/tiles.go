@@ -43,7 +43,11 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 	s.Threads = (r.Threads + workers - 1) / workers
 	done := func(int64) {}
 	if s.Stage != nil && r.tiles() > 1 {
-		done, s.Stage = s.Stage(fmt.Sprint("tiles of rank ", r.Task.Rank), int64(len(tasks))), nil
+		label := "tiles"
+		if r.Task.Size > 1 {
+			label = fmt.Sprint("tiles of rank ", r.Task.Rank)
+		}
+		done, s.Stage = s.Stage(label, int64(len(tasks))), nil
 	}
 	group, work := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
@@ -81,7 +85,7 @@ func (r *run) restoreTile(ctx context.Context, t task, in *input, s denoise.Sett
 	if err != nil {
 		return cmp.Or(interrupted(ctx), named(in, err))
 	}
-	if err := r.state.keepTile(t.entry, t.tile, findingsOf(plan, tile), tile.Values); err != nil {
+	if err := r.state.keepTile(t.entry, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
 		return err
 	}
 	atomic.AddInt64(&r.restored, 1)
