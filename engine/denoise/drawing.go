@@ -26,7 +26,7 @@ func (all blocks) usable() []block {
 		list = slices.Concat(all.whole, all.edged)
 	}
 	// A drawing's few busy blocks hold its corners. Noise within a mask gives more, and they are white.
-	if flat := all.constant + all.drawn; 3*flat > noisy && len(list) > 0 && (noisy < all.drawn/4 || whiteShare(list) < 0.05) {
+	if flat := all.constant + all.drawn; 3*flat > noisy && len(list) > 0 && (noisy < all.drawn/4 || !anyWhite(list)) {
 		return nil
 	}
 	return list
@@ -37,14 +37,15 @@ const whiteRatio = 1.6
 
 func (b block) isWhite() bool { return b.middle < whiteRatio*b.fine[0] }
 
-func whiteShare(list []block) float64 {
+// anyWhite reports whether more blocks are white than chance makes so in a picture without noise.
+func anyWhite(list []block) bool {
 	white := 0
 	for _, b := range list {
 		if b.isWhite() {
 			white++
 		}
 	}
-	return float64(white) / float64(len(list))
+	return 50*white >= len(list)
 }
 
 // specks reports whether most of a block has one value, and if so, whether that surrounds a single pixel of another.

@@ -82,6 +82,16 @@ func TestPoissonNoiseIsRemovedWithoutBias(t *testing.T) {
 	}
 }
 
+func TestSpeckleLeavesTheShadowsDark(t *testing.T) {
+	truth := photons(120, 200)
+	noise := truth.mapped(func(int, float64) float64 { return 0 }).noisy(0.1)
+	noisy := truth.mapped(func(i int, v float64) float64 { return v * (1 + noise.values[i]) })
+	dark := func(i int) bool { return truth.values[i] < 30 }
+	if before, after := rmse(noisy.values, truth.values, dark), rmse(restored(t, noisy, Settings{}), truth.values, dark); !(after < before) {
+		t.Errorf("the error in the shadows went from %.2f to %.2f", before, after)
+	}
+}
+
 func TestDrawingsHaveNoNoise(t *testing.T) {
 	step := func(is bool) float64 { return map[bool]float64{true: 255}[is] }
 	for name, level := range map[string]func(z, y, x, c float64) float64{
@@ -91,13 +101,14 @@ func TestDrawingsHaveNoNoise(t *testing.T) {
 		"grid":       func(_, y, x, _ float64) float64 { return step(int(x)%20 == 0 || int(y)%20 == 0) },
 		"fine ring":  func(_, y, x, _ float64) float64 { return step(math.Abs(math.Hypot(x-60, y-50)-40) < 0.5) },
 		"diagonals":  func(_, y, x, _ float64) float64 { return step(int(x+y)%30 == 0) },
+		"dots":       func(_, y, x, _ float64) float64 { return step(atRandom(0.02, 1)(int(200*y + x))) },
 		"ramp":       func(_, y, x, _ float64) float64 { return x + y/3 },
 	} {
 		truth := drawn(Size{1, 110, 120}, 1, level)
 		if got := noiseOf(truth, Settings{}); got.Sigma > 1e-6 || !slices.Equal(restored(t, truth, Settings{}), truth.values) {
 			t.Errorf("%s: found %+v, or changed it", name, got)
 		}
-		if got := noiseOf(truth.noisy(2), Settings{}); !(math.Abs(got.Sigma/2-1) < 0.1) && name != "chessboard" {
+		if got := noiseOf(truth.noisy(2), Settings{}); !(math.Abs(got.Sigma/2-1) < 0.1) && name != "chessboard" && name != "dots" {
 			t.Errorf("%s with σ = 2: found %+v", name, got)
 		}
 	}

@@ -1,6 +1,7 @@
 package denoise
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -69,6 +70,41 @@ func regress(list []block, slope float64, last line) line {
 		}
 	}
 	return line{slope, variance - slope*level}
+}
+
+// areCounts reports whether the quiet blocks have the variance of counts with that step and zero, be they dark or bright.
+func (all blocks) areCounts(step, zero float64, clip clipping) bool {
+	const fewest, leeway = 10, 1.2 // blocks that do not overlap; and in the variance
+	counts := line{step, -step * zero}
+	quiet := slices.DeleteFunc(slices.Concat(all.whole, all.edged), func(b block) bool {
+		return b.middle > slack*counts.at(b.mean) || b.peak >= clip.high || b.sparse && !b.specked
+	})
+	if float64(len(quiet))*all.independent < fewest {
+		return false
+	}
+	slices.SortFunc(quiet, func(a, b block) int { return cmp.Compare(a.mean, b.mean) })
+	for i, b := range quiet {
+		quiet[i] = b.over(counts.at(b.mean))
+	}
+	n := len(quiet)
+	few := min(n/2, max(n/20, int(fewest/all.independent)))
+	for _, part := range [][]block{quiet[:few], quiet, quiet[n-few:]} {
+		if ratio := weakestBand(part); ratio > leeway || ratio < 1/leeway/leeway {
+			return false
+		}
+	}
+	return true
+}
+
+// above turns the line about a level until it is not below 0 at any block. Speckle's variance grows faster than a
+// line, and the shadows would otherwise lie below darkness.
+func (l line) above(list []block, level float64) line {
+	darkest := slices.MinFunc(list, func(a, b block) int { return cmp.Compare(a.mean, b.mean) }).mean
+	if l.slope*darkest+l.intercept >= 0 || darkest >= level {
+		return l
+	}
+	slope := l.at(level) / (level - darkest)
+	return line{slope, -slope * darkest}
 }
 
 // advantage is how much better than clipped Gaussian noise the line explains the quiet blocks:

@@ -31,68 +31,64 @@ func (s Settings) findNoise(l levels) Noise {
 		return poissonNoise(s.Gain, *s.Offset-*s.Sigma**s.Sigma/s.Gain, l)
 	case s.Sigma != nil:
 		return Noise{Sigma: *s.Sigma}
-	case l.halfSpan() == 0:
+	case l.halfSpan() == 0 || l.twoLevels && s.Gain == 0:
 		return Noise{}
 	}
 	// In this unit no square overflows, and a power of two changes no digit.
 	unit := math.Ldexp(1, math.Ilogb(l.halfSpan()))
 	all := transformBlocks(l.pieces, s.Patch, l.channel, max(1<<15/l.pieces[0].channels, 1<<12), unit)
 	list, clip := all.usable(), clipping{l.clip.low / unit, l.clip.high / unit}
-	sigma := gaussianLevel(list, clip, all.independent)
-	gaussian := Noise{Sigma: sigma * unit, Doubtful: sigma > 0 && whiteShare(list) < 0.02}
-	if s.Noise == "gaussian" || sigma == 0 && s.Gain == 0 {
-		return gaussian
-	}
-	fit, quiet := fitLine(list, clip, s.Gain/unit)
 	if s.Gain > 0 {
 		offset := l.low // all that is known, if no block is quiet
-		if len(quiet) > 0 {
+		if fit, quiet := fitLine(list, clip, s.Gain/unit); len(quiet) > 0 {
 			offset = -fit.intercept / fit.slope * unit
 		}
-		if s.Offset != nil && (len(quiet) == 0 || offset > *s.Offset) {
-			offset = *s.Offset
+		if s.Offset != nil {
+			offset = min(offset, *s.Offset)
 		}
 		return poissonNoise(s.Gain, offset, l)
 	}
+	sigma := gaussianLevel(list, clip, all.independent)
+	gaussian := Noise{Sigma: sigma * unit, Doubtful: sigma > 0 && !anyWhite(list)}
+	if s.Noise == "gaussian" {
+		return gaussian
+	}
+	// A few counts need no more proof. Of many, the variance may equal the mean by chance.
+	const fewCounts = 8
+	counts := all.asCounts(l, unit, clip)
+	if counts.Gain > 0 && l.mean-counts.Offset < fewCounts*counts.Gain {
+		return counts
+	}
+	fit, quiet := fitLine(list, clip, 0)
 	if fit.slope <= 0 {
 		return gaussian
 	}
+	const beyondChance = 0.8 // about 20 in the log-likelihood of all the coefficients
 	evidence := fit.advantage(quiet, clip, sigma) * float64(len(quiet)) * all.independent
-	// If the noise is Poisson's, rows of zeros are part of it, and leaving them out would bias the gain.
+	// A gain that dwarfs the noise of the quietest blocks comes from bright specks, and not from photons.
+	if s.Noise != "poisson" && (evidence < beyondChance || fit.slope > 16*sigma) {
+		return gaussian
+	}
+	// Rows of zeros are now known to be part of the noise, and leaving them out would bias the gain.
 	if better, _ := fitLine(slices.Concat(all.whole, all.edged), clip, 0); better.slope > 0 {
 		fit = better
 	}
-	found := poissonNoise(fit.slope*unit, -fit.intercept/fit.slope*unit, l)
-	if counts, ok := asCounts(l, found); ok {
+	if math.Abs(fit.slope*unit-counts.Gain) < 0.15*counts.Gain {
 		return counts
 	}
-	const beyondChance = 0.8 // about 20 in the log-likelihood of all the coefficients
-	// A gain that dwarfs the noise of the quietest blocks comes from bright specks, and not from photons.
-	if s.Noise == "poisson" || evidence > beyondChance && fit.slope < 16*sigma {
-		return found
-	}
-	return gaussian
+	fit = fit.above(list, l.mean/unit)
+	return poissonNoise(fit.slope*unit, -fit.intercept/fit.slope*unit, l)
 }
 
-// asCounts finds values that are whole counts times about the gain that was fitted. Their step is surer than any fit.
-func asCounts(l levels, fitted Noise) (Noise, bool) {
-	step := math.Inf(1)
-	for v := range l.values() {
-		if v > l.low {
-			step = min(step, v-l.low)
+// asCounts finds whole counts, whose step and zero are surer than any fit. Without them its Gain is 0.
+func (all blocks) asCounts(l levels, unit float64, clip clipping) Noise {
+	step := l.step()
+	for _, zero := range []float64{0, l.low} {
+		if step > 0 && zero <= l.low && all.areCounts(step/unit, zero/unit, clip) {
+			return poissonNoise(step, zero, l)
 		}
 	}
-	for v := range l.values() {
-		if math.Abs(math.Remainder((v-l.low)/step, 1)) > 0.01 {
-			return Noise{}, false
-		}
-	}
-	for _, offset := range []float64{0, l.low} {
-		if math.Abs(fitted.Gain/step-1) < 0.15 && math.Abs(fitted.Offset-offset) < step/4 && offset <= l.low {
-			return poissonNoise(step, offset, l), true
-		}
-	}
-	return Noise{}, false
+	return Noise{}
 }
 
 func poissonNoise(gain, offset float64, l levels) Noise {

@@ -88,7 +88,7 @@ func (r *run) judge(in *input, f findings) error {
 			r.warnf("--sigma is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
 		}
 	case f.Silent > 0:
-		r.warnf("found no noise in %s, and changed nothing there; if there is some that is not white, as after compression or resizing, give --sigma", part(f.Silent))
+		r.warnf("found no noise in %s, and changed nothing there; if there is some, give --sigma, or --gain for photons", part(f.Silent))
 	case noise.Doubtful > 0:
 		r.warnf("no part of %s looks like white noise, so sigma %.4g is a guess; if the result is too noisy or too smooth, give --sigma", in.Path, noise.Sigma)
 	case r.Settings.Noise == "poisson" && noise.Poisson < noise.Noisy:
