@@ -129,6 +129,10 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         )
 
     def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
+        if len(Y) == 1:  # NumPy finds one row's entries sooner than it takes over the engine's arrays
+            self._encode(Y, D, dense=(codes := np.zeros(len(D), Y.dtype)), **outputs)
+            used = codes.nonzero()[0].astype(np.int32)
+            return csr_matrix((codes[used], used, np.array([0, len(used)], np.int32)), shape=(1, len(D)))
         starts = np.zeros(len(Y) + 1, np.int64)
         result = self._encode(Y, D, starts=starts, **outputs)
         # Given as they are, SciPy would scan the indices for their largest, or widen them.

@@ -35,6 +35,7 @@ def test_sparse_output_equals_dense(Y, D, dtype, limits):
     sparse.check_format()
     assert_array_equal(sparse.toarray(), dense)
     assert_array_equal(coder.set_params(sparse_output=True, n_jobs=1).transform(Y.astype(dtype)).toarray(), dense)
+    assert_array_equal(coder.transform(Y[:1].astype(dtype)).toarray(), dense[:1])
     assert_allclose(coder.inverse_transform(sparse), dense @ D, atol=1e-5)
 
 
