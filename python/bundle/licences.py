@@ -40,6 +40,7 @@ def from_conda(library: Path) -> Origin | None:
             record = json.loads(path.read_text())
             if str(library.relative_to(prefix)) in record["files"]:
                 texts = sorted(Path(record["extracted_package_dir"]).glob("info/licenses/*"))
+                texts += [prefix / name for name in record["files"] if name.startswith("share/licenses/")]
                 description = f"conda package {record['name']} {record['version']}, {record.get('license')}"
                 return Origin(record["name"], description, tuple(texts))
     return None
