@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { max_cpus = 8192, exit_failed = 80, mebibyte = 1 << 20 };
@@ -61,7 +62,9 @@ static void before_libraries(int count, char **arguments, char **environment) {
 	check_limits();
 	if (limit_of(RLIMIT_AS) != RLIM_INFINITY || limit_of(RLIMIT_DATA) != RLIM_INFINITY) restart_with_one_thread(arguments, environment);
 	cpu_set_t one[max_cpus / CPU_SETSIZE] = {0};
-	CPU_SET_S(sched_getcpu(), sizeof one, one);
+	unsigned cpu = 0;
+	syscall(SYS_getcpu, &cpu, 0, 0); // sched_getcpu crashes this early in an old glibc
+	CPU_SET_S(cpu, sizeof one, one);
 	if (sched_getaffinity(0, sizeof given, given) == 0) sched_setaffinity(0, sizeof one, one);
 }
 __attribute__((section(".preinit_array"), used)) static void (*const first)(int, char **, char **) = before_libraries;
