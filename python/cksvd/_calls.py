@@ -18,6 +18,7 @@ _TURN_MS = 50  # between looks at signals and news
 _GRACE_SECONDS = 0.3  # for an interrupted task to end
 
 _ids = itertools.count()
+_process = os.getpid()
 # The arguments of every call under way. They keep alive the arrays that the engine is reading.
 _under_way: dict[int, object] = {}
 # Interrupted tasks that were in a step too long to wait for, such as a large Gram matrix.
@@ -30,6 +31,7 @@ _free.restype, _free.argtypes = None, [ctypes.c_void_p]
 
 def call(operation: str, /, **arguments: object) -> Any:
     """Do an operation that is too short to need interrupting."""
+    _notice_fork()
     number = next(_ids)
     try:
         _under_way[number] = arguments
@@ -66,6 +68,7 @@ def run(operation: str, listen: Callable[[Any], None] | None = None, /, **argume
 
 
 def _collect_abandoned(patience: float) -> None:
+    _notice_fork()
     deadline = time.monotonic() + patience
     for number in list(_abandoned):
         while not (done := _read(_library.get().cksvd_wait(number, 1))["done"]) and time.monotonic() < deadline:
@@ -115,12 +118,16 @@ def _read(address: int) -> Any:
     return _decode(text.decode())
 
 
-def _after_fork() -> None:
-    _library.forget(in_use=bool(_under_way))
-    _under_way.clear()
-    _abandoned.clear()
+def _notice_fork() -> None:
+    """Every call asks, because a fork made by C code may not tell Python."""
+    global _process
+    if _process != os.getpid():
+        _process = os.getpid()
+        _library.forget(in_use=bool(_under_way))
+        _under_way.clear()
+        _abandoned.clear()
 
 
-os.register_at_fork(before=lambda: _collect_abandoned(0), after_in_child=_after_fork)
+os.register_at_fork(before=lambda: _collect_abandoned(0), after_in_child=_notice_fork)
 # OpenBLAS unmaps its buffers at exit, so no task may still be using them.
 atexit.register(_collect_abandoned, float("inf"))

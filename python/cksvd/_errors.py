@@ -41,7 +41,7 @@ def error_of(kind: str, message: str, errno: int = 0) -> Exception:
     if kind == "input":
         return ValueError(reworded(message))
     if kind == "memory":
-        return MemoryError(message)
+        return MemoryError(reworded(message))
     if kind == "storage":
         return OSError(errno, message) if errno else OSError(message)
     return EngineError(message)

@@ -42,6 +42,12 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 		training.Init = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data}
 	}
 	setup := job.Setup{Threads: threadsOrDefault(t.Threads), Log: slog.New(newsHandler{tell})}
+	// The job checks this too, but not as an error of its own kind.
+	if s, err := t.Settings.Resolve(); err == nil {
+		if err := job.CheckGramFits(s.Coding, s.Atoms, training.Data.Source.Dim(), setup.Threads, 1); err != nil {
+			return nil, memoryError{err}
+		}
+	}
 	var earlier record
 	if t.Record != nil {
 		var err error

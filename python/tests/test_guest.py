@@ -1,5 +1,6 @@
-"""The engine leaves its host as it found it. How soon Ctrl-C acts is measured by bench/python."""
+"""The engine leaves its host as it found it. How soon Ctrl-C acts is measured by bench/compare."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -176,6 +177,18 @@ def forked(function, *arguments):
 
 def test_it_works_in_children_and_grandchildren_of_a_fork(Y, tmp_path):
     work(Y, tmp_path / "model.h5", generations=2)
+
+
+def test_it_works_after_a_fork_that_python_is_not_told_of(Y, D):
+    coder = cksvd.SparseCoder(D, sparsity=3)
+    expected = coder.score(Y)
+    if (child := ctypes.PyDLL(None).fork()) == 0:
+        try:
+            signal.alarm(120)
+            os._exit(coder.score(Y) != expected)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_fork_during_a_call_raises_in_the_child(Y, D):

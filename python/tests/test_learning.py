@@ -98,7 +98,7 @@ def test_a_dictionary_too_large_for_memory_is_refused_before_it_is_made(fresh_py
         for job in cksvd.DictionaryLearning(30000).fit, cksvd.SparseCoder(np.ones((30000, 2))).transform:
             try:
                 job(np.ones((5, 2)))
-            except (MemoryError, ValueError) as error:
+            except MemoryError as error:
                 print(error)
         """,
         SLURM_MEM_PER_NODE="1000",
