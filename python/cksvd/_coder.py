@@ -111,4 +111,4 @@ class SparseCoder(BaseCoder):
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
-        return {"requires_fit": False}
+        return {"requires_fit": False, "stateless": True}
