@@ -106,12 +106,7 @@ func (r *Rows) isAll(row int64, stored float64) bool {
 
 // Load reads a whole array of at most limit values into memory, in row-major order.
 // It refuses missing and non-finite values.
-func (a *Array) Load(limit int64) ([]float64, error) { return a.load(limit, false) }
-
-// LoadMasked is like Load, but gives NaN for what is missing.
-func (a *Array) LoadMasked(limit int64) ([]float64, error) { return a.load(limit, true) }
-
-func (a *Array) load(limit int64, masked bool) ([]float64, error) {
+func (a *Array) Load(limit int64) ([]float64, error) {
 	switch cells := a.Cells(); {
 	case len(a.Shape) == 0:
 		return nil, fmt.Errorf("%s is a single value, not an array", a.Name())
@@ -126,12 +121,8 @@ func (a *Array) load(limit int64, masked bool) ([]float64, error) {
 		return nil, err
 	}
 	var tally Tally
-	err = cmp.Or(tally.Add(context.Background(), rows), tally.InfError())
-	if !masked {
-		err = cmp.Or(err, tally.MissingError("fill them in"), tally.NaNError("replace such values"))
-	} else if tally.Missing > 0 {
-		rows.Mask()
-	}
+	err = tally.Add(context.Background(), rows)
+	err = cmp.Or(err, tally.InfError(), tally.MissingError("fill them in"), tally.NaNError("replace such values"))
 	var buffer []float64
 	if rows.floats != 8 {
 		buffer = make([]float64, a.Cells())

@@ -7,11 +7,11 @@ import (
 
 // Range gives the least and the greatest float64 that t holds.
 func (t Type) Range() (low, high float64) {
-	switch bits := 8 * t.Size; {
-	case t.Kind == Float:
+	switch bits := 8 * t.Size; t.Kind {
+	case Float:
 		high = map[int]float64{2: 65504, 4: math.MaxFloat32, 8: math.MaxFloat64}[t.Size]
 		return -high, high
-	case t.Kind == Signed:
+	case Signed:
 		return -math.Ldexp(1, bits-1), math.Floor(math.Nextafter(math.Ldexp(1, bits-1), 0))
 	default:
 		return 0, math.Floor(math.Nextafter(math.Ldexp(1, bits), 0))
