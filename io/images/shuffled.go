@@ -83,23 +83,29 @@ func (c *cutter) keys(s *source, at spot) keyStream {
 	return keys
 }
 
-// deal cuts the patches of a band that have keys from low up to high. A band that cannot be read is left out,
-// and the others are not, so that the corpus does not depend on which was tried first.
+// deal cuts the patches of a band that have keys from low up to high. What cannot be read is left out,
+// and the rest is not, so that the corpus does not depend on what was tried first.
 func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Dealer) error {
+	const cellsARead, cellsARow = 4000, 100 // what a small read costs, in cells of a large one
 	w, loaded := windows.Get().(*window), false
 	defer windows.Put(w)
 	patch, keys, across := make([]float32, c.dim()), c.keys(s, b.spot), s.along(2)
+	expected := float64(b.rows*b.columns) * float64(high-low) / shuffle.Keys
+	oneByOne := expected*float64(cellsARead+cellsARow*s.Sides[0]*s.Sides[1]+c.dim()) < float64(s.box(b).Size.Cells()*s.Image.Channels)
 	for row := b.at[1]; row < b.at[1]+b.rows; row++ {
 		for column := b.at[2]; column < b.at[2]+b.columns; column++ {
 			key := keys.at(row*across+column) >> 1
 			if key < low || key >= high {
 				continue
 			}
-			if !loaded {
-				if err := w.load(s.Raster, &s.grid, b); err != nil {
-					return c.giveUp(s, err)
-				}
-				loaded = true
+			var err error
+			if oneByOne {
+				err = w.load(s.Raster, &s.grid, band{spot{b.frame, b.layer, [3]int{b.at[0], row, column}}, 1, 1})
+			} else if !loaded {
+				loaded, err = true, w.load(s.Raster, &s.grid, b)
+			}
+			if err != nil {
+				return c.giveUp(s, err)
 			}
 			w.take(patch, row, column)
 			switch _, verdict := c.finish(patch, c.channels); verdict {

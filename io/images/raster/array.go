@@ -38,7 +38,11 @@ func openArray(path string, o Options) (*Raster, error) {
 	if len(a.Shape) == 0 || a.Cells() == 0 {
 		return nil, fmt.Errorf("%s is %s, which is no image or signal", a.Name(), array.FormatShape(a.Shape))
 	}
-	r := &Raster{Path: path, Info: Info{Format: "npy", Type: typeOf(a.ValueType())}}
+	t, marker := a.ValueType()
+	r := &Raster{Path: path, Info: Info{Format: "npy", Type: typeOf(t), NoData: marker}}
+	for _, doubt := range a.Doubts() {
+		r.Doubts = append(r.Doubts, a.Name()+": "+doubt)
+	}
 	shape := make([]int, len(a.Shape))
 	for axis, length := range a.Shape {
 		shape[axis] = int(length)

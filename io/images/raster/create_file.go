@@ -60,7 +60,7 @@ func (c hdf5Canvas) commit() error { return c.file.Commit() }
 func (c hdf5Canvas) abort()        { c.file.Abort() }
 
 func (w *Writer) startArray() (err error) {
-	if w.dropAlpha(); !w.like.IsArray() {
+	if w.dropAlpha(); !w.like.IsArray() || w.like.NoData != nil && w.to.Format == "npy" {
 		w.to.Type, w.to.NoData = typeOf(number.Float64), nil
 	} else if w.to.Type == "float16" && w.to.Format == "hdf5" { // which libhdf5 has no name for
 		w.to.Type = typeOf(number.Float32)
@@ -80,7 +80,7 @@ func (w *Writer) startArray() (err error) {
 		return err
 	}
 	if c.offset, err = c.file.Root().Allocate("Y", w.stored, shape); err == nil {
-		err = w.writeSpacing(c.file.Root())
+		err = w.annotate(c.file.Root())
 	}
 	if err = c.file.Note(err); err == nil {
 		err = c.file.Reserve(c.offset + w.to.cells()*c.size)
@@ -91,21 +91,26 @@ func (w *Writer) startArray() (err error) {
 	return err
 }
 
-func (w *Writer) writeSpacing(root hdf5.Object) error {
-	unit, sizes := metres[w.like.Unit]/metres["µm"], w.like.Spacing
-	if unit == 0 || !w.like.isCalibrated() {
+// annotate records the pixel size and the mark of missing cells.
+func (w *Writer) annotate(root hdf5.Object) error {
+	var attributes []hdf5.Named
+	if w.to.NoData != nil {
+		attributes = append(attributes, hdf5.Named{Name: "_FillValue", Value: []float64{*w.to.NoData}})
+	}
+	if unit, sizes := metres[w.like.Unit]/metres["µm"], w.like.Spacing; unit == 0 || !w.like.isCalibrated() {
 		w.losePixelSize()
-		return nil
+	} else {
+		microns := []float64{sizes[0] * unit, sizes[1] * unit, sizes[2] * unit}
+		if sizes[0] == 0 {
+			microns = microns[1:]
+		}
+		attributes = append(attributes, hdf5.Named{Name: spacingAttribute, Value: microns})
 	}
 	dataset, err := root.Open("Y")
 	if err != nil {
 		return err
 	}
-	microns := []float64{sizes[0] * unit, sizes[1] * unit, sizes[2] * unit}
-	if sizes[0] == 0 {
-		microns = microns[1:]
-	}
-	return cmp.Or(dataset.SetAttributes(hdf5.Named{Name: spacingAttribute, Value: microns}), dataset.Close())
+	return cmp.Or(dataset.SetAttributes(attributes...), dataset.Close())
 }
 
 func (w *Writer) startTIFF() (err error) {
@@ -155,6 +160,9 @@ func (i Info) newTIFFLayout() *tiffLayout {
 	}
 	if len(extra) > 0 {
 		layout.Tags = append(layout.Tags, tiff.Shorts(tiff.TagExtraSamples, extra...))
+	}
+	if i.NoData != nil {
+		layout.Tags = append(layout.Tags, tiff.Text(tiff.TagNoData, fmt.Sprint(*i.NoData)))
 	}
 	description := map[string]any{"shape": i.Shape}
 	if density := i.perMetre(); density[0] > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/cksvd/internal/words"
 	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
@@ -144,7 +145,7 @@ func (c *scaledCanvas) scale(bits int) []byte {
 	if clipped > 0 {
 		c.losses = append(c.losses, fmt.Sprintf("%s: %s are clipped, and the rest rounded%s", loss, share(clipped, values), remedy))
 	} else if step != 1 || c.like.Type.IsFloat() {
-		c.losses = append(c.losses, fmt.Sprintf("%s: they are rounded to %.0f levels%s", loss, math.Round(highest/step)-math.Round(lowest/step)+1, remedy))
+		c.losses = append(c.losses, fmt.Sprintf("%s: they are rounded to %s%s", loss, words.Counted(int(math.Round(highest/step)-math.Round(lowest/step))+1, "level"), remedy))
 	}
 	return samples
 }

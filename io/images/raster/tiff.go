@@ -1,8 +1,8 @@
 package raster
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -30,15 +30,19 @@ func openTIFF(path string, o Options) ([]*Raster, error) {
 	if err != nil {
 		return nil, err
 	}
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
 	rasters := make([]*Raster, len(all))
 	for i, s := range all {
 		if len(all) == 1 {
-			if err := s.addUnlistedPages(path); err != nil {
+			if err := s.addUnlistedPages(file.Size()); err != nil {
 				return nil, err
 			}
 		}
 		s.arrange(o.Patch)
-		if err := s.Check(); err != nil {
+		if err := cmp.Or(s.Check(), s.checkLength(file.Size())); err != nil {
 			return nil, err
 		}
 		rasters[i] = &Raster{Info: s.Info, Path: path, open: func() (source, error) { return newTIFFSource(path, s, o.Scratch) }}
@@ -168,93 +172,4 @@ func (s *series) readSpacing(file *tiff.File, transposed bool) {
 	if sizes := s.Spacing[:]; s.Unit == "" || !(slices.Min(sizes) >= 0 && slices.Max(sizes) < maxCells) {
 		s.Spacing, s.Unit = [3]float64{}, ""
 	}
-}
-
-func (s *series) pageCells() int64 {
-	return int64(s.TIFF.Page[0]) * int64(s.TIFF.Page[1]) * int64(s.TIFF.Page[2])
-}
-
-// saidPages is how many pages the description tells of.
-func (s *series) saidPages() float64 {
-	count := 1.0
-	for _, length := range s.said.Shape {
-		count *= float64(length)
-	}
-	if s.said.Whole {
-		count /= float64(s.pageCells())
-	}
-	return count
-}
-
-// lacksDirectories is true of ImageJ's stacks over 4 GB, which have a directory for the first page alone.
-func (s *series) lacksDirectories() bool {
-	return s.said.Unbroken && len(s.pages) == 1 && s.saidPages() > 1 && s.pages[0].Offset != 0 && s.lookup == nil
-}
-
-func (s *series) addUnlistedPages(path string) error {
-	if !s.lacksDirectories() {
-		if s.said.Unbroken && s.saidPages() > float64(len(s.pages)) && len(s.pages) > 1 {
-			return fmt.Errorf("it is a stack of %.0f images, but only %d are there; the file is truncated", s.saidPages(), len(s.pages))
-		}
-		return nil
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	page := s.pages[0]
-	size := s.pageCells() * int64(page.Type().Size)
-	if present := (info.Size() - page.Offset) / size; float64(present) < s.saidPages() {
-		return fmt.Errorf("it is a stack of %.0f images, but only %d are there; the file is truncated", s.saidPages(), max(present, 0))
-	}
-	for len(s.pages) < int(s.saidPages()) {
-		page.Offset += size
-		s.pages, s.numbers = append(s.pages, page), append(s.numbers, len(s.pages)+1)
-	}
-	return nil
-}
-
-// arrange gives the pages the axes of their description, if that fits them, and otherwise makes them one stack.
-func (s *series) arrange(patch Size) {
-	layout := s.TIFF
-	page, axes := layout.Page[:], "YXC"
-	if layout.Planar {
-		page, axes = []int{page[2], page[0], page[1]}, "CYX"
-	} else if page[2] == 1 {
-		page, axes = page[:2], "YX"
-	}
-	stack, letters := s.said.Shape, s.said.Axes
-	fits := stack != nil && s.saidPages() == float64(len(s.pages))
-	if fits && s.said.Whole {
-		if len(stack) > len(page) && stack[len(stack)-1] == 1 && page[len(page)-1] != 1 {
-			page, axes = append(slices.Clone(page), 1), axes+"F"
-		}
-		lead := max(len(stack)-len(page), 0)
-		fits, stack = slices.Equal(stack[lead:], page), stack[:lead]
-	}
-	switch {
-	case !fits:
-		stack, letters = []int{len(s.pages)}, ""
-	case s.said.Order != nil && len(s.said.Order) == len(s.pages):
-		layout.Order = s.said.Order
-	}
-	// The pages of OME's other files and images may be missing or out of line, but an output has them in the same places.
-	for _, text := range s.texts {
-		if fits || s.said.Shape == nil || !s.said.Whole && !s.said.Unbroken {
-			layout.Tags = append(layout.Tags, tiff.Text(tiff.TagDescription, strings.Replace(text, `"truncated": true`, `"truncated": false`, 1)))
-		}
-	}
-	if !fits || !s.said.Whole {
-		for axis := len(stack) - 1; axis >= 0; axis-- {
-			if stack[axis] == 1 {
-				stack, letters = slices.Delete(slices.Clone(stack), axis, axis+1), letters[:min(axis, len(letters))]+letters[min(axis+1, len(letters)):]
-			}
-		}
-	}
-	shape, axes := slices.Concat(stack, page), pageAxes(stack, letters)+axes
-	// tifffile stores an array with channels last as many narrow pages, unless it is told better.
-	if guess := arrayAxes(shape, patch); fits && s.said.Whole && letters == "" && layout.Page[2] == 1 && strings.HasSuffix(guess, "C") {
-		axes = guess
-	}
-	s.setAxes(shape, axes)
 }

@@ -129,7 +129,9 @@ func (s *tiffSource) decodeBand(b band) error {
 		}
 		left, step := column*page.BlockWidth, page.BlockWidth*pixel
 		width := min(page.BlockWidth, page.Width-left)
-		if block == nil {
+		if block == nil && across == 1 && s.NoData == nil && !s.isOnMap() { // libtiff says the same of a list of strips that ends early
+			return errors.New("the TIFF file is damaged or unfinished (a strip is missing)")
+		} else if block == nil {
 			block, step = s.emptyRow(width*pixel/s.held.Size), 0
 		} else if s.lookup != nil {
 			block = s.lookUp(block)

@@ -20,17 +20,19 @@ func (r *Rows) Cells(dst []float64, cell int64) {
 	}
 }
 
-// ValueType is the least type that holds what Cells gives.
-func (a *Array) ValueType() number.Type {
+// ValueType is the least type that holds what Cells gives, with the value that marks a missing cell if there is one.
+func (a *Array) ValueType() (t number.Type, marker *float64) {
 	t, m := a.held(), a.Meaning
 	t.BigEndian, m.wrap = false, 0
 	switch {
+	case len(m.markers) > 0 && !m.Packed() && !math.IsInf(m.markers[0], 0):
+		return t, &m.markers[0]
 	case !m.alters() || t.Kind == number.Float && !m.Packed():
-		return t
+		return t, nil
 	case t.Size <= 2:
-		return number.Float32
+		return number.Float32, nil
 	}
-	return number.Float64
+	return number.Float64, nil
 }
 
 // Len counts the piece's rows.

@@ -104,6 +104,9 @@ def make_meanings():
         values[3:9, 5] = float(marker)
         read = np.where(values == values[3, 5], np.nan, values.astype("f8"))
         tiff(f"no-data-{dtype}.tif", values, "YX", read=read, extratags=[*GEO, (42113, "s", 0, marker)])
+    tiles = noise("i2", 2, 16, 16).clip(0)
+    sparse = {"shape": (16, 48), "dtype": "i2", "tile": (16, 16), "extratags": [(42113, "s", 0, "-1")]}
+    tiff("sparse.tif", iter([tiles[0], None, tiles[1]]), "YX", read=np.hstack([tiles[0], np.full((16, 16), np.nan), tiles[1]]), compression="zlib", **sparse)
     tiff("centimetres.tif", levels, "YX", resolution=(1e4 / 0.65, 1e4 / 0.325), resolutionunit="centimeter")
     tiff("twice.tif", noise("u2", H, W), "YX", description="my sample")
 
@@ -157,6 +160,10 @@ def make_arrays_and_pictures():
         volume = file.create_dataset("Y", data=noise("u2", 9, H, W), chunks=(2, 16, 16), compression="gzip")
         volume.attrs["element_size_um"] = [2, 0.25, 0.25]
         want("chunks.h5", volume[()], "ZYX")
+    with h5py.File(folder / "fill.h5", "w") as file:
+        values = noise("i2", H, W).clip(0) - 1
+        file.create_dataset("Y", data=values).attrs.update({"_FillValue": -1, "element_size_um": [3, 3]})
+        want("fill.h5", np.where(values < 0, np.nan, values), "YX")
     for mode, channels in {"L": 1, "LA": 1, "RGB": 3, "RGBA": 3}.items():
         values = noise("u1", H, W, len(mode))
         Image.fromarray(values.squeeze(), mode).save(folder / f"{mode}.png", dpi=(300, 600))

@@ -1,0 +1,171 @@
+package raster
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/cksvd/io/images/internal/tiff"
+)
+
+const reported = "../../testdata/reported/"
+
+func TestAnOutputSaysWhatItLoses(t *testing.T) {
+	for _, c := range []struct {
+		in, out string
+		white   float64
+		words   []string // of the warnings; none means no warning
+		t       Type
+	}{
+		{"attenuation.npy", "o.tif", 0, nil, "float32"},
+		{"hounsfield.npy", "o.h5", 0, nil, "float32"},
+		{"rgb.tif", "o.png", 0, nil, "uint8"},
+		{"blue_lut.tif", "o.png", 0, nil, "uint8"},
+		{"calibrated.tif", "o.png", 0, nil, "uint16"},
+		{"stack.tif", "o.npy", 0, nil, "float64"},
+		{"attenuation.npy", "o.png", 0, []string{"0 to 1 in steps of 0.00392", "rounded to 1 level"}, "uint8"},
+		{"hounsfield.npy", "o.png", 0, []string{"61.2% are clipped", "-1102"}, "uint16"},
+		{"hounsfield.npy", "o.tif", 255, []string{"0 to 255", "clipped"}, "uint8"},
+		{"calibrated.tif", "o.npy", 0, []string{"pixel size of 0.125 um"}, "float64"},
+		{"calibrated.tif", "o.jpg", 0, []string{"steps of 257", "pixel size", "JPEG"}, "uint8"},
+		{"inverted_lut.tif", "o.bmp", 0, []string{"inverted"}, "uint8"},
+	} {
+		r, path := mustOpen(t, reported+c.in), filepath.Join(t.TempDir(), c.out)
+		warnings, got := copyTo(t, path, r, Output{White: c.white}), mustOpen(t, path)
+		if slices.ContainsFunc(c.words, func(w string) bool { return !strings.Contains(warnings, w) }) || c.words == nil && warnings != "" {
+			t.Errorf("%s as %s warns %q, want %q", c.in, c.out, warnings, c.words)
+		}
+		if got.Type != c.t || got.Size != r.Size || got.Channels != r.Channels || got.Alpha {
+			t.Errorf("%s as %s is %s", c.in, c.out, got.Info)
+		}
+		if whole := (Box{Size: r.Size}); c.words == nil && (!same(mustRead(t, got, whole), mustRead(t, r, whole)) || math.Abs(got.perMetre()[1]-r.perMetre()[1]) > 1) {
+			t.Errorf("%s as %s has other values or another pixel size, in silence", c.in, c.out)
+		}
+	}
+}
+
+func TestLevelsNeverBecomeTheMarkOfNoData(t *testing.T) {
+	like, path := Matrix(1, 6, "uint8"), filepath.Join(t.TempDir(), "o.tif")
+	like.NoData = new(float64)
+	var warnings string
+	w, err := Create(path, like, Output{Warn: func(loss string) { warnings += loss }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmp.Or(w.Write(Box{Size: like.Size}, []float64{math.NaN(), -3, 0.2, 7.5, 260, 1000}), w.Commit()); err != nil {
+		t.Fatal(err)
+	}
+	if got := mustRead(t, mustOpen(t, path), Box{Size: like.Size}); !same(got, []float64{math.NaN(), 1, 1, 8, 255, 255}) || !strings.Contains(warnings, "16.7%") {
+		t.Errorf("got %v, with the warning %q", got, warnings)
+	}
+}
+
+func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
+	for _, name := range []string{"o.tif", "o.png", "o.npy", "o.h5"} {
+		dir := t.TempDir()
+		w, err := Create(filepath.Join(dir, name), Matrix(2, 2, "uint8"), Output{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = cmp.Or(w.Write(Box{Size: Size{1, 1, 2}}, []float64{1, 2}), w.Commit())
+		if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
+			t.Errorf("%s with half its pixels: %v, and the folder holds %v", name, err, left)
+		}
+	}
+	if _, err := Create(filepath.Join(t.TempDir(), "o.png"), mustOpen(t, reported+"stack.tif").Info, Output{}); err == nil {
+		t.Error("a stack was taken for a PNG")
+	}
+}
+
+// The files are sparse: only a header and the last pixel are written.
+func TestStacksOver4GB(t *testing.T) {
+	for magic, description := range map[string]string{"II*": "ImageJ=1.54\nimages=600\nslices=600\n", "II+": "any other"} {
+		like := Info{Format: "tiff", Type: "uint16", TIFF: &tiffLayout{
+			Page: [3]int{2000, 2000, 1}, Photometric: tiff.BlackIsZero, Tags: []tiff.Tag{tiff.Text(tiff.TagDescription, description)},
+		}}
+		like.setAxes([]int{600, 2000, 2000}, "ZYX")
+		stack, err := like.stack("")
+		file, createErr := os.Create(filepath.Join(t.TempDir(), "large.tif"))
+		if err := cmp.Or(err, createErr); err != nil {
+			t.Fatal(err)
+		}
+		header := stack.Header()
+		_, err = file.Write(header)
+		_, lastErr := file.WriteAt([]byte{1, 2}, int64(len(header))+2*like.cells()-2)
+		if err := cmp.Or(err, lastErr, file.Close()); err != nil {
+			t.Fatal(err)
+		}
+		r := mustOpen(t, file.Name())
+		if got := mustRead(t, r, Box{At: [3]int{599, 1999, 1998}, Size: Size{1, 1, 2}}); r.Size != like.Size || !same(got, []float64{0, 513}) || string(header[:3]) != magic {
+			t.Errorf("%q: %s ends in %v", header[:3], r.Info, got)
+		}
+	}
+}
+
+func TestDamagedFilesGiveErrorsThatNameThem(t *testing.T) {
+	for _, name := range []string{"stack.tif", "bigtiff.tif", "blue_lut.tif", "rgbn.tif"} {
+		content, err := os.ReadFile(reported + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		path := filepath.Join(t.TempDir(), name)
+		read := func(content []byte) (err error) {
+			if err := os.WriteFile(path, content, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			all, err := OpenAll(path, Options{})
+			for _, r := range all {
+				if cells := r.Size.Cells() * r.Channels; cells < 1<<18 && err == nil {
+					err = r.Read(Box{Size: r.Size}, make([]float64, cells))
+					r.Close()
+				}
+			}
+			if err != nil && !strings.Contains(err.Error(), name) {
+				t.Errorf("%v does not name %s", err, name)
+			}
+			return err
+		}
+		if read(content[:len(content)/2]) == nil {
+			t.Errorf("half of %s was read", name)
+		}
+		for at := range 260 {
+			changed := slices.Clone(content)
+			changed[at] ^= 1 << (at * 5 % 8)
+			_ = read(changed)
+		}
+	}
+}
+
+func TestSizes(t *testing.T) {
+	for text, want := range map[string]Size{"8": {1, 8, 8}, "4,16": {1, 4, 16}, "6,6,6": {6, 6, 6}, "128,": {1, 1, 128}, "": {}, "0": {}, "1,2,3,4": {}, "8x8": {}, ",8": {}} {
+		var got Size
+		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != Size{}) {
+			t.Errorf("%q is %v (%v)", text, got, err)
+		}
+	}
+}
+
+func TestFilesOfOneNameAreToldApart(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a/x.png", "b/x.png", "b/deep/x.png"} {
+		path := filepath.Join(dir, name)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	found, err := Find([]string{filepath.Join(dir, "a"), filepath.Join(dir, "b")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, file := range found.Files {
+		names = append(names, file.Name)
+	}
+	if !slices.Equal(names, []string{"x.png", "deep/x.png", "b/x.png"}) {
+		t.Errorf("the names are %q", names)
+	}
+}
