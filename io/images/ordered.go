@@ -98,7 +98,7 @@ func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first
 			broken[p.file], lacks = 1, errBroken
 		}
 		if lacks != nil { // go on, to find all other broken files in this one pass
-			return nil
+			return nil //nolint:nilerr // returned once all are found
 		}
 		if err := shard.WriteRows(p.run.Row, p.rows); err != nil {
 			return err

@@ -86,7 +86,7 @@ func (c *cutter) survey(ctx context.Context) error {
 	}
 	c.patches = make([]float64, len(c.files)+1) // the last counts the images that lose their colour
 	for _, s := range slices.Concat(found...) {
-		if s.grid.Channels = c.channels; c.channels > 1 && s.Image.Channels > 1 && s.Image.Channels != c.channels {
+		if s.Channels = c.channels; c.channels > 1 && s.Image.Channels > 1 && s.Image.Channels != c.channels {
 			c.passOver(fmt.Sprintf("%s: it has %d channels, and most images have %d", s.Path, s.Image.Channels, c.channels))
 			continue
 		}

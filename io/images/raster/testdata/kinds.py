@@ -60,7 +60,7 @@ def patch(name, old, new):
 
 
 def make_types_and_layouts():
-    for dtype in "u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split():
+    for dtype in ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]:
         tiff(f"{dtype}.tif", noise(dtype, H, W), "YX")
         tiff(f"{dtype}-big-endian.tif", noise(dtype, 2, H, W), "ZYX", byteorder=">", bigtiff=True, rowsperstrip=5)
         tiff(f"{dtype}-tiles.tif", noise(dtype, H, W), "YX", byteorder=">", tile=(16, 32), compression="zlib")
@@ -200,7 +200,7 @@ def described(path):
 
 def check():
     # These change their form, or tifffile cannot decode them by itself.
-    unlike = "lzw packbits zstd float-predictor jpeg twelve indexed appended".split()
+    unlike = ["lzw", "packbits", "zstd", "float-predictor", "jpeg", "twelve", "indexed", "appended"]
     for copy in sorted((folder / "copy").iterdir()):
         if copy.stem in unlike:
             assert tifffile.imread(copy).sum() == np.load(folder / f"{copy.name}.want.npy").astype(tifffile.imread(copy).dtype).sum()
