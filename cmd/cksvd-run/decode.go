@@ -13,7 +13,7 @@ import (
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
-	pixels "example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/slurm"
 )
 
@@ -67,7 +67,7 @@ func (c *decodeCmd) Run(ctx context.Context) error {
 
 func (c *decodeCmd) toFolder() bool {
 	info, err := os.Stat(c.Out)
-	return err == nil && info.IsDir() || strings.HasSuffix(c.Out, "/") || pixels.CheckName(c.Out) != nil
+	return err == nil && info.IsDir() || strings.HasSuffix(c.Out, "/") || raster.CheckName(c.Out) != nil
 }
 
 func (c *decodeCmd) toRows() bool {

@@ -14,20 +14,20 @@ import (
 	"testing"
 
 	ckio "example.com/cksvd/io"
-	pixels "example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/images/raster"
 )
 
 // levelsOf reads all frames of a file.
-func levelsOf(t *testing.T, path string) (info pixels.Info, levels []float64) {
+func levelsOf(t *testing.T, path string) (info raster.Info, levels []float64) {
 	t.Helper()
-	r, err := pixels.Open(path, pixels.Options{})
+	r, err := raster.Open(path, raster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.Close()
 	for frame := range r.Frames {
 		more := make([]float64, r.Size.Cells()*r.Channels)
-		if err := r.Read(pixels.Box{Frame: frame, Size: r.Size}, more); err != nil {
+		if err := r.Read(raster.Box{Frame: frame, Size: r.Size}, more); err != nil {
 			t.Fatal(err)
 		}
 		levels = append(levels, more...)
@@ -181,6 +181,21 @@ func TestBlocksKeepTheirShape(t *testing.T) {
 	}
 	if shape := f.model("m.h5").Patch.Shape; !slices.Equal(shape, []int{4, 4, 4, 1}) {
 		t.Errorf("the model has the shape %v", shape)
+	}
+}
+
+// The samples hold a volume of 3 × 4 × 5 that counts up from 0, as blocks of 2 × 2 × 2.
+func TestOrderedBlocksOfVersion2StillOpen(t *testing.T) {
+	f := newFolder(t)
+	f.check(os.CopyFS(f.path("old"), os.DirFS("../../io/testdata/version2")))
+	f.mustRun("encode old/blocks.h5 --dict old/blocks-model.h5 --out codes.h5")
+	want := make([]float64, 60)
+	for i := range want {
+		want[i] = float64(i)
+	}
+	for _, codes := range []string{"old/blocks-codes.h5", "codes.h5"} {
+		f.mustRun("decode " + codes + " --dict old/blocks-model.h5 --out back")
+		f.expectClose(codes, f.array("back/count.npy", ""), want, 0)
 	}
 }
 

@@ -10,14 +10,14 @@ import (
 
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images"
-	pixels "example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/slurm"
 )
 
 type patchesCmd struct {
 	Images      []string    `arg:"" name:"image-or-dir" help:"PNG, JPEG, TIFF, BMP or WebP images, HDF5 or .npy arrays, folders of them (searched at any depth), or globs."`
 	Out         string      `required:"" placeholder:"DIR" help:"The folder for shard-NNNN.h5."`
-	Size        pixels.Size `default:"8" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal."`
+	Size        raster.Size `default:"8" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal."`
 	Stride      strides     `default:"1" help:"The distance between patches in pixels: one number, or one for each axis."`
 	Ordered     bool        `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
 	Count       positive    `placeholder:"N" help:"Keep a uniform sample of N patches. Default: all."`
@@ -48,7 +48,7 @@ Examples:
 const maxPatchShards = 100_000
 
 // strides is a size in which one number stands for every axis.
-type strides struct{ pixels.Size }
+type strides struct{ raster.Size }
 
 func (s *strides) UnmarshalText(text []byte) error {
 	err := s.Size.UnmarshalText(text)

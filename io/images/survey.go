@@ -70,11 +70,6 @@ func (c *cutter) survey(ctx context.Context) error {
 	found, done := make([][]*source, len(c.files)), c.Stage("listing images", int64(len(mine)))
 	err := inParallel(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
 		found[file] = c.open(file, c.passOver)
-		for _, s := range found[file] {
-			for _, doubt := range s.Doubts {
-				c.Warn(doubt)
-			}
-		}
 		done(1)
 		return nil
 	})

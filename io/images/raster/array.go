@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"sort"
@@ -30,6 +31,9 @@ func isArrayFile(path string) bool {
 	return slices.Contains(arrayExtensions, extension(path)) || hasMagic(file, "\x93NUMPY", "\x89HDF")
 }
 
+// doubted holds the warnings given so far: a file is opened many times, and its neighbours are alike.
+var doubted sync.Map
+
 func openArray(path string, o Options) (*Raster, error) {
 	a, err := array.Find(path, o.Dataset)
 	if err != nil {
@@ -41,7 +45,9 @@ func openArray(path string, o Options) (*Raster, error) {
 	t, marker := a.ValueType()
 	r := &Raster{Path: path, Info: Info{Format: "npy", Type: typeOf(t), NoData: marker}}
 	for _, doubt := range a.Doubts() {
-		r.Doubts = append(r.Doubts, a.Name()+": "+doubt)
+		if _, again := doubted.LoadOrStore(doubt, true); !again {
+			slog.Warn(a.Name() + ": " + doubt)
+		}
 	}
 	shape := make([]int, len(a.Shape))
 	for axis, length := range a.Shape {

@@ -27,8 +27,6 @@ type Raster struct {
 	Path string
 	// Pages gives the number, from 1, of each page in a TIFF file of several.
 	Pages []int
-	// Doubts are warnings for the user, where the values rest on a guess.
-	Doubts []string
 
 	open   func() (source, error)
 	turn   sync.Mutex
