@@ -47,14 +47,14 @@ func (t Task) mayBeBound() bool {
 func controlGroupCPUs() int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var own, all unix.CPUSet
+	var own, all, granted unix.CPUSet
 	all.Fill()
 	if unix.SchedGetaffinity(0, &own) != nil || unix.SchedSetaffinity(0, &all) != nil {
 		return 0
 	}
-	_ = unix.SchedGetaffinity(0, &all) // both calls have just worked
+	_ = unix.SchedGetaffinity(0, &granted) // both calls have just worked
 	_ = unix.SchedSetaffinity(0, &own)
-	return all.Count()
+	return granted.Count()
 }
 
 func (t Task) threads(c cpuCounts) int { return max(1, min(c.usable, t.share(c))) }

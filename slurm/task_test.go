@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -110,7 +111,8 @@ func TestBoundRanksKeepTheirCores(t *testing.T) {
 			t.Errorf("%q: bound is %t", settings, !want)
 		}
 	}
-	if cpus := controlGroupCPUs(); cpus < runtime.NumCPU() {
+	machine, _ := filepath.Glob("/sys/devices/system/cpu/cpu[0-9]*")
+	if cpus := controlGroupCPUs(); cpus < runtime.NumCPU() || cpus > len(machine) {
 		t.Errorf("%d CPUs in the control group", cpus)
 	}
 }
