@@ -171,9 +171,16 @@ func TestDecodeAddsEveryMean(t *testing.T) {
 
 func TestBlocksKeepTheirShape(t *testing.T) {
 	f := newFolder(t)
-	f.copyReported("volume.npy", "volume.npy")
+	volume, sizes := make([]float64, 4*64*64), gaussian(16, 1)
+	for i := range volume { // every block is one cosine in depth, which is no atom of the DCT of 8 × 8
+		volume[i] = sizes[i%64/4] * math.Cos(math.Pi/4*float64(i/(64*64)))
+	}
+	f.check(ckio.WriteArray(f.path("volume.npy"), []int{4, 64, 64}, volume))
 	f.mustRun("patches volume.npy --out p --size 4,4,4 --stride 4", "wrote 256 patches of dim 64 from 1 image")
 	f.mustRun("train p --out m.h5 --atoms 64 --sparsity 1 --iters 1 --init dct --picture atoms.png")
+	if first := f.model("m.h5").History.RMSE[0]; first > 1e-5 {
+		t.Errorf("the starting atoms leave an error of %g", first)
+	}
 	for _, file := range []string{"p/shard-0000.h5", "m.h5"} {
 		if described := f.mustRun("inspect --json " + file).stdout; !regexp.MustCompile(`"format_version": ?2`).MatchString(described) {
 			t.Errorf("readers of version 1 would take a block for a square: %s", described)

@@ -20,6 +20,16 @@ func TestMosaicTiles(t *testing.T) {
 	}
 }
 
+func TestABlockIsDrawnSliceBySlice(t *testing.T) {
+	p, atom := NewPainter(12, []int{3, 2, 2, 1}, 1), make([]float64, 12)
+	atom[4+1], atom[8+2] = 1, -1 // top right of the second slice, and bottom left of the third
+	tile := image.NewRGBA(image.Rectangle{Max: p.Size})
+	p.Paint(tile, atom, -1, 1)
+	if p.Size != image.Pt(8, 2) || tile.RGBAAt(4, 0).R != 255 || tile.RGBAAt(6, 1).R != 0 || tile.RGBAAt(0, 0).R != 128 || tile.RGBAAt(2, 0).A != 0 {
+		t.Errorf("a drawing of %v: %v", p.Size, tile.Pix)
+	}
+}
+
 func TestCurvesKeepASpike(t *testing.T) {
 	for _, dim := range []int{1, 2, 64, 5000} {
 		atom := make([]float64, dim)

@@ -30,8 +30,9 @@ func (c Cut) steps() raster.Size {
 	return steps
 }
 
-// finish filters a patch and removes its mean, which it returns. Both go by the cells that have data.
-func (c Cut) finish(patch []float32, channels int) (mean float64, verdict verdict) {
+// finish filters a patch, and fills row with it less its mean, which it returns. Both go by the cells that have data.
+// Rounding comes last, so that detail on top of a large offset is kept.
+func (c Cut) finish(row []float32, patch []float64, channels int) (mean float64, verdict verdict) {
 	mean, present := channelMean(patch, 0, 1)
 	switch {
 	case present < len(patch) && !c.KeepMissing:
@@ -39,14 +40,14 @@ func (c Cut) finish(patch []float32, channels int) (mean float64, verdict verdic
 	case c.MinStd > 0 && !(deviation(patch, channels) >= c.MinStd):
 		return 0, flat
 	case present == 0:
-		return math.NaN(), empty
+		verdict = empty
 	case c.KeepMean:
-		return 0, kept
+		mean = 0
 	}
 	for i, v := range patch {
-		patch[i] = float32(float64(v) - mean)
+		row[i] = float32(v - mean)
 	}
-	return mean, kept
+	return mean, verdict
 }
 
 type verdict int
@@ -58,24 +59,24 @@ const (
 	empty // none has
 )
 
-func channelMean(patch []float32, channel, channels int) (mean float64, present int) {
+func channelMean(patch []float64, channel, channels int) (mean float64, present int) {
 	var sum float64
 	for i := channel; i < len(patch); i += channels {
 		if v := patch[i]; v == v {
-			sum, present = sum+float64(v), present+1
+			sum, present = sum+v, present+1
 		}
 	}
 	return sum / float64(present), present
 }
 
 // deviation is taken about each channel's own mean, so that a patch of blue sky is flat.
-func deviation(patch []float32, channels int) float64 {
+func deviation(patch []float64, channels int) float64 {
 	var squares, cells float64
 	for channel := range channels {
 		mean, present := channelMean(patch, channel, channels)
 		cells += float64(present)
 		for i := channel; i < len(patch); i += channels {
-			if d := float64(patch[i]) - mean; d == d {
+			if d := patch[i] - mean; d == d {
 				squares += d * d
 			}
 		}

@@ -82,3 +82,10 @@ func TestPatchesWithHolesAreLeftOutAndCounted(t *testing.T) {
 		t.Errorf("%d patches, and the warnings %q", len(rows), warnings)
 	}
 }
+
+func TestDetailOnALargeOffsetIsKept(t *testing.T) {
+	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: 2}, Inputs: []string{saveArray(t, func(i int) float64 { return 1e12 + float64(i) }, 2, 2)}})
+	if !slices.Equal(rows[0], []float64{-1.5, -0.5, 0.5, 1.5}) {
+		t.Errorf("got %v", rows)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -29,8 +30,8 @@ func Read(path string) (*Image, error) {
 	switch pages := r.Frames * r.Size[0]; {
 	case pages > 1:
 		return nil, fmt.Errorf("%s is a stack of %d pages; save the page that you want by itself", path, pages)
-	case r.White() == 0 || r.Channels != 1 && r.Channels != 3 || r.IsArray() || r.Size.Cells() > maxPixels:
-		return nil, fmt.Errorf("%s is %s, not a gray or colour picture of 8 or 16 bits and at most %d pixels", path, r.Info, maxPixels)
+	case r.White() == 0 || r.Channels != 1 && r.Channels != 3 || r.IsArray() || r.Size.Cells() > picture.MaxPixels:
+		return nil, fmt.Errorf("%s is %s, not a gray or colour picture of 8 or 16 bits and at most %d pixels", path, r.Info, picture.MaxPixels)
 	}
 	img := &Image{Height: r.Size[1], Width: r.Size[2], Channels: r.Channels, Bits: int(math.Log2(r.White() + 1))}
 	if !r.Palette.IsGray() {
@@ -58,8 +59,6 @@ func Read(path string) (*Image, error) {
 	}
 	return img, nil
 }
-
-const maxPixels = 1 << 29
 
 func (img *Image) appendLooks(levels []float64, of raster.Info) {
 	white := float32(of.White())

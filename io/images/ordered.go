@@ -139,8 +139,7 @@ func (c *cutter) cutPiece(p *piece) (*piece, error) {
 	p.rows, p.places = make([]float32, int(p.run.Count)*dim), make([]int64, 0, p.run.Count*ckio.PlaceWidth)
 	for i := 0; i < int(p.run.Count) && p.err == nil; i++ {
 		patch, row, column := p.rows[i*dim:][:dim], p.at[1]+i/p.columns, p.at[2]+i%p.columns
-		w.take(patch, row, column)
-		mean, _ := c.finish(patch, c.channels)
+		mean, _ := c.finish(patch, w.take(row, column), c.channels)
 		p.means = append(p.means, mean)
 		p.places = append(p.places, int64(p.frame), int64(p.layer), int64(w.box.At[0]), int64(p.start(1, row)), int64(p.start(2, column)))
 	}

@@ -19,7 +19,6 @@ import (
 	"testing"
 
 	"example.com/cksvd/io/images/raster"
-	"example.com/cksvd/io/internal/number"
 )
 
 const (
@@ -42,9 +41,7 @@ func lumaOf(t *testing.T, path string) []float64 {
 	if err := w.load(r, g, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != img.Width*img.Height {
 		t.Fatal(len(w.pixels), err)
 	}
-	luma := make([]float64, len(w.pixels))
-	number.Cast(luma, w.pixels)
-	return luma
+	return w.pixels
 }
 
 func save(t testing.TB, name string, content []byte) string {

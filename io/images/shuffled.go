@@ -107,8 +107,7 @@ func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Deale
 			if err != nil {
 				return c.giveUp(s, err)
 			}
-			w.take(patch, row, column)
-			switch _, verdict := c.finish(patch, c.channels); verdict {
+			switch _, verdict := c.finish(patch, w.take(row, column), c.channels); verdict {
 			case holed:
 				c.holed.Add(1)
 			case kept:

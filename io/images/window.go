@@ -13,7 +13,8 @@ type window struct {
 	*grid
 	box    raster.Box
 	levels []float64
-	pixels []float32
+	pixels []float64
+	patch  []float64
 }
 
 var windows = sync.Pool{New: func() any { return new(window) }}
@@ -33,22 +34,26 @@ func (w *window) load(from *raster.Raster, g *grid, b band) error {
 			if isLuma { // Rec. 709's weights, arranged so that a gray stored as colour stays exact
 				level = levels[1] + 0.2126*(levels[0]-levels[1]) + 0.0722*(levels[2]-levels[1])
 			}
-			if level /= white; math.Abs(level) > math.MaxFloat32 {
+			if white != 1 {
+				level = float64(float32(level / white))
+			} else if math.Abs(level) > math.MaxFloat32 {
 				level = math.NaN()
 			}
-			w.pixels[pixel*g.Channels+channel] = float32(level)
+			w.pixels[pixel*g.Channels+channel] = level
 		}
 	}
 	return nil
 }
 
-// take fills patch from a row and column of the grid.
-func (w *window) take(patch []float32, row, column int) {
+// take gives the patch at a row and column of the grid, until the next call.
+func (w *window) take(row, column int) []float64 {
+	w.patch = w.patch[:0]
 	run, width := w.Sides[2]*w.Channels, w.box.Size[2]*w.Channels
 	corner := (w.start(1, row)-w.box.At[1])*width + (w.start(2, column)-w.box.At[2])*w.Channels
 	for z := range w.Sides[0] {
 		for y := range w.Sides[1] {
-			patch = patch[copy(patch[:run], w.pixels[corner+(z*w.box.Size[1]+y)*width:]):]
+			w.patch = append(w.patch, w.pixels[corner+(z*w.box.Size[1]+y)*width:][:run]...)
 		}
 	}
+	return w.patch
 }

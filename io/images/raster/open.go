@@ -1,6 +1,7 @@
 package raster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 // Options says how to take a file.
 type Options struct {
 	Dataset string // within an HDF5 file; empty for /Y or the only plausible one
-	Patch   Size   // settles which axis of an array is channels
+	Patch   Size   // settles which axis of an array is channels; by default 8 × 8
 	Scratch string // the folder where a large compressed input is unpacked; empty for the temporary one
 }
 
@@ -56,6 +57,7 @@ func Open(path string, o Options) (*Raster, error) {
 
 // OpenAll is like Open, but gives a TIFF file's pages of each size and type as a raster of their own.
 func OpenAll(path string, o Options) ([]*Raster, error) {
+	o.Patch = cmp.Or(o.Patch, Size{1, 8, 8})
 	all, err := openImage(path, o)
 	switch {
 	case errors.Is(err, picture.ErrFormat) && (o.Dataset != "" || isArrayFile(path)):
