@@ -12,18 +12,26 @@ from pathlib import Path
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import coding
+import constraints
 import jobs
 import package
+import panel
 import peers
 import quality
+from corpora import MNIST_HELP, corpus_name
 from product import BINARY, machine
 from workload import Workload
 
 PARTS = {
     "coders": coding.on_patches,
     "large": coding.on_large_dictionary,
+    "product": coding.over_product,
+    "constraints": constraints.speed,
     "power": coding.power_step,
     "quality": quality.time_to_quality,
+    "panel": panel.every_corpus,
+    "positive": panel.positive_digits,
+    "recovery": constraints.recovery,
     "parallel": jobs.two_against_one,
     "encode": jobs.file_to_file,
     "python": package.calls,
@@ -42,21 +50,26 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="turns that each contender takes")
     parser.add_argument("--peer-seconds", type=int, default=30, help="for which the peers train")
     parser.add_argument("--plot", type=Path, help="where quality draws held-out error against time")
+    parser.add_argument("--corpora", type=Path, help="a folder that keeps the panel's corpora between runs")
+    parser.add_argument("--only", nargs="+", type=corpus_name, default=[], metavar="NAME", help="of the panel")
+    parser.add_argument("--most-seconds", type=int, help="cuts our runs on the panel short")
+    parser.add_argument("--mnist", type=Path, help=MNIST_HELP)
+    parser.add_argument("--scene", type=Path, help="for recovery: an HDF5 file with spectra /Y and the true ones /D")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no part is called {min(unknown)}; choose from {', '.join(PARTS)}")
     if args.rounds < 1 or args.peer_seconds < 1:
         parser.error("--rounds and --peer-seconds must be at least 1")
-    if args.corpus and not args.corpus.is_file():
-        parser.error(f"--corpus {args.corpus} is not a file")
+    for option in ("corpus", "mnist", "scene"):
+        if (path := getattr(args, option)) and not path.is_file():
+            parser.error(f"--{option} {path} is not a file")
+    args.corpora = args.corpora and args.corpora.resolve()  # the program runs in the project's root
     if not BINARY.exists():
         parser.error(f"{BINARY} is missing; run make build")
 
     print(machine(), peers.versions(), sep="\n", flush=True)
     with tempfile.TemporaryDirectory(prefix="cksvd-bench-") as folder:
-        work = Workload(
-            Path(folder), args.corpus, args.dataset, args.penalty, args.rounds, args.peer_seconds, args.plot
-        )
+        work = Workload(Path(folder), **{name: value for name, value in vars(args).items() if name != "parts"})
         for part in args.parts or PARTS:
             PARTS[part](work)
 

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import peers
-from measure import Matrix, by_turns, print_table, ratio, seconds
+from corpora import PANEL, provide, unit_rows
+from measure import Matrix, by_turns, cpu_seconds, print_table, ratio
 from product import coder_alone, encode, go_benchmark, load, set_problem
 from workload import SPARSITY, Workload
 
@@ -18,6 +20,8 @@ PeerCoder = Callable[[str, peers.Array, peers.Array, int, float], Any]
 
 # scikit-learn is so slow that it codes only one sample in this many.
 SKLEARN_SHARE = 64
+# What each peer's "OMP" is. Only like is set against like.
+RULES = (("SPAMS", "ormp"), ("scikit-learn", "omp"))
 
 
 @dataclass
@@ -33,19 +37,16 @@ class Race:
 
     def __post_init__(self) -> None:
         self.codes: dict[str, Any] = {}
-        self.allocations: dict[str, float] = {}
 
     def ours(self, coder: str) -> float:
         figures = coder_alone(
             f"{self.precision}/{coder}", self.folder, "-sparsity", self.sparsity, "-lambda", self.penalty
         )
-        # The Go runtime's own allocations are counted too, so the least is the coder's.
-        self.allocations[coder] = min(figures["allocs/op"], self.allocations.get(coder, np.inf))
         return figures["samples/s"]
 
     def peer(self, name: str, code: PeerCoder, coder: str, step: int) -> float:
         Y, D = (np.ascontiguousarray(A, dtype=PRECISIONS[self.precision]) for A in (self.Y[::step], self.D))
-        return len(Y) / seconds(lambda: self.codes.update({name: code(coder, Y, D, self.sparsity, self.penalty)}))
+        return len(Y) / cpu_seconds(lambda: self.codes.update({name: code(coder, Y, D, self.sparsity, self.penalty)}))
 
     def our_codes(self, coder: str) -> Any:
         method, _, solver = coder.partition("-")
@@ -80,13 +81,13 @@ class Race:
             ]
             if name in coders:
                 X = self.our_codes(name)
-                row += [ratio(rates, name, "SPAMS"), ratio(rates, name, "scikit-learn"), ratio(rates, "product", name)]
+                row += [ratio(rates, name, peer) if family == "lasso" or name == rule else "" for peer, rule in RULES]
+                row += [ratio(rates, "product", name)]
                 row += [f"{self.fit(family, X):.9g}", f"{self.fit(family, X[::SKLEARN_SHARE], SKLEARN_SHARE):.9g}"]
-                row += [f"{self.allocations[name]:g}"]
             elif name == "SPAMS":
-                row += ["", "", "", f"{self.fit(family, self.codes[name]):.9g}", "", ""]
+                row += ["", "", "", f"{self.fit(family, self.codes[name]):.9g}"]
             elif name == "scikit-learn":
-                row += ["", "", "", "", f"{self.fit(family, self.codes[name], SKLEARN_SHARE):.9g}", ""]
+                row += ["", "", "", "", f"{self.fit(family, self.codes[name], SKLEARN_SHARE):.9g}"]
             rows.append(row + [""] * (len(HEADER) - len(row)))
         return rows
 
@@ -100,7 +101,6 @@ HEADER = (
     "Time over the product's",
     "RMSE or objective",
     "On scikit-learn's share",
-    "Allocations",
 )
 
 
@@ -125,6 +125,24 @@ def on_large_dictionary(work: Workload) -> None:
     rng = np.random.default_rng(0)
     D, Y = rng.standard_normal((2048, 512)), rng.standard_normal((8192, 512))
     race(work, Y, D / np.linalg.norm(D, axis=1)[:, None], 16, {"omp": ("omp", "ormp")})
+
+
+def over_product(work: Workload) -> None:
+    """The pursuits at the panel's sizes of patches, with samples for atoms."""
+    rows = []
+    for name in [name for name in work.only or PANEL if name in ("patches8", "patches16", "colour16")]:
+        shard, corpus = provide(name, work.corpora or work.folder, None), PANEL[name]
+        with h5py.File(shard) as f:
+            Y = f["Y"][: 4096 + 2 * corpus.atoms].astype(np.float64)
+        strongest = 4096 + np.argsort(-np.linalg.norm(Y[4096:], axis=1))[: corpus.atoms]
+        set_problem(work.folder, Y[:4096], unit_rows(Y[strongest]))
+        flags = ("-problem", work.folder, "-sparsity", corpus.sparsity, f"-test.benchtime={8 * work.rounds}x")
+        figures = go_benchmark("./engine/internal/coder", "BenchmarkOverProduct", work.folder, *flags)
+        shape = f"{Y.shape[1]}, {corpus.atoms}, {corpus.sparsity}"
+        ratios = (f"{figures[f'{part}/bare']:.2f}×" for part in ("product", "omp", "ormp"))
+        rows.append([shape, f"{figures['us/sample']:.3g}", *ratios])
+    header = ["Dim, atoms, sparsity", "CBLAS, µs a sample", "Our product", "omp", "ormp"]
+    print_table("Time over that of the bare CBLAS product, in float32", header, rows)
 
 
 def power_step(work: Workload) -> None:

@@ -1,5 +1,7 @@
 """Timing by turns, and tables of the results."""
 
+import itertools
+import resource
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +17,18 @@ def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def cpu_seconds(action: Callable[[], object]) -> float:
+    """Of this process and those that it waits for. Other work on the machine adds little to it."""
+
+    def so_far() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    start = so_far()
+    action()
+    return so_far() - start
 
 
 def by_turns(contenders: Mapping[str, Callable[[], float]], rounds: int) -> Timings:
@@ -37,5 +51,5 @@ def ratio(timings: Timings, above: str, below: str) -> str:
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(row), "|", flush=True)

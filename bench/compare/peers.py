@@ -3,9 +3,10 @@
 The transpose of a row-major matrix is SPAMS's own layout, so nothing is copied for it.
 """
 
+import math
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,40 @@ def sklearn_codes(coder: str, Y: Array, D: Array, sparsity: int, penalty: float)
     return sparse_encode(Y, D, algorithm="omp", n_nonzero_coefs=sparsity)
 
 
+def spams_constrained(
+    coder: str, Y: Array, D: Array, sparsity: int, penalty: float, positive: bool, lambda2: float
+) -> Callable[[], Any]:
+    """A call that is ready to time. A NaN is a missing cell, of which every sample has as many."""
+    present, filled = ~np.isnan(Y), np.nan_to_num(Y)
+    options = {"lambda2": lambda2, "pos": positive, "numThreads": 1}
+    if present.all():
+        return lambda: spams.lasso(Y.T, D=D.T, lambda1=penalty, **options).T
+    if coder == "lasso":
+        # It multiplies its penalty by the share of cells present.
+        undone = penalty / float(present.mean())
+        return lambda: spams.lassoMask(filled.T, D.T, present.T, lambda1=undone, **options).T
+    return lambda: spams.ompMask(filled.T, D.T, present.T, L=sparsity, eps=0.0, lambda1=0.0, numThreads=1).T
+
+
+def spams_for(seconds: float, Y: Array, atoms: int, positive: bool, goal: Mapping[str, float]) -> tuple[float, Matrix]:
+    """The dictionary of a run of about so much CPU time, and that time.
+
+    SPAMS's own limit is in wall time, which a busy machine would cut short. So short runs find its pace.
+    """
+    iterations = 1
+    while True:
+        start = time.process_time()
+        D = spams.trainDL(
+            Y.T, K=atoms, iter=iterations, posAlpha=positive, posD=positive, numThreads=1, verbose=False, **goal
+        )
+        if (spent := time.process_time() - start) >= 0.9 * seconds:
+            return spent, np.asarray(D.T, dtype=np.float64)
+        iterations = math.ceil(iterations * (3 if spent < seconds / 20 else 1.1 * seconds / spent))
+
+
 def spams_training(Y: Array, atoms: int, penalty: float, marks: Sequence[int]) -> Curve:
     """The dictionary of a run of each length in seconds, with the time that it really took."""
-    for mark in marks:
-        start = time.perf_counter()
-        D = spams.trainDL(Y.T, K=atoms, lambda1=penalty, iter=-mark, numThreads=1, verbose=False)
-        yield time.perf_counter() - start, np.asarray(D.T, dtype=np.float64)
+    return (spams_for(mark, Y, atoms, False, {"lambda1": penalty}) for mark in marks)
 
 
 def sklearn_training(Y: Array, atoms: int, penalty: float, marks: Sequence[int]) -> Curve:
@@ -61,7 +90,7 @@ def sklearn_training(Y: Array, atoms: int, penalty: float, marks: Sequence[int])
     rng, spent = np.random.default_rng(0), 0.0
     for mark in marks:
         while spent < mark:
-            start = time.perf_counter()
+            start = time.process_time()
             learner.partial_fit(Y[rng.integers(len(Y), size=256)])
-            spent += time.perf_counter() - start
+            spent += time.process_time() - start
         yield spent, np.array(learner.components_, dtype=np.float64)

@@ -1,5 +1,6 @@
 """Running cksvd: the program, and the Go benchmarks of its parts."""
 
+import json
 import re
 import subprocess
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from measure import Matrix
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_matrix
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,11 +39,11 @@ def save(path: Path, name: str, data: object) -> Path:
     return path
 
 
-def load(path: Path, name: str) -> Matrix:
+def load(path: Path, name: str, dtype: DTypeLike = np.float64) -> Matrix:
     with h5py.File(path) as f:
         if name not in f:
             raise SystemExit(f"{path} has no dataset {name}; it holds {', '.join(f)}")
-        return np.asarray(f[name], dtype=np.float64)
+        return np.asarray(f[name], dtype=dtype)
 
 
 def encode(Y: Matrix, D: Matrix, folder: Path, *flags: object) -> csr_matrix:
@@ -50,6 +52,12 @@ def encode(Y: Matrix, D: Matrix, folder: Path, *flags: object) -> csr_matrix:
     cksvd("encode", shard, "--dict", atoms, "--out", codes, *flags)
     with h5py.File(codes) as f:
         return csr_matrix((f["X/data"][:], f["X/indices"][:], f["X/indptr"][:]), shape=(len(Y), len(D)))
+
+
+def score(shard: Path, D: Matrix, folder: Path, *flags: object) -> float:
+    """The RMSE of a shard's codes in float64. A peer's zero atoms are left out."""
+    atoms = save(folder / "atoms.h5", "D", D[np.linalg.norm(D, axis=1) > 0])
+    return float(json.loads(cksvd("score", shard, "--dict", atoms, "--precision", "f64", "--json", *flags))["rmse"])
 
 
 @cache

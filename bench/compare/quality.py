@@ -8,7 +8,7 @@ import numpy as np
 import peers
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
-from measure import Matrix, print_table, seconds
+from measure import Matrix, cpu_seconds, print_table
 from product import encode, load
 from workload import ATOMS, SPARSITY, Workload
 
@@ -28,13 +28,12 @@ def our_points(work: Workload) -> Points:
 
     def point(*flags: object) -> tuple[float, float]:
         train = partial(work.train, work.shard, model, "--threads", 1, *flags)
-        return statistics.median(seconds(train) for _ in range(min(work.rounds, 3))), held_out_rmse(
-            work, load(model, "D")
-        )
+        spent = statistics.median(cpu_seconds(train) for _ in range(min(work.rounds, 3)))
+        return spent, held_out_rmse(work, load(model, "D"))
 
     last = point()
     coded = load(model, "history/samples")
-    lengths = np.unique(np.searchsorted(coded, coded[-1] / 1.4 ** np.arange(1, 15)) + 1)
+    lengths = np.unique(np.searchsorted(coded, coded[-1] / 1.3 ** np.arange(1, 19)) + 1)
     return [*(point("--iters", n) for n in lengths), last]
 
 
@@ -44,7 +43,7 @@ def draw(curves: dict[str, Points], target: float, path: Path) -> None:
     for name, points in curves.items():
         axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=name)
     axes.axhline(target, color="gray", linewidth=0.8, linestyle="--")
-    axes.set(xscale="log", xlabel="Seconds on one thread", ylabel=f"Held-out RMSE (ORMP, {SPARSITY} non-zeros)")
+    axes.set(xscale="log", xlabel="CPU seconds on one thread", ylabel=f"Held-out RMSE (ORMP, {SPARSITY} non-zeros)")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")

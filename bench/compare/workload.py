@@ -6,34 +6,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import skimage.color
-import skimage.data
-import skimage.util
+from corpora import gray_patches
 from measure import Matrix
 from product import cksvd, load, save
 
 ATOMS, SPARSITY, SIDE = 256, 8, 8
 TRAINING, HELD_OUT = 200_000, 50_000
-PHOTOGRAPHS = ("camera", "astronaut", "coffee", "chelsea", "rocket", "coins", "moon", "brick", "grass", "gravel")
-
-
-def gray(name: str) -> Matrix:
-    pixels = skimage.util.img_as_float64(getattr(skimage.data, name)())
-    return np.asarray(pixels if pixels.ndim == 2 else skimage.color.rgb2gray(pixels))
-
-
-def photograph_patches(count: int) -> Matrix:
-    """Patches at distinct corners, drawn evenly from all the photographs' corners."""
-    images = [gray(name) for name in PHOTOGRAPHS]
-    corners = np.concatenate(
-        [
-            np.indices((1, image.shape[0] - SIDE + 1, image.shape[1] - SIDE + 1)).reshape(3, -1).T + (n, 0, 0)
-            for n, image in enumerate(images)
-        ]
-    )
-    drawn = corners[np.random.default_rng(0).choice(len(corners), count, replace=False)]
-    patches = np.array([images[n][top : top + SIDE, left : left + SIDE].ravel() for n, top, left in drawn])
-    return np.asarray(patches - patches.mean(axis=1)[:, None])
 
 
 @dataclass
@@ -47,12 +25,17 @@ class Workload:
     rounds: int
     peer_seconds: int
     plot: Path | None
+    corpora: Path | None
+    only: list[str]
+    most_seconds: int | None
+    mnist: Path | None
+    scene: Path | None
 
     @cached_property
     def split(self) -> tuple[Matrix, Matrix]:
         """The samples to train on, in the corpus's own order, and those held out."""
         if self.corpus is None:
-            patches = photograph_patches(TRAINING + HELD_OUT)
+            patches = gray_patches(SIDE, TRAINING + HELD_OUT)
             return patches[:TRAINING], patches[TRAINING:]
         Y = load(self.corpus, self.dataset)
         Y = Y.reshape(len(Y), -1)

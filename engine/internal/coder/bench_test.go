@@ -82,10 +82,11 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 		}
 		pass()
 		b.ReportAllocs()
+		spent := 0.0
 		for b.Loop() {
-			pass()
+			spent += cpuSeconds(pass)
 		}
-		b.ReportMetric(float64(b.N*len(rows))/b.Elapsed().Seconds(), "samples/s")
+		b.ReportMetric(float64(b.N*len(rows))/spent, "samples/s")
 	}
 	b.Run("product", func(b *testing.B) {
 		C := make([]T, BlockRows*d.atoms)
@@ -154,8 +155,6 @@ func BenchmarkOverProduct(b *testing.B) {
 	d, blocks := dictionaryOf[float32](D), slices.Collect(slices.Chunk(flatten[float32](rows), BlockRows*len(D[0])))
 	C, out := kernel.Aligned[float32](BlockRows*d.width), new(Codes[float32])
 	omp, ormp := New(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), New(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	ratios := map[string][]float64{}
 	for turn := 0; b.Loop(); turn++ {
 		Y := blocks[turn%len(blocks)]
@@ -174,6 +173,8 @@ func BenchmarkOverProduct(b *testing.B) {
 }
 
 func cpuSeconds(work func()) float64 {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	var before, after unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
 	work()
