@@ -85,15 +85,20 @@ func TestExactlySparseSamplesGetNoExtraAtoms(t *testing.T) {
 func TestScalingTheDataOrTheAtomsScalesTheCodes(t *testing.T) {
 	rng := seeded(5)
 	Y, D := unitRows(rng, 20, 12), unitRows(rng, 30, 12)
+	Y = append(Y, punch(rng, Y[:5], 0.2)...)
 	scales := map[string][]float64{"f32": {255, 1e-25, 1e25, 1e-33, 1e37}, "f64": {255, 1e-25, 1e25, 1e-200, 1e200}}
 	inEachPrecision(t, func(t *testing.T, p precision) {
-		for _, s := range append(everyCoder(4, 0.1), Settings{Method: ORMP, Sparsity: 9, MaxError: 0.3}) {
+		for _, s := range append(everyConstraint(4, 0.1, 0.2), Settings{Method: ORMP, Sparsity: 7, MaxError: 0.3}) {
+			s.Masked = true
 			want := p.code(t, Y, D, s)
 			for _, scale := range scales[p.name] {
 				forAtoms := s
 				forAtoms.Lambda *= scale
 				forData := forAtoms
 				forData.MaxError *= scale
+				if forAtoms.Lambda2 = s.Lambda2 * scale * scale; s.Lambda2 > 0 && math.Abs(math.Log10(scale)) > 100 {
+					continue // beyond float64
+				}
 				byData := scaledRows(p.code(t, scaledRows(Y, scale), D, forData), 1/scale)
 				byAtoms := scaledRows(p.code(t, Y, scaledRows(D, scale), forAtoms), scale)
 				for i := range Y {

@@ -3,15 +3,14 @@ package coder
 import "example.com/cksvd/engine/internal/coder/kernel"
 
 // Bytes is about the memory that a Dictionary and each of its Coders come to use, with numbers
-// of the given size. HalfGram takes half a Gram matrix more. The lasso's is for the longest code.
+// of the given size. HalfGram takes half a Gram matrix more. For the lasso it is a guess, since
+// room for the longest code is reserved but only what codes reach is touched.
 func (s Settings) Bytes(atoms, dim, number int) (dictionary, coder int64) {
 	K, n, size := int64(atoms), int64(dim), int64(number)
 	dictionary = size * K * (K + 3*n)
-	depth := min(K, n)
-	if s.Method != Lasso {
-		depth = min(depth, int64(s.Sparsity))
-	} else if s.Lambda2 > 0 {
-		depth = K
+	depth := min(K, n, int64(s.Sparsity))
+	if s.Method == Lasso {
+		depth = min(K, 8+n/2)
 	}
 	rows := size * depth * (K + depth)
 	coder = size*BlockRows*(K+n) + rows

@@ -160,10 +160,10 @@ func TestLARSEndsOnTheLassoPath(t *testing.T) {
 
 func TestMaxErrorIsMetWheneverTheAtomsCanMeetIt(t *testing.T) {
 	rng := seeded(8)
-	Y, D := unitRows(rng, 100, 14), unitRows(rng, 50, 14)
+	Y, D := unitRows(rng, 50, 14), unitRows(rng, 70, 14)
 	inEachPrecision(t, func(t *testing.T, p precision) {
 		for _, bound := range []float64{0.5, 1e-2, 1e-4} {
-			for _, s := range everyCoder(14, 0) {
+			for _, s := range everyConstraint(14, 0, 0) {
 				s.MaxError = bound
 				for i, x := range p.code(t, Y, D, s) {
 					if left := norm(residualOf(Y[i], D, x)); left > bound*(1+p.tolerance) {
