@@ -7,8 +7,11 @@ import "C"
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine"
 )
@@ -50,13 +53,19 @@ func (a *array) matrix() engine.Matrix {
 // A buffer is an array of a reply, while it grows. realloc moves a large one without a copy.
 type buffer[E element] struct{ values []E }
 
-// extend returns room for n more elements.
-func (b *buffer[E]) extend(n int) ([]E, error) {
+// extend returns room for n more elements, after which the given share of the whole is there.
+func (b *buffer[E]) extend(n int, share float64) ([]E, error) {
+	const mostGuessed = 1 << 26
 	had := len(b.values)
 	if had+n > cap(b.values) {
-		if err := b.resize(2 * (had + n)); err != nil {
+		capacity := had + n
+		if share < 1 {
+			capacity = max(2*capacity, int(min(1.25*float64(capacity)/share, mostGuessed)))
+		}
+		if err := b.resize(capacity); err != nil {
 			return nil, err
 		}
+		b.askForHugePages()
 	}
 	b.values = b.values[:had+n]
 	return b.values[had:], nil
@@ -70,6 +79,15 @@ func (b *buffer[E]) resize(capacity int) error {
 	}
 	b.values = unsafe.Slice((*E)(memory), max(1, capacity))[:len(b.values)]
 	return nil
+}
+
+// askForHugePages spares the page faults, which would be a twentieth of the time of coding. NumPy does the same.
+func (b *buffer[E]) askForHugePages() {
+	const least = 4 << 20
+	start, bytes := uintptr(unsafe.Pointer(unsafe.SliceData(b.values))), uintptr(cap(b.values))*unsafe.Sizeof(E(0))
+	if lead := start % uintptr(os.Getpagesize()); bytes >= least {
+		_, _, _ = unix.Syscall(unix.SYS_MADVISE, start-lead, bytes+lead, unix.MADV_HUGEPAGE) // only advice
+	}
 }
 
 // handOver leaves the buffer empty.

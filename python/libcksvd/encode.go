@@ -110,8 +110,9 @@ func (o *output[T]) add(codes *engine.Codes) error {
 	for i, end := range codes.Start[1:] {
 		o.starts[first+1+i] = o.starts[first] + end
 	}
-	indices, indicesErr := o.indices.extend(len(codes.Index))
-	values, valuesErr := o.values.extend(len(codes.Value))
+	share := float64(o.rows) / float64(len(o.starts)-1)
+	indices, indicesErr := o.indices.extend(len(codes.Index), share)
+	values, valuesErr := o.values.extend(len(codes.Value), share)
 	if err := cmp.Or(indicesErr, valuesErr); err != nil {
 		return err
 	}

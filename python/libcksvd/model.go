@@ -57,7 +57,7 @@ func export(r record) (*model, error) {
 // copyOut keeps the first error in *err.
 func copyOut[E element](from []E, err *error) *array {
 	var b buffer[E]
-	room, failed := b.extend(len(from))
+	room, failed := b.extend(len(from), 1)
 	*err = cmp.Or(*err, failed)
 	copy(room, from)
 	return b.handOver()
