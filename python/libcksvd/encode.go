@@ -107,8 +107,9 @@ func (o *output[T]) add(codes *engine.Codes) error {
 	if o.starts == nil {
 		return nil
 	}
+	base, ends := o.starts[first], o.starts[first+1:][:n]
 	for i, end := range codes.Start[1:] {
-		o.starts[first+1+i] = o.starts[first] + end
+		ends[i] = base + end
 	}
 	share := float64(o.rows) / float64(len(o.starts)-1)
 	indices, indicesErr := o.indices.extend(len(codes.Index), share)
