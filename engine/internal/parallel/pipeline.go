@@ -63,14 +63,13 @@ type consumer struct {
 func (r *run) work(thread int) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	for r.turn(thread) {
+	for !r.turn(thread) {
 	}
 	r.changed.Broadcast()
 }
 
-// turn reports whether there may be more to do.
-func (r *run) turn(thread int) (more bool) {
-	more = true // after a panic too, for other calls may be in progress
+// turn is not done after a panic, for other calls may be in progress.
+func (r *run) turn(thread int) (done bool) {
 	defer r.fault.keep()
 	for {
 		// A consumer stays with one thread, and its data in that core's cache, unless it holds up the rest.
@@ -79,7 +78,7 @@ func (r *run) turn(thread int) (more bool) {
 			continue
 		}
 		if r.calls == 0 {
-			return false
+			return true
 		}
 		r.changed.Wait()
 	}
