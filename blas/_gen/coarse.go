@@ -50,9 +50,9 @@ func shortlist(g *gen) {
 	g.place(search)
 	g.CMPQ(at, rowBytes)
 	g.JGE(full)
-	top := g.vector(strip{at, group}.in(scores, 0))
+	top := g.vector(g.strip(at, group/2).in(scores, 0))
 	for i := 1; i < group; i++ {
-		g.VPMAXSW(strip{at, group}.in(scores, i), top, top)
+		g.VPMAXSW(g.strip(at, group/2).in(scores, i), top, top)
 	}
 	g.ADDQ(U32(group*vectorBytes), at)
 	reaching(top)

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	vectorBytes = 32
+	vectorBytes = 32   // in AVX2
+	lineBytes   = 64   // and a vector of AVX-512
 	greaterThan = 0x1e // a predicate of VCMPP
 )
 
@@ -31,12 +32,38 @@ func (p precision) lanes() int { return vectorBytes / p.size }
 type gen struct {
 	*build.Context
 	precision
+	wide   bool // AVX-512, which only the product and the passes over the atoms can write
 	labels int
 }
 
-// begin opens the function name32 or name64. In its signature, T is the precision.
+// wide is the AVX-512 form of a kernel, which gives the same bits.
+func wide(kernel func(*gen)) func(*gen) {
+	return func(g *gen) {
+		g.wide = true
+		kernel(g)
+	}
+}
+
+func (g *gen) register() reg.VecVirtual {
+	if g.wide {
+		return g.ZMM()
+	}
+	return g.YMM()
+}
+
+func (g *gen) registerBytes() int {
+	if g.wide {
+		return lineBytes
+	}
+	return vectorBytes
+}
+
+// begin opens the function name32 or name64, with Wide after the name for AVX-512. In its signature, T is the precision.
 func (g *gen) begin(name, signature string) {
 	bits := fmt.Sprint(8 * g.size)
+	if g.wide {
+		name += "Wide"
+	}
 	g.open(name+bits, strings.ReplaceAll(signature, "T", "float"+bits))
 }
 
@@ -152,13 +179,13 @@ func (g *gen) bytes(count Op) reg.GPVirtual {
 }
 
 func (g *gen) zeros() reg.VecVirtual {
-	v := g.YMM()
+	v := g.register()
 	g.VXORPS(v, v, v)
 	return v
 }
 
 func (g *gen) vector(from Mem) reg.VecVirtual {
-	v := g.YMM()
+	v := g.register()
 	g.VMOVUPS(from, v)
 	return v
 }
@@ -170,15 +197,21 @@ func (g *gen) scalar(from Mem) reg.VecVirtual {
 }
 
 func (g *gen) broadcast(from Op) reg.VecVirtual {
-	v := g.YMM()
+	v := g.register()
 	g.op("VBROADCASTS?", from, v)
 	return v
 }
 
 // fold leaves in every lane of v what the instruction makes of all its lanes.
 func (g *gen) fold(v reg.VecVirtual, p precision, instruction string) {
-	other := g.YMM()
-	g.VPERM2F128(U8(1), v, v, other)
+	other := g.register()
+	if g.wide {
+		g.VSHUFF32X4(U8(0b01_00_11_10), v, v, other)
+		g.op(instruction, other, v, v)
+		g.VSHUFF32X4(U8(0b10_11_00_01), v, v, other)
+	} else {
+		g.VPERM2F128(U8(1), v, v, other)
+	}
 	g.op(instruction, other, v, v)
 	g.VPERMILPS(U8(0b01_00_11_10), v, other)
 	g.op(instruction, other, v, v)

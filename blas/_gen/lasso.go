@@ -12,8 +12,8 @@ func advance(g *gen) {
 	row, offsets, slopes := g.load(rowBytes), g.load(field("offset")), g.load(field("slope"))
 	g.IMULQ(count, row)
 	g.ADDQ(field("rows"), row)
-	spills := g.spills(7)
-	scale := spills.keep(g.broadcast(g.parameter("scale")))
+	store := g.constants(7)
+	scale := store(g.broadcast(g.parameter("scale")))
 	offsetStep, slopeStep := g.broadcast(g.parameter("offsetStep")), g.broadcast(g.parameter("slopeStep"))
 
 	// move stores one vector of the new row, and returns the new offset and slope.
@@ -30,31 +30,30 @@ func advance(g *gen) {
 
 	g.Comment("The magnitudes come first, so that they are ready when the next atom is.")
 	at, end := g.bytes(field("width")), g.bytes(count)
-	g.LEAQ(Mem{Base: end, Index: at, Scale: 1, Disp: 2 * vectorBytes}, end)
-	g.stride(at, end, 2*vectorBytes, func() {
-		s := strip{at, 2}
+	g.LEAQ(Mem{Base: end, Index: at, Scale: 1, Disp: lineBytes}, end)
+	g.stride(at, end, lineBytes, func() {
+		s := g.strip(at, 1)
 		for i, q := range g.subtractRows(s, row, field("rows"), rowBytes, weight, count) {
 			move(s, i, q)
 		}
 	})
 
-	g.Comment("Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.")
+	g.Comment("Each atom's score is the lambda at which it enters, as (|offset| - noise) / gap.")
 	base, bounds, signs := g.base("base"), g.load(field("bound")), g.broadcast(field("signs"))
 	noise, minGap := g.broadcast(field("noise")), g.broadcast(field("minGap"))
-	g.VXORPS(g.signBits(), minGap, minGap)
-	noiseAt, minGapAt := spills.keep(noise), spills.keep(minGap)
-	top := g.argmax(field("tagMask"), nil, spills.keep)
+	noiseAt, minGapAt := store(noise), store(minGap)
+	top := g.argmax(field("tagMask"), nil, store)
 	g.strips(g.bytes(field("width")), func(s strip) {
 		q := g.subtractRows(s, base, field("rows"), rowBytes, weight, count)
 		top.offer(s, func(i int) reg.VecVirtual {
 			offset, gap := move(s, i, q[i])
-			sign := g.YMM()
+			sign := g.register()
 			g.VANDPS(signs, offset, sign)
 			g.VXORPS(sign, gap, gap)
-			g.op("VSUBP?", s.in(bounds, i), gap, gap)
-			g.op("VMINP?", minGapAt, gap, gap)
+			g.op("VSUBP?", gap, g.vector(s.in(bounds, i)), gap)
+			g.op("VMAXP?", minGapAt, gap, gap)
 			g.VXORPS(sign, offset, offset)
-			g.op("VSUBP?", offset, g.vector(noiseAt.(Mem)), offset)
+			g.op("VSUBP?", noiseAt, offset, offset)
 			g.op("VDIVP?", gap, offset, gap)
 			return gap
 		})

@@ -22,7 +22,8 @@ func main() {
 		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, rank},
 		coder + "/lasso_amd64.s":       {advance, descend},
 		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},
-		coder + "/product_amd64.s":     {multiplyAVX2, multiplyAVX512, transpose},
+		coder + "/product_amd64.s":     {multiply, transpose},
+		coder + "/wide_amd64.s":        {wide(multiply), wide(pursueOMP), wide(pursueORMP), wide(chooseOMP), wide(chooseORMP), wide(advance)},
 		coder + "/coarse_amd64.s":      {quantise, shortlist, fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {

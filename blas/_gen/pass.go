@@ -23,30 +23,35 @@ func (g *gen) fields(typeName string, p reg.Register) func(string) Mem {
 type strip struct {
 	at    reg.Register // in bytes
 	count int
+	bytes int // of a vector
+}
+
+func (g *gen) strip(at reg.Register, lines int) strip {
+	return strip{at, lines * lineBytes / g.registerBytes(), g.registerBytes()}
 }
 
 func (s strip) in(row reg.Register, i int) Mem {
-	return Mem{Base: row, Index: s.at, Scale: 1, Disp: i * vectorBytes}
+	return Mem{Base: row, Index: s.at, Scale: 1, Disp: i * s.bytes}
 }
 
-// strips emits body over rows of the given length in bytes. Eight vectors keep
-// both FMA units busy.
+// strips emits body over rows of the given length in bytes. Four lines keep
+// both FMA units busy; eight were slower in AVX-512.
 func (g *gen) strips(length Op, body func(strip)) {
 	at := g.zero()
-	for _, count := range []int{8, 2} {
-		g.stride(at, length, count*vectorBytes, func() { body(strip{at, count}) })
+	for _, lines := range []int{4, 1} {
+		g.stride(at, length, lines*lineBytes, func() { body(g.strip(at, lines)) })
 	}
 }
 
 // prefetch asks for a row well ahead, if it is long enough to gain by that.
 func (g *gen) prefetch(s strip, row, rowBytes reg.Register) {
-	if s.count == 2 {
+	if s.count*s.bytes == lineBytes {
 		return
 	}
 	short := g.label("short")
 	g.CMPQ(rowBytes, U32(4096))
 	g.JLT(short)
-	for i := 0; i < s.count; i += 2 {
+	for i := 0; i < s.count; i += lineBytes / s.bytes {
 		g.PREFETCHT0(s.in(row, i).Offset(1024))
 	}
 	g.place(short)
@@ -64,30 +69,27 @@ func (g *gen) subtractRows(s strip, base reg.Register, rows Op, rowBytes, weight
 	g.repeat(count, func(j reg.Register) {
 		w := g.broadcast(g.element(weight, j))
 		for i, v := range sum {
-			g.op("VFNMADD231P?", Mem{Base: row, Disp: i * vectorBytes}, w, v)
+			g.op("VFNMADD231P?", Mem{Base: row, Disp: i * s.bytes}, w, v)
 		}
 		g.ADDQ(rowBytes, row)
 	})
 	return sum
 }
 
-// spills is aligned room on the stack for constants that registers have none for.
-type spills struct {
-	*gen
-	next Mem
-}
-
-func (g *gen) spills(count int) *spills {
-	base := g.address(g.AllocLocal((count + 1) * vectorBytes).Offset(vectorBytes - 1))
-	g.ANDQ(I8(-vectorBytes), base)
-	return &spills{g, Mem{Base: base}}
-}
-
-func (s *spills) keep(v reg.VecVirtual) Op {
-	m := s.next
-	s.VMOVUPS(v, m)
-	s.next = m.Offset(vectorBytes)
-	return m
+// constants returns where to keep up to so many vectors: in aligned room on the stack, since
+// AVX2 has no registers to spare.
+func (g *gen) constants(count int) func(reg.VecVirtual) Op {
+	if g.wide {
+		return inRegister
+	}
+	next := Mem{Base: g.address(g.AllocLocal((count + 1) * vectorBytes).Offset(vectorBytes - 1))}
+	g.ANDQ(I8(-vectorBytes), next.Base)
+	return func(v reg.VecVirtual) Op {
+		m := next
+		g.VMOVUPS(v, m)
+		next = m.Offset(vectorBytes)
+		return m
+	}
 }
 
 func inRegister(v reg.VecVirtual) Op { return v }
@@ -95,7 +97,11 @@ func inRegister(v reg.VecVirtual) Op { return v }
 // allOnes is −1 in every integer lane.
 func (g *gen) allOnes() reg.VecVirtual {
 	v := g.zeros()
-	g.VPCMPEQD(v, v, v)
+	if g.wide {
+		g.VPTERNLOGD(U8(0xff), v, v, v)
+	} else {
+		g.VPCMPEQD(v, v, v)
+	}
 	return v
 }
 
@@ -119,11 +125,11 @@ type argmax struct {
 
 // argmax ranks scores without the bits of signs, unless that is nil. store says where its constants live.
 func (g *gen) argmax(tagMask Mem, signs Op, store func(reg.VecVirtual) Op) *argmax {
-	keep, best, two := g.broadcast(tagMask), g.allOnes(), g.YMM()
+	keep, best, two := g.broadcast(tagMask), g.allOnes(), g.register()
 	if signs != nil {
-		g.VPOR(signs, keep, keep)
+		g.VORPS(signs, keep, keep)
 	}
-	g.VPXOR(best, keep, keep)
+	g.VXORPS(best, keep, keep)
 	g.op("VPADD#", best, best, two)
 	return &argmax{g, best, store(keep), store(g.allOnes()), store(two), tagMask}
 }
@@ -134,6 +140,9 @@ func (a *argmax) maximum() string {
 	if a.precision == single {
 		return "VPMAXSD"
 	}
+	if a.wide {
+		return "VPMAXSQ"
+	}
 	return "VMAXPD"
 }
 
@@ -141,10 +150,15 @@ func (a *argmax) maximum() string {
 func (a *argmax) offer(s strip, score func(i int) reg.VecVirtual) {
 	for i := 0; i < s.count; i += 2 {
 		first := score(i)
-		a.VPAND(a.keep, first, first)
+		a.VANDPS(a.keep, first, first)
+		if s.count == 1 {
+			a.op("VPSUB#", a.minusOne, a.best, a.best)
+			a.op(a.maximum(), first, a.best, a.best)
+			return
+		}
 		a.op("VPSUB#", a.minusOne, first, first)
 		second := score(i + 1)
-		a.VPAND(a.keep, second, second)
+		a.VANDPS(a.keep, second, second)
 		a.op(a.maximum(), second, first, first)
 		a.op("VPSUB#", a.minusTwo, a.best, a.best)
 		a.op(a.maximum(), first, a.best, a.best)
@@ -153,18 +167,25 @@ func (a *argmax) offer(s strip, score func(i int) reg.VecVirtual) {
 
 // winner is the place of the best score among width. It is in range even after a NaN.
 func (a *argmax) winner(width Op) reg.GPVirtual {
-	top, lane, age := a.YMM(), a.GP64(), a.GP64()
-	a.VMOVDQA(a.best, top)
+	top, lane, age := a.register(), a.GP64(), a.GP64()
+	a.VMOVAPS(a.best, top)
 	a.fold(top, a.precision, a.maximum())
 	a.VMOVD(top.AsX(), age.As32())
-	a.op("VPCMPEQ#", top, a.best, top)
-	a.op("VMOVMSKP?", top, lane.As32())
+	if a.wide {
+		equal := a.K()
+		a.op("VPCMPEQ#", top, a.best, equal)
+		a.KMOVW(equal, lane.As32())
+	} else {
+		a.op("VPCMPEQ#", top, a.best, top)
+		a.op("VMOVMSKP?", top, lane.As32())
+	}
+	lanes := a.registerBytes() / a.size
 	a.TZCNTL(lane.As32(), lane.As32())
 	a.ANDQ(a.tagMask, age)
-	a.SHLQ(U8(bits.TrailingZeros(uint(a.lanes()))), age)
+	a.SHLQ(U8(bits.TrailingZeros(uint(lanes))), age)
 	k, first := a.load(width), a.zero()
 	a.SUBQ(age, k)
-	a.LEAQ(Mem{Base: k, Index: lane, Scale: 1, Disp: -a.lanes()}, k)
+	a.LEAQ(Mem{Base: k, Index: lane, Scale: 1, Disp: -lanes}, k)
 	a.CMPQ(k, width)
 	a.CMOVQCC(first, k)
 	return k

@@ -5,24 +5,22 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const lineBytes = 2 * vectorBytes
-
-func multiplyAVX2(g *gen)   { multiply(g, "multiply", vectorBytes, []int{1}) }
-func multiplyAVX512(g *gen) { multiply(g, "multiplyWide", lineBytes, []int{4, 1}) }
-
 // product writes the tiles of a product. Each sum has a lane to itself and takes its
 // terms in order, so its bits depend neither on the tile's shape nor on the registers' size.
 type product struct {
 	*gen
-	registerBytes              int
 	depth                      reg.Register
 	aBytes, cBytes, panelBytes reg.Register // from one row or panel to the next
 }
 
 // multiply keeps a few rows of A in the first-level cache while the panels go by, so many at a time.
-func multiply(g *gen, name string, registerBytes int, panelsAtOnce []int) {
-	g.begin(name, "(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)")
-	p := product{g, registerBytes, g.word("depth"), g.bytes(g.word("aStride")), g.bytes(g.word("cStride")), g.GP64()}
+func multiply(g *gen) {
+	panelsAtOnce := []int{1}
+	if g.wide {
+		panelsAtOnce = []int{4, 1}
+	}
+	g.begin("multiply", "(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)")
+	p := product{g, g.word("depth"), g.bytes(g.word("aStride")), g.bytes(g.word("cStride")), g.GP64()}
 	g.IMUL3Q(U8(lineBytes), p.depth, p.panelBytes)
 	row := g.zero()
 	for _, height := range []int{6, 4, 2, 1} {
@@ -34,13 +32,6 @@ func multiply(g *gen, name string, registerBytes int, panelsAtOnce []int) {
 		})
 	}
 	g.end()
-}
-
-func (p product) register() reg.VecVirtual {
-	if p.registerBytes == lineBytes {
-		return p.ZMM()
-	}
-	return p.YMM()
 }
 
 // offset is the address so many steps into a slice.
@@ -73,7 +64,7 @@ func (p product) evenly(first, stepBytes reg.Register, count int) (at func(i int
 }
 
 func (p product) tile(row reg.Register, height int, panel reg.Register, panels int) {
-	perPanel := lineBytes / p.registerBytes
+	perPanel := lineBytes / p.registerBytes()
 	across := panels * perPanel
 	sums := make([]reg.VecVirtual, height*across)
 	for i := range sums {
@@ -86,7 +77,7 @@ func (p product) tile(row reg.Register, height int, panel reg.Register, panels i
 		p.ADDQ(column, corner)
 		c, _ := p.evenly(corner, p.cBytes, height)
 		for i, sum := range sums {
-			body(sum, c(i/across).Offset(i%across*p.registerBytes))
+			body(sum, c(i/across).Offset(i%across*p.registerBytes()))
 		}
 	}
 	eachSum(func(_ reg.VecVirtual, at Mem) {
@@ -106,7 +97,7 @@ func (p product) tile(row reg.Register, height int, panel reg.Register, panels i
 			columns := make([]reg.VecVirtual, across)
 			for j := range columns {
 				columns[j] = p.register()
-				p.VMOVUPS(b(j/perPanel).Offset(t*lineBytes+j%perPanel*p.registerBytes), columns[j])
+				p.VMOVUPS(b(j/perPanel).Offset(t*lineBytes+j%perPanel*p.registerBytes()), columns[j])
 			}
 			for i := range height {
 				factor := p.register()

@@ -108,7 +108,7 @@ func (p pursuit) update() reg.Register {
 	store, score := inRegister, func(_ strip, _ int, _, c reg.VecVirtual) reg.VecVirtual { return c }
 	var signs Op
 	if p.recursive {
-		store = p.spills(6).keep
+		store = p.constants(6)
 		score = p.gains(last, store)
 	} else {
 		signs = p.broadcast(p.field("signs"))
@@ -153,10 +153,16 @@ func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(st
 		p.VMOVUPS(distance, s.in(to, i))
 		factor := c
 		if p.stepwise {
-			factor = p.YMM()
+			factor = p.register()
 			p.VANDPS(factorBits, c, factor)
 		}
 		p.op("VFMSUB213P?", floor, factor, c)
+		if p.wide {
+			apart := p.K()
+			p.op("VCMPP?", U8(greaterThan), least, distance, apart)
+			p.op("VDIVP?_Z", distance, c, apart, c)
+			return c
+		}
 		p.op("VDIVP?", distance, c, c)
 		p.op("VCMPP?", U8(greaterThan), least, distance, distance)
 		p.VANDPS(distance, c, c)
@@ -213,7 +219,7 @@ func (p pursuit) take(k reg.GPVirtual, stopped LabelRef) {
 	// The block's product has pushed much of the Gram matrix out of the nearer caches.
 	next := p.rowOf("gram", k, p.rowBytes)
 	for line := range 16 {
-		p.PREFETCHT0(Mem{Base: next, Disp: line * 2 * vectorBytes})
+		p.PREFETCHT0(Mem{Base: next, Disp: line * lineBytes})
 	}
 }
 

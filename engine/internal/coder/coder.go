@@ -64,9 +64,9 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 			c.stepwise = newStepwise(c.view, s, capacity)
 		}
 	case LARS:
-		c.path, c.iterates = kernel.NewPath[T](d.width, capacity, s.Positive), newIterates[T](BlockRows, capacity)
+		c.path, c.iterates = kernel.NewPath[T](d.width, s.Positive), newIterates[T](BlockRows, capacity)
 	case Lasso:
-		c.path = kernel.NewPath[T](d.width, c.rank(), s.Positive)
+		c.path = kernel.NewPath[T](d.width, s.Positive)
 		c.support = newSupport(c.view, c.ridge, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
 		c.iterates = newIterates[T](BlockRows, c.support.capacity)
 	}

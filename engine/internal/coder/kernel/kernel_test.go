@@ -134,7 +134,7 @@ func advanceMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	var paths [2]*Path[T]
 	var checks [2]func()
 	for i := range paths {
-		p := NewPath[T](q.width, size, positive)
+		p := NewPath[T](q.width, positive)
 		paths[i], checks[i] = p, fences(t, &p.bound, &p.offset, &p.slope, &p.rows, &p.weight, &p.zeros)
 		p.Start(q.c, q.penalty, 1)
 		for p.Size() < size {

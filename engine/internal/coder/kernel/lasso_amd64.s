@@ -70,22 +70,18 @@ more2:
 	CMPQ R12, R11
 	JLE  strip1
 
-	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
+	// Each atom's score is the lambda at which it enters, as (|offset| - noise) / gap.
 	MOVQ         base_base+8(FP), R10
 	MOVQ         path32_bound+0(AX), R11
 	VBROADCASTSS path32_signs+0(AX), Y2
 	VBROADCASTSS path32_noise+0(AX), Y3
 	VBROADCASTSS path32_minGap+0(AX), Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y5, Y5
-	VPSLLD       $0x1f, Y5, Y5
-	VXORPS       Y5, Y4, Y4
 	VMOVUPS      Y3, 32(R9)
 	VMOVUPS      Y4, 64(R9)
 	VBROADCASTSS path32_tagMask+0(AX), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDD       Y4, Y4, Y5
 	VMOVUPS      Y3, 96(R9)
 	VXORPS       Y3, Y3, Y3
@@ -144,13 +140,13 @@ done9:
 	VMOVUPS      Y3, (R8)(R13*1)
 	VANDPS       Y2, Y12, Y13
 	VXORPS       Y13, Y3, Y3
-	VSUBPS       (R11)(R13*1), Y3, Y3
-	VMINPS       64(R9), Y3, Y3
+	VMOVUPS      (R11)(R13*1), Y14
+	VSUBPS       Y3, Y14, Y3
+	VMAXPS       64(R9), Y3, Y3
 	VXORPS       Y13, Y12, Y12
-	VMOVUPS      32(R9), Y13
-	VSUBPS       Y12, Y13, Y12
+	VSUBPS       32(R9), Y12, Y12
 	VDIVPS       Y3, Y12, Y3
-	VPAND        96(R9), Y3, Y3
+	VANDPS       96(R9), Y3, Y3
 	VPSUBD       128(R9), Y3, Y3
 	VMULPS       (R9), Y5, Y5
 	VMOVUPS      Y5, 32(SI)(R13*1)
@@ -161,13 +157,13 @@ done9:
 	VMOVUPS      Y5, 32(R8)(R13*1)
 	VANDPS       Y2, Y12, Y13
 	VXORPS       Y13, Y5, Y5
-	VSUBPS       32(R11)(R13*1), Y5, Y5
-	VMINPS       64(R9), Y5, Y5
+	VMOVUPS      32(R11)(R13*1), Y14
+	VSUBPS       Y5, Y14, Y5
+	VMAXPS       64(R9), Y5, Y5
 	VXORPS       Y13, Y12, Y12
-	VMOVUPS      32(R9), Y13
-	VSUBPS       Y12, Y13, Y12
+	VSUBPS       32(R9), Y12, Y12
 	VDIVPS       Y5, Y12, Y5
-	VPAND        96(R9), Y5, Y5
+	VANDPS       96(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
 	VPSUBD       160(R9), Y4, Y4
 	VPMAXSD      Y3, Y4, Y4
@@ -180,13 +176,13 @@ done9:
 	VMOVUPS      Y6, 64(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y6, Y6
-	VSUBPS       64(R11)(R13*1), Y6, Y6
-	VMINPS       64(R9), Y6, Y6
+	VMOVUPS      64(R11)(R13*1), Y12
+	VSUBPS       Y6, Y12, Y6
+	VMAXPS       64(R9), Y6, Y6
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y6, Y3, Y6
-	VPAND        96(R9), Y6, Y6
+	VANDPS       96(R9), Y6, Y6
 	VPSUBD       128(R9), Y6, Y6
 	VMULPS       (R9), Y7, Y7
 	VMOVUPS      Y7, 96(SI)(R13*1)
@@ -197,13 +193,13 @@ done9:
 	VMOVUPS      Y7, 96(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y7, Y7
-	VSUBPS       96(R11)(R13*1), Y7, Y7
-	VMINPS       64(R9), Y7, Y7
+	VMOVUPS      96(R11)(R13*1), Y12
+	VSUBPS       Y7, Y12, Y7
+	VMAXPS       64(R9), Y7, Y7
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y7, Y3, Y7
-	VPAND        96(R9), Y7, Y7
+	VANDPS       96(R9), Y7, Y7
 	VPMAXSD      Y7, Y6, Y6
 	VPSUBD       160(R9), Y4, Y4
 	VPMAXSD      Y6, Y4, Y4
@@ -216,13 +212,13 @@ done9:
 	VMOVUPS      Y8, 128(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y8, Y8
-	VSUBPS       128(R11)(R13*1), Y8, Y8
-	VMINPS       64(R9), Y8, Y8
+	VMOVUPS      128(R11)(R13*1), Y6
+	VSUBPS       Y8, Y6, Y8
+	VMAXPS       64(R9), Y8, Y8
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y8, Y3, Y8
-	VPAND        96(R9), Y8, Y8
+	VANDPS       96(R9), Y8, Y8
 	VPSUBD       128(R9), Y8, Y8
 	VMULPS       (R9), Y9, Y9
 	VMOVUPS      Y9, 160(SI)(R13*1)
@@ -233,13 +229,13 @@ done9:
 	VMOVUPS      Y9, 160(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y9, Y9
-	VSUBPS       160(R11)(R13*1), Y9, Y9
-	VMINPS       64(R9), Y9, Y9
+	VMOVUPS      160(R11)(R13*1), Y6
+	VSUBPS       Y9, Y6, Y9
+	VMAXPS       64(R9), Y9, Y9
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y9, Y3, Y9
-	VPAND        96(R9), Y9, Y9
+	VANDPS       96(R9), Y9, Y9
 	VPMAXSD      Y9, Y8, Y8
 	VPSUBD       160(R9), Y4, Y4
 	VPMAXSD      Y8, Y4, Y4
@@ -252,13 +248,13 @@ done9:
 	VMOVUPS      Y10, 192(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y10, Y10
-	VSUBPS       192(R11)(R13*1), Y10, Y10
-	VMINPS       64(R9), Y10, Y10
+	VMOVUPS      192(R11)(R13*1), Y6
+	VSUBPS       Y10, Y6, Y10
+	VMAXPS       64(R9), Y10, Y10
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y10, Y3, Y10
-	VPAND        96(R9), Y10, Y10
+	VANDPS       96(R9), Y10, Y10
 	VPSUBD       128(R9), Y10, Y10
 	VMULPS       (R9), Y11, Y11
 	VMOVUPS      Y11, 224(SI)(R13*1)
@@ -269,13 +265,13 @@ done9:
 	VMOVUPS      Y11, 224(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y11, Y11
-	VSUBPS       224(R11)(R13*1), Y11, Y11
-	VMINPS       64(R9), Y11, Y11
+	VMOVUPS      224(R11)(R13*1), Y6
+	VSUBPS       Y11, Y6, Y11
+	VMAXPS       64(R9), Y11, Y11
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPS       Y3, Y5, Y3
+	VSUBPS       32(R9), Y3, Y3
 	VDIVPS       Y11, Y3, Y11
-	VPAND        96(R9), Y11, Y11
+	VANDPS       96(R9), Y11, Y11
 	VPMAXSD      Y11, Y10, Y10
 	VPSUBD       160(R9), Y4, Y4
 	VPMAXSD      Y10, Y4, Y4
@@ -315,13 +311,13 @@ done13:
 	VMOVUPS      Y3, (R8)(R13*1)
 	VANDPS       Y2, Y6, Y7
 	VXORPS       Y7, Y3, Y3
-	VSUBPS       (R11)(R13*1), Y3, Y3
-	VMINPS       64(R9), Y3, Y3
+	VMOVUPS      (R11)(R13*1), Y8
+	VSUBPS       Y3, Y8, Y3
+	VMAXPS       64(R9), Y3, Y3
 	VXORPS       Y7, Y6, Y6
-	VMOVUPS      32(R9), Y7
-	VSUBPS       Y6, Y7, Y6
+	VSUBPS       32(R9), Y6, Y6
 	VDIVPS       Y3, Y6, Y3
-	VPAND        96(R9), Y3, Y3
+	VANDPS       96(R9), Y3, Y3
 	VPSUBD       128(R9), Y3, Y3
 	VMULPS       (R9), Y5, Y5
 	VMOVUPS      Y5, 32(SI)(R13*1)
@@ -332,13 +328,13 @@ done13:
 	VMOVUPS      Y5, 32(R8)(R13*1)
 	VANDPS       Y2, Y6, Y7
 	VXORPS       Y7, Y5, Y5
-	VSUBPS       32(R11)(R13*1), Y5, Y5
-	VMINPS       64(R9), Y5, Y5
+	VMOVUPS      32(R11)(R13*1), Y8
+	VSUBPS       Y5, Y8, Y5
+	VMAXPS       64(R9), Y5, Y5
 	VXORPS       Y7, Y6, Y6
-	VMOVUPS      32(R9), Y7
-	VSUBPS       Y6, Y7, Y6
+	VSUBPS       32(R9), Y6, Y6
 	VDIVPS       Y5, Y6, Y5
-	VPAND        96(R9), Y5, Y5
+	VANDPS       96(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
 	VPSUBD       160(R9), Y4, Y4
 	VPMAXSD      Y3, Y4, Y4
@@ -348,7 +344,7 @@ more11:
 	LEAQ       64(R13), R14
 	CMPQ       R14, R12
 	JLE        strip10
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -436,22 +432,18 @@ more2:
 	CMPQ R12, R11
 	JLE  strip1
 
-	// Each atom's score is the lambda at which it enters, as (noise - |offset|) / -gap.
+	// Each atom's score is the lambda at which it enters, as (|offset| - noise) / gap.
 	MOVQ         base_base+8(FP), R10
 	MOVQ         path64_bound+0(AX), R11
 	VBROADCASTSD path64_signs+0(AX), Y2
 	VBROADCASTSD path64_noise+0(AX), Y3
 	VBROADCASTSD path64_minGap+0(AX), Y4
-	VXORPS       Y5, Y5, Y5
-	VPCMPEQD     Y5, Y5, Y5
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y4, Y4
 	VMOVUPS      Y3, 32(R9)
 	VMOVUPS      Y4, 64(R9)
 	VBROADCASTSD path64_tagMask+0(AX), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDQ       Y4, Y4, Y5
 	VMOVUPS      Y3, 96(R9)
 	VXORPS       Y3, Y3, Y3
@@ -510,13 +502,13 @@ done9:
 	VMOVUPS      Y3, (R8)(R13*1)
 	VANDPS       Y2, Y12, Y13
 	VXORPS       Y13, Y3, Y3
-	VSUBPD       (R11)(R13*1), Y3, Y3
-	VMINPD       64(R9), Y3, Y3
+	VMOVUPS      (R11)(R13*1), Y14
+	VSUBPD       Y3, Y14, Y3
+	VMAXPD       64(R9), Y3, Y3
 	VXORPS       Y13, Y12, Y12
-	VMOVUPS      32(R9), Y13
-	VSUBPD       Y12, Y13, Y12
+	VSUBPD       32(R9), Y12, Y12
 	VDIVPD       Y3, Y12, Y3
-	VPAND        96(R9), Y3, Y3
+	VANDPS       96(R9), Y3, Y3
 	VPSUBQ       128(R9), Y3, Y3
 	VMULPD       (R9), Y5, Y5
 	VMOVUPS      Y5, 32(SI)(R13*1)
@@ -527,13 +519,13 @@ done9:
 	VMOVUPS      Y5, 32(R8)(R13*1)
 	VANDPS       Y2, Y12, Y13
 	VXORPS       Y13, Y5, Y5
-	VSUBPD       32(R11)(R13*1), Y5, Y5
-	VMINPD       64(R9), Y5, Y5
+	VMOVUPS      32(R11)(R13*1), Y14
+	VSUBPD       Y5, Y14, Y5
+	VMAXPD       64(R9), Y5, Y5
 	VXORPS       Y13, Y12, Y12
-	VMOVUPS      32(R9), Y13
-	VSUBPD       Y12, Y13, Y12
+	VSUBPD       32(R9), Y12, Y12
 	VDIVPD       Y5, Y12, Y5
-	VPAND        96(R9), Y5, Y5
+	VANDPS       96(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
 	VPSUBQ       160(R9), Y4, Y4
 	VMAXPD       Y3, Y4, Y4
@@ -546,13 +538,13 @@ done9:
 	VMOVUPS      Y6, 64(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y6, Y6
-	VSUBPD       64(R11)(R13*1), Y6, Y6
-	VMINPD       64(R9), Y6, Y6
+	VMOVUPS      64(R11)(R13*1), Y12
+	VSUBPD       Y6, Y12, Y6
+	VMAXPD       64(R9), Y6, Y6
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y6, Y3, Y6
-	VPAND        96(R9), Y6, Y6
+	VANDPS       96(R9), Y6, Y6
 	VPSUBQ       128(R9), Y6, Y6
 	VMULPD       (R9), Y7, Y7
 	VMOVUPS      Y7, 96(SI)(R13*1)
@@ -563,13 +555,13 @@ done9:
 	VMOVUPS      Y7, 96(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y7, Y7
-	VSUBPD       96(R11)(R13*1), Y7, Y7
-	VMINPD       64(R9), Y7, Y7
+	VMOVUPS      96(R11)(R13*1), Y12
+	VSUBPD       Y7, Y12, Y7
+	VMAXPD       64(R9), Y7, Y7
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y7, Y3, Y7
-	VPAND        96(R9), Y7, Y7
+	VANDPS       96(R9), Y7, Y7
 	VMAXPD       Y7, Y6, Y6
 	VPSUBQ       160(R9), Y4, Y4
 	VMAXPD       Y6, Y4, Y4
@@ -582,13 +574,13 @@ done9:
 	VMOVUPS      Y8, 128(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y8, Y8
-	VSUBPD       128(R11)(R13*1), Y8, Y8
-	VMINPD       64(R9), Y8, Y8
+	VMOVUPS      128(R11)(R13*1), Y6
+	VSUBPD       Y8, Y6, Y8
+	VMAXPD       64(R9), Y8, Y8
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y8, Y3, Y8
-	VPAND        96(R9), Y8, Y8
+	VANDPS       96(R9), Y8, Y8
 	VPSUBQ       128(R9), Y8, Y8
 	VMULPD       (R9), Y9, Y9
 	VMOVUPS      Y9, 160(SI)(R13*1)
@@ -599,13 +591,13 @@ done9:
 	VMOVUPS      Y9, 160(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y9, Y9
-	VSUBPD       160(R11)(R13*1), Y9, Y9
-	VMINPD       64(R9), Y9, Y9
+	VMOVUPS      160(R11)(R13*1), Y6
+	VSUBPD       Y9, Y6, Y9
+	VMAXPD       64(R9), Y9, Y9
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y9, Y3, Y9
-	VPAND        96(R9), Y9, Y9
+	VANDPS       96(R9), Y9, Y9
 	VMAXPD       Y9, Y8, Y8
 	VPSUBQ       160(R9), Y4, Y4
 	VMAXPD       Y8, Y4, Y4
@@ -618,13 +610,13 @@ done9:
 	VMOVUPS      Y10, 192(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y10, Y10
-	VSUBPD       192(R11)(R13*1), Y10, Y10
-	VMINPD       64(R9), Y10, Y10
+	VMOVUPS      192(R11)(R13*1), Y6
+	VSUBPD       Y10, Y6, Y10
+	VMAXPD       64(R9), Y10, Y10
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y10, Y3, Y10
-	VPAND        96(R9), Y10, Y10
+	VANDPS       96(R9), Y10, Y10
 	VPSUBQ       128(R9), Y10, Y10
 	VMULPD       (R9), Y11, Y11
 	VMOVUPS      Y11, 224(SI)(R13*1)
@@ -635,13 +627,13 @@ done9:
 	VMOVUPS      Y11, 224(R8)(R13*1)
 	VANDPS       Y2, Y3, Y5
 	VXORPS       Y5, Y11, Y11
-	VSUBPD       224(R11)(R13*1), Y11, Y11
-	VMINPD       64(R9), Y11, Y11
+	VMOVUPS      224(R11)(R13*1), Y6
+	VSUBPD       Y11, Y6, Y11
+	VMAXPD       64(R9), Y11, Y11
 	VXORPS       Y5, Y3, Y3
-	VMOVUPS      32(R9), Y5
-	VSUBPD       Y3, Y5, Y3
+	VSUBPD       32(R9), Y3, Y3
 	VDIVPD       Y11, Y3, Y11
-	VPAND        96(R9), Y11, Y11
+	VANDPS       96(R9), Y11, Y11
 	VMAXPD       Y11, Y10, Y10
 	VPSUBQ       160(R9), Y4, Y4
 	VMAXPD       Y10, Y4, Y4
@@ -681,13 +673,13 @@ done13:
 	VMOVUPS      Y3, (R8)(R13*1)
 	VANDPS       Y2, Y6, Y7
 	VXORPS       Y7, Y3, Y3
-	VSUBPD       (R11)(R13*1), Y3, Y3
-	VMINPD       64(R9), Y3, Y3
+	VMOVUPS      (R11)(R13*1), Y8
+	VSUBPD       Y3, Y8, Y3
+	VMAXPD       64(R9), Y3, Y3
 	VXORPS       Y7, Y6, Y6
-	VMOVUPS      32(R9), Y7
-	VSUBPD       Y6, Y7, Y6
+	VSUBPD       32(R9), Y6, Y6
 	VDIVPD       Y3, Y6, Y3
-	VPAND        96(R9), Y3, Y3
+	VANDPS       96(R9), Y3, Y3
 	VPSUBQ       128(R9), Y3, Y3
 	VMULPD       (R9), Y5, Y5
 	VMOVUPS      Y5, 32(SI)(R13*1)
@@ -698,13 +690,13 @@ done13:
 	VMOVUPS      Y5, 32(R8)(R13*1)
 	VANDPS       Y2, Y6, Y7
 	VXORPS       Y7, Y5, Y5
-	VSUBPD       32(R11)(R13*1), Y5, Y5
-	VMINPD       64(R9), Y5, Y5
+	VMOVUPS      32(R11)(R13*1), Y8
+	VSUBPD       Y5, Y8, Y5
+	VMAXPD       64(R9), Y5, Y5
 	VXORPS       Y7, Y6, Y6
-	VMOVUPS      32(R9), Y7
-	VSUBPD       Y6, Y7, Y6
+	VSUBPD       32(R9), Y6, Y6
 	VDIVPD       Y5, Y6, Y5
-	VPAND        96(R9), Y5, Y5
+	VANDPS       96(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
 	VPSUBQ       160(R9), Y4, Y4
 	VMAXPD       Y3, Y4, Y4
@@ -714,7 +706,7 @@ more11:
 	LEAQ       64(R13), R14
 	CMPQ       R14, R12
 	JLE        strip10
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -749,7 +741,7 @@ TEXT ·descend32(SB), NOSPLIT, $0-104
 	VBROADCASTSS (SI), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDD       Y4, Y4, Y5
 	VXORPS       Y6, Y6, Y6
 	VPCMPEQD     Y6, Y6, Y6
@@ -763,14 +755,14 @@ strip1:
 	VMOVUPS      Y7, (AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PS (DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBD       Y6, Y7, Y7
 	VMOVUPS      32(AX)(R8*1), Y8
 	VFNMADD231PS 32(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 32(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PS 32(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VPMAXSD      Y8, Y7, Y7
 	VPSUBD       Y5, Y4, Y4
 	VPMAXSD      Y7, Y4, Y4
@@ -779,14 +771,14 @@ strip1:
 	VMOVUPS      Y7, 64(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PS 64(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBD       Y6, Y7, Y7
 	VMOVUPS      96(AX)(R8*1), Y8
 	VFNMADD231PS 96(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 96(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PS 96(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VPMAXSD      Y8, Y7, Y7
 	VPSUBD       Y5, Y4, Y4
 	VPMAXSD      Y7, Y4, Y4
@@ -795,14 +787,14 @@ strip1:
 	VMOVUPS      Y7, 128(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PS 128(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBD       Y6, Y7, Y7
 	VMOVUPS      160(AX)(R8*1), Y8
 	VFNMADD231PS 160(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 160(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PS 160(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VPMAXSD      Y8, Y7, Y7
 	VPSUBD       Y5, Y4, Y4
 	VPMAXSD      Y7, Y4, Y4
@@ -811,14 +803,14 @@ strip1:
 	VMOVUPS      Y7, 192(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PS 192(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBD       Y6, Y7, Y7
 	VMOVUPS      224(AX)(R8*1), Y8
 	VFNMADD231PS 224(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 224(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PS 224(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VPMAXSD      Y8, Y7, Y7
 	VPSUBD       Y5, Y4, Y4
 	VPMAXSD      Y7, Y4, Y4
@@ -836,14 +828,14 @@ strip3:
 	VMOVUPS      Y7, (AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PS (DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBD       Y6, Y7, Y7
 	VMOVUPS      32(AX)(R8*1), Y8
 	VFNMADD231PS 32(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 32(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PS 32(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VPMAXSD      Y8, Y7, Y7
 	VPSUBD       Y5, Y4, Y4
 	VPMAXSD      Y7, Y4, Y4
@@ -853,7 +845,7 @@ more4:
 	LEAQ       64(R8), R9
 	CMPQ       R9, DI
 	JLE        strip3
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -890,7 +882,7 @@ TEXT ·descend64(SB), NOSPLIT, $0-112
 	VBROADCASTSD (SI), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDQ       Y4, Y4, Y5
 	VXORPS       Y6, Y6, Y6
 	VPCMPEQD     Y6, Y6, Y6
@@ -904,14 +896,14 @@ strip1:
 	VMOVUPS      Y7, (AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PD (DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBQ       Y6, Y7, Y7
 	VMOVUPS      32(AX)(R8*1), Y8
 	VFNMADD231PD 32(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 32(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PD 32(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VMAXPD       Y8, Y7, Y7
 	VPSUBQ       Y5, Y4, Y4
 	VMAXPD       Y7, Y4, Y4
@@ -920,14 +912,14 @@ strip1:
 	VMOVUPS      Y7, 64(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PD 64(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBQ       Y6, Y7, Y7
 	VMOVUPS      96(AX)(R8*1), Y8
 	VFNMADD231PD 96(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 96(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PD 96(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VMAXPD       Y8, Y7, Y7
 	VPSUBQ       Y5, Y4, Y4
 	VMAXPD       Y7, Y4, Y4
@@ -936,14 +928,14 @@ strip1:
 	VMOVUPS      Y7, 128(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PD 128(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBQ       Y6, Y7, Y7
 	VMOVUPS      160(AX)(R8*1), Y8
 	VFNMADD231PD 160(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 160(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PD 160(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VMAXPD       Y8, Y7, Y7
 	VPSUBQ       Y5, Y4, Y4
 	VMAXPD       Y7, Y4, Y4
@@ -952,14 +944,14 @@ strip1:
 	VMOVUPS      Y7, 192(AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PD 192(DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBQ       Y6, Y7, Y7
 	VMOVUPS      224(AX)(R8*1), Y8
 	VFNMADD231PD 224(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 224(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PD 224(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VMAXPD       Y8, Y7, Y7
 	VPSUBQ       Y5, Y4, Y4
 	VMAXPD       Y7, Y4, Y4
@@ -977,14 +969,14 @@ strip3:
 	VMOVUPS      Y7, (AX)(R8*1)
 	VANDNPS      Y7, Y2, Y7
 	VFNMADD231PD (DX)(R8*1), Y1, Y7
-	VPAND        Y3, Y7, Y7
+	VANDPS       Y3, Y7, Y7
 	VPSUBQ       Y6, Y7, Y7
 	VMOVUPS      32(AX)(R8*1), Y8
 	VFNMADD231PD 32(CX)(R8*1), Y0, Y8
 	VMOVUPS      Y8, 32(AX)(R8*1)
 	VANDNPS      Y8, Y2, Y8
 	VFNMADD231PD 32(DX)(R8*1), Y1, Y8
-	VPAND        Y3, Y8, Y8
+	VANDPS       Y3, Y8, Y8
 	VMAXPD       Y8, Y7, Y7
 	VPSUBQ       Y5, Y4, Y4
 	VMAXPD       Y7, Y4, Y4
@@ -994,7 +986,7 @@ more4:
 	LEAQ       64(R8), R9
 	CMPQ       R9, DI
 	JLE        strip3
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1

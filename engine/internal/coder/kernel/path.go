@@ -21,14 +21,13 @@ import (
 type Path[T blas.Float] struct {
 	_ Padding
 
-	penalty  []T
-	width    int
-	stride   int // of rows: width, and room for the magnitudes
-	capacity int
-	tagMask  int
-	signs    T // see signsOf
-	noise    T // an offset below this is rounding error
-	minGap   T // keeps a tied atom's score finite
+	penalty []T
+	width   int
+	stride  int // of rows: width, and room for the magnitudes
+	tagMask int
+	signs   T // see signsOf
+	noise   T // an offset below this is rounding error
+	minGap  T // keeps a tied atom's score finite
 
 	size         int
 	index        []int32
@@ -49,16 +48,33 @@ type Path[T blas.Float] struct {
 	_ Padding
 }
 
-// NewPath prepares for up to capacity active atoms among a Width of them.
-func NewPath[T blas.Float](width, capacity int, positive bool) *Path[T] {
-	stride := width + Width[T](capacity+1)
-	return &Path[T]{
-		signs: signsOf[T](positive), diagonal: Aligned[T](capacity), width: width, stride: stride, capacity: capacity,
-		tagMask: tagMask[T](width), minGap: 1e-20,
-		index: Aligned[int32](capacity), sign: Aligned[T](capacity), excluded: Aligned[int32](width)[:0],
-		bound: Aligned[T](width), offset: Aligned[T](stride), slope: Aligned[T](stride),
-		rows: Aligned[T]((capacity + 1) * stride), weight: Aligned[T](capacity), zeros: Aligned[T](width),
+// NewPath prepares for a Width of atoms.
+func NewPath[T blas.Float](width int, positive bool) *Path[T] {
+	p := &Path[T]{
+		signs: signsOf[T](positive), width: width, stride: width, tagMask: tagMask[T](width), minGap: 1e-20,
+		excluded: Aligned[int32](width)[:0], bound: Aligned[T](width), zeros: Aligned[T](width),
 	}
+	p.grow()
+	return p
+}
+
+// grow makes room for more active atoms. Room for all that could ever be would spread
+// the rows over the cache, and for an elastic net take two Gram matrices a thread.
+func (p *Path[T]) grow() {
+	room := Width[T](max(32, 3*len(p.index)/2))
+	stride := p.width + room
+	rows := Aligned[T](room * stride)
+	for j := range p.size {
+		copy(rows[j*stride:], p.row(j))
+	}
+	p.rows, p.stride, p.offset, p.slope = rows, stride, longer(p.offset, stride), longer(p.slope, stride)
+	p.index, p.sign, p.diagonal, p.weight = longer(p.index, room), longer(p.sign, room), longer(p.diagonal, room), Aligned[T](room)
+}
+
+func longer[T element](s []T, n int) []T {
+	more := Aligned[T](n)
+	copy(more, s)
+	return more
 }
 
 // Start begins, with no active atom, a sample that has correlations c and the
@@ -160,7 +176,9 @@ func (p *Path[T]) Enter(pivot, ridge T, gramRow []T) {
 		p.slope[k] += slopeStep * ridge * scale
 	}
 	p.inverseTrace += blas.SumSquares(magnitudes[:Width[T](s+1)])
-	p.size++
+	if p.size++; p.size == len(p.index) {
+		p.grow()
+	}
 }
 
 // Exclude passes over the entering atom until an active one leaves.

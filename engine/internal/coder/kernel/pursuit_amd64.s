@@ -36,8 +36,8 @@ step1:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPOR         Y1, Y2, Y2
-	VPXOR        Y3, Y2, Y2
+	VORPS        Y1, Y2, Y2
+	VXORPS       Y3, Y2, Y2
 	VPADDD       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -87,13 +87,13 @@ done9:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PS Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y2, Y13, Y13
+	VANDPS       Y2, Y13, Y13
 	VPSUBD       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPMAXSD      Y5, Y13, Y13
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y13, Y3, Y3
@@ -101,13 +101,13 @@ done9:
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PS Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(BX)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PS Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -115,13 +115,13 @@ done9:
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PS Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(BX)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PS Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -129,13 +129,13 @@ done9:
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PS Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(BX)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PS Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -170,13 +170,13 @@ done13:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PS Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y2, Y7, Y7
+	VANDPS       Y2, Y7, Y7
 	VPSUBD       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPMAXSD      Y5, Y7, Y7
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y7, Y3, Y3
@@ -186,7 +186,7 @@ more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, pursuit32_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y3, Y0
+	VMOVAPS    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -215,8 +215,8 @@ first3:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDD       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -233,34 +233,34 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -274,10 +274,10 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -287,7 +287,7 @@ more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, pursuit32_passBytes+0(AX)
 	JLE        strip17
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -435,8 +435,8 @@ step1:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPOR         Y1, Y2, Y2
-	VPXOR        Y3, Y2, Y2
+	VORPS        Y1, Y2, Y2
+	VXORPS       Y3, Y2, Y2
 	VPADDQ       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -486,13 +486,13 @@ done9:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PD Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y2, Y13, Y13
+	VANDPS       Y2, Y13, Y13
 	VPSUBQ       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VMAXPD       Y5, Y13, Y13
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y13, Y3, Y3
@@ -500,13 +500,13 @@ done9:
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PD Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(BX)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PD Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -514,13 +514,13 @@ done9:
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PD Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(BX)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PD Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -528,13 +528,13 @@ done9:
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PD Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(BX)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PD Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -569,13 +569,13 @@ done13:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PD Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y2, Y7, Y7
+	VANDPS       Y2, Y7, Y7
 	VPSUBQ       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VMAXPD       Y5, Y7, Y7
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y7, Y3, Y3
@@ -585,7 +585,7 @@ more11:
 	LEAQ       64(R9), R10
 	CMPQ       R10, pursuit64_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y3, Y0
+	VMOVAPS    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -612,8 +612,8 @@ first3:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDQ       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -630,34 +630,34 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -671,10 +671,10 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -684,7 +684,7 @@ more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, pursuit64_passBytes+0(AX)
 	JLE        strip17
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -840,7 +840,7 @@ step1:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y4
 	VXORPS       Y5, Y5, Y5
 	VPCMPEQD     Y5, Y5, Y5
-	VPXOR        Y5, Y4, Y4
+	VXORPS       Y5, Y4, Y4
 	VPADDD       Y5, Y5, Y6
 	VMOVUPS      Y4, (R9)
 	VXORPS       Y4, Y4, Y4
@@ -900,7 +900,7 @@ done9:
 	VDIVPS       Y4, Y13, Y13
 	VCMPPS       $0x1e, Y2, Y4, Y4
 	VANDPS       Y4, Y13, Y13
-	VPAND        (R9), Y13, Y13
+	VANDPS       (R9), Y13, Y13
 	VPSUBD       32(R9), Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y4
@@ -913,7 +913,7 @@ done9:
 	VDIVPS       Y6, Y4, Y4
 	VCMPPS       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPMAXSD      Y4, Y13, Y13
 	VPSUBD       64(R9), Y5, Y5
 	VPMAXSD      Y13, Y5, Y5
@@ -928,7 +928,7 @@ done9:
 	VDIVPS       Y7, Y4, Y4
 	VCMPPS       $0x1e, Y2, Y7, Y7
 	VANDPS       Y7, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBD       32(R9), Y4, Y4
 	VMOVUPS      Y8, 96(BX)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y6
@@ -941,7 +941,7 @@ done9:
 	VDIVPS       Y8, Y6, Y6
 	VCMPPS       $0x1e, Y2, Y8, Y8
 	VANDPS       Y8, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VPMAXSD      Y6, Y4, Y4
 	VPSUBD       64(R9), Y5, Y5
 	VPMAXSD      Y4, Y5, Y5
@@ -956,7 +956,7 @@ done9:
 	VDIVPS       Y9, Y4, Y4
 	VCMPPS       $0x1e, Y2, Y9, Y9
 	VANDPS       Y9, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBD       32(R9), Y4, Y4
 	VMOVUPS      Y10, 160(BX)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y6
@@ -969,7 +969,7 @@ done9:
 	VDIVPS       Y10, Y6, Y6
 	VCMPPS       $0x1e, Y2, Y10, Y10
 	VANDPS       Y10, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VPMAXSD      Y6, Y4, Y4
 	VPSUBD       64(R9), Y5, Y5
 	VPMAXSD      Y4, Y5, Y5
@@ -984,7 +984,7 @@ done9:
 	VDIVPS       Y11, Y4, Y4
 	VCMPPS       $0x1e, Y2, Y11, Y11
 	VANDPS       Y11, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBD       32(R9), Y4, Y4
 	VMOVUPS      Y12, 224(BX)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y6
@@ -997,7 +997,7 @@ done9:
 	VDIVPS       Y12, Y6, Y6
 	VCMPPS       $0x1e, Y2, Y12, Y12
 	VANDPS       Y12, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VPMAXSD      Y6, Y4, Y4
 	VPSUBD       64(R9), Y5, Y5
 	VPMAXSD      Y4, Y5, Y5
@@ -1039,7 +1039,7 @@ done13:
 	VDIVPS       Y4, Y7, Y7
 	VCMPPS       $0x1e, Y2, Y4, Y4
 	VANDPS       Y4, Y7, Y7
-	VPAND        (R9), Y7, Y7
+	VANDPS       (R9), Y7, Y7
 	VPSUBD       32(R9), Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y4
@@ -1052,7 +1052,7 @@ done13:
 	VDIVPS       Y6, Y4, Y4
 	VCMPPS       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPMAXSD      Y4, Y7, Y7
 	VPSUBD       64(R9), Y5, Y5
 	VPMAXSD      Y7, Y5, Y5
@@ -1062,7 +1062,7 @@ more11:
 	LEAQ       64(R12), R13
 	CMPQ       R13, pursuit32_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y5, Y0
+	VMOVAPS    Y5, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1091,8 +1091,8 @@ first3:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDD       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -1109,34 +1109,34 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -1150,10 +1150,10 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -1163,7 +1163,7 @@ more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, pursuit32_passBytes+0(AX)
 	JLE        strip17
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1321,7 +1321,7 @@ step1:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y4
 	VXORPS       Y5, Y5, Y5
 	VPCMPEQD     Y5, Y5, Y5
-	VPXOR        Y5, Y4, Y4
+	VXORPS       Y5, Y4, Y4
 	VPADDQ       Y5, Y5, Y6
 	VMOVUPS      Y4, (R9)
 	VXORPS       Y4, Y4, Y4
@@ -1381,7 +1381,7 @@ done9:
 	VDIVPD       Y4, Y13, Y13
 	VCMPPD       $0x1e, Y2, Y4, Y4
 	VANDPS       Y4, Y13, Y13
-	VPAND        (R9), Y13, Y13
+	VANDPS       (R9), Y13, Y13
 	VPSUBQ       32(R9), Y13, Y13
 	VMOVUPS      Y6, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y4
@@ -1394,7 +1394,7 @@ done9:
 	VDIVPD       Y6, Y4, Y4
 	VCMPPD       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VMAXPD       Y4, Y13, Y13
 	VPSUBQ       64(R9), Y5, Y5
 	VMAXPD       Y13, Y5, Y5
@@ -1409,7 +1409,7 @@ done9:
 	VDIVPD       Y7, Y4, Y4
 	VCMPPD       $0x1e, Y2, Y7, Y7
 	VANDPS       Y7, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBQ       32(R9), Y4, Y4
 	VMOVUPS      Y8, 96(BX)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y6
@@ -1422,7 +1422,7 @@ done9:
 	VDIVPD       Y8, Y6, Y6
 	VCMPPD       $0x1e, Y2, Y8, Y8
 	VANDPS       Y8, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VMAXPD       Y6, Y4, Y4
 	VPSUBQ       64(R9), Y5, Y5
 	VMAXPD       Y4, Y5, Y5
@@ -1437,7 +1437,7 @@ done9:
 	VDIVPD       Y9, Y4, Y4
 	VCMPPD       $0x1e, Y2, Y9, Y9
 	VANDPS       Y9, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBQ       32(R9), Y4, Y4
 	VMOVUPS      Y10, 160(BX)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y6
@@ -1450,7 +1450,7 @@ done9:
 	VDIVPD       Y10, Y6, Y6
 	VCMPPD       $0x1e, Y2, Y10, Y10
 	VANDPS       Y10, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VMAXPD       Y6, Y4, Y4
 	VPSUBQ       64(R9), Y5, Y5
 	VMAXPD       Y4, Y5, Y5
@@ -1465,7 +1465,7 @@ done9:
 	VDIVPD       Y11, Y4, Y4
 	VCMPPD       $0x1e, Y2, Y11, Y11
 	VANDPS       Y11, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VPSUBQ       32(R9), Y4, Y4
 	VMOVUPS      Y12, 224(BX)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y6
@@ -1478,7 +1478,7 @@ done9:
 	VDIVPD       Y12, Y6, Y6
 	VCMPPD       $0x1e, Y2, Y12, Y12
 	VANDPS       Y12, Y6, Y6
-	VPAND        (R9), Y6, Y6
+	VANDPS       (R9), Y6, Y6
 	VMAXPD       Y6, Y4, Y4
 	VPSUBQ       64(R9), Y5, Y5
 	VMAXPD       Y4, Y5, Y5
@@ -1520,7 +1520,7 @@ done13:
 	VDIVPD       Y4, Y7, Y7
 	VCMPPD       $0x1e, Y2, Y4, Y4
 	VANDPS       Y4, Y7, Y7
-	VPAND        (R9), Y7, Y7
+	VANDPS       (R9), Y7, Y7
 	VPSUBQ       32(R9), Y7, Y7
 	VMOVUPS      Y6, 32(BX)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y4
@@ -1533,7 +1533,7 @@ done13:
 	VDIVPD       Y6, Y4, Y4
 	VCMPPD       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y4, Y4
-	VPAND        (R9), Y4, Y4
+	VANDPS       (R9), Y4, Y4
 	VMAXPD       Y4, Y7, Y7
 	VPSUBQ       64(R9), Y5, Y5
 	VMAXPD       Y7, Y5, Y5
@@ -1543,7 +1543,7 @@ more11:
 	LEAQ       64(R12), R13
 	CMPQ       R13, pursuit64_passBytes+0(AX)
 	JLE        strip10
-	VMOVDQA    Y5, Y0
+	VMOVAPS    Y5, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1570,8 +1570,8 @@ first3:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDQ       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -1588,34 +1588,34 @@ strip14:
 
 short16:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -1629,10 +1629,10 @@ more15:
 
 strip17:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -1642,7 +1642,7 @@ more18:
 	LEAQ       64(BX), SI
 	CMPQ       SI, pursuit64_passBytes+0(AX)
 	JLE        strip17
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1782,8 +1782,8 @@ TEXT ·chooseOMP32(SB), NOSPLIT, $0-40
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPOR         Y1, Y2, Y2
-	VPXOR        Y3, Y2, Y2
+	VORPS        Y1, Y2, Y2
+	VXORPS       Y3, Y2, Y2
 	VPADDD       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -1833,13 +1833,13 @@ done7:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PS Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y2, Y13, Y13
+	VANDPS       Y2, Y13, Y13
 	VPSUBD       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(SI)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPMAXSD      Y5, Y13, Y13
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y13, Y3, Y3
@@ -1847,13 +1847,13 @@ done7:
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PS Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(SI)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PS Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -1861,13 +1861,13 @@ done7:
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PS Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(SI)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PS Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -1875,13 +1875,13 @@ done7:
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PS Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBD       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(SI)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PS Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VPMAXSD      Y6, Y5, Y5
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y5, Y3, Y3
@@ -1916,13 +1916,13 @@ done11:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PS Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y2, Y7, Y7
+	VANDPS       Y2, Y7, Y7
 	VPSUBD       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(SI)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PS Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPMAXSD      Y5, Y7, Y7
 	VPSUBD       Y1, Y3, Y3
 	VPMAXSD      Y7, Y3, Y3
@@ -1932,7 +1932,7 @@ more9:
 	LEAQ       64(R9), R10
 	CMPQ       R10, pursuit32_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y3, Y0
+	VMOVAPS    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -1961,8 +1961,8 @@ first1:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDD       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -1979,34 +1979,34 @@ strip12:
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -2020,10 +2020,10 @@ more13:
 
 strip15:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -2033,7 +2033,7 @@ more16:
 	LEAQ       64(BX), CX
 	CMPQ       CX, pursuit32_passBytes+0(AX)
 	JLE        strip15
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2084,8 +2084,8 @@ TEXT ·chooseOMP64(SB), NOSPLIT, $0-40
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y2
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
-	VPOR         Y1, Y2, Y2
-	VPXOR        Y3, Y2, Y2
+	VORPS        Y1, Y2, Y2
+	VXORPS       Y3, Y2, Y2
 	VPADDQ       Y3, Y3, Y1
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
@@ -2135,13 +2135,13 @@ done7:
 	VMOVUPS      (R8)(R9*1), Y13
 	VFNMADD231PD Y5, Y0, Y13
 	VMOVUPS      Y13, (R8)(R9*1)
-	VPAND        Y2, Y13, Y13
+	VANDPS       Y2, Y13, Y13
 	VPSUBQ       Y4, Y13, Y13
 	VMOVUPS      Y6, 32(SI)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VMAXPD       Y5, Y13, Y13
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y13, Y3, Y3
@@ -2149,13 +2149,13 @@ done7:
 	VMOVUPS      64(R8)(R9*1), Y5
 	VFNMADD231PD Y7, Y0, Y5
 	VMOVUPS      Y5, 64(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y8, 96(SI)(R9*1)
 	VMOVUPS      96(R8)(R9*1), Y6
 	VFNMADD231PD Y8, Y0, Y6
 	VMOVUPS      Y6, 96(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -2163,13 +2163,13 @@ done7:
 	VMOVUPS      128(R8)(R9*1), Y5
 	VFNMADD231PD Y9, Y0, Y5
 	VMOVUPS      Y5, 128(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y10, 160(SI)(R9*1)
 	VMOVUPS      160(R8)(R9*1), Y6
 	VFNMADD231PD Y10, Y0, Y6
 	VMOVUPS      Y6, 160(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -2177,13 +2177,13 @@ done7:
 	VMOVUPS      192(R8)(R9*1), Y5
 	VFNMADD231PD Y11, Y0, Y5
 	VMOVUPS      Y5, 192(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VPSUBQ       Y4, Y5, Y5
 	VMOVUPS      Y12, 224(SI)(R9*1)
 	VMOVUPS      224(R8)(R9*1), Y6
 	VFNMADD231PD Y12, Y0, Y6
 	VMOVUPS      Y6, 224(R8)(R9*1)
-	VPAND        Y2, Y6, Y6
+	VANDPS       Y2, Y6, Y6
 	VMAXPD       Y6, Y5, Y5
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y5, Y3, Y3
@@ -2218,13 +2218,13 @@ done11:
 	VMOVUPS      (R8)(R9*1), Y7
 	VFNMADD231PD Y5, Y0, Y7
 	VMOVUPS      Y7, (R8)(R9*1)
-	VPAND        Y2, Y7, Y7
+	VANDPS       Y2, Y7, Y7
 	VPSUBQ       Y4, Y7, Y7
 	VMOVUPS      Y6, 32(SI)(R9*1)
 	VMOVUPS      32(R8)(R9*1), Y5
 	VFNMADD231PD Y6, Y0, Y5
 	VMOVUPS      Y5, 32(R8)(R9*1)
-	VPAND        Y2, Y5, Y5
+	VANDPS       Y2, Y5, Y5
 	VMAXPD       Y5, Y7, Y7
 	VPSUBQ       Y1, Y3, Y3
 	VMAXPD       Y7, Y3, Y3
@@ -2234,7 +2234,7 @@ more9:
 	LEAQ       64(R9), R10
 	CMPQ       R10, pursuit64_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y3, Y0
+	VMOVAPS    Y3, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2261,8 +2261,8 @@ first1:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDQ       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -2279,34 +2279,34 @@ strip12:
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -2320,10 +2320,10 @@ more13:
 
 strip15:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -2333,7 +2333,7 @@ more16:
 	LEAQ       64(BX), CX
 	CMPQ       CX, pursuit64_passBytes+0(AX)
 	JLE        strip15
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2402,7 +2402,7 @@ TEXT ·chooseORMP32(SB), NOSPLIT, $224-40
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDD       Y4, Y4, Y5
 	VMOVUPS      Y3, 64(R9)
 	VXORPS       Y3, Y3, Y3
@@ -2463,7 +2463,7 @@ done7:
 	VDIVPS       Y3, Y12, Y12
 	VCMPPS       $0x1e, Y2, Y3, Y3
 	VANDPS       Y3, Y12, Y12
-	VPAND        64(R9), Y12, Y12
+	VANDPS       64(R9), Y12, Y12
 	VPSUBD       96(R9), Y12, Y12
 	VMOVUPS      Y5, 32(SI)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y3
@@ -2477,7 +2477,7 @@ done7:
 	VDIVPS       Y5, Y3, Y3
 	VCMPPS       $0x1e, Y2, Y5, Y5
 	VANDPS       Y5, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPMAXSD      Y3, Y12, Y12
 	VPSUBD       128(R9), Y4, Y4
 	VPMAXSD      Y12, Y4, Y4
@@ -2493,7 +2493,7 @@ done7:
 	VDIVPS       Y6, Y3, Y3
 	VCMPPS       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBD       96(R9), Y3, Y3
 	VMOVUPS      Y7, 96(SI)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y5
@@ -2507,7 +2507,7 @@ done7:
 	VDIVPS       Y7, Y5, Y5
 	VCMPPS       $0x1e, Y2, Y7, Y7
 	VANDPS       Y7, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
 	VPSUBD       128(R9), Y4, Y4
 	VPMAXSD      Y3, Y4, Y4
@@ -2523,7 +2523,7 @@ done7:
 	VDIVPS       Y8, Y3, Y3
 	VCMPPS       $0x1e, Y2, Y8, Y8
 	VANDPS       Y8, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBD       96(R9), Y3, Y3
 	VMOVUPS      Y9, 160(SI)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y5
@@ -2537,7 +2537,7 @@ done7:
 	VDIVPS       Y9, Y5, Y5
 	VCMPPS       $0x1e, Y2, Y9, Y9
 	VANDPS       Y9, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
 	VPSUBD       128(R9), Y4, Y4
 	VPMAXSD      Y3, Y4, Y4
@@ -2553,7 +2553,7 @@ done7:
 	VDIVPS       Y10, Y3, Y3
 	VCMPPS       $0x1e, Y2, Y10, Y10
 	VANDPS       Y10, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBD       96(R9), Y3, Y3
 	VMOVUPS      Y11, 224(SI)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y5
@@ -2567,7 +2567,7 @@ done7:
 	VDIVPS       Y11, Y5, Y5
 	VCMPPS       $0x1e, Y2, Y11, Y11
 	VANDPS       Y11, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VPMAXSD      Y5, Y3, Y3
 	VPSUBD       128(R9), Y4, Y4
 	VPMAXSD      Y3, Y4, Y4
@@ -2610,7 +2610,7 @@ done11:
 	VDIVPS       Y3, Y6, Y6
 	VCMPPS       $0x1e, Y2, Y3, Y3
 	VANDPS       Y3, Y6, Y6
-	VPAND        64(R9), Y6, Y6
+	VANDPS       64(R9), Y6, Y6
 	VPSUBD       96(R9), Y6, Y6
 	VMOVUPS      Y5, 32(SI)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y3
@@ -2624,7 +2624,7 @@ done11:
 	VDIVPS       Y5, Y3, Y3
 	VCMPPS       $0x1e, Y2, Y5, Y5
 	VANDPS       Y5, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPMAXSD      Y3, Y6, Y6
 	VPSUBD       128(R9), Y4, Y4
 	VPMAXSD      Y6, Y4, Y4
@@ -2634,7 +2634,7 @@ more9:
 	LEAQ       64(R12), R13
 	CMPQ       R13, pursuit32_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2663,8 +2663,8 @@ first1:
 	VBROADCASTSS pursuit32_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDD       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -2681,34 +2681,34 @@ strip12:
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -2722,10 +2722,10 @@ more13:
 
 strip15:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBD  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VPMAXSD Y5, Y4, Y4
 	VPSUBD  Y0, Y2, Y2
 	VPMAXSD Y4, Y2, Y2
@@ -2735,7 +2735,7 @@ more16:
 	LEAQ       64(BX), CX
 	CMPQ       CX, pursuit32_passBytes+0(AX)
 	JLE        strip15
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VPMAXSD    Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -2806,7 +2806,7 @@ TEXT ·chooseORMP64(SB), NOSPLIT, $224-40
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y4, Y4, Y4
-	VPXOR        Y4, Y3, Y3
+	VXORPS       Y4, Y3, Y3
 	VPADDQ       Y4, Y4, Y5
 	VMOVUPS      Y3, 64(R9)
 	VXORPS       Y3, Y3, Y3
@@ -2867,7 +2867,7 @@ done7:
 	VDIVPD       Y3, Y12, Y12
 	VCMPPD       $0x1e, Y2, Y3, Y3
 	VANDPS       Y3, Y12, Y12
-	VPAND        64(R9), Y12, Y12
+	VANDPS       64(R9), Y12, Y12
 	VPSUBQ       96(R9), Y12, Y12
 	VMOVUPS      Y5, 32(SI)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y3
@@ -2881,7 +2881,7 @@ done7:
 	VDIVPD       Y5, Y3, Y3
 	VCMPPD       $0x1e, Y2, Y5, Y5
 	VANDPS       Y5, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VMAXPD       Y3, Y12, Y12
 	VPSUBQ       128(R9), Y4, Y4
 	VMAXPD       Y12, Y4, Y4
@@ -2897,7 +2897,7 @@ done7:
 	VDIVPD       Y6, Y3, Y3
 	VCMPPD       $0x1e, Y2, Y6, Y6
 	VANDPS       Y6, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBQ       96(R9), Y3, Y3
 	VMOVUPS      Y7, 96(SI)(R12*1)
 	VMOVUPS      96(R8)(R12*1), Y5
@@ -2911,7 +2911,7 @@ done7:
 	VDIVPD       Y7, Y5, Y5
 	VCMPPD       $0x1e, Y2, Y7, Y7
 	VANDPS       Y7, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
 	VPSUBQ       128(R9), Y4, Y4
 	VMAXPD       Y3, Y4, Y4
@@ -2927,7 +2927,7 @@ done7:
 	VDIVPD       Y8, Y3, Y3
 	VCMPPD       $0x1e, Y2, Y8, Y8
 	VANDPS       Y8, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBQ       96(R9), Y3, Y3
 	VMOVUPS      Y9, 160(SI)(R12*1)
 	VMOVUPS      160(R8)(R12*1), Y5
@@ -2941,7 +2941,7 @@ done7:
 	VDIVPD       Y9, Y5, Y5
 	VCMPPD       $0x1e, Y2, Y9, Y9
 	VANDPS       Y9, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
 	VPSUBQ       128(R9), Y4, Y4
 	VMAXPD       Y3, Y4, Y4
@@ -2957,7 +2957,7 @@ done7:
 	VDIVPD       Y10, Y3, Y3
 	VCMPPD       $0x1e, Y2, Y10, Y10
 	VANDPS       Y10, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VPSUBQ       96(R9), Y3, Y3
 	VMOVUPS      Y11, 224(SI)(R12*1)
 	VMOVUPS      224(R8)(R12*1), Y5
@@ -2971,7 +2971,7 @@ done7:
 	VDIVPD       Y11, Y5, Y5
 	VCMPPD       $0x1e, Y2, Y11, Y11
 	VANDPS       Y11, Y5, Y5
-	VPAND        64(R9), Y5, Y5
+	VANDPS       64(R9), Y5, Y5
 	VMAXPD       Y5, Y3, Y3
 	VPSUBQ       128(R9), Y4, Y4
 	VMAXPD       Y3, Y4, Y4
@@ -3014,7 +3014,7 @@ done11:
 	VDIVPD       Y3, Y6, Y6
 	VCMPPD       $0x1e, Y2, Y3, Y3
 	VANDPS       Y3, Y6, Y6
-	VPAND        64(R9), Y6, Y6
+	VANDPS       64(R9), Y6, Y6
 	VPSUBQ       96(R9), Y6, Y6
 	VMOVUPS      Y5, 32(SI)(R12*1)
 	VMOVUPS      32(R8)(R12*1), Y3
@@ -3028,7 +3028,7 @@ done11:
 	VDIVPD       Y5, Y3, Y3
 	VCMPPD       $0x1e, Y2, Y5, Y5
 	VANDPS       Y5, Y3, Y3
-	VPAND        64(R9), Y3, Y3
+	VANDPS       64(R9), Y3, Y3
 	VMAXPD       Y3, Y6, Y6
 	VPSUBQ       128(R9), Y4, Y4
 	VMAXPD       Y6, Y4, Y4
@@ -3038,7 +3038,7 @@ more9:
 	LEAQ       64(R12), R13
 	CMPQ       R13, pursuit64_passBytes+0(AX)
 	JLE        strip8
-	VMOVDQA    Y4, Y0
+	VMOVAPS    Y4, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -3065,8 +3065,8 @@ first1:
 	VBROADCASTSD pursuit64_tagMask+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
 	VPCMPEQD     Y2, Y2, Y2
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y2, Y1, Y1
+	VORPS        Y0, Y1, Y1
+	VXORPS       Y2, Y1, Y1
 	VPADDQ       Y2, Y2, Y0
 	VXORPS       Y3, Y3, Y3
 	VPCMPEQD     Y3, Y3, Y3
@@ -3083,34 +3083,34 @@ strip12:
 
 short14:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 64(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 96(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 128(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 160(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
 	VMOVUPS 192(DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 224(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -3124,10 +3124,10 @@ more13:
 
 strip15:
 	VMOVUPS (DX)(BX*1), Y4
-	VPAND   Y1, Y4, Y4
+	VANDPS  Y1, Y4, Y4
 	VPSUBQ  Y3, Y4, Y4
 	VMOVUPS 32(DX)(BX*1), Y5
-	VPAND   Y1, Y5, Y5
+	VANDPS  Y1, Y5, Y5
 	VMAXPD  Y5, Y4, Y4
 	VPSUBQ  Y0, Y2, Y2
 	VMAXPD  Y4, Y2, Y2
@@ -3137,7 +3137,7 @@ more16:
 	LEAQ       64(BX), CX
 	CMPQ       CX, pursuit64_passBytes+0(AX)
 	JLE        strip15
-	VMOVDQA    Y2, Y0
+	VMOVAPS    Y2, Y0
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPD     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1

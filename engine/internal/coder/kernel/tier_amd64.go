@@ -8,21 +8,29 @@ import (
 )
 
 func init() {
-	if blas.Tier() != "avx2" {
-		return
+	if blas.Tier() == "avx2" {
+		if single, double = avx2(); hasAVX512 {
+			useAVX512(&single, &double)
+		}
 	}
-	single = table[float32]{
-		omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
-		transpose32, scaleEach32, inverseRoots32, multiply32,
-	}
-	double = table[float64]{
-		omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
-		transpose64, scaleEach64, inverseRoots64, multiply64,
-	}
-	// Only the product is bound by arithmetic. Its bits are the same in either tier.
-	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
-		single.multiply, double.multiply = multiplyWide32, multiplyWide64
-	}
+}
+
+func avx2() (table[float32], table[float64]) {
+	return table[float32]{
+			omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
+			transpose32, scaleEach32, inverseRoots32, multiply32,
+		}, table[float64]{
+			omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
+			transpose64, scaleEach64, inverseRoots64, multiply64,
+		}
+}
+
+var hasAVX512 = cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
+
+// useAVX512 replaces the kernels that gain by it. Their results keep the same bits.
+func useAVX512(s *table[float32], d *table[float64]) {
+	s.multiply, s.advance, s.omp, s.ormp, s.chooseOMP, s.chooseORMP = multiplyWide32, advanceWide32, ompWide32, ormpWide32, chooseOMPWide32, chooseORMPWide32
+	d.multiply, d.advance, d.omp, d.ormp, d.chooseOMP, d.chooseORMP = multiplyWide64, advanceWide64, ompWide64, ormpWide64, chooseOMPWide64, chooseORMPWide64
 }
 
 // These make the compiler write the offsets of their fields to go_asm.h.
@@ -65,3 +73,13 @@ func scaleEach32(to, x, scale []float32, factor float32)
 func scaleEach64(to, x, scale []float64, factor float64)
 func inverseRoots32(x []float32, least float32) float32
 func inverseRoots64(x []float64, least float64) float64
+func ompWide32(p, other *Pursuit[float32])
+func ompWide64(p, other *Pursuit[float64])
+func ormpWide32(p, other *Pursuit[float32])
+func ormpWide64(p, other *Pursuit[float64])
+func advanceWide32(p *Path[float32], base []float32, s int, scale, offsetStep, slopeStep float32) int
+func advanceWide64(p *Path[float64], base []float64, s int, scale, offsetStep, slopeStep float64) int
+func chooseOMPWide32(p *Pursuit[float32], row []float32) int
+func chooseOMPWide64(p *Pursuit[float64], row []float64) int
+func chooseORMPWide32(p *Pursuit[float32], row []float32) int
+func chooseORMPWide64(p *Pursuit[float64], row []float64) int
