@@ -3,13 +3,24 @@ linters:
   default: standard
   enable:
     - errorlint
+    - forbidigo
     - misspell
     - nilerr
     - unconvert
     - unparam
     - usestdlibvars
     - wastedassign
+  settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(fmt\.Print.*|os\.Stdout)$
+          msg: write to stdout of stdout.go, so that a failed write fails the command
   exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^cmd/cksvd-run/
+      - linters: [forbidigo]
+        path: _test\.go$
     presets:
       - std-error-handling
     rules:

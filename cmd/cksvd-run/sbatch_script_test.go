@@ -86,3 +86,12 @@ func TestSubmitLooksBeforeItQueues(t *testing.T) {
 		t.Errorf("the queue holds:\n%s", queue)
 	}
 }
+
+func TestSbatchRequeuesDenoiseAndInpaint(t *testing.T) {
+	for _, command := range []string{"denoise", "inpaint"} {
+		script := mustRun(t, "sbatch", "--", command, "frames/", "--out", "clean/").stdout
+		if !strings.Contains(script, "--signal=USR1") || !strings.Contains(script, "scontrol requeue") || strings.Contains(script, "rm ") {
+			t.Errorf("got:\n%s", script)
+		}
+	}
+}
