@@ -61,6 +61,16 @@ func Scatter[T Float](Z []float64, r []T, index []int32, weight []float64) {
 	vector.Scatter(Z, r, index, weight)
 }
 
+// ScatterRounded is Scatter with each term, which must lie within ±2⁵¹, rounded to an
+// integer. Its sums do not depend on the order of the terms.
+func ScatterRounded[T Float](Z []int64, r []T, index []int32, weight []float64) {
+	if len(index) != len(weight) {
+		panic(badLength)
+	}
+	checkRows(index, len(r), len(Z))
+	vector.ScatterRounded(Z, r, index, weight)
+}
+
 // checkRows makes the bounds check that the assembly leaves out.
 func checkRows(index []int32, dim, length int) {
 	for _, k := range index {

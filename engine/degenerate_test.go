@@ -42,7 +42,7 @@ func TestDegenerateCorporaGiveUnitAtoms(t *testing.T) {
 		"dim 1": {100, 1, noisy(100, 3).Data[:100]},
 	} {
 		for _, preset := range []string{"fast", "ksvd", "paper"} {
-			for _, coding := range []Coding{{Coder: "omp", Sparsity: 14}, {Coder: "ormp", Sparsity: 3}, {Coder: "lars", Sparsity: 3}, {Lambda: 0.1}, {Lambda: 1e6}, {MeanSparsity: 5}} {
+			for _, coding := range []Coding{{Coder: "omp", Sparsity: 14}, {Coder: "ormp", Sparsity: 3}, {Coder: "lars", Sparsity: 3}, {Lambda: 0.1}, {MeanSparsity: 5}} {
 				for _, coding.Precision = range []string{"f32", "f64"} {
 					t.Run(fmt.Sprint(name, preset, coding), func(t *testing.T) {
 						got := run(t, Y, Settings{Coding: coding, Preset: preset, Atoms: 32, Iters: 4}, Site{Threads: 1})

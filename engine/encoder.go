@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
 )
 
@@ -173,10 +175,15 @@ func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consen
 	if err != nil {
 		return err
 	}
-	peak, err := e.Peak(ctx, e.Runs(), group)
-	if err != nil || peak == 0 {
+	peaks, err := e.Peaks(ctx, draw.Runs(e.Mine(), samples, data.Dim()))
+	if err != nil {
 		return err
 	}
+	peaks = []float64{slices.Max(peaks)}
+	if err := group.Max(peaks); err != nil || peaks[0] == 0 {
+		return err
+	}
+	peak := peaks[0]
 	// A search on a few samples spares all but one pass over the rest.
 	const probeRows = 1 << 13
 	stride, mine := max(1, samples/probeRows), e.Mine()

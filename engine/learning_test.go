@@ -66,7 +66,7 @@ func TestCorrelatedAtomsDoNotDiverge(t *testing.T) {
 	Y := noisy(3000, 4)
 	floats.AddConst(5, Y.Data)
 	for _, coding := range []Coding{{Sparsity: 6}, {Lambda: 0.05}, {Coder: "lars", Sparsity: 6}} {
-		for batch, iters := range map[int64]int{Growing: 40, 16: 320, All: 40} {
+		for batch, iters := range map[int64]int{Growing: 40, 16: 1200, All: 40} {
 			got := run(t, Y, Settings{Coding: coding, Atoms: 24, Iters: iters, Batch: batch}, Site{})
 			start := must(NewTrainer(t.Context(), Y, got.trainer.Settings(), Site{})).Dictionary()
 			if before, after := objective(t, start, Y, coding), objective(t, got.D, Y, coding); after >= before {

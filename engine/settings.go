@@ -52,6 +52,10 @@ type Settings struct {
 	// Replace is "on" or "off": whether dead, twin and useless atoms are replaced.
 	Replace string `json:"replace"`
 	Seed    uint64 `json:"seed"`
+	// PositiveAtoms keeps every number of every atom from being negative.
+	PositiveAtoms bool `json:"positive_atoms,omitempty"`
+	// KeepSamples lets nothing leave a rank that rests on only a few of its samples.
+	KeepSamples bool `json:"keep_samples,omitempty"`
 	// PatchShape is a sample's rows, columns and channels, if it is an image patch.
 	PatchShape []int `json:"patch_shape,omitempty"`
 }
@@ -106,6 +110,8 @@ func (s Settings) check() error {
 		return fmt.Errorf("block must be all or at least 1, but is %d", s.Block)
 	case s.PowerIters < converge:
 		return fmt.Errorf("power-iters must be at least 1, but is %d", s.PowerIters)
+	case s.PositiveAtoms && s.Positive && s.Center:
+		return errors.New("--positive both cannot go with --center, since a sample less its mean has negative values; drop one")
 	case math.IsNaN(s.Tol) || math.IsInf(s.Tol, 0):
 		return errors.New("tol must be finite")
 	}

@@ -8,7 +8,7 @@ type Site struct {
 	Group *consensus.Group
 	// Threads does not change the result. The default is GOMAXPROCS.
 	Threads int
-	// Start replaces Settings.Init.
+	// Start replaces Settings.Init. If it has fewer atoms than the run, samples make up the rest.
 	Start *Start
 	// Resume continues from an earlier Trainer's State, on the same corpus and settings.
 	Resume State
@@ -54,4 +54,9 @@ type Iteration struct {
 	NonZeros float64
 	// Replaced is how many atoms were replaced.
 	Replaced int
+	// Objective is what training lowers, and Tol is judged by. It is RMSE with wild samples weighed down. The
+	// lasso's penalty counts as error, and with MaxError it is multiplied by NonZeros.
+	Objective float64
+	// Withheld is, with KeepSamples, the share of the atoms used on this rank whose sums it kept to itself.
+	Withheld float64
 }

@@ -14,7 +14,7 @@ func (s *Start) unitAtoms(atoms, dim int) (Matrix, error) {
 	if err := checkAtoms(s.D); err != nil {
 		return Matrix{}, err
 	}
-	if s.D.Rows != atoms || s.D.Cols != dim {
+	if s.D.Rows > atoms || s.D.Cols != dim {
 		return Matrix{}, fmt.Errorf("the start dictionary has %d atoms of dim %d, but the run has %d atoms and samples of dim %d",
 			s.D.Rows, s.D.Cols, atoms, dim)
 	}

@@ -21,8 +21,9 @@ type Trainer struct {
 	run      interface {
 		Step(context.Context) (learn.Iteration, error)
 		Stopped() string
-		Dictionary() dense.Matrix
-		State() map[string][]float64
+		Progress() float64
+		Dictionary(room []float64) dense.Matrix
+		State(room map[string][]float64) map[string][]float64
 		Usage() []float64
 		Samples() int64
 	}
@@ -31,6 +32,9 @@ type Trainer struct {
 // A State is all that a Trainer remembers between iterations, as named arrays.
 // Under exact consensus it is the same on all ranks.
 type State map[string][]float64
+
+// ErrEmptyCodes is in the error of a first Step in which no sample used any atom.
+var ErrEmptyCodes = learn.ErrEmptyCodes
 
 // NewTrainer prepares a run on the corpus made of the ranks' data in rank order.
 func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Trainer, error) {
@@ -75,6 +79,8 @@ func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 		Atoms: s.Atoms, Iters: s.Iters, Tol: s.Tol, Batch: s.Batch, Block: s.blockAtoms(), PowerIters: s.PowerIters,
 		Consensus: s.Consensus, ConsensusIters: s.ConsensusIters, Seed: s.Seed, Replace: s.Replace == "on",
 		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
+		MeasureNonZeros: s.MeanSparsity == 0 && (s.MaxError > 0 || s.Lambda > 0), PositiveAtoms: s.PositiveAtoms, KeepSamples: s.KeepSamples,
+		Holes:  s.Missing != "",
 		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Phase: func(int) {},
 	}
 	if site.Phase != nil {
@@ -88,7 +94,7 @@ func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 	case site.Resume != nil:
 	case site.Start != nil:
 		start, err = site.Start.unitAtoms(s.Atoms, dim)
-		p.QInit, p.DRef = site.Start.QInit, site.Start.DRef
+		p.QInit, p.DRef, p.FromSamples = site.Start.QInit, site.Start.DRef, true
 	case s.Init == "dct" && dim > 0:
 		start = DCT(s.Atoms, shapeOf(s.PatchShape, dim))
 	}
@@ -110,16 +116,25 @@ func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
 	return Iteration(result), err
 }
 
-// Stopped is "iters" or "converged" once the settings end the run, and "" until
-// then. It is the same on all ranks.
+// Stopped is "" until the settings end the run, and the same on all ranks. Then it is "iters",
+// "converged", or "limit" if a run without Iters has taken its most iterations and still gains more than Tol.
 func (t *Trainer) Stopped() string { return t.run.Stopped() }
 
 // Dictionary returns this rank's unit atoms so far. With the preset "fast" they are
 // averaged over the latest iterations.
-func (t *Trainer) Dictionary() Matrix { return Matrix(t.run.Dictionary()) }
+func (t *Trainer) Dictionary() Matrix { return t.DictionaryInto(Matrix{}) }
+
+// DictionaryInto is Dictionary in the memory of an earlier result, which it overwrites.
+func (t *Trainer) DictionaryInto(old Matrix) Matrix { return Matrix(t.run.Dictionary(old.Data)) }
 
 // State returns a copy of what the Trainer remembers, for Site.Resume.
-func (t *Trainer) State() State { return t.run.State() }
+func (t *Trainer) State() State { return t.StateInto(nil) }
+
+// StateInto is State in the memory of an earlier result, which it overwrites.
+func (t *Trainer) StateInto(old State) State { return t.run.State(old) }
+
+// Progress is a guess at the share of the run's work that is done, or 0 if there is none.
+func (t *Trainer) Progress() float64 { return t.run.Progress() }
 
 // Usage is the share of the corpus's samples that used each atom in the last iteration.
 func (t *Trainer) Usage() []float64 { return slices.Clone(t.run.Usage()) }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -186,7 +188,26 @@ func residual(g *gen) {
 
 // scatter widens a strip of r once for all the rows that it is added to.
 func scatter(g *gen) {
-	g.begin("scatter", "(Z *float64, r *T, n int, index *int32, weight *float64, count int)")
+	const arguments = "r *T, n int, index *int32, weight *float64, count int)"
+	g.begin("scatter", "(Z *float64, "+arguments)
+	g.scatterBy(func(sum, r, weight reg.VecVirtual) { g.VFMADD231PD(r, weight, sum) })
+
+	g.begin("scatterRounded", "(Z *int64, "+arguments)
+	bits, shift := g.GP64(), g.YMM()
+	g.MOVQ(U64(math.Float64bits(0x1.8p52)), bits)
+	g.VMOVQ(bits, shift.AsX())
+	g.VPBROADCASTQ(shift.AsX(), shift)
+	g.scatterBy(func(sum, r, weight reg.VecVirtual) {
+		term := g.YMM()
+		g.VMOVAPD(shift, term)
+		g.VFMADD231PD(r, weight, term)
+		g.VPSUBQ(shift, sum, sum)
+		g.VPADDQ(term, sum, sum)
+	})
+}
+
+// scatterBy emits a scatter into rows of 8-byte numbers, with the given way to add a term.
+func (g *gen) scatterBy(add func(sum, r, weight reg.VecVirtual)) {
 	Z, r, n := g.word("Z"), g.word("r"), g.word("n")
 	index, weight, count := g.word("index"), g.word("weight"), g.word("count")
 	rowBytes := g.GP64()
@@ -201,7 +222,7 @@ func scatter(g *gen) {
 			g.VBROADCASTSD(Mem{Base: weight, Index: j, Scale: 8}, w)
 			for i, p := range pieces {
 				v := p.read(row, double)
-				g.VFMADD231PD(strip[i], w, v)
+				add(v, strip[i], w)
 				p.write(v, row, double)
 			}
 		})

@@ -94,6 +94,20 @@ func Scatter[T float](Z []float64, r []T, index []int32, weight []float64) {
 	}
 }
 
+func ScatterRounded[T float](Z []int64, r []T, index []int32, weight []float64) {
+	reads(r)
+	reads(weight)
+	writesRows(Z, index, len(r))
+	switch {
+	case !AVX2:
+		plainScatterRounded(Z, r, index, weight)
+	case single[T]():
+		scatterRounded32(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	default:
+		scatterRounded64(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	}
+}
+
 // Prefetch starts to bring x into the cache.
 func Prefetch[T float](x []T) {
 	if single[T]() {

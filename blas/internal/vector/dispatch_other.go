@@ -18,4 +18,8 @@ func Scatter[T float](Z []float64, r []T, index []int32, weight []float64) {
 	plainScatter(Z, r, index, weight)
 }
 
+func ScatterRounded[T float](Z []int64, r []T, index []int32, weight []float64) {
+	plainScatterRounded(Z, r, index, weight)
+}
+
 func Prefetch[T float]([]T) {}

@@ -41,6 +41,12 @@ func scatter32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count i
 func scatter64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
 
 //go:noescape
+func scatterRounded32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+
+//go:noescape
+func scatterRounded64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+
+//go:noescape
 func prefetch32(x unsafe.Pointer, n int)
 
 //go:noescape

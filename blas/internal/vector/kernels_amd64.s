@@ -904,6 +904,163 @@ more10:
 	VZEROUPPER
 	RET
 
+// func scatterRounded32(Z *int64, r *float32, n int, index *int32, weight *float64, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scatterRounded32(SB), NOSPLIT, $0-48
+	MOVQ         $0x4338000000000000, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         Z+0(FP), AX
+	MOVQ         r+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         index+24(FP), BX
+	MOVQ         weight+32(FP), SI
+	MOVQ         count+40(FP), DI
+	IMUL3Q       $0x08, DX, R8
+	XORL         R9, R9
+	JMP          more14
+
+strip13:
+	VCVTPS2PD (CX)(R9*4), Y1
+	VCVTPS2PD 16(CX)(R9*4), Y2
+	VCVTPS2PD 32(CX)(R9*4), Y3
+	VCVTPS2PD 48(CX)(R9*4), Y4
+	VCVTPS2PD 64(CX)(R9*4), Y5
+	VCVTPS2PD 80(CX)(R9*4), Y6
+	VCVTPS2PD 96(CX)(R9*4), Y7
+	VCVTPS2PD 112(CX)(R9*4), Y8
+	XORL      R10, R10
+	CMPQ      R10, DI
+	JGE       done16
+
+next15:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y9
+	VMOVUPS      (R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y1, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, (R11)(R9*8)
+	VMOVUPS      32(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y2, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 32(R11)(R9*8)
+	VMOVUPS      64(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y3, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 64(R11)(R9*8)
+	VMOVUPS      96(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y4, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 96(R11)(R9*8)
+	VMOVUPS      128(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y5, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 128(R11)(R9*8)
+	VMOVUPS      160(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y6, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 160(R11)(R9*8)
+	VMOVUPS      192(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y7, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 192(R11)(R9*8)
+	VMOVUPS      224(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y8, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 224(R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next15
+
+done16:
+	ADDQ $0x00000020, R9
+
+more14:
+	LEAQ 32(R9), R10
+	CMPQ R10, DX
+	JLE  strip13
+	JMP  more18
+
+strip17:
+	VCVTPS2PD (CX)(R9*4), Y1
+	XORL      R10, R10
+	CMPQ      R10, DI
+	JGE       done20
+
+next19:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y2
+	VMOVUPS      (R11)(R9*8), Y3
+	VMOVAPD      Y0, Y4
+	VFMADD231PD  Y1, Y2, Y4
+	VPSUBQ       Y0, Y3, Y3
+	VPADDQ       Y4, Y3, Y3
+	VMOVUPS      Y3, (R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next19
+
+done20:
+	ADDQ $0x00000004, R9
+
+more18:
+	LEAQ 4(R9), R10
+	CMPQ R10, DX
+	JLE  strip17
+	JMP  more22
+
+strip21:
+	VMOVSS    (CX)(R9*4), X1
+	VCVTPS2PD X1, Y1
+	XORL      R10, R10
+	CMPQ      R10, DI
+	JGE       done24
+
+next23:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y2
+	VMOVSD       (R11)(R9*8), X12
+	VMOVAPD      Y0, Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VPSUBQ       Y0, Y12, Y12
+	VPADDQ       Y3, Y12, Y12
+	VMOVSD       X12, (R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next23
+
+done24:
+	ADDQ $0x00000001, R9
+
+more22:
+	LEAQ 1(R9), R10
+	CMPQ R10, DX
+	JLE  strip21
+	VZEROUPPER
+	RET
+
 // func scatter64(Z *float64, r *float64, n int, index *int32, weight *float64, count int)
 // Requires: AVX, FMA3
 TEXT ·scatter64(SB), NOSPLIT, $0-48
@@ -1024,6 +1181,162 @@ more10:
 	LEAQ 1(R9), R10
 	CMPQ R10, DX
 	JLE  strip9
+	VZEROUPPER
+	RET
+
+// func scatterRounded64(Z *int64, r *float64, n int, index *int32, weight *float64, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scatterRounded64(SB), NOSPLIT, $0-48
+	MOVQ         $0x4338000000000000, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         Z+0(FP), AX
+	MOVQ         r+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         index+24(FP), BX
+	MOVQ         weight+32(FP), SI
+	MOVQ         count+40(FP), DI
+	IMUL3Q       $0x08, DX, R8
+	XORL         R9, R9
+	JMP          more14
+
+strip13:
+	VMOVUPS (CX)(R9*8), Y1
+	VMOVUPS 32(CX)(R9*8), Y2
+	VMOVUPS 64(CX)(R9*8), Y3
+	VMOVUPS 96(CX)(R9*8), Y4
+	VMOVUPS 128(CX)(R9*8), Y5
+	VMOVUPS 160(CX)(R9*8), Y6
+	VMOVUPS 192(CX)(R9*8), Y7
+	VMOVUPS 224(CX)(R9*8), Y8
+	XORL    R10, R10
+	CMPQ    R10, DI
+	JGE     done16
+
+next15:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y9
+	VMOVUPS      (R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y1, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, (R11)(R9*8)
+	VMOVUPS      32(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y2, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 32(R11)(R9*8)
+	VMOVUPS      64(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y3, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 64(R11)(R9*8)
+	VMOVUPS      96(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y4, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 96(R11)(R9*8)
+	VMOVUPS      128(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y5, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 128(R11)(R9*8)
+	VMOVUPS      160(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y6, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 160(R11)(R9*8)
+	VMOVUPS      192(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y7, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 192(R11)(R9*8)
+	VMOVUPS      224(R11)(R9*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y8, Y9, Y11
+	VPSUBQ       Y0, Y10, Y10
+	VPADDQ       Y11, Y10, Y10
+	VMOVUPS      Y10, 224(R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next15
+
+done16:
+	ADDQ $0x00000020, R9
+
+more14:
+	LEAQ 32(R9), R10
+	CMPQ R10, DX
+	JLE  strip13
+	JMP  more18
+
+strip17:
+	VMOVUPS (CX)(R9*8), Y1
+	XORL    R10, R10
+	CMPQ    R10, DI
+	JGE     done20
+
+next19:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y2
+	VMOVUPS      (R11)(R9*8), Y3
+	VMOVAPD      Y0, Y4
+	VFMADD231PD  Y1, Y2, Y4
+	VPSUBQ       Y0, Y3, Y3
+	VPADDQ       Y4, Y3, Y3
+	VMOVUPS      Y3, (R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next19
+
+done20:
+	ADDQ $0x00000004, R9
+
+more18:
+	LEAQ 4(R9), R10
+	CMPQ R10, DX
+	JLE  strip17
+	JMP  more22
+
+strip21:
+	VMOVSD (CX)(R9*8), X12
+	XORL   R10, R10
+	CMPQ   R10, DI
+	JGE    done24
+
+next23:
+	MOVLQSX      (BX)(R10*4), R11
+	IMULQ        R8, R11
+	ADDQ         AX, R11
+	VBROADCASTSD (SI)(R10*8), Y1
+	VMOVSD       (R11)(R9*8), X13
+	VMOVAPD      Y0, Y2
+	VFMADD231PD  Y12, Y1, Y2
+	VPSUBQ       Y0, Y13, Y13
+	VPADDQ       Y2, Y13, Y13
+	VMOVSD       X13, (R11)(R9*8)
+	INCQ         R10
+	CMPQ         R10, DI
+	JLT          next23
+
+done24:
+	ADDQ $0x00000001, R9
+
+more22:
+	LEAQ 1(R9), R10
+	CMPQ R10, DX
+	JLE  strip21
 	VZEROUPPER
 	RET
 

@@ -2,6 +2,8 @@
 // assembly. Package blas states their contracts and checks their arguments.
 package vector
 
+import "math"
+
 type float interface{ float32 | float64 }
 
 func plainDot[T float](x, y []T) T {
@@ -45,6 +47,18 @@ func plainScatter[T float](Z []float64, r []T, index []int32, weight []float64) 
 		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
 		for i, v := range r {
 			row[i] += w * float64(v)
+		}
+	}
+}
+
+// plainScatterRounded is Scatter with each term, which must be within ±2⁵¹, rounded to an integer.
+func plainScatterRounded[T float](Z []int64, r []T, index []int32, weight []float64) {
+	// Adding this leaves the rounded term in the low bits.
+	const shift = 0x1.8p52
+	for j, k := range index {
+		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
+		for i, v := range r {
+			row[i] += int64(math.Float64bits(math.FMA(w, float64(v), shift)) - math.Float64bits(shift))
 		}
 	}
 }

@@ -87,6 +87,14 @@ func kernelsMatchTwins[T float](t *testing.T, tolerance float64) {
 			Scatter(Z, x, index, weight)
 			plainScatter(wantZ, x, index, weight)
 			agree(t, "Scatter", n, Z, wantZ, 1e-14)
+
+			Scale(1e9, weight, weight)
+			whole := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(Z))), len(Z))
+			wantWhole := slices.Clone(whole)
+			ScatterRounded(whole, x, index, weight)
+			if plainScatterRounded(wantWhole, x, index, weight); !slices.Equal(whole, wantWhole) {
+				t.Fatalf("ScatterRounded differs on %d numbers", n)
+			}
 		}
 	}
 }

@@ -2,14 +2,19 @@ package draw
 
 import "math"
 
-// importance is ‖y‖^1.5: rows that matter more to the error are drawn more often.
-var importance = byLevel(0.75)
+// Rows that matter more to the error are drawn more often: their importance is ‖y‖^1.5, up to a ceiling.
+const importancePower = 0.75
+
+var importanceOf = byLevel(importancePower)
 
 // visitsPerDraw is how many rows, weighed by importance, are looked at for each one kept.
 const visitsPerDraw = 3
 
 // mostChance leaves even the most important rows out of some batches, where the size allows.
 const mostChance = 0.65
+
+// WeightQuantum divides every weight, so that weights add up exactly in any order.
+const WeightQuantum = 0x1p-10
 
 // A Batch is one draw from a window. It looks at every stride-th row of each run,
 // from a random start, and keeps it with a chance that follows its importance.
@@ -23,53 +28,87 @@ type Batch struct {
 	weight    [Levels]float64
 	at        int64 // the next row to look at within runs[0], or -1 if not begun
 
-	// Importance is the weighted importance of this rank's rows handed out so far.
-	// Over all ranks it estimates WindowImportance.
-	Importance float64
-	// WindowImportance and WindowRows are totals over the whole window.
-	WindowImportance, WindowRows float64
+	left             float64 // the rows that this rank is still expected to draw
+	importance       [Levels]float64
+	windowImportance float64
+
+	// Drawn counts this rank's rows handed out so far.
+	Drawn Census
 }
 
 // Draw begins a batch that is expected to have size rows over all ranks, or all
-// the window's non-zero rows if those are fewer. Counts is the sum of the ranks' Counts.
-func (w *Window) Draw(key Key, counts []float64, size int64) *Batch {
+// the window's non-zero rows if those are fewer. The census is the whole window's, and the
+// ceiling a squared norm relative to the peak.
+func (w *Window) Draw(key Key, census *Census, ceiling float64, size int64) *Batch {
 	b := &Batch{key: key, runs: w.runs, stride: 1, at: -1}
 	var squares float64
-	for level, count := range counts {
-		b.WindowRows += count
-		b.WindowImportance += count * importance[level]
-		squares += count * importance[level] * importance[level]
+	importance, highest := &b.importance, math.Pow(ceiling, importancePower)
+	for level, count := range census {
+		importance[level] = min(importanceOf[level], highest)
+		b.windowImportance += float64(count) * importance[level]
+		squares += float64(count) * importance[level] * importance[level]
 	}
 	if squares > 0 {
-		effectiveRows := b.WindowImportance * b.WindowImportance / squares
+		effectiveRows := b.windowImportance * b.windowImportance / squares
 		b.stride = max(1, int64(effectiveRows/float64(visitsPerDraw*size)))
 	}
 	most := 1.0
 	if b.stride == 1 {
-		most = min(1, max(mostChance, 1.3*float64(size)/(b.WindowRows-counts[0])))
+		most = min(1, max(mostChance, 1.3*float64(size)/float64(census.From(1))))
 	}
-	rate := keepRate(counts, float64(size*b.stride)/most)
+	rate := keepRate(census, importance, float64(size*b.stride)/most)
 	for level := 1; level < Levels; level++ {
 		threshold := math.Ceil(most * min(1, rate*importance[level]) * 0x1p32)
-		b.threshold[level], b.weight[level] = uint64(threshold), float64(b.stride)*0x1p32/threshold
+		if squareOf[level] > 4*ceiling {
+			// Wild rows hold most of the error, whose estimate would swing with their coming and going.
+			threshold = 0x1p32
+		}
+		b.threshold[level], b.weight[level] = uint64(threshold), math.Round(float64(b.stride)*0x1p32/threshold/WeightQuantum)*WeightQuantum
+		if threshold > 0 {
+			b.left += float64(w.census[level]) / b.weight[level]
+		}
 	}
 	return b
 }
 
+// Excess is how much larger than expected the batch came out, given all ranks' Drawn.
+// It overstates every sum alike.
+func (b *Batch) Excess(drawn *Census) (excess float64) {
+	for level, count := range drawn {
+		if count > 0 {
+			excess += float64(count) * b.weight[level] * b.importance[level] / b.windowImportance
+		}
+	}
+	return excess
+}
+
+// Coverage is the weight of the batch, given all ranks' Drawn, over the rows that it stands for.
+func (b *Batch) Coverage(drawn, window *Census) (weight float64) {
+	for level := 1; level < Levels; level++ {
+		if drawn[level] > 0 {
+			weight += float64(drawn[level]) * b.weight[level]
+		}
+	}
+	return weight / float64(window.From(1))
+}
+
 // keepRate solves Σ count·min(1, rate·importance) = want.
-func keepRate(counts []float64, want float64) float64 {
+func keepRate(census *Census, importance *[Levels]float64, want float64) float64 {
 	var below [Levels]float64
 	for level := 1; level < Levels; level++ {
-		below[level] = below[level-1] + counts[level]*importance[level]
+		below[level] = below[level-1] + float64(census[level])*importance[level]
 	}
 	for level := Levels - 1; level > 0 && below[level] > 0; level-- {
 		if rate := want / below[level]; rate*importance[level] <= 1 {
 			return rate
 		}
-		want -= counts[level]
+		want -= float64(census[level])
 	}
 	return math.Inf(1)
 }
+
+// Left is about how many rows this rank has still to draw.
+func (b *Batch) Left() int64 { return int64(b.left) }
 
 // Next appends this rank's next rows and their weights, until rows is full or the batch ends.
 func (b *Batch) Next(rows []int64, weights []float64) ([]int64, []float64) {
@@ -80,10 +119,11 @@ func (b *Batch) Next(rows []int64, weights []float64) ([]int64, []float64) {
 			b.at = (phase + b.stride - (r.mine.First-r.whole.First)%b.stride) % b.stride
 		}
 		kept := b.keep(r, rows[len(rows):cap(rows)])
+		b.left -= float64(len(kept))
 		for _, row := range kept {
 			level := r.levels[row-r.mine.First]
 			weights = append(weights, b.weight[level])
-			b.Importance += b.weight[level] * importance[level]
+			b.Drawn[level]++
 		}
 		if rows = rows[:len(rows)+len(kept)]; len(rows) == cap(rows) {
 			break

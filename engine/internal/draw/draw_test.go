@@ -30,20 +30,22 @@ func (s squares) Scan(_ context.Context, ranges []Range, visit func(int, int64, 
 // drawAll draws one batch on ranks that begin at the given rows, and returns each row's weight.
 func drawAll(corpus squares, edges []int64, dim int, drawn, size int64, key Key) (map[int64]float64, float64) {
 	var windows []*Window
-	counts := make([]float64, Levels)
+	var census Census
 	for i := range len(edges) - 1 {
-		w := NewWindow(1, corpus, Range{edges[i], edges[i+1] - edges[i]}, edges[len(edges)-1], dim)
+		w := NewWindow(1, corpus, Range{edges[i], edges[i+1] - edges[i]}, edges[len(edges)-1], dim, nil)
 		for _, sofar := range []int64{0, drawn / 2, drawn} {
 			if err := w.Move(context.Background(), sofar, size, 1); err != nil {
 				panic(err)
 			}
 		}
-		floats.Add(counts, w.Counts())
+		for level, count := range w.Census() {
+			census[level] += count
+		}
 		windows = append(windows, w)
 	}
 	picks := map[int64]float64{}
 	for _, w := range windows {
-		for b := w.Draw(key, counts, size); ; {
+		for b := w.Draw(key, &census, 1, size); ; {
 			rows, weights := b.Next(make([]int64, 0, 7), nil)
 			if len(rows) == 0 {
 				break
@@ -53,7 +55,7 @@ func drawAll(corpus squares, edges []int64, dim int, drawn, size int64, key Key)
 			}
 		}
 	}
-	return picks, floats.Sum(counts)
+	return picks, float64(census.From(0))
 }
 
 func TestASplitDoesNotChangeTheBatch(t *testing.T) {
@@ -89,7 +91,7 @@ func TestEveryBatchOfASortedCorpusIsFair(t *testing.T) {
 
 func TestTheOrderVisitsEveryRunOnce(t *testing.T) {
 	for runs := int64(1); runs < 200; runs++ {
-		o, seen := newOrder(Key(runs), runs, runValues), map[Range]bool{}
+		o, seen := newOrder(Key(runs), runs, runValues, nil), map[Range]bool{}
 		for position := range runs {
 			seen[o.at(1<<62+position)] = true
 		}

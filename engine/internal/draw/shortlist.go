@@ -30,25 +30,14 @@ func (s *Shortlist) Offer(row int64, weight float64) {
 	if weight <= s.floor*uniform {
 		return
 	}
-	s.enter(entry{weight / uniform, row})
-}
-
-// Branch returns an empty list for another thread to fill, and for Absorb to take back.
-func (s *Shortlist) Branch() *Shortlist { return NewShortlist(s.key, s.size) }
-
-// Absorb leaves s as if it had been offered the rows of a branch too.
-func (s *Shortlist) Absorb(branch *Shortlist) {
-	for _, e := range branch.entries {
-		s.enter(e)
-	}
-}
-
-func (s *Shortlist) enter(e entry) {
-	if s.entries = append(s.entries, e); len(s.entries) == 2*s.size {
+	if s.entries = append(s.entries, entry{weight / uniform, row}); len(s.entries) == 2*s.size {
 		s.entries = best(s.entries, s.size)
 		s.floor = s.entries[s.size-1].priority
 	}
 }
+
+// Best returns the rows drawn on this rank, best first.
+func (s *Shortlist) Best() []int64 { return rowsOf(best(s.entries, s.size)) }
 
 // Agree returns the rows drawn over all ranks, best first. Reduce must combine
 // its vector with those of the other ranks.
@@ -58,11 +47,14 @@ func (s *Shortlist) Agree(reduce func(v []float64, combine func(into, from []flo
 	err := reduce(packed, func(into, from []float64) {
 		pack(into, best(append(unpack(into), unpack(from)...), s.size))
 	})
-	var rows []int64
-	for _, e := range unpack(packed) {
+	return rowsOf(unpack(packed)), err
+}
+
+func rowsOf(entries []entry) (rows []int64) {
+	for _, e := range entries {
 		rows = append(rows, e.row)
 	}
-	return rows, err
+	return rows
 }
 
 func best(entries []entry, size int) []entry {

@@ -2,7 +2,6 @@ package draw
 
 import (
 	"context"
-	"math"
 	"slices"
 )
 
@@ -17,12 +16,6 @@ const (
 	rowsPerDraw = 8
 	// turnover is how many rows enter the window for each one drawn.
 	turnover = 2
-
-	// Levels is the number of classes of row norm, four to an octave. Class 0 is the zero rows.
-	Levels    = 256
-	peakLevel = 192
-	// offGrid keeps norms in simple ratios, as whole-number data has, off the edges of the classes.
-	offGrid = 1.0471975511965976
 )
 
 // Rows is a rank's part of the corpus.
@@ -44,7 +37,7 @@ type Window struct {
 	runs   []run // at positions from, from+1, ... of the order
 	from   int64
 	ahead  ReadAhead
-	counts [Levels]float64
+	census Census
 }
 
 type run struct {
@@ -53,9 +46,10 @@ type run struct {
 	levels []uint8 // of mine
 }
 
-// NewWindow returns an empty window on a corpus of which this rank holds mine.
-func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int) *Window {
-	w := &Window{rows: rows, order: newOrder(key, samples, dim), mine: mine}
+// NewWindow returns an empty window on a corpus of which this rank holds mine. It passes
+// over all runs but the live ones, unless that list is nil.
+func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int, live []int64) *Window {
+	w := &Window{rows: rows, order: newOrder(key, samples, dim, live), mine: mine}
 	w.ahead.Rows, w.ahead.At = rows, func(position int64) Range { return w.order.at(position).within(mine) }
 	return w
 }
@@ -70,8 +64,7 @@ func (w *Window) Opening() []Range {
 }
 
 // Move puts the window where it belongs for a batch of the given size, once drawn
-// rows have been drawn. Neither number may fall from one
-// call to the next. Peak is the squared norm that classes are relative to.
+// rows have been drawn. Peak is the squared norm that classes are relative to.
 func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) error {
 	size := min(w.order.runs, max(leastRuns, min(mostRows, rowsPerDraw*batch)/w.order.runRows))
 	from := turnover * drawn / w.order.runRows
@@ -85,8 +78,10 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	if gone < 0 || gone > int64(len(w.runs)) {
 		gone = int64(len(w.runs))
 	}
+	end := min(gone+size, int64(len(w.runs)))
 	w.count(w.runs[:gone], -1)
-	w.runs, w.from = slices.Delete(w.runs, 0, int(gone)), from
+	w.count(w.runs[end:], -1)
+	w.runs, w.from = slices.Delete(w.runs[:end], 0, int(gone)), from
 
 	if size < w.order.runs {
 		w.ahead.Reach(from + size)
@@ -109,46 +104,25 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	return err
 }
 
-func (w *Window) count(runs []run, sign float64) {
+func (w *Window) count(runs []run, sign int64) {
 	for _, r := range runs {
 		for _, level := range r.levels {
-			w.counts[level] += sign
+			w.census[level] += sign
 		}
 	}
 }
 
-// Counts is how many of this rank's rows in the window each class has.
-func (w *Window) Counts() []float64 { return slices.Clone(w.counts[:]) }
+// Census is that of this rank's rows in the window.
+func (w *Window) Census() Census { return w.census }
+
+// Share is how much of the live runs the window holds.
+func (w *Window) Share() float64 { return float64(len(w.runs)) / float64(w.order.runs) }
 
 // Nominate offers the window's rows to a shortlist by their squared norms.
 func (w *Window) Nominate(list *Shortlist) {
-	squares := byLevel(1)
 	for _, r := range w.runs {
 		for i, level := range r.levels {
-			list.Offer(r.mine.First+int64(i), squares[level])
+			list.Offer(r.mine.First+int64(i), squareOf[level])
 		}
 	}
-}
-
-// A float's exponent and first fraction bit give its logarithm to half an octave.
-const (
-	levelShift = 51
-	levelOfOne = 0x3ff << 1
-)
-
-func levelOf(relativeSquare float64) uint8 {
-	if relativeSquare == 0 {
-		return 0
-	}
-	level := int(math.Float64bits(relativeSquare*offGrid)>>levelShift) - levelOfOne + peakLevel
-	return uint8(min(max(level, 1), Levels-1))
-}
-
-// byLevel is each class's squared norm, relative to the peak, raised to a power.
-func byLevel(power float64) *[Levels]float64 {
-	var table [Levels]float64
-	for level := 1; level < Levels; level++ {
-		table[level] = math.Exp2(power * float64(level-peakLevel) / 2)
-	}
-	return &table
 }

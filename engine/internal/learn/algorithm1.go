@@ -21,11 +21,11 @@ type algorithm1[T blas.Float] struct {
 // code is step 3.
 func (a *algorithm1[T]) code(ctx context.Context, b pass.Batch, size int64) error {
 	mine := a.pass.Mine().Len
-	return a.e.code(ctx, a.pass, b, min(mine, int64(1.1*(float64(mine)/float64(a.samples))*float64(size))), a.sums, a.peak)
+	return a.e.code(ctx, a.pass, b, min(mine, int64(1.1*(float64(mine)/float64(a.samples))*float64(size))), a.sums)
 }
 
 // update is steps 4 to 21.
-func (a *algorithm1[T]) update(ctx context.Context, _ int64, record func()) error {
+func (a *algorithm1[T]) update(ctx context.Context, _ int64, record func() error) error {
 	for from := 0; from < a.Atoms; from += a.Block { // 4: for each atom k
 		to := min(from+a.Block, a.Atoms)
 		if err := a.e.form(ctx, a.atoms, from, to); err != nil { // 5, 6: E, of the samples that use it
@@ -49,9 +49,10 @@ func (a *algorithm1[T]) update(ctx context.Context, _ int64, record func()) erro
 			}
 		}
 	}
-	err := a.Group.Sum(a.sums.Figures)
-	record()
-	return err
+	if err := a.Group.SumIntegers(a.sums.All); err != nil {
+		return err
+	}
+	return record()
 }
 
 // powerMethod runs a block's searches side by side, with one consensus a step.
@@ -60,9 +61,11 @@ func (a *algorithm1[T]) powerMethod(ctx context.Context, searches []eigen.Search
 	Z, queries := dense.New(len(searches), a.atoms.Cols), make([][]float64, len(searches))
 	for {
 		for i, search := range searches {
-			queries[i] = search.Query()
+			if queries[i] = search.Query(); a.withheld[a.e.block+i] {
+				queries[i] = nil
+			}
 		}
-		if !slices.ContainsFunc(queries, func(q []float64) bool { return q != nil }) {
+		if !slices.ContainsFunc(searches, func(s eigen.Search) bool { return s.Query() != nil }) {
 			return nil
 		}
 		if err := a.e.multiply(ctx, queries, Z); err != nil { // 10: z ← Eᵀ(E·q)
@@ -72,7 +75,7 @@ func (a *algorithm1[T]) powerMethod(ctx context.Context, searches []eigen.Search
 			return err
 		}
 		for i, search := range searches {
-			if queries[i] != nil {
+			if search.Query() != nil {
 				search.Absorb(Z.Row(i)) // 17: q ← z/‖z‖
 			}
 		}
@@ -102,13 +105,16 @@ func (a *algorithm1[T]) setAtom(k int, direction []float64) bool {
 		return false
 	}
 	reference, sign := a.dRef, 1.0
-	if a.Fast {
+	if a.Fast || a.PositiveAtoms || a.Coder.Positive {
 		reference = a.atoms.Row(k)
 	}
 	if blas.Dot(reference, direction) < 0 {
 		sign = -1
 	}
-	blas.Scale(sign, direction, a.atoms.Row(k))
+	if blas.Scale(sign, direction, direction); a.PositiveAtoms && !a.project(direction) {
+		return false
+	}
+	copy(a.atoms.Row(k), direction)
 	return true
 }
 
@@ -125,7 +131,7 @@ func (a *algorithm1[T]) observe(atom int) {
 func newAlgorithm1[T blas.Float](r *Run[T]) *algorithm1[T] {
 	dim := r.atoms.Cols
 	return &algorithm1[T]{
-		r, errorMatrices[T]{atoms: r.Atoms, dim: dim, threads: r.Threads, nonZeros: r.NonZeros, allocate: r.Allocate},
+		r, errorMatrices[T]{atoms: r.Atoms, dim: dim, threads: r.Threads, nonZeros: r.NonZeros, allocate: r.Allocate, tameWild: r.Fast, positive: r.Coder.Positive},
 		r.direction(r.QInit, forQInit), r.direction(r.DRef, forDRef),
 	}
 }

@@ -1,39 +1,40 @@
 package learn
 
 import (
-	"slices"
-
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
 )
 
-// averagedShare is how much of the run, counted back from its end, the result averages.
-const averagedShare = 0.15
+// The result of the preset "fast" is an average. The atoms themselves jitter with each
+// mini-batch, which carries them past poor minima; their recent average is free of that noise.
 
-// An average is the result of the preset "fast", and empty in the others. The atoms themselves
-// jitter with each mini-batch, which carries them past poor minima; their recent average is free of that noise.
-type average struct{ dense.Matrix }
+// averagedShare is how much of the run, counted back from its end, the result averages. Codes that
+// stop at an error leave small residuals, so their atoms creep more than they jitter, and take creepingShare.
+const averagedShare, creepingShare = 0.25, 0.08
 
-// blend takes in the atoms after an iteration, counted from 1.
-func (a average) blend(atoms dense.Matrix, iteration float64) {
-	share := min(1, 1/(averagedShare*iteration))
-	blas.Scale(1-share, a.Data, a.Data)
-	blas.Axpy(share, atoms.Data[:len(a.Data)], a.Data)
-}
-
-func (a average) restart(k int, atom []float64) {
-	if a.Rows > 0 {
-		copy(a.Row(k), atom)
+// blend takes in the atoms after an iteration.
+func (r *Run[T]) blend() {
+	span := averagedShare
+	if r.Coder.MaxError > 0 {
+		span = creepingShare
 	}
+	share := min(1, 1/(span*(r.iteration+r.age)))
+	r.eachAtom(0, r.average.Rows, func(_, k int) {
+		blas.Scale(1-share, r.average.Row(k), r.average.Row(k))
+		blas.Axpy(share, r.atoms.Row(k), r.average.Row(k))
+	})
 }
 
-// Dictionary returns the result so far.
-func (r *Run[T]) Dictionary() dense.Matrix {
-	D := dense.Matrix{Rows: r.Atoms, Cols: r.atoms.Cols, Data: slices.Clone(r.atoms.Data)}
-	for k := range r.average.Rows {
-		if atom := slices.Clone(r.average.Row(k)); r.project(atom) {
-			copy(D.Row(k), atom)
+// Dictionary returns the result so far, in the room given if that is enough.
+func (r *Run[T]) Dictionary(room []float64) dense.Matrix {
+	D := dense.Matrix{Rows: r.Atoms, Cols: r.atoms.Cols, Data: dense.Sized(room, len(r.atoms.Data))}
+	r.eachAtom(0, r.Atoms, func(_, k int) {
+		if r.Fast {
+			if copy(D.Row(k), r.average.Row(k)); r.project(D.Row(k)) {
+				return
+			}
 		}
-	}
+		copy(D.Row(k), r.atoms.Row(k))
+	})
 	return D
 }

@@ -2,8 +2,7 @@ package learn
 
 import (
 	"context"
-
-	"gonum.org/v1/gonum/floats"
+	"math"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
@@ -11,77 +10,85 @@ import (
 )
 
 const (
-	// momentum is the share of an atom's last move that it repeats. Alternating
-	// between codes and atoms creeps without it.
-	momentum = 0.6
-	// mostReversal is the share of the last move that the next step may undo.
-	mostReversal = 0.5
-	// crowding is how much of the worst case to assume when atoms rest on the same few samples.
-	crowding = 0.15
+	// stretch lengthens the step that is best for fixed codes, since the codes will follow. It is near
+	// the edge of stability, where the atoms jitter enough to leave poor minima.
+	stretch = 4.1
+	// momentum is the share of an atom's last move that it repeats. A batch beyond the
+	// growing one has less noise, and makes up for it with more, up to mostMomentum.
+	momentum, mostMomentum = 0.75, 0.88
+	// Both build up from these over the first iterations, whose steps are long as they are.
+	firstStretch, firstMomentum, warmUp = 2.4, 0.5, 4
+	// halfStride is the samples an atom at which a batch's noise halves the stretch.
+	halfStride = 6
+	// keptUses bounds the codes that are kept of a batch.
+	keptUses = 1024
 )
 
-// A descent moves all atoms at once, along their gradients.
+// A descent is the default rule. It moves all atoms at once, by the step that lowers the batch's error
+// most for its codes, stretched and with momentum.
 type descent[T blas.Float] struct {
 	*Run[T]
+	solver   *solver[T]
 	velocity dense.Matrix
-	// gain shortens the steps while they overshoot.
-	gain float64
 }
 
-func (d *descent[T]) code(ctx context.Context, b pass.Batch, _ int64) error {
-	return d.pass.SumGradient(ctx, b, d.sums, d.peak)
+func newDescent[T blas.Float](r *Run[T]) *descent[T] {
+	return &descent[T]{r, newSolver(r), dense.New(r.Atoms, r.atoms.Cols)}
 }
 
-func (d *descent[T]) update(_ context.Context, size int64, record func()) (err error) {
-	if d.exact() {
-		err = d.Group.Sum(d.sums.All)
-	} else if err = d.mix(d.sums.Gradient); err == nil {
-		blas.Scale(float64(d.Group.Size()), d.sums.Gradient, d.sums.Gradient)
-		err = d.Group.Sum(d.sums.Figures)
+func (d *descent[T]) code(ctx context.Context, b pass.Batch, size int64) error {
+	keep := 0.0
+	if d.uses(float64(size)) > keptUses {
+		keep = keptUses * float64(d.Atoms) / d.NonZeros
 	}
-	record()
-	// A batch that is held small keeps its noise, so it takes shorter steps instead.
-	d.move(min(1, float64(size)/float64(d.growingBatch(d.work))))
-	return err
+	return d.solver.products.Gradient(ctx, b, d.sums, keep, d.key(forKept).With(int64(d.iteration)))
 }
 
-// move steps every atom by its gradient, which it overwrites. A step of gradient/energy
-// is exactly one power step; the energy is taken from memory, so that a batch
-// counts for more where it has more to say.
-//
-// Atoms that share samples each correct the same residual, and together overshoot.
-// Two things guard against that. An atom that rests on few samples takes a shorter
-// step, the more so the more atoms each of those uses. And when steps reverse
-// the moves before them, which measures the true curvature, the gain falls.
-// Pace, at most 1, scales the steps besides.
-func (d *descent[T]) move(pace float64) {
-	var reversal, travel float64
-	nonZeros := floats.Sum(d.usage)
-	for k, energy := range d.sums.Energy {
-		if energy == 0 {
-			continue
+func (d *descent[T]) update(ctx context.Context, size int64, record func() error) error {
+	step, err := d.solver.solve(ctx, size, record)
+	if err != nil {
+		return err
+	}
+	if d.iteration == 0 && d.Start.Rows == d.Atoms {
+		d.age = ageOf(step.signal)
+	}
+	length, repeat := d.stride(float64(size))
+	first, second := length*step.lengths[0], length*step.lengths[1]
+	d.eachAtom(0, d.Atoms, func(thread, k int) {
+		atom, velocity, moved := d.atoms.Row(k), d.velocity.Row(k), d.solver.scratch[thread].row
+		blas.Scale(repeat, velocity, velocity)
+		blas.Scatter(velocity, d.solver.direction(0, k), []int32{0}, []float64{first})
+		blas.Scatter(velocity, d.solver.direction(1, k), []int32{0}, []float64{second})
+		copy(moved, atom)
+		blas.Axpy(1, velocity, moved)
+		if d.PositiveAtoms {
+			for j, v := range moved {
+				velocity[j] -= min(v, 0)
+			}
 		}
-		atom, step, velocity := d.atoms.Row(k), d.sums.Gradient[k*d.atoms.Cols:][:d.atoms.Cols], d.velocity.Row(k)
-		curvature := max(d.memory.energy[k], energy/2) * (1 + crowding*max(0, nonZeros-1)*(d.sums.EnergySquares[k]/energy/energy))
-		blas.Axpy(-blas.Dot(step, atom), atom, step)
-		blas.Scale(d.gain*pace/curvature, step, step)
-		reversal -= d.memory.energy[k] * blas.Dot(step, velocity)
-		travel += d.memory.energy[k] * blas.Dot(velocity, velocity)
-
-		blas.Scale(momentum, velocity, velocity)
-		blas.Axpy(1, step, velocity)
-		blas.Axpy(1, velocity, atom)
-		d.project(atom)
-	}
-	if reversal > mostReversal*travel {
-		d.gain *= max(0.7, mostReversal*travel/reversal)
-	} else {
-		d.gain = min(1, 1.05*d.gain)
-	}
+		if d.project(moved) {
+			copy(atom, moved)
+		}
+	})
+	return nil
 }
+
+// stride is the stretch and the momentum for a batch of that size.
+func (d *descent[T]) stride(size float64) (length, repeat float64) {
+	warm := min(1, d.iteration/warmUp)
+	length = (firstStretch + warm*(stretch-firstStretch)) * size / (size + halfStride*float64(d.Atoms))
+	// A start that is already good is refined, not shaken up.
+	length *= 1 - 0.8*d.age/(d.age+youth)
+	repeat = min(mostMomentum, 1-(1-momentum)/math.Cbrt(max(1, d.uses(size)/mostUses)))
+	return length, firstMomentum + warm*(repeat-firstMomentum)
+}
+
+// A start is good once its age is past youth. It is never taken for older than oldAge.
+const youth, oldAge = 10, 100
+
+// ageOf is how many iterations a start seems to have behind it, by how little its first gradient stands out from noise.
+func ageOf(signal float64) float64 { return min(oldAge, math.Pow(max(signal-1, 0.01), -2)) }
 
 func (d *descent[T]) restart(atom int) { clear(d.velocity.Row(atom)) }
 
-func (d *descent[T]) remember(s *state) {
-	s.arrays["velocity"], s.numbers["gain"] = d.velocity.Data, &d.gain
-}
+func (d *descent[T]) remember(s *state) { s.arrays["velocity"] = d.velocity.Data }

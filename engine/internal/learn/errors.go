@@ -22,6 +22,8 @@ type errorMatrices[T blas.Float] struct {
 	atoms, dim, threads int
 	nonZeros            float64
 	allocate            func(int64) ([]byte, error)
+	// tameWild weighs wild samples down, and positive keeps coefficients from turning negative.
+	tameWild, positive bool
 
 	// By sample.
 	rows      []int64
@@ -46,14 +48,20 @@ type errorMatrices[T blas.Float] struct {
 type task struct{ atom, from, to int }
 
 // code codes a batch of about so many rows, and keeps its residuals and codes.
-func (s *errorMatrices[T]) code(ctx context.Context, p *pass.Pass[T], b pass.Batch, rows int64, sums *pass.Sums, peak float64) error {
+func (s *errorMatrices[T]) code(ctx context.Context, p *pass.Pass[T], b pass.Batch, rows int64, sums *pass.Sums) error {
 	s.rows, s.residuals, s.counts, s.index, s.value = s.rows[:0], s.residuals[:0], s.counts[:0], s.index[:0], s.value[:0]
 	if err := s.reserve(int(rows), int(float64(rows)*s.nonZeros)); err != nil {
 		return err
 	}
+	var factors []float64
 	err := p.Run(ctx, b, pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
-		pass.AddPiece(sums, p, peak)
-		return s.add(p, peak)
+		factors = pass.AddPiece(sums, p, factors)
+		for i, weight := range p.Weights {
+			if factors[i] *= sums.Energy; !s.tameWild {
+				factors[i] = weight / sums.Peak
+			}
+		}
+		return s.add(p, factors)
 	}})
 	if err != nil {
 		return err
@@ -68,13 +76,13 @@ func (s *errorMatrices[T]) reserve(rows, entries int) error {
 	)
 }
 
-func (s *errorMatrices[T]) add(p *pass.Piece[T], peak float64) error {
+func (s *errorMatrices[T]) add(p *pass.Piece[T], weights []float64) error {
 	if err := s.reserve(len(s.rows)+len(p.Rows), len(s.index)+len(p.Codes.Index)); err != nil {
 		return err
 	}
 	s.rows, s.index = append(s.rows, p.Rows...), append(s.index, p.Codes.Index...)
-	for i, weight := range p.Weights {
-		scale, at := T(math.Sqrt(weight/peak)), len(s.residuals)
+	for i, weight := range weights {
+		scale, at := T(math.Sqrt(weight)), len(s.residuals)
 		s.residuals = s.residuals[:at+s.dim]
 		blas.Scale(scale, p.Residuals[i*s.dim:(i+1)*s.dim], s.residuals[at:])
 		_, value := p.Code(i)
@@ -188,6 +196,9 @@ func (s *errorMatrices[T]) refit(ctx context.Context, atom int, before, after []
 	return s.do(ctx, s.tasksOf(nil, atom), func(_, _ int, t task) {
 		for entry := t.from; entry < t.to; entry++ {
 			r, x := s.residual(entry), blas.Dot(s.rowsOfE(entry, entry+1), both[s.dim:])
+			if s.positive {
+				x = max(x, 0)
+			}
 			blas.Residual(r, r, both, []int32{0, 1}, []T{-s.coefficient[entry], x})
 		}
 	})

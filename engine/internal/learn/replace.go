@@ -6,7 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
 )
 
@@ -15,17 +17,19 @@ const (
 	remembered = 0.8
 	// twinOverlap is the squared cosine above which two atoms are one.
 	twinOverlap = 0.9999
-	// worthKeeping is the least that an atom must explain, as a multiple of an
-	// even share of the error, not to be tried elsewhere.
-	worthKeeping = 2
 	// atomsPerTrial keeps the atoms that are being tried elsewhere too few to hurt the fit.
 	atomsPerTrial = 128
 	// A settled dictionary is reviewed this many times less often, which lets a new atom
 	// mature, and gives up only atoms worth less than this share of the median one.
-	settledPatience, settledShare = 8, 0.1
+	settledPatience, settledShare = 4, 0.1
+	// settledUses is the work after which a dictionary is settled.
+	settledUses = 4000
 )
 
-// An atomMemory is what recent batches say of each atom.
+// overlapQuantum turns a squared cosine into an integer, to travel with the sums.
+const overlapQuantum = 0x1p-52
+
+// An atomMemory is what recent batches say of each atom, as shares of the corpus's energy.
 type atomMemory struct {
 	// energy is the sum of its squared coefficients: 0 until it is first used.
 	energy []float64
@@ -35,107 +39,145 @@ type atomMemory struct {
 
 // add takes in a batch that is so many times the size of a fair one.
 func (m *atomMemory) add(sums *pass.Sums, fairBatches float64) {
-	past := math.Pow(remembered, min(1, fairBatches))
-	for k, energy := range sums.Energy {
-		single, keep := 0.0, past
-		if energy > 0 {
-			single = sums.EnergySquares[k] / energy
-		}
+	past := math.Pow(remembered, min(4, fairBatches))
+	for k := range m.energy {
+		keep := past
 		if m.energy[k] == 0 {
 			keep = 0
 		}
-		m.energy[k], m.single[k] = keep*m.energy[k]+(1-keep)*energy, keep*m.single[k]+(1-keep)*single
+		m.energy[k], m.single[k] = keep*m.energy[k]+(1-keep)*sums.AtomEnergy(k), keep*m.single[k]+(1-keep)*sums.Single(k)
 	}
 }
 
-// settled reports that the time of small batches, and of free trials, is over.
-// On a small corpus it never is.
+// settled reports that the time of free trials is over. On a small corpus it never is, unless the start was good.
 func (r *Run[T]) settled() bool {
-	return r.iteration >= growth && r.growingBatch(r.work) > r.fairBatch()
+	return r.age > youth || r.uses(r.work) >= settledUses && r.iteration >= leastIterations && !r.smallCorpus()
 }
 
-// reviewDue reports whether the coming iteration ends by replacing atoms. A new
+// beginReview readies the sums for endReview, if this iteration is to replace atoms. A new
 // atom gets two fair batches to prove itself.
-func (r *Run[T]) reviewDue(size int64) bool {
+func (r *Run[T]) beginReview(size int64) {
 	period := max(2, 2*r.fairBatch()/size)
 	if r.settled() {
 		period *= settledPatience
 	}
-	return r.Replace && (int64(r.iteration)+2)%period == 0
+	if r.sums.BadlyFit = nil; !r.Replace || (int64(r.iteration)+2)%period != 0 {
+		return
+	}
+	r.sums.BadlyFit = draw.NewShortlist(r.key(forBadlyFit).With(int64(r.iteration)), max(8, r.Atoms/8))
+	r.findOverlaps(r.sums.Overlap, r.memory.energy)
 }
 
-func (r *Run[T]) mostReplaced() int { return max(8, r.atoms.Rows/8) }
+// findOverlaps sets, for this rank's share of the atoms, the largest squared cosine with a stronger one, or with an earlier one as strong.
+func (r *Run[T]) findOverlaps(overlap []int64, strength []float64) {
+	lo, hi := r.Group.Share(r.Atoms)
+	r.eachAtom(lo, hi, func(_, k int) {
+		var largest T
+		for j, cosine := range r.pass.Dictionary.GramRow(k) {
+			if cosine*cosine > largest && (cosine > 0 || !r.Coder.Positive) && (strength[j] > strength[k] || strength[j] == strength[k] && j < k) {
+				largest = cosine * cosine
+			}
+		}
+		overlap[k] = int64(min(float64(largest), 1) / overlapQuantum)
+	})
+}
 
 // useless lists the atoms to replace: those never used, twins, and the few that
 // explain least, if that is little.
 //
 // An atom's worth is its energy, less what a stronger atom nearby could take over, and
 // less one sample's part: an atom that has learned one sample by heart is worth nothing.
-func (r *Run[T]) useless() ([]int, error) {
-	energy := r.memory.energy
-	overlap := overlaps(r.atoms, func(j, k int) bool { return energy[j] > energy[k] || energy[j] == energy[k] && j < k })
-	if !r.exact() {
-		// The sites' dictionaries differ, but their decisions must not.
-		if err := r.Group.Max(overlap); err != nil {
-			return nil, err
-		}
-	}
-	worth := make([]float64, len(energy))
+func (r *Run[T]) useless() []int {
+	energy, worth := r.memory.energy, make([]float64, r.Atoms)
+	overlap := func(k int) float64 { return float64(r.sums.Overlap[k]) * overlapQuantum }
 	for k := range worth {
 		// The floor keeps rounding from ranking the atoms that have one sample each.
-		worth[k] = max(energy[k]-r.memory.single[k], 1e-6*energy[k]) * (1 - overlap[k])
+		worth[k] = max(energy[k]-r.memory.single[k], 1e-6*energy[k]) * (1 - overlap(k))
 	}
-	enough := worthKeeping * *r.sums.Squares / float64(len(worth))
+	// An atom must explain an even share of the error; twice that in a small corpus, where it may know a few samples by heart.
+	enough := r.sums.Total(pass.Loss) / float64(len(worth))
+	if r.smallCorpus() {
+		enough *= 2
+	}
 	if r.settled() {
 		enough = min(enough, settledShare*slices.Sorted(slices.Values(worth))[len(worth)/2])
 	}
 	var spent, weak []int
 	for k := range worth {
 		switch {
-		case energy[k] == 0 || overlap[k] > twinOverlap:
+		case energy[k] == 0 && r.usage[k] == 0 || overlap(k) > twinOverlap:
 			spent = append(spent, k)
 		case worth[k] < enough:
 			weak = append(weak, k)
 		}
 	}
 	slices.SortStableFunc(weak, func(a, b int) int { return cmp.Compare(worth[a], worth[b]) })
-	return append(spent, weak[:min(len(weak), max(1, len(worth)/atomsPerTrial))]...), nil
+	return append(spent, weak[:min(len(weak), max(1, len(worth)/atomsPerTrial))]...)
 }
 
-// replace gives useless atoms the residuals of badly fit samples, one sample each,
-// and returns their number. Only those residuals leave their ranks.
-func (r *Run[T]) replace(ctx context.Context) (int, error) {
-	useless, err := r.useless()
-	if err != nil || len(useless) == 0 {
+// endReview replaces useless atoms, and returns their number.
+func (r *Run[T]) endReview(ctx context.Context) (replaced int, err error) {
+	if r.sums.BadlyFit == nil {
+		return 0, nil
+	}
+	useless := r.useless()
+	if len(useless) == 0 {
+		return 0, nil
+	}
+	var fresh dense.Matrix
+	if r.KeepSamples {
+		fresh = r.splitAtoms(len(useless))
+	} else if fresh, err = r.badResiduals(ctx, len(useless)); err != nil {
 		return 0, err
 	}
-	rows, err := r.sums.BadlyFit.Agree(r.Group.Reduce)
-	if err != nil || len(rows) == 0 {
-		return 0, err
-	}
-	rows = rows[:min(len(rows), len(useless))]
-	fresh := dense.New(len(rows), r.atoms.Cols)
-	mine := pass.ListedRows(slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { return !r.pass.Mine().Has(row) }))
-	if err := r.pass.Run(ctx, &mine, pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
-		for i, row := range p.Rows {
-			dense.Convert(fresh.Row(slices.Index(rows, row)), p.Residuals[i*fresh.Cols:(i+1)*fresh.Cols])
-		}
-		return nil
-	}}); err != nil {
-		return 0, err
-	}
-	if err := r.Group.Sum(fresh.Data); err != nil {
-		return 0, err
-	}
-	replaced := 0
-	for i, k := range useless[:len(rows)] {
+	for i, k := range useless[:fresh.Rows] {
 		if r.project(fresh.Row(i)) {
 			copy(r.atoms.Row(k), fresh.Row(i))
+			if r.Fast {
+				copy(r.average.Row(k), fresh.Row(i))
+			}
 			r.memory.energy[k] = 0
 			r.rule.restart(k)
-			r.average.restart(k, fresh.Row(i))
 			replaced++
 		}
 	}
 	return replaced, nil
+}
+
+// badResiduals returns the residuals of at most so many badly fit samples. Only those leave their ranks.
+func (r *Run[T]) badResiduals(ctx context.Context, most int) (dense.Matrix, error) {
+	rows, err := r.sums.BadlyFit.Agree(r.Group.Reduce)
+	if err != nil || len(rows) == 0 {
+		return dense.Matrix{}, err
+	}
+	rows = rows[:min(len(rows), most)]
+	fresh := dense.New(len(rows), r.atoms.Cols)
+	mine := pass.ListedRows(slices.DeleteFunc(slices.Clone(rows), func(row int64) bool { return !r.pass.Mine().Has(row) }))
+	if err := r.pass.Run(ctx, &mine, pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
+		for i, row := range p.Rows {
+			// Adding to zeros, as other ranks will, leaves no negative zero.
+			blas.Scatter(fresh.Data, p.Residuals[i*fresh.Cols:(i+1)*fresh.Cols], []int32{int32(slices.Index(rows, row))}, []float64{1})
+		}
+		return nil
+	}}); err != nil {
+		return fresh, err
+	}
+	return fresh, r.Group.Sum(fresh.Data)
+}
+
+// splitAtoms returns variants of the atoms whose samples are fit worst, each leaning towards a random other atom.
+// They need no sample.
+func (r *Run[T]) splitAtoms(most int) dense.Matrix {
+	key := r.key(forSplits).With(int64(r.iteration))
+	list := draw.NewShortlist(key, most)
+	for k := range r.Atoms {
+		list.Offer(int64(k), r.sums.Noise(k)*r.sums.Noise(k))
+	}
+	parents := list.Best()
+	fresh := dense.New(len(parents), r.atoms.Cols)
+	for i, k := range parents {
+		copy(fresh.Row(i), r.atoms.Row(int(k)))
+		blas.Axpy(0.5, r.atoms.Row(int(uint64(key.With(^k))%uint64(r.Atoms))), fresh.Row(i))
+	}
+	return fresh
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/eigen"
+	"example.com/cksvd/engine/internal/pass"
 )
 
 // What a run draws at random. Each has a source of its own.
@@ -19,12 +20,22 @@ const (
 	forDRef
 	forBatches
 	forBadlyFit
+	forKept
+	forSplits
+	forMixtures
 )
 
 func (r *Run[T]) key(purpose int64) draw.Key { return draw.Key(r.Seed).With(purpose) }
 
 // project makes v the nearest atom that is allowed, and reports whether there is one.
-func (r *Run[T]) project(v []float64) bool { return eigen.Normalize(v) }
+func (r *Run[T]) project(v []float64) bool {
+	if r.PositiveAtoms {
+		for j := range v {
+			v[j] = max(v[j], 0)
+		}
+	}
+	return eigen.Normalize(v)
+}
 
 // direction is the given vector or else a random one, at norm 1.
 func (r *Run[T]) direction(given []float64, purpose int64) []float64 {
@@ -40,76 +51,118 @@ func (r *Run[T]) direction(given []float64, purpose int64) []float64 {
 // start sets the first dictionary.
 func (r *Run[T]) start(ctx context.Context) (err error) {
 	if r.Fast {
-		r.average.Matrix = dense.New(r.Atoms, r.atoms.Cols)
+		r.average = dense.New(r.Atoms, r.atoms.Cols)
 	}
-	switch {
-	case r.Resume != nil:
+	if r.Resume != nil {
 		return r.restore(r.Resume)
-	case r.Start.Rows > 0:
-		copy(r.atoms.Data, r.Start.Data)
-	case r.FromSamples:
-		err = r.startFromSamples(ctx)
+	}
+	given := r.Start.Rows
+	copy(r.atoms.Data, r.Start.Data)
+	rest := dense.Matrix{Rows: r.Atoms - given, Cols: r.atoms.Cols, Data: r.atoms.Data[len(r.Start.Data):]}
+	switch {
+	case rest.Rows == 0 || !r.FromSamples:
+	case r.KeepSamples:
+		err = r.mixSamples(ctx, rest)
 	default:
-		for k := range r.Atoms {
+		err = r.drawSamples(rest)
+	}
+	if err != nil {
+		return err
+	}
+	if r.PositiveAtoms {
+		given = 0
+	}
+	r.eachAtom(given, r.Atoms, func(_, k int) {
+		if !r.admit(r.atoms.Row(k)) {
 			r.randomAtom(k)
 		}
+	})
+	if rest.Rows > 0 && r.FromSamples {
+		err = r.partTwins()
 	}
 	copy(r.average.Data, r.atoms.Data)
 	return err
 }
 
-func (r *Run[T]) randomAtom(k int) {
-	r.key(forRandomAtoms).With(int64(k)).Normals(r.atoms.Row(k))
-	r.project(r.atoms.Row(k))
+// admit is project for a first atom, which may as well be negated if that keeps more of it.
+func (r *Run[T]) admit(v []float64) bool {
+	if r.PositiveAtoms && !r.Coder.Positive && sum(v) < 0 {
+		blas.Scale(-1, v, v)
+	}
+	return r.project(v)
 }
 
-// startFromSamples draws distinct samples by their squared norms. Where there are
-// too few, or two are parallel, random atoms stand in.
-func (r *Run[T]) startFromSamples(ctx context.Context) error {
-	if err := r.window.Move(ctx, 0, 0, r.peak); err != nil {
-		return err
+func (r *Run[T]) randomAtom(k int) {
+	atom := r.atoms.Row(k)
+	if r.key(forRandomAtoms).With(int64(k)).Normals(atom); r.PositiveAtoms && slices.Max(atom) <= 0 {
+		blas.Scale(-1, atom, atom)
 	}
-	list := draw.NewShortlist(r.key(forSeedRows), r.atoms.Rows)
+	r.project(atom)
+}
+
+// drawSamples sets the rows of D to distinct samples, drawn by their squared norms, as far as there are any.
+func (r *Run[T]) drawSamples(D dense.Matrix) error {
+	list := draw.NewShortlist(r.key(forSeedRows), D.Rows)
 	r.window.Nominate(list)
 	rows, err := list.Agree(r.Group.Reduce)
 	if err != nil {
 		return err
 	}
-	for k, row := range rows {
-		if r.pass.Mine().Has(row) {
-			copy(r.atoms.Row(k), r.pass.Sample(row))
+	r.eachAtom(0, len(rows), func(_, k int) {
+		if r.pass.Mine().Has(rows[k]) {
+			// Adding to zeros, as other ranks will, leaves no negative zero.
+			blas.Axpy(1, r.pass.Sample(rows[k]), D.Row(k))
 		}
-	}
-	if err := r.Group.Sum(r.atoms.Data); err != nil {
-		return err
-	}
-	for k := range r.atoms.Rows {
-		if !r.project(r.atoms.Row(k)) {
-			r.randomAtom(k)
-		}
-	}
-	for k, overlap := range overlaps(r.atoms, func(j, k int) bool { return j < k }) {
-		if overlap > 1-1e-6 {
-			r.randomAtom(k)
-		}
-	}
-	return nil
+	})
+	return r.Group.Sum(D.Data)
 }
 
-// overlaps returns each atom's largest squared cosine with the atoms j that come before it.
-func overlaps(D dense.Matrix, before func(j, k int) bool) []float64 {
-	const blockAtoms = 64
-	largest, cosines := make([]float64, D.Rows), make([]float64, blockAtoms*D.Rows)
-	for from := 0; from < D.Rows; from += blockAtoms {
-		to := min(from+blockAtoms, D.Rows)
-		blas.Correlate(cosines[:(to-from)*D.Rows], D.Data[from*D.Cols:to*D.Cols], D.Data, D.Cols)
-		for k := from; k < to; k++ {
-			for j, cosine := range cosines[(k-from)*D.Rows:][:D.Rows] {
-				if cosine*cosine > largest[k] && before(j, k) {
-					largest[k] = cosine * cosine
-				}
+// mixedSamples is how many samples a rank adds into each row.
+const mixedSamples = 32
+
+// mixSamples sets each row of D to a sum of unit samples with random signs, which is shaped by the corpus's covariance.
+// A rank takes part only if it has many samples for each row, so that the sums cannot be solved for them.
+func (r *Run[T]) mixSamples(ctx context.Context, D dense.Matrix) error {
+	key := r.key(forMixtures)
+	mine := r.window.Census()
+	if mine.From(1) < int64(max(2*mixedSamples, pass.LeastUsers*D.Rows)) {
+		return r.Group.Sum(D.Data)
+	}
+	list := draw.NewShortlist(key, int(min(mine.From(1), int64(mixedSamples*D.Rows))))
+	r.window.Nominate(list)
+	rows := list.Best()
+	r.eachAtom(0, D.Rows, func(_, k int) {
+		for i := 0; i < mixedSamples && ctx.Err() == nil; i++ {
+			row := rows[(k*len(rows)/D.Rows+i)%len(rows)]
+			y, sign := r.pass.Sample(row), 1.0
+			if eigen.Normalize(y); key.With(int64(k)).With(row)%2 == 0 {
+				sign = -1
 			}
+			blas.Axpy(sign, y, D.Row(k))
+		}
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return r.Group.Sum(D.Data)
+}
+
+// partTwins puts a random atom in place of each that is parallel to an earlier one.
+func (r *Run[T]) partTwins() error {
+	if err := r.useAtoms(); err != nil {
+		return err
+	}
+	overlap, twin := make([]int64, r.Atoms), 1-1e-6
+	if _, single := any(T(0)).(float32); single {
+		twin = twinOverlap
+	}
+	r.findOverlaps(overlap, make([]float64, r.Atoms))
+	err := r.Group.SumIntegers(overlap)
+	for k := r.Start.Rows; k < r.Atoms; k++ {
+		if float64(overlap[k])*overlapQuantum > twin {
+			r.randomAtom(k)
+			r.stale = true
 		}
 	}
-	return largest
+	return err
 }

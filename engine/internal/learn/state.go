@@ -15,12 +15,13 @@ type state struct {
 
 func (r *Run[T]) state() state {
 	s := state{
-		map[string][]float64{"atoms": r.atoms.Data, "usage": r.usage, "energy": r.memory.energy, "lump": r.memory.single},
+		map[string][]float64{"atoms": r.atoms.Data, "usage": r.usage, "energy_share": r.memory.energy, "single_share": r.memory.single},
 		map[string]*float64{
-			"iteration": &r.iteration, "work": &r.work, "threshold": &r.threshold, "rmse": &r.rmse,
-			"plateau_began": &r.plateau.began, "plateau_squares": &r.plateau.squares, "plateau_last": &r.plateau.last,
-			"plateau_earlier": &r.plateau.earlier, "plateau_reached": &r.plateau.reached,
+			"iteration": &r.iteration, "work": &r.work, "threshold": &r.threshold, "rmse": &r.rmse, "age": &r.age,
 		},
+	}
+	if s.arrays["objectives"] = r.objectives; r.MeasureNonZeros {
+		s.numbers["non_zeros"] = &r.NonZeros
 	}
 	if r.Fast {
 		s.arrays["average"] = r.average.Data
@@ -29,11 +30,16 @@ func (r *Run[T]) state() state {
 	return s
 }
 
-// State returns a copy of the state.
-func (r *Run[T]) State() map[string][]float64 {
+// State returns a copy of the state, in the arrays of an older copy where they are large enough.
+func (r *Run[T]) State(room map[string][]float64) map[string][]float64 {
 	s, saved := r.state(), map[string][]float64{}
 	for name, array := range s.arrays {
-		saved[name] = slices.Clone(array)
+		to := dense.Sized(room[name], len(array))
+		r.eachAtom(0, r.Atoms, func(_, k int) {
+			from, end := k*len(to)/r.Atoms, (k+1)*len(to)/r.Atoms
+			copy(to[from:end], array[from:end])
+		})
+		saved[name] = to
 	}
 	for name, number := range s.numbers {
 		saved[name] = []float64{*number}
@@ -43,6 +49,9 @@ func (r *Run[T]) State() map[string][]float64 {
 
 // restore needs the atoms. What else an earlier release did not save starts afresh.
 func (r *Run[T]) restore(saved map[string][]float64) error {
+	if r.objectives = make([]float64, len(saved["objectives"])); saved["objectives"] == nil && !r.Fast && len(saved["rmse"]) == 1 {
+		r.objectives = slices.Clone(saved["rmse"])
+	}
 	s := r.state()
 	for name, number := range s.numbers {
 		s.arrays[name] = []float64{*number}

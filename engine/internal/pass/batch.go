@@ -6,6 +6,8 @@ import "example.com/cksvd/engine/internal/draw"
 type Batch interface {
 	// Next appends corpus rows and their weights, until rows is full or the batch ends.
 	Next(rows []int64, weights []float64) ([]int64, []float64)
+	// Left is about how many rows are still to come.
+	Left() int64
 }
 
 // everyRow is a batch of consecutive rows, each of weight 1.
@@ -22,27 +24,23 @@ func (p *Pass[T]) EveryRow() Batch {
 	return e
 }
 
-func (e *everyRow) Next(rows []int64, weights []float64) ([]int64, []float64) {
-	return appendRows(rows, weights, e.take(int64(cap(rows)-len(rows))))
-}
+func (e *everyRow) Left() int64 { return e.left.Len }
 
-// take returns the next n rows, or all that are left.
-func (e *everyRow) take(n int64) draw.Range {
-	taken := e.left.Part(0, n)
+func (e *everyRow) Next(rows []int64, weights []float64) ([]int64, []float64) {
+	taken := e.left.Part(0, int64(cap(rows)-len(rows)))
 	e.ahead.Reach((taken.First - e.all.First) / e.runRows)
 	e.left = draw.Range{First: e.left.First + taken.Len, Len: e.left.Len - taken.Len}
-	return taken
-}
-
-func appendRows(rows []int64, weights []float64, more draw.Range) ([]int64, []float64) {
-	for i := range more.Len {
-		rows, weights = append(rows, more.First+i), append(weights, 1)
+	for i := range taken.Len {
+		rows, weights = append(rows, taken.First+i), append(weights, 1)
 	}
 	return rows, weights
 }
 
 // ListedRows is a batch of given rows, each of weight 1.
 type ListedRows []int64
+
+// Left implements Batch.
+func (l *ListedRows) Left() int64 { return int64(len(*l)) }
 
 // Next implements Batch.
 func (l *ListedRows) Next(rows []int64, weights []float64) ([]int64, []float64) {

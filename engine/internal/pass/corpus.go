@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
@@ -29,26 +28,8 @@ func (p *Pass[T]) Join(data Source, center bool, group *consensus.Group) (int64,
 	return samples, err
 }
 
-// Runs cuts all of this rank's rows into ranges to scan.
-func (p *Pass[T]) Runs() (ranges []draw.Range) {
-	for length := draw.RunRows(p.dim); int64(len(ranges))*length < p.data.Len(); {
-		ranges = append(ranges, p.Mine().Part(int64(len(ranges)), length))
-	}
-	return ranges
-}
-
-// Peak returns the largest squared norm in the ranks' ranges, and refuses unusable samples there.
-func (p *Pass[T]) Peak(ctx context.Context, ranges []draw.Range, group *consensus.Group) (float64, error) {
-	var lock sync.Mutex
-	peak := []float64{0}
-	err := p.Scan(ctx, ranges, func(_ int, _ int64, squares []float64) {
-		largest := slices.Max(squares)
-		lock.Lock()
-		defer lock.Unlock()
-		peak[0] = max(peak[0], largest)
-	})
-	if err == nil {
-		err = group.Max(peak)
-	}
-	return peak[0], err
+// Peaks returns the largest squared norm in each range, and refuses unusable samples there.
+func (p *Pass[T]) Peaks(ctx context.Context, ranges []draw.Range) ([]float64, error) {
+	peaks := make([]float64, len(ranges))
+	return peaks, p.Scan(ctx, ranges, func(i int, _ int64, squares []float64) { peaks[i] = max(peaks[i], slices.Max(squares)) })
 }

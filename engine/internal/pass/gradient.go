@@ -2,67 +2,118 @@ package pass
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/parallel"
 )
 
-// SumGradient codes a batch, and leaves in sums.Gradient each atom's Σ x·r, over the coefficients x and residuals
-// r of the samples that use it.
-//
-// Such a sample gives the atom's E the row r + x·d. After OMP r is orthogonal to d, so
-// E·d is the coefficients themselves, and the power step is Eᵀ(E·d) = Σ x·r + (Σ x²)·d.
-// It needs no E, and is summed while the residual is still in cache. After the lasso
-// the same sums keep its shrinkage, and so descend its own objective.
-//
-// Unless the batch is long enough for chunks, each thread sums its own atoms over all
-// the samples, in order. Either way the result has the same bits on any number of threads.
-func (l *Pass[T]) SumGradient(ctx context.Context, b Batch, sums *Sums, peak float64) error {
-	if every, ok := b.(*everyRow); ok && worthChunks(every.left.Len, len(sums.Gradient)) {
-		return l.sumChunks(ctx, every, sums, peak)
+// Products are this rank's terms of XᵀR and XᵀX·P, for a batch's weighted codes X and residuals R.
+// With the codes fixed, XᵀR is the error's gradient in the atoms, negated, and XᵀX its curvature.
+// Where samples have holes, each cell's products rest on the samples that have that cell.
+type Products[T blas.Float] struct {
+	// Sum is atoms × dim, in quanta: the last product.
+	Sum []int64
+	// Lacking, with masks, is atoms × dim too: the energy of an atom in the samples that lack a cell.
+	Lacking []int64
+
+	pass  *Pass[T]
+	parts parts
+	kept  keptCodes[T]
+	slots []terms[T]
+}
+
+// terms are what a piece adds to a product: for each sample, its code times its row.
+type terms[T blas.Float] struct {
+	byPart[T]
+	rows    []T
+	factors []float64
+	kept    keptCodes[T]
+}
+
+// NewProducts returns the products of p's batches.
+func NewProducts[T blas.Float](p *Pass[T], atoms int, masks bool) *Products[T] {
+	g := &Products[T]{Sum: make([]int64, atoms*p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
+	if masks {
+		g.Lacking = make([]int64, atoms*p.dim)
 	}
-	atoms := len(sums.Energy)
-	parts := make([]atomPart, min(len(l.coders), maxParts))
-	for i := range parts {
-		from, to := i*atoms/len(parts), (i+1)*atoms/len(parts)
-		parts[i] = newAtomPart(from, to)
-	}
-	return l.Run(ctx, b, Consumer[T]{Parts: len(parts) + 1, Take: func(part int, p *Piece[T]) error {
-		if part == len(parts) {
-			AddPiece(sums, p, peak)
-		} else {
-			addGradient(parts[part], sums.Gradient, p, l.dim, peak)
+	return g
+}
+
+// Gradient codes a batch, adds it to the sums, and leaves XᵀR. For Curvature it keeps the
+// codes of about so many samples, drawn by the key, or of all if that is zero.
+func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep float64, key draw.Key) error {
+	g.clear(g.Sum)
+	g.clear(g.Lacking)
+	g.kept.clear()
+	dim := g.pass.dim
+	prepare := func(p *Piece[T]) {
+		if p.Prepared == nil {
+			p.Prepared = &terms[T]{}
 		}
+		t := p.Prepared.(*terms[T])
+		t.sort(g.parts, p.Codes.Start, p.Codes.Index, p.Codes.Value)
+		t.factors, t.rows = t.factors[:0], dense.Sized(t.rows, len(p.Holes))
+		t.kept.clear()
+		for i, row := range p.Rows {
+			t.factors = append(t.factors, weigh(sums.Scale, p, i))
+			chance := 1.0
+			if _, value := p.Code(i); keep > 0 {
+				chance = min(1, keep*t.factors[i]*blas.SumSquares(value))
+			}
+			if chance == 1 || key.With(row).Uniform() <= chance {
+				t.kept.add(p, i, math.Sqrt(t.factors[i]/chance), g.Lacking != nil)
+			}
+		}
+		for j, hole := range p.Holes {
+			if t.rows[j] = 0; hole {
+				t.rows[j] = 1
+			}
+		}
+	}
+	return g.pass.Run(ctx, b, Consumer[T]{Prepare: prepare, Parts: g.parts.count + 1, Take: func(part int, p *Piece[T]) error {
+		t := p.Prepared.(*terms[T])
+		if part == g.parts.count {
+			addTotals(sums, p, t.factors)
+			g.kept.append(&t.kept)
+			return nil
+		}
+		t.each(part, func(i int, index []int32, value []T) {
+			addAtoms(sums, p.Weights[i], t.factors[i], p.Errors[i], index, value)
+			scatter(g.parts, part, g.Sum, p.Residuals[i*dim:(i+1)*dim], index, value, t.factors[i])
+			if len(p.Holes) > 0 && slices.Contains(p.Holes[i*dim:(i+1)*dim], true) {
+				energies := g.parts.factors[part][:len(index)]
+				for j, x := range value {
+					energies[j] = t.factors[i] / Quantum * float64(x) * float64(x)
+				}
+				blas.ScatterRounded(g.Lacking, t.rows[i*dim:(i+1)*dim], index, energies)
+			}
+		})
 		return nil
 	}})
 }
 
-// maxParts is where more threads cost more, in each reading every code, than they save.
-const maxParts = 16
-
-// An atomPart is the consecutive atoms that one thread sums, and its scratch.
-type atomPart struct {
-	first   int32
-	count   uint32
-	index   []int32
-	factors []float64
-}
-
-func newAtomPart(from, to int) atomPart {
-	return atomPart{int32(from), uint32(to - from), make([]int32, to-from+1), make([]float64, to-from+1)}
-}
-
-func addGradient[T blas.Float](part atomPart, gradient []float64, p *Piece[T], dim int, peak float64) {
-	for i, weight := range p.Weights {
-		weight /= peak
-		index, value := p.Code(i)
-		n := 0
-		for j, k := range index {
-			// Writing first and counting after leaves no branch to mispredict.
-			part.index[n], part.factors[n] = k, weight*float64(value[j])
-			if uint32(k-part.first) < part.count {
-				n++
-			}
+// Withhold takes this rank's terms for the marked atoms out of the gradient and the curvature.
+func (g *Products[T]) Withhold(withheld []bool) {
+	for k, dim := 0, g.pass.dim; k < len(withheld); k++ {
+		if withheld[k] {
+			clear(g.Sum[k*dim : (k+1)*dim])
+			clear(g.Lacking[min(k*dim, len(g.Lacking)):min((k+1)*dim, len(g.Lacking))])
 		}
-		blas.Scatter(gradient, p.Residuals[i*dim:(i+1)*dim], part.index[:n], part.factors[:n])
 	}
+	for j, k := range g.kept.index {
+		if withheld[k] {
+			g.kept.value[j] = 0
+		}
+	}
+}
+
+func (g *Products[T]) clear(sum []int64) {
+	const stretch = 1 << 11
+	parallel.Do(len(g.pass.coders), (len(sum)+stretch-1)/stretch, func(_, i int) {
+		clear(sum[i*stretch : min(len(sum), (i+1)*stretch)])
+	})
 }

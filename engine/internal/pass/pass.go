@@ -14,8 +14,7 @@ import (
 	"example.com/cksvd/engine/internal/parallel"
 )
 
-// PieceRows is the number of samples that a thread codes at a time. It does not
-// depend on the number of threads, so neither does any rounding.
+// PieceRows is the most samples that a thread codes at a time.
 const PieceRows = coder.BlockRows
 
 // spareValues bounds the residuals under way, unless the threads need more: 16 MiB in float32.
@@ -98,6 +97,17 @@ func (p *Pass[T]) piece(slot int) *Piece[T] {
 	return p.pieces[slot]
 }
 
+// pieceRows is the length of a piece when about so many rows are left. Pieces shrink towards the end, so that the threads end together.
+func (p *Pass[T]) pieceRows(left int64) int {
+	if len(p.coders) == 1 {
+		return PieceRows
+	}
+	return int(min(PieceRows, max(leastPieceRows, left/int64(2*len(p.coders)))))
+}
+
+// leastPieceRows is the fewest samples that are coded at nearly full speed.
+const leastPieceRows = 24
+
 // A Consumer takes what a pass produces.
 type Consumer[T blas.Float] struct {
 	// Prepare, if set, works on each piece straight after coding, in any order.
@@ -114,7 +124,9 @@ func (p *Pass[T]) Run(ctx context.Context, b Batch, c Consumer[T]) error {
 		Threads: len(p.coders), Slots: len(p.pieces), Consumers: c.Parts,
 		Begin: func(slot int) bool {
 			next := p.piece(slot)
-			next.Rows, next.Weights = b.Next(next.Rows[:0], next.Weights[:0])
+			n := p.pieceRows(b.Left())
+			rows, weights := b.Next(next.Rows[:0:n], next.Weights[:0])
+			next.Rows, next.Weights = next.Rows[:len(rows)], weights
 			return len(next.Rows) > 0
 		},
 		Make: func(thread, slot int) {

@@ -1,0 +1,98 @@
+package learn
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/internal/pass"
+)
+
+// An Iteration is engine.Iteration.
+type Iteration struct {
+	Number              int
+	RMSE                float64
+	Samples             int64
+	NonZeros            float64
+	Replaced            int
+	Objective, Withheld float64
+}
+
+// record takes in the sums of a batch over all ranks.
+func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
+	sums, rows, objective, nonZeros := r.sums, r.rows(), 0.0, sum(r.usage)
+	users := rows
+	if drawn, ok := b.(*draw.Batch); ok {
+		// With a fixed sparsity faint samples use as many atoms as any, and their few large weights must cancel.
+		if rows *= drawn.Excess(sums.Drawn); r.MeanSparsity == 0 && !r.MeasureNonZeros {
+			users *= drawn.Coverage(sums.Drawn, &r.census)
+		} else {
+			users = rows
+		}
+	}
+	cells := rows * float64(r.atoms.Cols)
+	if r.Holes {
+		cells = sums.Total(pass.Cells)
+	}
+	if n := len(r.objectives); n > 0 {
+		objective = r.objectives[n-1]
+	}
+	// A very small batch can come out empty, and then says nothing new.
+	if *sums.Samples > 0 && cells > 0 {
+		uses := 0.0
+		for k := range r.usage {
+			r.usage[k] = sums.Uses(k) / users
+			uses += sums.Uses(k)
+		}
+		nonZeros = uses / users
+		r.rmse = math.Sqrt(sums.Total(pass.Squares) / cells)
+		objective = r.objective(cells)
+	}
+	if r.iteration == 0 && sum(r.usage) == 0 && *sums.Samples >= min(r.live, tinyCorpus) {
+		return r.emptyCodes()
+	}
+	r.objectives = append(r.objectives, objective)
+	r.memory.add(sums, float64(size)/float64(r.fairBatch()))
+	if !r.wholeCorpus() {
+		r.census = *sums.Window
+	}
+	result.Number, result.Samples, result.NonZeros = int(r.iteration)+1, *sums.Samples, nonZeros
+	result.RMSE, result.Objective = r.rmse*math.Sqrt(r.peak), objective*math.Sqrt(r.peak)
+	return nil
+}
+
+// objective is what training lowers, like rmse a root mean square over the root of the peak.
+func (r *Run[T]) objective(cells float64) float64 {
+	if !r.Fast && r.Coder.Lambda == 0 && r.Coder.MaxError == 0 {
+		return r.rmse
+	}
+	objective := math.Sqrt((r.sums.Total(pass.Loss) + r.sums.Total(pass.Penalty)) * r.sums.Energy / cells)
+	if r.Coder.MaxError > 0 {
+		// The error is held at its bound, so a better dictionary shows in fewer non-zeros.
+		objective *= sum(r.usage)
+	}
+	return objective
+}
+
+// ErrEmptyCodes is engine.ErrEmptyCodes.
+var ErrEmptyCodes = errors.New("every code is empty, so there is nothing to learn")
+
+func (r *Run[T]) emptyCodes() error {
+	norm := math.Sqrt(r.sums.Energy/float64(r.census.From(1))) * math.Sqrt(r.peak)
+	// A sample's best atom has about this correlation with it by chance alone.
+	lambda := norm / math.Sqrt(float64(r.atoms.Cols)) / 2
+	switch {
+	case r.Coder.MaxError > norm/2:
+		return fmt.Errorf("%w: --max-error %g is above the samples' norms, which are about %.2g; try --max-error %.2g",
+			ErrEmptyCodes, r.Coder.MaxError, norm, norm/5)
+	case r.Coder.Lambda > lambda:
+		return fmt.Errorf("%w: --lambda %g is too large for samples whose norms are about %.2g; try --lambda %.2g",
+			ErrEmptyCodes, r.Coder.Lambda, norm, lambda)
+	case r.Coder.Positive && r.PositiveAtoms:
+		return fmt.Errorf("%w: --positive both needs samples with positive values; try --positive atoms", ErrEmptyCodes)
+	case r.MeanSparsity > 0:
+		return fmt.Errorf("%w: --mean-sparsity %g is too small; try 1", ErrEmptyCodes, r.MeanSparsity)
+	}
+	return fmt.Errorf("%w: no sample has anything in common with the first atoms; try --init data", ErrEmptyCodes)
+}

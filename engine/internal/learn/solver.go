@@ -1,0 +1,244 @@
+package learn
+
+import (
+	"context"
+	"math"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/exact"
+	"example.com/cksvd/engine/internal/pass"
+)
+
+// A solver finds the step S of the atoms that lowers a batch's error most for its codes: H·S = G, with
+// the gradient G = XᵀR and the curvature H = XᵀX. Atoms that share samples each correct the same residual,
+// and would overshoot together if they ignored H. It takes two steps of conjugate gradients,
+// preconditioned by H's diagonal, among the moves that keep the atoms' norms.
+//
+// Each rank owns some atoms. It receives their sums, and sends their directions to all.
+type solver[T blas.Float] struct {
+	*Run[T]
+	products *pass.Products[T]
+	lo, hi   int // the atoms owned
+	// directions are two matrices of atoms × dim, whose best mix is the step.
+	directions [2][]T
+	gradient   []T // of the atoms owned
+	// damping is what is added to each owned atom's diagonal of H.
+	damping []float64
+	// batches is how many of this size make a fair one.
+	batches float64
+	terms   [][3]float64 // by owned atom, of sums over all atoms
+	scratch []rowScratch
+}
+
+type rowScratch struct{ row, gradient, product, direction []float64 }
+
+const (
+	// damping, a share of an atom's energy, keeps the step out of directions that the batch says little about.
+	damping = 0.3
+	// crowding is how much of the worst case to assume when atoms rest on the same few samples.
+	crowding = 0.15
+)
+
+// leastEnergy keeps an atom's step clear of its sums' rounding.
+const leastEnergy = 0x1p14 * pass.Quantum
+
+func newSolver[T blas.Float](r *Run[T]) *solver[T] {
+	dim := r.atoms.Cols
+	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms, r.Coder.Masked), hi: r.Atoms}
+	if r.exact() {
+		s.lo, s.hi = r.Group.Share(r.Atoms)
+	}
+	s.directions = [2][]T{make([]T, r.Atoms*dim), make([]T, r.Atoms*dim)}
+	s.gradient, s.damping, s.terms = make([]T, (s.hi-s.lo)*dim), make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
+	for range r.Threads {
+		s.scratch = append(s.scratch, rowScratch{make([]float64, dim), make([]float64, dim), make([]float64, dim), make([]float64, dim)})
+	}
+	return s
+}
+
+func (s *solver[T]) direction(i, k int) []T { return s.directions[i][k*s.atoms.Cols:][:s.atoms.Cols] }
+
+// A step is the solver's directions times these lengths.
+type step struct {
+	lengths [2]float64
+	// signal is the gradient's squared size over what it would be by chance alone.
+	signal float64
+}
+
+// solve is collective. It calls record once the run's sums are those of all ranks.
+func (s *solver[T]) solve(ctx context.Context, size int64, record func() error) (step, error) {
+	if s.KeepSamples {
+		s.products.Withhold(s.withheld)
+	}
+	if err := s.reduce(s.sums.All, s.products.Sum); err != nil {
+		return step{}, err
+	}
+	if s.Coder.Masked {
+		if err := s.reduce(nil, s.products.Lacking); err != nil {
+			return step{}, err
+		}
+	}
+	if err := record(); err != nil {
+		return step{}, err
+	}
+
+	s.batches = max(1, float64(s.fairBatch())/float64(size))
+
+	// P is the preconditioned gradient.
+	first, err := s.share(0, s.firstDirection)
+	if err != nil {
+		return step{}, err
+	}
+	curvature := exact.NewSums(1)
+	if err := s.products.Curvature(ctx, s.directions[0], curvature.At(0), true); err != nil {
+		return step{}, err
+	}
+	if err := s.reduce(curvature, s.products.Sum); err != nil {
+		return step{}, err
+	}
+	GP, PHP := first[0], first[1]+curvature.At(0).Value()
+	length := ratio(GP, PHP)
+
+	// Q is the same for what the best step along P leaves of the gradient.
+	second, err := s.share(1, func(w rowScratch, k int) [3]float64 { return s.secondDirection(w, k, length) })
+	if err != nil {
+		return step{}, err
+	}
+	clear(curvature)
+	if err := s.products.Curvature(ctx, s.directions[1], curvature.At(0), false); err != nil {
+		return step{}, err
+	}
+	err = s.Group.SumIntegers(curvature)
+	GQ, QHQ, PHQ := second[0], second[1]+curvature.At(0).Value(), second[2]
+
+	// Q, less its part along P, is conjugate to P.
+	along := ratio(PHQ, PHP)
+	further := 0.0
+	if rest := QHQ - along*PHQ; rest > 1e-3*QHQ {
+		further = (GQ - along*GP) / rest
+		// A length near 1 says that the atoms are hardly coupled along Q. Greedy codes then do better without it.
+		further *= max(0, 1-further)
+	}
+	return step{[2]float64{length - along*further, further}, ratio(GP, first[2])}, err
+}
+
+func ratio(a, b float64) float64 {
+	if b > 0 {
+		return a / b
+	}
+	return 0
+}
+
+// firstDirection sets an atom's row of P, and returns its terms of G·P, of the damping's part of P·H·P, and of G·P by chance.
+func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
+	energy, dim := s.sums.AtomEnergy(k), s.atoms.Cols
+	G := s.row(w.gradient, k)
+	// A gradient along the atom, as the lasso leaves, curves the way round the sphere.
+	radial := s.tangent(G, k)
+	// An atom also holds back if it rests on few samples, which it shares with many others, or on fewer than a fair batch gives it.
+	doubt := damping*energy + crowding*max(0, s.NonZeros-1)*s.sums.Single(k) + max(0, s.batches*s.memory.energy[k]-energy)
+	s.damping[k-s.lo] = doubt*s.presence(k) + max(0, radial) + leastEnergy
+	dense.Convert(s.gradient[(k-s.lo)*dim:], G)
+	P := s.precondition(w.direction, G, G, 0, k)
+	return [3]float64{blas.Dot(G, P), s.damping[k-s.lo] * blas.Dot(P, P), s.sums.Noise(k) / (energy + s.damping[k-s.lo])}
+}
+
+// presence is the share of its cells that an atom's samples have.
+func (s *solver[T]) presence(k int) float64 {
+	if !s.Coder.Masked || s.sums.AtomEnergy(k) == 0 {
+		return 1
+	}
+	lacking, dim := 0.0, s.atoms.Cols
+	for _, quanta := range s.products.Lacking[k*dim:][:dim] {
+		lacking += float64(quanta) * pass.Quantum
+	}
+	return max(0, 1-lacking/float64(dim)/s.sums.AtomEnergy(k))
+}
+
+// secondDirection sets an atom's row of Q, and returns its terms of G·Q, of the damping's part of Q·H·Q, and of P·H·Q.
+func (s *solver[T]) secondDirection(w rowScratch, k int, length float64) [3]float64 {
+	dim, damping := s.atoms.Cols, s.damping[k-s.lo]
+	G, HP := dense.Convert(w.gradient, s.gradient[(k-s.lo)*dim:][:dim]), s.row(w.product, k)
+	blas.Scatter(HP, s.direction(0, k), []int32{0}, []float64{damping})
+	s.tangent(HP, k)
+	copy(w.row, G)
+	blas.Axpy(-length, HP, w.row)
+	Q := s.precondition(w.direction, w.row, G, 1, k)
+	return [3]float64{blas.Dot(G, Q), damping * blas.Dot(Q, Q), blas.Dot(HP, Q)}
+}
+
+// row returns, in to, an atom's row of the last product.
+func (s *solver[T]) row(to []float64, k int) []float64 {
+	for j, quanta := range s.products.Sum[k*len(to):][:len(to)] {
+		to[j] = float64(quanta) * pass.Quantum
+	}
+	return to
+}
+
+// tangent takes out of v its part along an atom, and returns that.
+func (s *solver[T]) tangent(v []float64, k int) float64 {
+	along := blas.Dot(v, s.atoms.Row(k))
+	blas.Axpy(-along, s.atoms.Row(k), v)
+	return along
+}
+
+// precondition divides v by an atom's diagonal of H, into to and into its row of direction i.
+func (s *solver[T]) precondition(to, v, gradient []float64, i, k int) []float64 {
+	energy, damping := s.sums.AtomEnergy(k), s.damping[k-s.lo]
+	if blas.Scale(1/(energy+damping), v, to); s.Coder.Masked {
+		for j, lacking := range s.products.Lacking[k*len(to):][:len(to)] {
+			to[j] = v[j] / (max(0, energy-float64(lacking)*pass.Quantum) + damping)
+		}
+		s.tangent(to, k)
+	}
+	if s.PositiveAtoms {
+		for j, cell := range s.atoms.Row(k) {
+			if cell == 0 && gradient[j] <= 0 {
+				to[j] = 0
+			}
+		}
+	}
+	dense.Convert(s.direction(i, k), to)
+	return to
+}
+
+// reduce adds the head over the ranks, and leaves each the sums of the rows that it owns.
+// Without exact consensus each owns all rows, and gets an estimate of their sums.
+func (s *solver[T]) reduce(head, rows []int64) error {
+	if s.exact() {
+		return consensus.ReduceScatter(s.Group, head, rows, s.Atoms)
+	}
+	mean := make([]float64, len(rows))
+	for j, quanta := range rows {
+		mean[j] = float64(quanta)
+	}
+	if err := s.mix(mean); err != nil {
+		return err
+	}
+	for j := range rows {
+		rows[j] = int64(math.Round(mean[j] * float64(s.Group.Size())))
+	}
+	return s.Group.SumIntegers(head)
+}
+
+// share has each rank set its atoms' rows of direction i. It completes the matrix, and returns the sums of the rows' terms.
+func (s *solver[T]) share(i int, set func(w rowScratch, k int) [3]float64) (total [3]float64, err error) {
+	s.eachAtom(s.lo, s.hi, func(thread, k int) { s.terms[k-s.lo] = set(s.scratch[thread], k) })
+	head, copies := exact.NewSums(len(total)), 1.0
+	for _, terms := range s.terms {
+		for j, term := range terms {
+			head.At(j).Add(term)
+		}
+	}
+	if s.exact() {
+		err = consensus.AllGather(s.Group, head, s.directions[i], s.Atoms)
+	} else {
+		err, copies = s.Group.SumIntegers(head), float64(s.Group.Size())
+	}
+	for j := range total {
+		total[j] = head.At(j).Value() / copies
+	}
+	return total, err
+}
