@@ -116,6 +116,9 @@ func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteSh
 	if c.Iters == nil {
 		task.Settings.Iters = auditIters
 	}
+	if err := c.checkCovered(); err != nil {
+		return task, nil, err
+	}
 	c.warnOfUnusedFlags(task.Settings)
 	paths, _, err := ckio.List(c.Shards, 0)
 	if err != nil {
@@ -144,6 +147,22 @@ func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteSh
 	task.Settings.PatchShape = shards.sample.Patch.Shape
 	task.Sites, err = shards.subsample(count, c.Seed, task.Settings.Center)
 	return task, shards, err
+}
+
+// checkCovered refuses what makes another problem than the theorems', so that an audit without it would say nothing.
+func (c *auditCmd) checkCovered() error {
+	for _, flag := range []struct {
+		name string
+		on   bool
+	}{
+		{"--positive", c.Positive.ofCodes() || c.Positive.ofAtoms()}, {"--lambda2", c.coding().Lambda2 != 0},
+		{"--missing", cmp.Or(c.Missing, "refuse") != "refuse"}, {"--center-features", isOn(c.CenterFeatures)}, {"--normalize", isOn(c.Normalize)},
+	} {
+		if flag.on {
+			return fmt.Errorf("the theorems do not cover %s: they are about the plain lasso with free atoms, on complete samples as given; audit without it", flag.name)
+		}
+	}
+	return nil
 }
 
 // warnOfUnusedFlags names those of train's flags that ask for something the theorems do not cover.

@@ -39,10 +39,14 @@ func (c *encodeCmd) Run(ctx context.Context) error {
 	if c.Out == "" {
 		return errors.New("--out is empty")
 	}
+	overrides, err := c.overrides()
+	if err != nil {
+		return err
+	}
 	var bar lazyProgress
 	defer bar.Finish()
 	e := &job.Encoding{
-		Data: c.samples(c.Shards), Dict: c.Dict, Overrides: c.overrides(),
+		Data: c.samples(c.Shards), Dict: c.Dict, Overrides: overrides,
 		Checkpoint: c.Checkpoint, CheckpointEvery: time.Duration(c.CheckpointEvery),
 		Out: c.Out, Compression: c.Compression, Others: job.Others{Inputs: c.files(), Output: c.CPUProfile},
 		Progress: bar.showCoded,
@@ -52,8 +56,11 @@ func (c *encodeCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (f codingFlags) overrides() job.Overrides {
-	return job.Overrides{Coding: f.coding(), CenterFeatures: isOn(f.CenterFeatures), Normalize: isOn(f.Normalize), Off: f.switchedOff()}
+func (f codingFlags) overrides() (job.Overrides, error) {
+	if f.Positive.ofAtoms() {
+		return job.Overrides{}, fmt.Errorf("--positive %s is for train, since the atoms are given here; use --positive codes", f.Positive)
+	}
+	return job.Overrides{Coding: f.coding(), CenterFeatures: isOn(f.CenterFeatures), Normalize: isOn(f.Normalize), Off: f.switchedOff()}, nil
 }
 
 func (l *lazyProgress) showCoded(done, total int64) {

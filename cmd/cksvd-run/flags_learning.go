@@ -15,8 +15,11 @@ type codingFlags struct {
 	Sparsity       positive     `group:"Coding" placeholder:"T0" help:"The most atoms in one sample's code."`
 	MeanSparsity   positiveReal `group:"Coding" placeholder:"M" help:"Atoms per sample on average, spent where they lower the error most."`
 	Lambda         positiveReal `group:"Coding" placeholder:"TAU" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁."`
+	Lambda2        *float64     `group:"Coding" name:"lambda2" placeholder:"R" help:"Adds ½R‖x‖² to the lasso: the elastic net, which shares a code among similar atoms."`
 	MaxError       float64      `group:"Coding" placeholder:"E" help:"Stop a sample once the norm of its residual is at most E."`
 	Solver         string       `group:"Coding" placeholder:"NAME" help:"The lasso's: auto, sweeps or homotopy. All reach the same minimiser."`
+	Positive       positivity   `group:"Coding" placeholder:"WHAT" help:"What is never negative: codes, or in training also atoms or both. none undoes a model's."`
+	Missing        string       `group:"Coding" placeholder:"HOW" help:"For NaN and fill cells: refuse (the default), skip such samples, or mask those cells and fit the rest."`
 	Center         *bool        `group:"Coding" negatable:"" help:"Remove each sample's own mean first."`
 	CenterFeatures *bool        `group:"Coding" negatable:"" help:"Remove the corpus's mean vector first. The model keeps it as /feature_mean."`
 	Normalize      *bool        `group:"Coding" negatable:"" help:"Scale each sample to unit norm, after any centring, so that all count alike. Codes still rebuild the samples as given."`
@@ -24,10 +27,15 @@ type codingFlags struct {
 }
 
 func (f codingFlags) coding() engine.Coding {
-	return engine.Coding{
+	c := engine.Coding{
 		Coder: f.Coder, Sparsity: int(f.Sparsity), MeanSparsity: float64(f.MeanSparsity), Lambda: float64(f.Lambda),
 		MaxError: f.MaxError, Solver: f.Solver, Center: isOn(f.Center), Precision: f.Precision,
+		Positive: f.Positive.ofCodes(), Missing: f.Missing,
 	}
+	if f.Lambda2 != nil {
+		c.Lambda2 = *f.Lambda2
+	}
+	return c
 }
 
 func isOn(flag *bool) bool { return flag != nil && *flag }
@@ -38,6 +46,12 @@ func (f codingFlags) switchedOff() (keys []string) {
 		if flag != nil && !*flag {
 			keys = append(keys, key)
 		}
+	}
+	if f.Positive != "" {
+		keys = append(keys, "positive_codes", "positive_atoms")
+	}
+	if f.Lambda2 != nil {
+		keys = append(keys, "lambda2")
 	}
 	return keys
 }
@@ -72,7 +86,7 @@ func (f learningFlags) settings() (engine.Settings, error) {
 	s := engine.Settings{
 		Coding: f.coding(), Preset: f.Preset, Atoms: int(f.Atoms), Batch: int64(f.Batch), Block: int(f.Block),
 		PowerIters: int(f.PowerIters), Consensus: f.Consensus, ConsensusIters: int(f.ConsensusIters),
-		Replace: f.Replace, Seed: f.Seed,
+		Replace: f.Replace, PositiveAtoms: f.Positive.ofAtoms(), Seed: f.Seed,
 	}
 	if f.Iters != nil {
 		s.Iters = *f.Iters

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -105,3 +106,16 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 }
 
 func (b byteSize) String() string { return words.Bytes(int64(b)) }
+
+// positivity says what may not be negative.
+type positivity string
+
+func (p *positivity) UnmarshalText(text []byte) error {
+	if *p = positivity(text); !slices.Contains([]positivity{"codes", "atoms", "both", "none"}, *p) {
+		return fmt.Errorf("%q is not codes, atoms, both or none", text)
+	}
+	return nil
+}
+
+func (p positivity) ofCodes() bool { return p == "codes" || p == "both" }
+func (p positivity) ofAtoms() bool { return p == "atoms" || p == "both" }

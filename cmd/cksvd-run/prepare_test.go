@@ -131,6 +131,7 @@ func TestOnlyModelsThatOldReadersWouldMisreadAreVersion2(t *testing.T) {
 	for flags, want := range map[string]int64{
 		"--sparsity 3 --center --normalize --holdout-share 0.1": 1, "--lambda 0.1": 1,
 		"--sparsity 3 --center-features": 2, "--lambda 0.1 --normalize": 2,
+		"--sparsity 3 --positive atoms --missing mask": 1, "--sparsity 3 --positive codes": 2, "--lambda 0.1 --lambda2 0.1": 2,
 	} {
 		f.mustRun("train y.h5 --atoms 16 --iters 1 --out m.h5 " + flags)
 		found, err := ckio.Inspect(t.Context(), f.path("m.h5"), ckio.Options{})
@@ -199,4 +200,14 @@ func TestScoreComparesDictionaries(t *testing.T) {
 	if after := f.glob("*"); !slices.Equal(after, before) {
 		t.Errorf("the folder now holds %v", after)
 	}
+}
+
+// The file is from: train shards --atoms 12 --lambda 0.1 --lambda2 0.05 --positive codes --center-features --normalize --iters 4
+func TestAModelOfVersion2StillServes(t *testing.T) {
+	f := releaseFolder(t)
+	path, err := filepath.Abs("../../io/testdata/version2/model.h5")
+	f.check(cmp.Or(err, os.Symlink(path, f.path("m.h5"))))
+	var got job.ScoreSummary
+	f.mustRun("score shards --dict m.h5 --json", "lambda 0.1, lambda2 0.05, positive codes, features centered, normalized").decode(t, &got)
+	f.expectClose("the error", []float64{got.RelativeError}, []float64{0.280751}, 1e-5)
 }

@@ -31,13 +31,17 @@ Examples:
 }
 
 func (c *scoreCmd) Run(ctx context.Context) error {
+	overrides, err := c.overrides()
+	if err != nil {
+		return err
+	}
 	var bar lazyProgress
 	defer bar.Finish()
 	s := &job.Scoring{
-		Data: c.samples(c.Shards), Dicts: c.Dict, Overrides: c.overrides(),
+		Data: c.samples(c.Shards), Dicts: c.Dict, Overrides: overrides,
 		Others: job.Others{Inputs: c.files(), Output: c.CPUProfile}, Progress: bar.showCoded,
 	}
-	err := c.run(ctx, s, jobSpec{threads: c.threadsFlag, seed: c.Seed, rendezvous: ".", profile: c.CPUProfile, summary: c.ifJSON(&s.Summary)})
+	err = c.run(ctx, s, jobSpec{threads: c.threadsFlag, seed: c.Seed, rendezvous: ".", profile: c.CPUProfile, summary: c.ifJSON(&s.Summary)})
 	// The parent of --ranks has no scores, and of ranks that share an output only the first prints.
 	if err != nil || c.JSON || s.Summary.Models == nil || console.follower.Load() != 0 {
 		return err

@@ -80,7 +80,7 @@ func (s islands) startAll(line string) []*process {
 	return sites
 }
 
-const fiveExactIterations = " --atoms 16 --sparsity 3 --precision f64 --iters 5"
+const fiveExactIterations = " --atoms 16 --sparsity 3 --precision f64 --iters 5 --share-samples on"
 
 func TestSitesThatReachOnlyTheirNeighbours(t *testing.T) {
 	for _, topology := range []string{"line", "ring"} {

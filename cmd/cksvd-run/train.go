@@ -19,7 +19,8 @@ type trainCmd struct {
 	Memory       byteSize     `placeholder:"SIZE" help:"Working arrays above this size per rank, such as 4G, go to files under --scratch. Default: half the rank's memory."`
 
 	learningFlags
-	MaxTime duration `group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
+	MaxTime      duration `group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
+	ShareSamples *string  `group:"Ranks" enum:"on,off" placeholder:"on|off" help:"Whether single samples may leave their rank, to start or replace an atom. Default: off with --peers, else on."`
 	checkpointFlags
 
 	shardFlags
@@ -45,6 +46,9 @@ func (c *trainCmd) Run(ctx context.Context) error {
 	settings, err := c.settings()
 	if err != nil {
 		return err
+	}
+	if settings.KeepSamples = c.Peers != ""; c.ShareSamples != nil {
+		settings.KeepSamples = *c.ShareSamples == "off"
 	}
 	var bar lazyProgress
 	defer bar.Finish()

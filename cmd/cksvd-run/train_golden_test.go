@@ -45,7 +45,7 @@ func TestPaperOverTCPMatchesTheReference(t *testing.T) {
 func TestPaperOnSeparateSitesMatchesTheReference(t *testing.T) {
 	f := newFolder(t)
 	f.writeText("edges", "0 1\n1 2\n2 3\n")
-	line := "train golden/shard-{rank}.h5" + goldenPaper[len("train "+goldenShards):] + "--sparsity 3 --topology edges"
+	line := "train golden/shard-{rank}.h5" + goldenPaper[len("train "+goldenShards):] + "--sparsity 3 --topology edges --share-samples on"
 	for _, site := range f.startSites(4, line) {
 		site.wait().expect(t, 0, "samples per second")
 	}

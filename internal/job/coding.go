@@ -12,6 +12,7 @@ import (
 // inheritance is what a model hands on to the jobs that use it.
 type inheritance struct {
 	engine.Coding
+	PositiveAtoms  bool `json:"positive_atoms,omitempty"`
 	CenterFeatures bool `json:"center_features,omitempty"`
 	Normalize      bool `json:"normalize,omitempty"`
 }
@@ -53,13 +54,16 @@ func inherit(c, stored engine.Coding) engine.Coding {
 	}
 	if c.Coder == "lasso" {
 		c.Lambda, c.Solver = cmp.Or(c.Lambda, stored.Lambda), cmp.Or(c.Solver, stored.Solver)
+		c.Lambda2 = cmp.Or(c.Lambda2, stored.Lambda2)
 	} else if !countsAtoms {
 		c.Sparsity, c.MeanSparsity = stored.Sparsity, stored.MeanSparsity
 	}
-	c.Center = c.Center || stored.Center
+	c.Center, c.Positive, c.Missing = c.Center || stored.Center, c.Positive || stored.Positive, cmp.Or(c.Missing, stored.Missing)
 	c.Precision = cmp.Or(c.Precision, stored.Precision)
 	return c
 }
+
+func takesMissing(c engine.Coding) bool { return c.Missing == "skip" || c.Missing == "mask" }
 
 // ignoredIn names what was given, but means nothing to the coder in use.
 func ignoredIn(given engine.Coding, coder string) (warnings []string) {
@@ -78,7 +82,7 @@ func (c inheritance) describe() string {
 	for _, limit := range []struct {
 		name  string
 		value float64
-	}{{"sparsity", float64(c.Sparsity)}, {"mean sparsity", c.MeanSparsity}, {"lambda", c.Lambda}, {"max error", c.MaxError}} {
+	}{{"sparsity", float64(c.Sparsity)}, {"mean sparsity", c.MeanSparsity}, {"lambda", c.Lambda}, {"lambda2", c.Lambda2}, {"max error", c.MaxError}} {
 		if limit.value != 0 {
 			text += fmt.Sprintf(", %s %g", limit.name, limit.value)
 		}
@@ -86,7 +90,11 @@ func (c inheritance) describe() string {
 	for _, option := range []struct {
 		name string
 		on   bool
-	}{{"features centered", c.CenterFeatures}, {"centered", c.Center}, {"normalized", c.Normalize}} {
+	}{
+		{"positive codes", c.Positive}, {"positive atoms", c.PositiveAtoms},
+		{"features centered", c.CenterFeatures}, {"centered", c.Center}, {"normalized", c.Normalize},
+		{"missing cells masked", c.Missing == "mask"}, {"incomplete samples skipped", c.Missing == "skip"},
+	} {
 		if option.on {
 			text += ", " + option.name
 		}

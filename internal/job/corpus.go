@@ -67,7 +67,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		r.releases = append(r.releases, c.files.Close)
 		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(!c.files.Mapped())
 	}
-	mine.Dim = c.Source.Dim()
+	mine.Dim = c.Dim()
 	if c.First, c.Total, err = place.Rows(r.Group, c.Len()); err != nil {
 		return nil, err
 	}
@@ -163,20 +163,21 @@ func (r *Rank) describeInput(verb string, c *corpus) {
 
 // sumFits is collective.
 func (r *Rank) sumFits(mine engine.Fit) (engine.Fit, error) {
-	sums := []float64{float64(mine.Samples), float64(mine.NonZeros), mine.SquaredError}
-	err := r.Group.Sum(sums)
-	return engine.Fit{Samples: int64(sums[0]), NonZeros: int64(sums[1]), SquaredError: sums[2]}, err
+	s := []float64{float64(mine.Samples), float64(mine.NonZeros), mine.SquaredError, float64(mine.Cells), float64(mine.Incomplete)}
+	err := r.Group.Sum(s)
+	return engine.Fit{Samples: int64(s[0]), NonZeros: int64(s[1]), SquaredError: s[2], Cells: int64(s[3]), Incomplete: int64(s[4])}, err
 }
 
 func addFits(a, b engine.Fit) engine.Fit {
-	return engine.Fit{Samples: a.Samples + b.Samples, NonZeros: a.NonZeros + b.NonZeros, SquaredError: a.SquaredError + b.SquaredError}
+	return engine.Fit{
+		Samples: a.Samples + b.Samples, NonZeros: a.NonZeros + b.NonZeros, SquaredError: a.SquaredError + b.SquaredError,
+		Cells: a.Cells + b.Cells, Incomplete: a.Incomplete + b.Incomplete,
+	}
 }
 
 func meanSparsity(fit engine.Fit) float64 { return float64(fit.NonZeros) / float64(fit.Samples) }
 
-func rmse(fit engine.Fit, dim int) float64 {
-	return math.Sqrt(fit.SquaredError / float64(fit.Samples) / float64(dim))
-}
+func rmse(fit engine.Fit) float64 { return math.Sqrt(fit.SquaredError / float64(max(fit.Cells, 1))) }
 
 func truth(condition bool) float64 {
 	if condition {

@@ -44,6 +44,7 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 		return nil, fmt.Errorf("--no-center-features does not fit %s, whose atoms describe samples less its /feature_mean", d.name)
 	}
 	d.Coding, d.Normalize = inherit(o.Coding, d.Coding), d.Normalize || o.Normalize
+	d.PositiveAtoms = false // it binds only training
 	return d, nil
 }
 
@@ -79,8 +80,13 @@ func (d *dictionary) begin(r *Rank, data *corpus) {
 	r.warnOnce(ignoredIn(d.given, d.Coder)...)
 }
 
-// warnIfEmpty takes the fit of all ranks.
-func (d *dictionary) warnIfEmpty(r *Rank, fit engine.Fit) {
+// comment says what the fit of all ranks would hide.
+func (d *dictionary) comment(r *Rank, fit engine.Fit) {
+	if holes := fmt.Sprintf("missing cells are in %d of the %s", fit.Incomplete, words.Counted(fit.Samples, "sample")); fit.Incomplete > 0 && d.Missing == "skip" {
+		r.warnOnce(holes + ", which get empty codes and no part in the error; --missing mask would code them")
+	} else if fit.Incomplete > 0 {
+		r.infof("%s; the error is per cell present", holes)
+	}
 	if fit.NonZeros > 0 || fit.SquaredError == 0 {
 		return
 	}

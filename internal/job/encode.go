@@ -46,6 +46,7 @@ type EncodeSummary struct {
 	NonZeros     int64   `json:"non_zeros"`
 	MeanSparsity float64 `json:"mean_sparsity"`
 	RMSE         float64 `json:"rmse"`
+	Incomplete   int64   `json:"incomplete"` // samples with a missing cell
 	Ranks        int     `json:"ranks"`
 	Threads      int     `json:"threads"`
 	Seconds      float64 `json:"seconds"`
@@ -120,7 +121,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 // openData opens the samples, and makes the encoder treat them as the model's own were.
 func (e *Encoding) openData(ctx context.Context, r *Rank) (*corpus, error) {
 	d := e.dictionary
-	e.Data.Options.Centered = d.Center
+	e.Data.Options.Centered, e.Data.Options.KeepMissing = d.Center, takesMissing(d.Coding)
 	data, err := r.openCorpus(ctx, e.Data)
 	if err == nil {
 		err = r.matchModel(data, d.model, d.name, &d.Center, e.Overrides.Off)
@@ -143,10 +144,10 @@ func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {
 	}
 	e.Summary = EncodeSummary{
 		Out: e.Out, Samples: fit.Samples, Dim: data.Dim(), Atoms: e.dictionary.model.Atoms, NonZeros: fit.NonZeros,
-		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit, data.Dim()),
+		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete,
 		Ranks: r.Task.Size, Threads: r.Threads, Seconds: time.Since(r.watch.started).Seconds(),
 	}
-	e.dictionary.warnIfEmpty(r, fit)
+	e.dictionary.comment(r, fit)
 	times, err := r.gatherTimings(data.Len())
 	if err != nil || !r.Reports() {
 		return err

@@ -20,12 +20,13 @@ const (
 	roundsColumn
 	bytesColumn
 	nonZerosColumn // older checkpoints lack the columns from here on
+	objectiveColumn
 	columns
 )
 
 var columnNames = [columns]string{
 	"history/rmse", "history/holdout_rmse", "history/samples", "history/seconds", "history/rounds", "history/bytes_sent",
-	"history/non_zeros",
+	"history/non_zeros", "history/objective",
 }
 
 // history records the iterations of a run, those before a resume included.
@@ -53,13 +54,14 @@ func (h *history) elapsed() float64 {
 
 func (h *history) record(step engine.Iteration, group *consensus.Group) {
 	row := [columns]float64{
-		rmseColumn:     step.RMSE,
-		nonZerosColumn: step.NonZeros,
-		holdoutColumn:  math.NaN(),
-		samplesColumn:  h.last(samplesColumn) + float64(step.Samples),
-		secondsColumn:  h.elapsed(),
-		roundsColumn:   h.before[roundsColumn] + float64(group.Rounds()),
-		bytesColumn:    h.before[bytesColumn] + float64(group.BytesSent()),
+		rmseColumn:      step.RMSE,
+		nonZerosColumn:  step.NonZeros,
+		objectiveColumn: step.Objective,
+		holdoutColumn:   math.NaN(),
+		samplesColumn:   h.last(samplesColumn) + float64(step.Samples),
+		secondsColumn:   h.elapsed(),
+		roundsColumn:    h.before[roundsColumn] + float64(group.Rounds()),
+		bytesColumn:     h.before[bytesColumn] + float64(group.BytesSent()),
 	}
 	for c, value := range row {
 		h.columns[c] = append(h.columns[c], value)

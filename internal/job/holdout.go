@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -39,7 +40,7 @@ func (t *training) holdOut(ctx context.Context) error {
 	if !t.Holdout.given() {
 		return nil
 	}
-	t.Holdout.Options.Centered = t.Settings.Center
+	t.Holdout.Options.Centered, t.Holdout.Options.KeepMissing = t.Settings.Center, takesMissing(t.Settings.Coding)
 	held, err := t.openCorpus(ctx, t.Holdout)
 	if err != nil {
 		return err
@@ -83,7 +84,10 @@ func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 	if fit, err = t.sumFits(fit); err != nil {
 		return err
 	}
-	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit, t.holdout.Dim())
+	if fit.Cells == 0 {
+		return errors.New("the held-out samples have no cell to score: all are missing, or left out by --missing skip")
+	}
+	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit)
 	t.holdout.scored = coded
 	return nil
 }

@@ -25,7 +25,8 @@ func identityOf(settings any) identity {
 	id, value := identity{}, reflect.ValueOf(settings)
 	for _, field := range reflect.VisibleFields(value.Type()) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			id["--"+strings.ReplaceAll(name, "_", "-")] = fmt.Sprint(value.FieldByIndex(field.Index))
+			flag := "--" + strings.ReplaceAll(name, "_", "-")
+			id[strings.Replace(flag, "--positive-", "--positive ", 1)] = fmt.Sprint(value.FieldByIndex(field.Index))
 		}
 	}
 	return id

@@ -45,15 +45,18 @@ func (t *training) finish() error {
 			return err
 		}
 	}
-	model, err := t.model(t.trainer.Dictionary(), t.stopReason)
+	// A state is three dictionaries large, and only the rules that store residuals have more to say in it.
+	last := t.recent[0]
+	if t.Out == "" || t.Settings.BytesPerSample(t.corpus.Dim()) > 0 {
+		t.State = t.trainer.StateInto(last.state)
+	} else if last.state != nil {
+		last.dictionary.Data = last.state["atoms"]
+	}
+	model, err := t.model(t.trainer.DictionaryInto(last.dictionary), t.stopReason)
 	if err != nil {
 		return err
 	}
-	state := t.trainer.State()
-	if t.Out == "" {
-		t.State = state
-	}
-	model.QInit, model.DRef, model.Usage = state["q_init"], state["d_ref"], t.trainer.Usage()
+	model.QInit, model.DRef, model.Usage = t.State["q_init"], t.State["d_ref"], t.trainer.Usage()
 	if err := t.write(model, t.Out, t.Picture); err != nil {
 		return err
 	}
@@ -135,7 +138,7 @@ func (t *training) writePartialModel() (string, error) {
 	if err := t.Group.Max(number); err != nil {
 		return "", err
 	}
-	model, err := t.model(t.recent[t.history.iterations()%2].dictionary, "signal")
+	model, err := t.model(t.snapshot().dictionary, "signal")
 	if err != nil {
 		return "", err
 	}

@@ -76,6 +76,7 @@ func (s *Scoring) Prepare(task slurm.Task) (map[string]string, error) {
 // Work codes the samples in each dictionary.
 func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 	s.Data.Options.Centered = !slices.ContainsFunc(s.dictionaries, func(d *dictionary) bool { return !d.Center })
+	s.Data.Options.KeepMissing = slices.ContainsFunc(s.dictionaries, func(d *dictionary) bool { return takesMissing(d.Coding) })
 	data, err := r.openCorpus(ctx, s.Data)
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 		if err != nil {
 			return err
 		}
-		rules := samples.Rules{KeepSamples: true} // only the energy is needed
+		rules := samples.Rules{SkipIncomplete: d.Missing == "skip", KeepSamples: true} // only the energy is needed
 		if _, known := energies[rules]; !known {
 			survey, err := samples.Look[float64](ctx, data.Part, true, rules, r.Group, r.Threads)
 			if err != nil {
@@ -105,7 +106,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 			return errors.New("the samples are all zero, so an error relative to them means nothing")
 		}
 		scores = append(scores, Score{
-			Dict: s.Dicts[i], Atoms: d.model.Atoms, RMSE: rmse(fit, data.Dim()),
+			Dict: s.Dicts[i], Atoms: d.model.Atoms, RMSE: rmse(fit),
 			RelativeError: math.Sqrt(fit.SquaredError / cmp.Or(energies[rules], 1)), MeanSparsity: meanSparsity(fit),
 		})
 	}
@@ -133,8 +134,11 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 	if fit, err = sweep.codeUpTo(ctx, data.Len(), nil); err != nil {
 		return fit, err
 	}
-	if fit, err = r.sumFits(fit); err == nil {
-		d.warnIfEmpty(r, fit)
+	if fit, err = r.sumFits(fit); err != nil {
+		return fit, err
 	}
-	return fit, err
+	if d.comment(r, fit); fit.Cells == 0 {
+		return fit, errors.New("there is no cell to score")
+	}
+	return fit, nil
 }

@@ -44,7 +44,7 @@ func (t *training) status() Status {
 // forecast goes by this run's pace, since an earlier one may have had other ranks.
 func (t *training) forecast() (done float64, left time.Duration) {
 	left = math.MaxInt64
-	if done = t.progress(); done > t.doneAtStart {
+	if done = t.trainer.Progress(); done > t.doneAtStart {
 		left = time.Duration(min(float64(time.Since(t.loopStart))*(1-done)/(done-t.doneAtStart), 1<<62))
 	}
 	if elapsed := t.history.elapsed(); t.MaxTime > 0 {
@@ -54,13 +54,6 @@ func (t *training) forecast() (done float64, left time.Duration) {
 		return done, 0
 	}
 	return min(done, 1), max(left, 0)
-}
-
-func (t *training) progress() float64 {
-	if t.Settings.Iters == 0 {
-		return 0
-	}
-	return float64(t.history.iterations()) / float64(t.Settings.Iters)
 }
 
 func (s Status) String() string {

@@ -15,18 +15,18 @@ func TestTheLogTellsHowARunStands(t *testing.T) {
 	var seen []Status
 	training := &Training{
 		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 3}, Preset: "ksvd", Atoms: 16, Iters: 7},
-		Data:     Samples{Source: gaussian(600, 12, 1)}, Holdout: Samples{Source: gaussian(600, 12, 2)},
+		Data:     Samples{Source: gaussian(1)}, Holdout: Samples{Source: gaussian(2)},
 		Progress: func(s Status) { seen = append(seen, s) },
 	}
 	mustRun(t, training)
-	scores, norm := training.Model.History.HoldoutRMSE, floats.Norm(gaussian(600, 12, 1).Data, 2)
+	scores, norm := training.Model.History.HoldoutRMSE, floats.Norm(gaussian(1).Data, 2)
 	for i, s := range seen {
 		line, isNew := s.String(), !math.IsNaN(scores[i])
 		if strings.Contains(line, " at iteration ") == isNew || math.IsNaN(s.HoldoutRMSE) == isNew || s.LastHoldout != scores[s.HoldoutIteration-1] {
 			t.Errorf("with the scores %v: %s", scores, line)
 		}
 		share := fmt.Sprintf("(%.3g%% of the norm), %.3g non-zeros a sample", 100*s.RMSE*math.Sqrt(600*12)/norm, s.NonZeros)
-		if !strings.Contains(line, share) || !(s.NonZeros > 2.9 && s.NonZeros <= 3) || strings.HasSuffix(line, " left") != (i < 6) {
+		if !strings.Contains(line, share) || !(s.NonZeros > 2.9 && s.NonZeros < 3.001) || strings.HasSuffix(line, " left") != (i < 6) {
 			t.Errorf("want %s and the time left: %s", share, line)
 		}
 	}

@@ -41,6 +41,7 @@ func (t *training) summarise(times timings) {
 		return
 	}
 	t.infof("stopped (%s) at %s", t.stopReason, t.status())
+	t.warnOnce(t.verdict()...)
 	if t.replaced > 0 {
 		t.infof("replaced %s (dead, twin or of little use)", words.Counted(t.replaced, "atom"))
 	}

@@ -77,6 +77,10 @@ func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
 		return nil, err
 	}
 	s := t.Settings
+	if s.Positive && s.PositiveAtoms && (s.Center || t.CenterFeatures) {
+		return nil, fmt.Errorf("--positive both cannot go with %s: centred samples have negative values, which sums of positive atoms never have",
+			map[bool]string{true: "--center", false: "--center-features"}[s.Center])
+	}
 	if t.ignored = ignoredIn(given.Coding, s.Coder); t.exact() && s.ConsensusIters != 0 {
 		t.ignored = append(t.ignored, "--consensus-iters is ignored: it is for --consensus plain or chebyshev, and the consensus is exact")
 	}
@@ -97,7 +101,9 @@ func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
 	t.identity = identityOf(s).with(map[string]any{
 		"--batch": countOrWord(s.Batch), "--block": countOrWord(int64(s.Block)),
 		"--center-features": t.CenterFeatures, "--normalize": t.Normalize, "--holdout-share": t.HoldoutShare,
+		"--share-samples": map[bool]string{true: "off", false: "on"}[s.KeepSamples],
 	})
+	delete(t.identity, "--keep-samples")
 	if t.Init != nil {
 		t.identity["--init"] = fingerprint(t.Init.D, t.Init.QInit, t.Init.DRef)
 	}
@@ -105,7 +111,7 @@ func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
 		"the command": "train", "--max-time": t.MaxTime, "the use of --checkpoint": t.Checkpoint != "", "--checkpoint-every": t.CheckpointEvery,
 		"the use of --holdout": t.Holdout.given(), "the use of {rank} in shards": t.Data.Options.Own,
 	})
-	for _, mayChange := range []string{"--iters", "--tol", "--patch-shape"} {
+	for _, mayChange := range []string{"--iters", "--tol", "--patch-shape", "--share-samples"} {
 		delete(t.identity, mayChange)
 	}
 	if !t.exact() && ownInit {
@@ -126,6 +132,7 @@ func (t *Training) inheritFromStart(path string) error {
 		stored.Coder = "" // the preset names one
 	}
 	s.Coding = inherit(s.Coding, stored.Coding)
+	s.PositiveAtoms = s.PositiveAtoms || stored.PositiveAtoms
 	t.CenterFeatures, t.Normalize = t.CenterFeatures || stored.CenterFeatures, t.Normalize || stored.Normalize
 	return err
 }

@@ -5,21 +5,13 @@ import (
 	"maps"
 	"time"
 
-	"example.com/cksvd/engine"
 	"example.com/cksvd/io/checkpoint"
 )
 
-// A snapshot holds what a pause needs: the state for a checkpoint, or else the dictionary.
-type snapshot struct {
-	state      engine.State
-	dictionary engine.Matrix
-}
-
 // iterate runs to the end, or until a pause or a failure cuts it short.
 func (t *training) iterate(ctx context.Context) error {
-	t.takeSnapshot()
 	t.savedAt = t.history.elapsed()
-	t.loopStart, t.doneAtStart = time.Now(), t.progress()
+	t.loopStart, t.doneAtStart = time.Now(), t.trainer.Progress()
 	for {
 		reason, err := t.betweenIterations()
 		if err != nil {
@@ -34,24 +26,19 @@ func (t *training) iterate(ctx context.Context) error {
 		if reason != "" {
 			return nil
 		}
+		t.snapshot() // a Step that is cut short leaves nothing to keep
 		step, err := t.trainer.Step(ctx)
 		if err != nil {
 			return err
 		}
 		t.watch.begin(otherWork)
 		t.history.record(step, t.Group)
-		t.takeSnapshot()
 		t.replaced += step.Replaced
+		t.watchOver(step)
 	}
 }
 
-func (t *training) takeSnapshot() {
-	if into := &t.recent[t.history.iterations()%2]; t.checkpoints != nil {
-		into.state = t.trainer.State()
-	} else {
-		into.dictionary = t.trainer.Dictionary()
-	}
-}
+func (t *training) comparesClocks() bool { return t.MaxTime > 0 || t.checkpoints != nil }
 
 // betweenIterations returns the reason to stop, if there is one, and else saves
 // a checkpoint when one is due. Clocks differ, so the ranks go by the most urgent.
@@ -59,7 +46,7 @@ func (t *training) betweenIterations() (reason string, err error) {
 	if t.NoIterations {
 		return "iters", nil
 	}
-	if reason = t.trainer.Stopped(); reason != "" || t.MaxTime == 0 && t.checkpoints == nil {
+	if reason = t.trainer.Stopped(); reason != "" || !t.comparesClocks() {
 		return reason, nil
 	}
 	n, seconds := t.history.iterations(), t.history.columns[secondsColumn]
@@ -90,7 +77,7 @@ func (t *training) saveCheckpoint() error {
 	arrays := map[string][]float64{}
 	// Iteration 0 needs no state: the settings and the data give it again.
 	if n > 0 {
-		maps.Copy(arrays, t.recent[n%2].state)
+		maps.Copy(arrays, t.snapshot().state)
 	}
 	if t.featureMean != nil {
 		arrays[featureMeanKey] = t.featureMean

@@ -3,8 +3,37 @@ package job
 import (
 	"fmt"
 
+	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/words"
 )
+
+// A snapshot holds what a pause needs: the state for a checkpoint, or else the dictionary.
+type snapshot struct {
+	taken      bool
+	iteration  int
+	state      engine.State
+	dictionary engine.Matrix
+}
+
+// snapshot returns that of the history's last iteration. If there is none yet, the trainer is still there.
+//
+// A pause may find some ranks one iteration ahead, but no more, because each ends in an exchange
+// among all. So two are kept, unless the ranks compare clocks first, which proves that all are level.
+func (t *training) snapshot() *snapshot {
+	n, s := t.history.iterations(), &t.recent[0]
+	if t.Task.Size > 1 && !t.comparesClocks() {
+		s = &t.recent[n%2]
+	}
+	switch {
+	case s.taken && s.iteration == n:
+	case t.checkpoints != nil:
+		s.state = t.trainer.StateInto(s.state)
+	default:
+		s.dictionary = t.trainer.DictionaryInto(s.dictionary)
+	}
+	s.taken, s.iteration = true, n
+	return s
+}
 
 // conclude ends the run alike on all ranks, after learn has returned err.
 func (t *training) conclude(err error) error {

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -22,10 +23,12 @@ const featureMeanKey = "feature_mean"
 const meanShareLimit, wildShareLimit = 0.5, 0.1
 
 func (t *Training) inheritance() inheritance {
-	return inheritance{Coding: t.Settings.Coding, CenterFeatures: t.CenterFeatures, Normalize: t.Normalize}
+	return inheritance{Coding: t.Settings.Coding, PositiveAtoms: t.Settings.PositiveAtoms, CenterFeatures: t.CenterFeatures, Normalize: t.Normalize}
 }
 
-func (t *Training) rules() samples.Rules { return samples.Rules{} }
+func (t *training) rules() samples.Rules {
+	return samples.Rules{SkipIncomplete: t.Settings.Missing == "skip", KeepSamples: t.Settings.KeepSamples && t.Task.Size > 1}
+}
 
 // prepareSamples centres and scales the samples as asked, and warns of what would spoil the atoms. It is collective.
 func (t *training) prepareSamples(ctx context.Context) error {
@@ -35,11 +38,11 @@ func (t *training) prepareSamples(ctx context.Context) error {
 		t.featureMean = t.Init.FeatureMean
 	}
 	if t.CenterFeatures && t.featureMean == nil {
-		features, err := samples.Mean(ctx, t.trainedOn, t.rules(), t.Group, t.Threads)
+		mean, withheld, err := samples.Mean(ctx, t.trainedOn, t.rules(), t.Group, t.Threads)
 		if err != nil {
 			return err
 		}
-		if t.featureMean = features.Mean; features.Withheld {
+		if t.featureMean = mean; withheld {
 			t.warnf("this site's samples are left out of the mean of --center-features: they are too few, or too unequal, for their sum to hide them")
 		}
 	}
@@ -60,7 +63,40 @@ func (t *training) prepareSamples(ctx context.Context) error {
 		return err
 	}
 	t.dataRMS = math.Sqrt(survey.Energy / survey.Cells)
+	if err := t.reportHoles(survey); err != nil {
+		return err
+	}
 	return t.warnOfEnergy(survey)
+}
+
+func (t *training) reportHoles(s samples.Survey) error {
+	if s.Incomplete == 0 || t.Settings.Missing == "" { // the engine names the first NaN
+		return nil
+	}
+	holes := fmt.Sprintf("missing cells are in %.0f of the %s", s.Incomplete, words.Counted(int64(s.Rows), "sample"))
+	if s.Rows < float64(t.trainedOn.Total) {
+		holes += " looked at"
+	}
+	if s.Unseen != nil {
+		features := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Unseen[:min(len(s.Unseen), 20)]), "[]"), " ", ", ")
+		if len(s.Unseen) > 20 {
+			features += fmt.Sprintf(" and %d more", len(s.Unseen)-20)
+		}
+		holes += fmt.Sprintf("; no sample has feature %s (from 0)", features)
+	}
+	switch skips := t.rules().SkipIncomplete; {
+	case s.Cells == 0 && skips:
+		return fmt.Errorf("%s, so --missing skip leaves nothing to learn from; use --missing mask", holes)
+	case s.Cells == 0:
+		return errors.New("every cell of the samples is missing: there is nothing to learn")
+	case skips && s.Incomplete > s.Rows/2:
+		t.warnOnce(holes + ", which --missing skip leaves out; --missing mask would learn from them too")
+	case s.Unseen != nil:
+		t.warnOnce(holes + ", so what the atoms hold there means nothing; leave such features out")
+	default:
+		t.infof("%s", holes)
+	}
+	return nil
 }
 
 // warnOfEnergy is collective.
@@ -69,7 +105,7 @@ func (t *training) warnOfEnergy(s samples.Survey) error {
 	if t.rules().KeepSamples {
 		group, speaks = consensus.Alone(), true
 	}
-	if s.MeanShare > meanShareLimit && !t.CenterFeatures && speaks {
+	if s.MeanShare > meanShareLimit && !t.CenterFeatures && !t.Settings.Positive && !t.Settings.PositiveAtoms && speaks {
 		t.warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
 			"--center-features removes it, and --normalize then gives all samples the same weight", words.Percent(s.MeanShare))
 	}

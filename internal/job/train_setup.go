@@ -24,15 +24,14 @@ type training struct {
 	checkpoints *checkpoints // nil without --checkpoint
 	trainer     *engine.Trainer
 
-	history history
-	// recent holds the last two iterations by parity. A pause may find some ranks
-	// one iteration ahead, but no more, because each ends in an exchange among all.
-	recent      [2]snapshot
-	savedAt     float64 // on the history's clock
-	loopStart   time.Time
-	doneAtStart float64 // the share of the run by then
-	replaced    int
-	stopReason  string // empty until the run has reached its end
+	history                           history
+	recent                            [2]snapshot
+	savedAt                           float64 // on the history's clock
+	loopStart                         time.Time
+	doneAtStart                       float64 // the share of the run by then
+	warnedOfRise, warnedOfWithholding bool
+	replaced                          int
+	stopReason                        string // empty until the run has reached its end
 }
 
 // learn is the part of the run that a signal may interrupt anywhere.
@@ -51,6 +50,7 @@ func (t *training) learn(ctx context.Context) (err error) {
 		if site.Resume, err = t.resume(); err != nil {
 			return err
 		}
+		t.recent[0].state = site.Resume // its memory serves again
 	}
 	if err := t.prepareSamples(ctx); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (t *training) beginPhase(phase engine.Phase) {
 }
 
 func (t *training) openData(ctx context.Context) (err error) {
-	t.Data.Options.Centered = t.Settings.Center
+	t.Data.Options.Centered, t.Data.Options.KeepMissing = t.Settings.Center, takesMissing(t.Settings.Coding)
 	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}
@@ -96,6 +96,9 @@ func (t *training) openData(ctx context.Context) (err error) {
 		t.infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
 	}
 	t.warnOnce(t.ignored...)
+	if s.Positive && s.PositiveAtoms && t.corpus.sample.Patch.MeanRemoved {
+		t.warnOnce("these patches had their means removed, so --positive both cannot fit their negative half; cut them with --keep-mean")
+	}
 	problem := theory.Problem{
 		Dim: t.corpus.Dim(), Atoms: s.Atoms, Sparsity: cmp.Or(s.MeanSparsity, float64(s.Sparsity)), Samples: t.trainedOn.Total,
 	}

@@ -12,7 +12,8 @@ import (
 	"example.com/cksvd/engine"
 )
 
-func gaussian(rows, cols int, seed uint64) engine.Matrix {
+func gaussian(seed uint64) engine.Matrix {
+	const rows, cols = 600, 12
 	random := rand.New(rand.NewPCG(seed, 0))
 	Y := engine.Matrix{Rows: rows, Cols: cols, Data: make([]float64, rows*cols)}
 	for i := range Y.Data {
@@ -29,7 +30,7 @@ func mustRun(t *testing.T, job Job) {
 }
 
 func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
-	data := Samples{Source: gaussian(600, 12, 1)}
+	data := Samples{Source: gaussian(1)}
 	for _, preset := range []string{"fast", "ksvd", "paper"} {
 		t.Run(preset, func(t *testing.T) {
 			dir := t.TempDir()

@@ -49,7 +49,10 @@ func (e *Encoder) Encode(ctx context.Context, data engine.Source, emit func(*eng
 			mean, norm := e.steps.take(y)
 			index, value := codes.Index[codes.Start[i]:end], codes.Value[codes.Start[i]:end]
 			blas.Residual(y, y, e.atoms.Data, index, value)
-			square, _ := present(y)
+			square, cells := present(y)
+			if cells < len(y) && e.Coding().Missing == "skip" {
+				square = 0
+			}
 			squaredError += square * norm * norm
 			blas.Scale(norm, value, value)
 			if codes.Mean != nil {

@@ -18,29 +18,23 @@ type Rules struct {
 // fewestHidden is how many samples of equal norm a sum must rest on, to leave a rank that keeps its samples.
 const fewestHidden = 8
 
-// Features describe each feature over the whole corpus.
-type Features struct {
-	Mean     []float64 // over the samples that have the feature; 0 if none has
-	Count    []float64 // of those samples
-	Withheld bool      // this rank's samples are left out of both
-}
-
 // Mean reads every sample once. Its sums are exact, so its bits depend on the
-// samples alone, and not on their order, the ranks or the threads. It is collective.
-func Mean(ctx context.Context, p Part, rules Rules, group *consensus.Group, threads int) (Features, error) {
+// samples alone, and not on their order, the ranks or the threads. A feature that no sample has
+// gets 0. It is collective, and reports whether this rank's samples were withheld.
+func Mean(ctx context.Context, p Part, rules Rules, group *consensus.Group, threads int) (mean []float64, withheld bool, err error) {
 	dim := p.Dim()
 	sums := make([]*exactSums, threads)
 	for thread := range sums {
 		sums[thread] = &exactSums{dim: dim, limbs: make([]int64, limbs*dim), absent: make([]int64, dim)}
 	}
-	err := scan(ctx, p, 1, threads, func(thread int, _ int64, y []float64) {
+	err = scan(ctx, p, 1, threads, func(thread int, _ int64, y []float64) {
 		square, cells := present(y)
 		if !math.IsInf(square, 0) && (cells == dim || !rules.SkipIncomplete) { // the engine refuses Inf by name
 			sums[thread].add(y, square)
 		}
 	})
 	if err != nil {
-		return Features{}, err
+		return nil, false, err
 	}
 	// Carried limbs are small enough for float64 to add those of all ranks exactly.
 	totals := make([]float64, (limbs+1)*dim)
@@ -55,21 +49,21 @@ func Mean(ctx context.Context, p Part, rules Rules, group *consensus.Group, thre
 		}
 		norms, squares = norms+s.norms, squares+s.squares
 	}
-	f := Features{Mean: make([]float64, dim), Count: totals[limbs*dim:]}
-	if f.Withheld = rules.KeepSamples && group.Size() > 1 && norms*norms < fewestHidden*squares; f.Withheld {
+	if withheld = rules.KeepSamples && group.Size() > 1 && norms*norms < fewestHidden*squares; withheld {
 		clear(totals)
 	}
 	if err := group.Sum(totals); err != nil {
-		return f, err
+		return nil, false, err
 	}
-	for j, count := range f.Count {
+	mean = make([]float64, dim)
+	for j, count := range totals[limbs*dim:] {
 		var sum, limb big.Int
 		for l := limbs - 1; l >= 0; l-- {
 			sum.Add(sum.Lsh(&sum, limbBits), limb.SetInt64(int64(totals[l*dim+j])))
 		}
-		f.Mean[j], _ = new(big.Rat).SetFrac(&sum, limb.Lsh(limb.SetInt64(int64(max(count, 1))), leastExponent)).Float64()
+		mean[j], _ = new(big.Rat).SetFrac(&sum, limb.Lsh(limb.SetInt64(int64(max(count, 1))), leastExponent)).Float64()
 	}
-	return f, nil
+	return mean, withheld, nil
 }
 
 const (

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -25,18 +24,20 @@ func divide(Y engine.Matrix, cuts ...int) (parts []Part) {
 	return parts
 }
 
-func onRanks[R any](t rapid.TB, parts []Part, work func(Part, *consensus.Group) (R, error)) []R {
+type meanResult struct {
+	Mean     []float64
+	Withheld bool
+}
+
+func meanOnRanks(t rapid.TB, parts []Part, rules Rules) []meanResult {
 	g, err := graph.New("ring", len(parts), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var lock sync.Mutex
-	results := make([]R, len(parts))
-	if err := consensus.Simulate(context.Background(), g, func(_ context.Context, group *consensus.Group) error {
-		result, err := work(parts[group.Rank()], group)
-		lock.Lock()
-		defer lock.Unlock()
-		results[group.Rank()] = result
+	results := make([]meanResult, len(parts))
+	if err := consensus.Simulate(context.Background(), g, func(ctx context.Context, group *consensus.Group) error {
+		mean, withheld, err := Mean(ctx, parts[group.Rank()], rules, group, 2)
+		results[group.Rank()] = meanResult{mean, withheld}
 		return err
 	}); err != nil {
 		t.Fatal(err)
@@ -94,7 +95,7 @@ func TestMeanIsTheExactOneRounded(t *testing.T) {
 			want[j], _ = sum.Quo(sum, big.NewRat(max(count, 1), 1)).Float64()
 		}
 		parts := divide(Y, rapid.SliceOfN(rapid.IntRange(0, rows), 0, 3).Draw(t, "cuts")...)
-		for _, got := range onRanks(t, parts, func(p Part, g *consensus.Group) (Features, error) { return Mean(t.Context(), p, Rules{}, g, 2) }) {
+		for _, got := range meanOnRanks(t, parts, Rules{}) {
 			if !slices.Equal(got.Mean, want) {
 				t.Fatalf("got %v, want %v", got.Mean, want)
 			}
@@ -105,9 +106,7 @@ func TestMeanIsTheExactOneRounded(t *testing.T) {
 func TestASiteThatCannotHideItsSamplesAddsNothing(t *testing.T) {
 	Y := engine.Matrix{Rows: 42, Cols: 2, Data: slices.Repeat([]float64{1, 2, 3, 2}, 21)}
 	Y.Data[0], Y.Data[2*30] = 77, 1e4 // in a site of two samples, and among 20 small ones
-	got := onRanks(t, divide(Y, 2, 22), func(p Part, g *consensus.Group) (Features, error) {
-		return Mean(t.Context(), p, Rules{KeepSamples: true}, g, 1)
-	})
+	got := meanOnRanks(t, divide(Y, 2, 22), Rules{KeepSamples: true})
 	if !got[0].Withheld || got[1].Withheld || !got[2].Withheld || !slices.Equal(got[0].Mean, []float64{2, 2}) {
 		t.Errorf("got %+v", got)
 	}

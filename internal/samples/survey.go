@@ -31,7 +31,8 @@ type Survey struct {
 	MeanShare           float64 // of the energy, that the mean vector holds
 	WildRows, WildShare float64 // how many samples are far larger than the rest, and their share of the energy
 	Largest             []Row   // this rank's wild samples, the first few by size
-	Unseen              bool    // some feature was missing in all the rows that gave the mean
+	Incomplete          float64 // of the samples looked at, those with a missing cell
+	Unseen              []int   // the features that none of them has
 }
 
 // A Row is a sample of a Part, with its squared norm.
@@ -43,16 +44,31 @@ type Row struct {
 // tally is what threads and ranks add up.
 type tally struct {
 	all                   []float64 // the rest lie in this
-	counts                []float64 // rows, cells, and the energy of the rows that give the mean
+	counts                []float64 // rows, cells, incomplete rows, energy; then for each feature, the rows that lack it
+	meanEnergy            []float64 // one number: of the rows that give the mean
 	rowsIn, energyIn      []float64 // for each octave of a squared norm
 	featureSum, featureIn []float64
 	largest               []Row
 }
 
 func newTally(dim int) *tally {
-	all := make([]float64, 3+2*octaves+2*dim)
-	features := all[3+2*octaves:]
-	return &tally{all, all[:3], all[3 : 3+octaves], all[3+octaves : 3+2*octaves], features[:dim], features[dim:], nil}
+	t := &tally{all: make([]float64, 5+2*octaves+3*dim)}
+	rest := t.all
+	next := func(n int) (part []float64) {
+		part, rest = rest[:n], rest[n:]
+		return part
+	}
+	t.counts, t.meanEnergy, t.rowsIn, t.energyIn, t.featureSum, t.featureIn = next(4+dim), next(1), next(octaves), next(octaves), next(dim), next(dim)
+	return t
+}
+
+func countHoles[T blas.Float](t *tally, y []T) {
+	t.counts[2]++
+	for j, v := range y {
+		if v != v {
+			t.counts[4+j]++
+		}
+	}
 }
 
 func octaveOf(square float64) int {
@@ -69,7 +85,7 @@ func (t *tally) keepIfLarge(r Row) {
 }
 
 // Look surveys the samples as T, and with whole every one of them. It is collective.
-// Where samples are kept, only three numbers leave a rank, and all findings are of its own samples.
+// Where samples are kept, only counts and the energy leave a rank, and the findings on energy are of its own samples.
 func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, group *consensus.Group, threads int) (Survey, error) {
 	dim, stride := p.Dim(), int64(1)
 	if values := float64(p.Total) * float64(dim); values > surveyValues && !whole {
@@ -83,11 +99,14 @@ func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, gr
 	err := scan(ctx, p, stride, threads, func(thread int, row int64, y []T) {
 		t := tallies[thread]
 		square, cells := present(y)
+		if t.counts[0]++; cells < dim {
+			countHoles(t, y)
+		}
 		if math.IsInf(square, 0) || cells < dim && rules.SkipIncomplete {
 			return
 		}
-		t.counts[0]++
 		t.counts[1] += float64(cells)
+		t.counts[3] += square
 		if square > 0 {
 			octave := octaveOf(square)
 			t.rowsIn[octave]++
@@ -95,7 +114,7 @@ func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, gr
 			t.keepIfLarge(Row{row, square})
 		}
 		if (p.First+row)%spacing == 0 {
-			t.counts[2] += square
+			t.meanEnergy[0] += square
 			for j, v := range y {
 				if v == v {
 					t.featureSum[j] += float64(v)
@@ -114,30 +133,32 @@ func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, gr
 			t.keepIfLarge(row)
 		}
 	}
-	if !rules.KeepSamples {
-		err = group.Sum(t.all)
-		return t.survey(), err
+	shared := t.all
+	if rules.KeepSamples {
+		shared = t.counts
 	}
-	s := t.survey()
-	sums := []float64{s.Rows, s.Cells, s.Energy}
-	err = group.Sum(sums)
-	s.Rows, s.Cells, s.Energy = sums[0], sums[1], sums[2]
-	return s, err
+	err = group.Sum(shared)
+	return t.survey(), err
 }
 
 func (t *tally) survey() Survey {
-	s := Survey{Rows: t.counts[0], Cells: t.counts[1], Energy: floats.Sum(t.energyIn), Unseen: slices.Contains(t.featureIn, 0)}
+	s := Survey{Rows: t.counts[0], Cells: t.counts[1], Incomplete: t.counts[2], Energy: t.counts[3]}
+	for j, lacking := range t.counts[4:] {
+		if lacking == s.Rows {
+			s.Unseen = append(s.Unseen, j)
+		}
+	}
 	// The mean of n samples holds 1/n of their energy by chance alone.
-	if floats.Max(t.featureIn) >= 20 && t.counts[2] > 0 {
+	if floats.Max(t.featureIn) >= 20 && t.meanEnergy[0] > 0 {
 		for j, sum := range t.featureSum {
-			s.MeanShare += sum / max(t.featureIn[j], 1) * sum / t.counts[2]
+			s.MeanShare += sum / max(t.featureIn[j], 1) * sum / t.meanEnergy[0]
 		}
 	}
 	var rowsBelow, energyBelow float64
 	live := floats.Sum(t.rowsIn)
 	for octave, rows := range t.rowsIn {
 		if rows > 0 && live-rowsBelow <= wildRowShare*live && t.energyIn[octave]/rows >= wildRatio*energyBelow/rowsBelow {
-			s.WildRows, s.WildShare = live-rowsBelow, 1-energyBelow/s.Energy
+			s.WildRows, s.WildShare = live-rowsBelow, 1-energyBelow/floats.Sum(t.energyIn)
 			s.Largest = slices.DeleteFunc(t.largest, func(r Row) bool { return octaveOf(r.Square) < octave })
 			break
 		}

@@ -1,0 +1,44 @@
+package job
+
+import (
+	"log/slog"
+	"math"
+	"strings"
+	"testing"
+
+	"example.com/cksvd/engine"
+	ckio "example.com/cksvd/io"
+)
+
+func TestAPoorRunSaysSo(t *testing.T) {
+	nan := math.NaN()
+	for _, c := range []struct {
+		objectives, scores []float64
+		want               string
+	}{
+		{[]float64{9, 7, 6, 5, 5.05, 4.95, 5, 5.04}, []float64{7, 6, 6.1}, ""},
+		{[]float64{9, 7, 6, 5, 5, 5.5, 6, 6}, nil, "risen to 20% above"},
+		{[]float64{nan, nan, 6, 5, 5, 5.5, 6, 6}, nil, "risen to 20% above"},
+		{[]float64{5, 5.02, 4.99, 5.01}, nil, "no better than it began"},
+		{[]float64{9, 7, 6}, []float64{7, nan, 8}, "held-out error has risen from 7 to 8"},
+	} {
+		run := &training{dataRMS: 10}
+		run.history.columns[rmseColumn], run.history.columns[objectiveColumn], run.history.columns[holdoutColumn] = c.objectives, c.objectives, c.scores
+		if got := strings.Join(run.verdict(), "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%v gives %q, want %q", c.objectives, got, c.want)
+		}
+	}
+}
+
+func TestARunThatCannotImproveSaysSo(t *testing.T) {
+	// Each sample lies beside one atom of the start, evenly to both sides.
+	Y := engine.Matrix{Rows: 4, Cols: 2, Data: []float64{1, 0.25, 1, -0.25, 0.25, 1, -0.25, 1}}
+	var log strings.Builder
+	err := Run(t.Context(), Setup{Log: slog.New(slog.NewTextHandler(&log, nil))}, &Training{
+		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 1}, Preset: "ksvd", Iters: 3},
+		Data:     Samples{Source: Y}, Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}},
+	})
+	if err != nil || !strings.Contains(log.String(), "no better than it began") {
+		t.Errorf("%v, and the log:\n%s", err, log.String())
+	}
+}
