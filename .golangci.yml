@@ -16,14 +16,13 @@ linters:
         - pattern: ^(fmt\.Print.*|os\.Stdout)$
           msg: write to stdout of stdout.go, so that a failed write fails the command
   exclusions:
+    presets:
+      - std-error-handling
     rules:
       - linters: [forbidigo]
         path-except: ^cmd/cksvd-run/
       - linters: [forbidigo]
         path: _test\.go$
-    presets:
-      - std-error-handling
-    rules:
       - linters: [staticcheck]
         text: is exported only for cksvd-run
 formatters:
