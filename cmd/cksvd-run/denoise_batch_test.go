@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -177,5 +178,30 @@ func TestDenoiseSharesOneDictionary(t *testing.T) {
 	f.mustRun(line + "ranks --share-dict --ranks 2")
 	if shared.PSNR < own.PSNR+0.3 || !maps.Equal(f.contents("shared"), f.contents("ranks")) {
 		t.Errorf("%.2f dB with one dictionary and %.2f without, or it depends on the ranks", shared.PSNR, own.PSNR)
+	}
+}
+
+func TestDenoiseTakesThePatchShapeFromTheModel(t *testing.T) {
+	f := newFolder(t)
+	f.writeWaves("truth.npy", 0, 6, 20, 20)
+	f.writeWaves("noisy.npy", 20, 6, 20, 20)
+	f.mustRun("patches truth.npy --out shards --size 4,4,4")
+	f.mustRun("train shards --out model.h5 --atoms 16 --sparsity 2 --iters 10")
+	const line = "denoise noisy.npy --out o.npy --reference truth.npy --sigma 20 --plain --json "
+	var blocks, pages denoised
+	f.mustRun(line+"--dict model.h5").decode(t, &blocks)
+	if f.mustRun(line+"--size 4").decode(t, &pages); blocks.PSNR < pages.PSNR+3 {
+		t.Errorf("%.2f dB with the model's blocks, and %.2f with squares", blocks.PSNR, pages.PSNR)
+	}
+	f.mustRefuse(line+"--dict model.h5 --size 8", "patches of 4 × 4 × 4")
+}
+
+// Two tiles lie side by side. Without noise to remove, they must join to the input.
+func TestDenoiseJoinsTheTilesOfALargeImage(t *testing.T) {
+	f := newFolder(t)
+	want := f.writeWaves("large.npy", 0, 1100, 2001)
+	f.mustRun("denoise large.npy --out o.npy --sigma 0 --ranks 2", "2 tiles")
+	if !slices.Equal(f.array("o.npy", ""), want) {
+		t.Error("the tiles are out of place")
 	}
 }

@@ -3,9 +3,12 @@ package restore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/internal/words"
 )
@@ -78,6 +81,9 @@ func (r *run) examineFile(f *file) error {
 	if f.already = r.toFolder && r.state.isWritten(f.entry); f.already {
 		f.costs = make([]int64, in.tileCount())
 		return r.state.dropTiles(f.entry)
+	}
+	if errors.Is(unix.Access(string(f.Out), unix.W_OK), unix.EACCES) { // a rename would ignore that
+		return fmt.Errorf("%s: its output %s is write-protected", f.In, f.Out)
 	}
 	kept, err := r.state.keptTiles(f.entry)
 	if err != nil {
