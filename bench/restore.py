@@ -121,9 +121,9 @@ def volume(path: Path) -> bool:
         "MRI volume, σ = 15. The target is 36.0 dB, in less time than SPAMS.",
         ["", "PSNR, dB", "CPU s"],
     )
-    for flags in ([], ["--size", "6,6,6", "--plain"], ["--size", "6,6,6"]):
-        clean, _, seconds = restore("denoise", noisy, "--sigma", 15, *flags)
-        print_row(" ".join(["denoise", *flags]), psnr(clean, truth), seconds)
+    for flags in ("", "--size 6,6,6 --plain", "--size 6,6,6"):
+        clean, _, seconds = restore("denoise", noisy, "--sigma", 15, *flags.split())
+        print_row(f"denoise {flags}", psnr(clean, truth), seconds)
     met = psnr(clean, truth) >= 36
     if spams:
         peer, peer_seconds = on_spams(noisy, 15, side=6, waves=7, passes=3, stride=2)

@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -19,10 +20,7 @@ const (
 // learn trains a dictionary on the patches of some boxes, from the overcomplete DCT.
 func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, error) {
 	start := cosines(s.Patch, boxes[0].count)
-	if s.Inpaint {
-		return start, nil
-	}
-	data := samplePatches(boxes, s.Patch, s.Seed)
+	data := s.samplePatches(boxes)
 	if len(data.patches) < fewestPatches {
 		return start, nil // so few would teach it their noise
 	}
@@ -30,16 +28,23 @@ func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, err
 	if s.Plain { // no refinement makes up for a hasty dictionary
 		iterations = 100
 	}
+	coding := engine.Coding{Coder: "omp", Sparsity: min(learningSparsity, start.Rows), MaxError: noiseBound(data.Dim())}
+	if s.Inpaint {
+		atoms, maxError := maskedLimits(data.known / float64(len(data.patches)))
+		// Fewer atoms than in coding leave a residual to learn from.
+		coding.Missing, coding.Sparsity, coding.MaxError = "mask", max(1, min(coding.Sparsity, atoms/2)), maxError
+	}
 	trainer, err := engine.NewTrainer(ctx, data, engine.Settings{
-		Coding: engine.Coding{Coder: "omp", Sparsity: min(learningSparsity, start.Rows), MaxError: noiseBound(data.Dim())},
-		Atoms:  start.Rows, Iters: iterations, Batch: batch, Replace: "off", Seed: s.Seed,
+		Coding: coding, Atoms: start.Rows, Iters: iterations, Batch: batch, Replace: "off", Seed: s.Seed,
 	}, engine.Site{Threads: s.Threads, Start: &engine.Start{D: start}})
 	if err != nil {
 		return engine.Matrix{}, err
 	}
 	done := s.Stage("learning", int64(iterations))
 	for trainer.Stopped() == "" {
-		if _, err := trainer.Step(ctx); err != nil {
+		if _, err := trainer.Step(ctx); errors.Is(err, engine.ErrEmptyCodes) {
+			return start, nil
+		} else if err != nil {
 			return engine.Matrix{}, err
 		}
 		done(1)
@@ -69,24 +74,33 @@ type patchSource struct {
 	boxes   []planes
 	window  Size
 	patches []patchPlace
+	known   float64 // the values of all patches that are not missing
 }
 
 type patchPlace struct{ box, corner int }
 
 // samplePatches draws patches in random order. It leaves out those within the
 // noise, whose codes are empty and would move no atom.
-func samplePatches(boxes []planes, window Size, seed uint64) *patchSource {
+func (s Settings) samplePatches(boxes []planes) *patchSource {
+	window := s.Patch
 	const maxLookedAt = 1 << 17
 	source := &patchSource{boxes: boxes, window: window}
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(s.Seed, 0))
 	patch, bound := make([]float32, source.Dim()), math.Pow(noiseBound(source.Dim()), 2)
 	for b, box := range boxes {
 		corners := box.size.corners(window)
 		total := corners.cells()
 		for i, run := 0, (total-1)*len(boxes)/maxLookedAt+1; i < total; i += run {
 			place := patchPlace{b, box.size.index(corners.place(i + random.IntN(min(run, total-i))))}
-			if source.cut(patch, place); blas.SumSquares(patch) > bound {
-				source.patches = append(source.patches, place)
+			source.cut(patch, place)
+			known, least := patch, bound
+			if s.Inpaint {
+				known = slices.DeleteFunc(patch, isNaN)
+				_, maxError := maskedLimits(float64(len(known)))
+				least = maxError * maxError
+			}
+			if blas.SumSquares(known) > least {
+				source.patches, source.known = append(source.patches, place), source.known+float64(len(known))
 			}
 		}
 	}
@@ -97,7 +111,7 @@ func samplePatches(boxes []planes, window Size, seed uint64) *patchSource {
 func (s *patchSource) cut(patch []float32, place patchPlace) {
 	s.boxes[place.box].cut(patch, s.window, place.corner)
 	for plane := range slices.Chunk(patch[:s.Dim()], s.window.cells()) {
-		center(plane)
+		centerKnown(plane)
 	}
 }
 

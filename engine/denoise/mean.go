@@ -24,6 +24,21 @@ func center(values []float32) float32 {
 	return m
 }
 
+// centerKnown is center for values that may be missing.
+func centerKnown(values []float32) {
+	m := float32(mean(values))
+	if isNaN(m) {
+		var sum, count float32
+		for _, v := range values {
+			if !isNaN(v) {
+				sum, count = sum+v, count+1
+			}
+		}
+		m = sum / count
+	}
+	raise(values, -m)
+}
+
 func raise(values []float32, by float32) {
 	for run := range slices.Chunk(values, len(ones)) {
 		blas.Axpy(by, ones[:len(run)], run)
