@@ -169,6 +169,33 @@ func TestDecodeAddsEveryMean(t *testing.T) {
 	}
 }
 
+func TestDecodeFillsHoles(t *testing.T) {
+	f := newFolder(t)
+	whole := make([]float64, 30*40)
+	for i := range whole { // every patch is a mix of two waves and a level
+		whole[i] = 100 + 20*math.Sin(float64(i%40)/2+float64(i/40)/3)
+	}
+	holed := slices.Clone(whole)
+	for i := 3; i < len(holed); i += 7 {
+		holed[i] = math.NaN()
+	}
+	atoms := make([]float64, 3*25)
+	for i := range 25 {
+		phase := float64(i%5)/2 + float64(i/5)/3
+		atoms[i], atoms[25+i], atoms[50+i] = 1, math.Sin(phase), math.Cos(phase)
+	}
+	f.check(cmp.Or(ckio.WriteArray(f.path("d.npy"), []int{3, 25}, atoms), ckio.WriteArray(f.path("holed.npy"), []int{30, 40}, holed)))
+	f.mustRun("patches holed.npy --out p --size 5 --stride 3 --ordered")
+	f.mustRun("encode p --dict d.npy --sparsity 3 --out codes.h5 --missing mask")
+	f.mustRun("decode codes.h5 --dict d.npy --out back")
+	f.expectClose("the filled image", f.array("back/holed.npy", ""), whole, 1e-3)
+
+	f.mustRun("train p --out masked.h5 --atoms 3 --sparsity 3 --iters 3 --missing mask")
+	if r := f.mustRun("report masked.h5 --out page.html"); strings.Contains(r.stderr, "no examples") {
+		t.Error(r.stderr)
+	}
+}
+
 func TestBlocksKeepTheirShape(t *testing.T) {
 	f := newFolder(t)
 	volume, sizes := make([]float64, 4*64*64), gaussian(16, 1)
