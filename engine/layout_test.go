@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"testing"
 )
@@ -60,6 +62,45 @@ func TestRanksGraphsAndSplitsAgree(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWholeDefaultRunsGiveTheSameBitsOnAnyLayout(t *testing.T) {
+	Y, wide := noisy(3000, 2), newMatrix(750, 480)
+	for i := range wide.Rows {
+		copy(wide.row(i), noisy(40, uint64(i)).Data)
+	}
+	clear(Y.Data[:1200])
+	holed := punched(Y, func(row, cell int) bool { return (row+cell)%7 == 0 && row > 900 })
+	three := Coding{Sparsity: 3}
+	for name, c := range map[string]struct {
+		Y Matrix
+		s Settings
+	}{
+		"default":      {Y, Settings{Coding: three, Tol: 0.05}},
+		"shared Gram":  {wide, Settings{Coding: three, Atoms: 70, Iters: 4}},
+		"every sample": {Y, Settings{Coding: Coding{Sparsity: 6}, Atoms: 12, Batch: All, Iters: 6}},
+		"lasso":        {Y, Settings{Coding: Coding{Lambda: 0.2, Lambda2: 0.1, Positive: true}, PositiveAtoms: true, Iters: 12}},
+		"budget":       {Y, Settings{Coding: Coding{MeanSparsity: 2.5, Center: true}, Iters: 12}},
+		"masks":        {holed, Settings{Coding: Coding{MaxError: 0.5, Missing: "mask"}, Iters: 12}},
+	} {
+		c.s.Atoms = cmp.Or(c.s.Atoms, 30)
+		want, n := run(t, c.Y, c.s, Site{Threads: 1}), c.Y.Rows
+		for topology, shards := range map[string][]Matrix{"auto": cut(c.Y, 1, 1, n/4, n-1), "line": cut(c.Y, 0, n/2), "ring": cut(c.Y, n/3, n/2, n-9)} {
+			for _, got := range runSites(t, shards, topology, c.s, Site{}) {
+				if !slices.Equal(got.history, want.history) || !maps.EqualFunc(got.trainer.State(), want.trainer.State(), slices.Equal) {
+					t.Errorf("%s differs on the graph %s", name, topology)
+				}
+			}
+		}
+	}
+}
+
+func TestThreadsRefuseTheFirstBadSample(t *testing.T) {
+	Y := noisy(9000, 6)
+	trainer := must(NewTrainer(t.Context(), Y, Settings{Coding: Coding{Sparsity: 3}, Atoms: 30, Batch: All}, Site{Threads: 3}))
+	Y.row(5000)[2], Y.row(5300)[0], Y.row(8000)[1] = math.NaN(), math.NaN(), math.Inf(1)
+	_, err := trainer.Step(t.Context())
+	expectError(t, err, "NaN at sample 5000, feature 2")
 }
 
 func TestFastWithInexactConsensusStaysNearExact(t *testing.T) {

@@ -1,0 +1,147 @@
+package learn
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/engine/internal/pass"
+)
+
+type source struct{ dense.Matrix }
+
+func (s source) Dim() int                               { return s.Cols }
+func (s source) Len() int64                             { return int64(s.Rows) }
+func (s source) Rows32(int64, int, []float32) []float32 { panic("the test is in float64") }
+func (s source) Prefetch(_, _ int64)                    {}
+func (s source) Locate(row int64) (string, int64)       { return "", row }
+func (s source) Err() error                             { return nil }
+func (s source) Rows64(first int64, n int, _ []float64) []float64 {
+	return s.Data[int(first)*s.Cols:][:n*s.Cols]
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// coupledRun has samples with a common mean, so that the atoms' steps bear on each other.
+func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], *descent[float64]) {
+	random, Y := rand.New(rand.NewPCG(1, 2)), dense.New(samples, 70)
+	for i := range Y.Data {
+		if Y.Data[i] = 1.5 + random.NormFloat64(); holes && random.IntN(4) == 0 {
+			Y.Data[i] = math.NaN()
+		}
+	}
+	r, err := New[float64](t.Context(), source{Y}, Plan{
+		Coder: coder.Settings{Method: coder.ORMP, Sparsity: 4, Masked: holes}, Holes: holes, NonZeros: 4, Atoms: 11, Batch: all, Consensus: "exact",
+		Fast: true, Descent: true, FromSamples: true, Group: consensus.Alone(), Threads: threads, Phase: func(int) {},
+	})
+	must(t, err)
+	must(t, r.useAtoms())
+	r.draw(r.samples)
+	d := r.rule.(*descent[float64])
+	must(t, d.code(t.Context(), r.pass.EveryRow(), r.samples))
+	return r, d
+}
+
+// written has a batch's codes and residuals as whole matrices, each row times the root of its weight.
+type written struct{ X, R, present *mat.Dense }
+
+func writeOut(t *testing.T, r *Run[float64]) written {
+	n, dim := int(r.samples), r.atoms.Cols
+	w := written{mat.NewDense(n, r.Atoms, nil), mat.NewDense(n, dim, nil), mat.NewDense(n, dim, slices.Repeat([]float64{1}, n*dim))}
+	must(t, r.pass.Run(t.Context(), r.pass.EveryRow(), pass.Consumer[float64]{Parts: 1, Take: func(_ int, p *pass.Piece[float64]) error {
+		for i, row := range p.Rows {
+			index, value := p.Code(i)
+			root := math.Sqrt(min(1/r.sums.Energy/r.peak, r.sums.Ceiling/(floats.Dot(value, value)+p.Errors[i])))
+			for j, k := range index {
+				w.X.Set(int(row), int(k), root*value[j])
+			}
+			for j := range dim {
+				if w.R.Set(int(row), j, root*p.Residuals[i*dim+j]); len(p.Holes) > 0 && p.Holes[i*dim+j] {
+					w.present.Set(int(row), j, 0)
+				}
+			}
+		}
+		return nil
+	}}))
+	return w
+}
+
+// The step's two directions are taken as given. Its lengths must be those that the matrices written out give.
+func TestTheStepIsThatOfWholeMatrices(t *testing.T) {
+	for _, holes := range []bool{false, true} {
+		r, d := coupledRun(t, 700, 3, holes)
+		w, s := writeOut(t, r), d.solver
+		got, err := s.solve(t.Context(), r.samples, func() error { return nil })
+		must(t, err)
+
+		// With the codes fixed, a move S changes the damped error by S·H·S − 2·G·S.
+		var moves [2]mat.Dense
+		var gain [2]float64
+		for i := range moves {
+			moves[i].Mul(w.X, mat.NewDense(r.Atoms, r.atoms.Cols, s.directions[i]))
+			moves[i].MulElem(&moves[i], w.present)
+			gain[i] = floats.Dot(moves[i].RawMatrix().Data, w.R.RawMatrix().Data)
+		}
+		curvature := func(i, j int) float64 {
+			total := floats.Dot(moves[i].RawMatrix().Data, moves[j].RawMatrix().Data)
+			for k := range r.Atoms {
+				total += s.damping[k] * floats.Dot(s.direction(i, k), s.direction(j, k))
+			}
+			return total
+		}
+		var best mat.VecDense
+		must(t, best.SolveVec(mat.NewDense(2, 2, []float64{curvature(0, 0), curvature(0, 1), curvature(1, 0), curvature(1, 1)}), mat.NewVecDense(2, gain[:])))
+		alone, share := gain[0]/curvature(0, 0), max(0, 1-best.AtVec(1))
+		want := []float64{alone + share*(best.AtVec(0)-alone), share * best.AtVec(1)}
+		if !floats.EqualApprox(got.lengths[:], want, 1e-7) || share == 0 {
+			t.Errorf("holes %v: the lengths are %v, want %v", holes, got.lengths, want)
+		}
+
+		var G mat.Dense
+		G.Mul(w.X.T(), w.R)
+		for k := range r.Atoms {
+			P := make([]float64, r.atoms.Cols)
+			for j := range P {
+				energy := 0.0
+				for i := range int(r.samples) {
+					energy += w.X.At(i, k) * w.X.At(i, k) * w.present.At(i, j)
+				}
+				P[j] = G.At(k, j) / (energy + s.damping[k])
+			}
+			blas.Axpy(-floats.Dot(P, r.atoms.Row(k)), r.atoms.Row(k), P)
+			if !floats.EqualApprox(P, s.direction(0, k), 1e-8) {
+				t.Errorf("holes %v: atom %d does not go along its gradient over its energy", holes, k)
+			}
+		}
+	}
+}
+
+func TestAPartOfALargeBatchGivesItsCurvature(t *testing.T) {
+	var lengths [2]float64
+	for i, nonZeros := range []float64{4, 0.01} { // the second makes the batch seem small
+		r, d := coupledRun(t, 20000, 2, false)
+		r.sums.Clear()
+		r.NonZeros = nonZeros
+		must(t, d.code(t.Context(), r.pass.EveryRow(), r.samples))
+		r.NonZeros = 4
+		got, err := d.solver.solve(t.Context(), r.samples, func() error { return nil })
+		must(t, err)
+		lengths[i] = got.lengths[0]
+	}
+	if lengths[0] == lengths[1] || math.Abs(lengths[0]/lengths[1]-1) > 0.1 {
+		t.Errorf("a part gives the length %g, and the whole %g", lengths[0], lengths[1])
+	}
+}
