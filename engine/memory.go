@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/pass"
 )
 
@@ -15,17 +14,13 @@ func (c Coding) numberBytes() int {
 	return 8
 }
 
-// FixedBytes is about the memory that a rank needs however few its samples are:
-// the Gram matrix, the copies of the atoms that training keeps, and each thread's scratch.
+// FixedBytes is about the memory that coding needs however few the samples are: the atoms,
+// their Gram matrix, and each thread's scratch. Training keeps several more copies of the atoms.
 func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
-	K, n := int64(atoms), int64(dim)
-	depth := int64(min(cmp.Or(c.Sparsity, atoms), dim))
-	perThread := coder.BlockRows*(K+n) + 2*depth*(K+depth) + 2*pass.PieceRows*n
-	bytes := int64(c.numberBytes())*(K*(K+2*n)+int64(threads)*perThread) + 4*8*K*n
-	if cmp.Or(c.Coder, "omp") == "omp" {
-		bytes += 2 * K * K // the coarse Gram matrix, which only a small dictionary does without
-	}
-	return bytes
+	c.Coder = cmp.Or(c.Coder, "omp")
+	dictionary, coder := c.forCoder(atoms, dim).Bytes(atoms, dim, c.numberBytes())
+	pieces := pass.Slots(threads, dim) * pass.PieceRows * dim * c.numberBytes()
+	return 8*int64(atoms)*int64(dim) + dictionary + int64(threads)*coder + int64(pieces)
 }
 
 // BytesPerSample is the working memory that resolved settings need for each sample

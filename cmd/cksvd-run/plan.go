@@ -6,10 +6,14 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/theory"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
+
+// maxDim is the longest sample that a shard may have.
+const maxDim = 1 << 16
 
 type planCmd struct {
 	Shards       []string `arg:"" optional:"" name:"shard" help:"Shards that give --dim and --samples."`
@@ -30,7 +34,8 @@ type planCmd struct {
 }
 
 func (*planCmd) Help() string {
-	return `Says how many samples determine a dictionary and, with --ranks, what an iteration sends and holds.
+	return `Says how many samples determine a dictionary, how long an iteration takes on this machine, how many
+cores and how much memory the job can use and, with --ranks, what an iteration sends.
 
 Examples:
 
@@ -44,6 +49,7 @@ type runPlan struct {
 	Atoms   int   `json:"atoms"`
 	Samples int64 `json:"samples,omitempty"`
 	theory.Forecast
+	*resourcePlan
 	*sitesPlan // nil without --ranks
 }
 
@@ -65,6 +71,8 @@ func (c *planCmd) Run(ctx context.Context) (err error) {
 		return errors.New("--topology, --power-iters and --consensus-iters need --ranks")
 	case c.Shards == nil && c.Dim == 0:
 		return errors.New("--dim is needed, or shards that give it")
+	case c.Dim > maxDim:
+		return fmt.Errorf("--dim is %d, over the limit of %d", c.Dim, maxDim)
 	case c.TrueSparsity != nil && *c.TrueSparsity == 0:
 		return errors.New("--true-sparsity must be above 0")
 	case c.TrueSparsity != nil:
@@ -80,10 +88,17 @@ func (c *planCmd) Run(ctx context.Context) (err error) {
 	if result.Forecast, err = problem.Forecast(); err != nil {
 		return err
 	}
+	network, err := job.LoadGraph(cmp.Or(c.Topology, "auto"), max(1, int(c.Ranks)), c.Seed)
+	if err != nil {
+		return err
+	}
 	if c.Ranks != 0 {
-		if result.sitesPlan, err = c.planSites(problem, largestShard); err != nil {
+		if result.sitesPlan, err = c.planSites(problem, network, largestShard); err != nil {
 			return err
 		}
+	}
+	if result.resourcePlan, err = c.planResources(ctx, problem, network); err != nil {
+		return err
 	}
 	if c.JSON {
 		return printJSON(result)
@@ -121,12 +136,8 @@ func (c *planCmd) measure(ctx context.Context, problem *theory.Problem) (largest
 	return largest, nil
 }
 
-func (c *planCmd) planSites(site theory.Problem, largestShard int64) (*sitesPlan, error) {
+func (c *planCmd) planSites(site theory.Problem, network *graph.Graph, largestShard int64) (*sitesPlan, error) {
 	p := &sitesPlan{Ranks: int(c.Ranks), Topology: cmp.Or(c.Topology, "auto")}
-	network, err := job.LoadGraph(p.Topology, p.Ranks, c.Seed)
-	if err != nil {
-		return nil, err
-	}
 	p.MixingTime, p.Lambda2, p.SpectralGap = network.MixingTime(), network.Lambda2(), 1-network.Lambda2()
 	if site.Samples > 0 {
 		site.Samples = cmp.Or(largestShard, (site.Samples-1)/int64(p.Ranks)+1)

@@ -63,6 +63,7 @@ func TestPlanSaysItInWords(t *testing.T) {
 func TestPlanRefusals(t *testing.T) {
 	for flags, word := range map[string]string{
 		"--sparsity 2":                          "--dim",
+		"--dim 70000 --sparsity 2":              "65536",
 		"--dim 8 --sparsity 20":                 "10 atoms",
 		"--dim 8 --sparsity NaN":                "sparsity NaN",
 		"--dim 8 --sparsity 2 --topology ring":  "--ranks",
@@ -70,5 +71,25 @@ func TestPlanRefusals(t *testing.T) {
 		"--dim 8 --sparsity 2 --ranks 99999999": "99999999",
 	} {
 		mustRefuse(t, strings.Fields("plan --atoms 10 "+flags), word)
+	}
+}
+
+func TestPlanForetellsTimeCoresAndMemory(t *testing.T) {
+	const shape = "--dim 32 --atoms 256 --sparsity 4 "
+	var one, four resourcePlan
+	mustRun(t, strings.Fields("plan --json --threads 1 "+shape)...).decode(t, &one)
+	mustRun(t, strings.Fields("plan --json --ranks 4 "+shape)...).decode(t, &four)
+	if !(0 < one.FirstIterationSeconds && one.FirstIterationSeconds < one.IterationSeconds) || one.FirstBatch != 8192 || one.Batch != 32768 ||
+		math.Abs(one.Efficiency-1) > 1e-9 || one.UsableCores < 1 || one.Memory >= one.CheckpointingMemory {
+		t.Errorf("one thread: %+v", one)
+	}
+	if four.Threads != 1 || !(four.Efficiency > 0 && four.Efficiency < 1) {
+		t.Errorf("four ranks: %+v", four)
+	}
+	if text := mustRun(t, strings.Fields("plan "+shape)...).stdout; !strings.Contains(text, "An iteration takes") || !strings.Contains(text, "can use about") {
+		t.Errorf("neither time nor cores in\n%s", text)
+	}
+	if got := planned(t, "--dim 32 --atoms 40000 --sparsity 4"); got["alpha"] == nil || got["usable_cores"] != nil {
+		t.Errorf("of more atoms than can be trained, want the theory alone: %v", got)
 	}
 }

@@ -21,6 +21,10 @@ func (p runPlan) print() {
 	}
 	fmt.Fprintln(&stdout, "These are large-system estimates for planted data without noise, not proofs. cksvd-run phase measures them.")
 
+	if p.resourcePlan != nil {
+		p.resourcePlan.print()
+	}
+
 	table := figureTable()
 	fmt.Fprintf(table, "\nLarge-system estimates for dim %d and %d atoms\n", p.Dim, p.Atoms)
 	for _, line := range []struct {

@@ -3,6 +3,7 @@ package consensus
 import (
 	"unsafe"
 
+	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/internal/wire"
 )
 
@@ -102,4 +103,15 @@ func (g *Group) run(s schedule, head []int64, m matrix) error {
 	}
 	g.rounds += int64(s.rounds)
 	return nil
+}
+
+// RowsCost returns how many times the matrix the busiest rank sends in a [ReduceScatter] and
+// in an [AllGather]. Their rounds, and what their heads cost, are those of a short [Group.Sum].
+func RowsCost(g *graph.Graph) (scatter, gather float64) {
+	r, n := newRoute(g), g.Size()
+	for rank := range n {
+		scatter = max(scatter, float64(r.scatter(rank).rowsSent(n, n))/float64(n))
+		gather = max(gather, float64(r.gather(rank).rowsSent(n, n))/float64(n))
+	}
+	return scatter, gather
 }

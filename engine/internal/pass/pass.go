@@ -60,13 +60,17 @@ func New[T blas.Float](atoms, dim int, settings coder.Settings, threads int) *Pa
 	for range threads {
 		p.coders = append(p.coders, coder.New(p.Dictionary, settings))
 	}
-	// Spare pieces carry the other threads over a delay in one; a thread alone is best off in its cache.
-	slots := 1
-	if threads > 1 {
-		slots = max(2*threads, min(16*threads, spareValues/(PieceRows*dim)))
-	}
-	p.pieces = make([]*Piece[T], slots)
+	p.pieces = make([]*Piece[T], Slots(threads, dim))
 	return p
+}
+
+// Slots is how many pieces a Pass holds. Spare ones carry the other threads over a
+// delay in one; a thread alone is best off in its cache.
+func Slots(threads, dim int) int {
+	if threads <= 1 {
+		return 1
+	}
+	return max(2*threads, min(16*threads, spareValues/(PieceRows*max(dim, 1))))
 }
 
 // Open sets the samples, whose row 0 is row first of the corpus.

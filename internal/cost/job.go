@@ -1,0 +1,100 @@
+// Package cost foretells what an iteration of training sends, how long it takes, and the memory that it needs.
+// It restates the engine's rules in a few lines, and its tests hold it to them.
+package cost
+
+import (
+	"cmp"
+	"math"
+
+	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
+)
+
+// A Job is a training run.
+type Job struct {
+	engine.Settings // resolved
+	Dim             int
+	Samples         int64 // over all ranks, or 0 for plenty
+}
+
+const (
+	// In a growing batch, the average atom is used by so many samples at first and at last.
+	firstUses, lastUses = 128, 512
+	// corpusShare is the most of a corpus that a growing batch takes.
+	corpusShare = 0.4
+	// keptUses bounds the codes that are kept of a batch.
+	keptUses = 1024
+	// sharedGramDim is the dim from which three or more ranks share the making of the Gram matrix.
+	sharedGramDim = 384
+	// The sums that go with an iteration's first exchange are so many numbers an atom, and so many
+	// more. Those of its later exchanges average laterSums.
+	sumsOfAtom, otherSums, laterSums = 5, 870, 178
+	// convergedSteps is about how many power steps ksvd takes for an atom of photographs or planted data.
+	convergedSteps = 10
+	// disagreement is what the default rounds of inexact consensus leave.
+	disagreement = 1e-6
+)
+
+// nonZeros is a guess where the settings leave it to the data.
+func (j Job) nonZeros() float64 {
+	most := float64(min(j.Dim, j.Atoms))
+	return min(most, cmp.Or(j.MeanSparsity, float64(j.Sparsity), math.Sqrt(most)))
+}
+
+// Batches returns the samples of the first and of the largest iteration.
+func (j Job) Batches() (first, last int64) {
+	switch samples := cmp.Or(j.Samples, math.MaxInt64); {
+	case j.Batch == engine.All:
+		return j.Samples, j.Samples
+	case j.Batch != engine.Growing:
+		return min(j.Batch, samples), min(j.Batch, samples)
+	case samples <= int64(j.Atoms):
+		return samples, samples
+	default:
+		of := func(uses float64) int64 {
+			return int64(math.Ceil(min(corpusShare*float64(samples), uses*float64(j.Atoms)/j.nonZeros())))
+		}
+		return of(firstUses), of(lastUses)
+	}
+}
+
+// PowerSteps is how many an atom gets, or typically needs if it takes them until it converges.
+func (j Job) PowerSteps() int {
+	if j.PowerIters < 0 {
+		return min(j.Dim, convergedSteps)
+	}
+	return j.PowerIters
+}
+
+// ConsensusRounds is the rounds of one inexact consensus on g, or 0 if consensus is exact.
+func (j Job) ConsensusRounds(g *graph.Graph) int {
+	if j.Consensus == "exact" {
+		return 0
+	}
+	if j.ConsensusIters > 0 {
+		return j.ConsensusIters
+	}
+	return consensus.RoundsFor(g, j.Consensus, disagreement)
+}
+
+func (j Job) sharesGram(ranks int) bool {
+	return ranks >= 3 && j.Consensus == "exact" && j.Dim >= sharedGramDim
+}
+
+func (j Job) numberBytes() float64 {
+	if j.Precision == "f32" {
+		return 4
+	}
+	return 8
+}
+
+func (j Job) block() int {
+	if j.Block == engine.All {
+		return j.Atoms
+	}
+	return min(j.Block, j.Atoms)
+}
+
+// descends is true of the default rule, and false of those that take power steps.
+func (j Job) descends() bool { return j.Preset == "fast" && j.PowerIters == 1 && j.block() == j.Atoms }
