@@ -120,7 +120,10 @@ func TestPublicFiles(t *testing.T) {
 	if got := inspectFiles(t, masked).Files[0]; got.Missing != 209081 || math.Abs(*got.Sum-2543534.11) > 0.05 {
 		t.Errorf("%d cells are missing, and the rest sum to %v", got.Missing, *got.Sum)
 	}
-	mustRefuse(t, formCommands(t.TempDir(), "", masked)[0], masked, "209081", "_FillValue")
+	mustRefuse(t, formCommands(t.TempDir(), "", masked)[0], masked, "209081", "_FillValue", "--missing")
+	for _, how := range []string{"skip", "mask"} {
+		mustRun(t, formCommands(t.TempDir(), "", masked, "--missing", how)[0]...).expect(t, 0, "3018 of the 3164 samples")
+	}
 	mustRefuse(t, []string{"inspect", dir + "hdf5/tall.h5"}, "choose between /g1/g1.1/dset1.1.1 and /g2/dset2.2")
 }
 
