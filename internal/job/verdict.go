@@ -5,33 +5,43 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/words"
 )
 
-const (
-	// notableRise is well above the noise in the mean of trendWindow batches.
-	notableRise = 1.05
-	trendWindow = 5
-)
+// notableRise is the least, as a factor, that gets a warning.
+const notableRise = 1.05
 
-// trend returns the first of a run's objectives, and the lowest and the last of their running means.
-func trend(objectives []float64) (first, lowest, last float64) {
-	window := min(max(len(objectives)/4, 1), trendWindow)
-	first, lowest = objectives[0], math.Inf(1)
-	for end := window; end <= len(objectives); end++ {
-		// A checkpoint may lack the early ones.
-		if last = stat.Mean(objectives[end-window:end], nil); last < lowest {
-			lowest = last
-		}
+// trend returns the mean objective over the last quarter of a run, and a warning if that
+// is above the best quarter by more than the noise of the batches explains.
+func trend(objectives []float64) (last float64, warning string) {
+	objectives = slices.DeleteFunc(slices.Clone(objectives), math.IsNaN) // an old checkpoint has none
+	if len(objectives) < 2 {
+		return math.NaN(), ""
 	}
-	return first, lowest, last
+	window, lowest := max(len(objectives)/4, 1), math.Inf(1)
+	sums := floats.CumSum(make([]float64, 1+len(objectives)), append([]float64{0}, objectives...))
+	for end := window; end < len(sums); end++ {
+		last = (sums[end] - sums[end-window]) / float64(window)
+		lowest = min(lowest, last)
+	}
+	if last <= notableRise*lowest+3*noise(objectives)*math.Sqrt(2/float64(window)) {
+		return last, ""
+	}
+	return last, fmt.Sprintf("the error has risen to %s above its lowest; a larger --batch, or --preset ksvd, is steadier", words.Percent(last/lowest-1))
 }
 
-func riseWarning(lowest, last float64) string {
-	return fmt.Sprintf("the error has risen to %s above its lowest; a larger --batch, or --preset ksvd, is steadier", words.Percent(last/lowest-1))
+// noise estimates the standard deviation of a series about its trend, from the median second difference.
+func noise(series []float64) float64 {
+	const medianPerDeviation = 1.652 // 0.6745·√6, for normal noise
+	bends := []float64{0}
+	for i := 2; i < len(series); i++ {
+		bends = append(bends, math.Abs(series[i]-2*series[i-1]+series[i-2]))
+	}
+	slices.Sort(bends)
+	return bends[(len(bends)-1)/2] / medianPerDeviation
 }
 
 // watchOver warns, once each, of what a user would want to know before a long run ends.
@@ -41,10 +51,10 @@ func (t *training) watchOver(step engine.Iteration) {
 		t.warnf("this site has too few samples to hide them in its sums, so it withholds its part for most atoms and adds little to the model; " +
 			"give it more samples, use fewer --atoms, or allow --share-samples on")
 	}
-	if n := t.history.iterations(); n >= 4*trendWindow && n&(n-1) == 0 && !t.warnedOfRise {
-		if _, lowest, last := trend(t.history.columns[objectiveColumn]); last > notableRise*lowest {
+	if n := t.history.iterations(); n >= 32 && n&(n-1) == 0 && !t.warnedOfRise {
+		if _, warning := trend(t.history.columns[objectiveColumn]); warning != "" {
 			t.warnedOfRise = true
-			t.warnOnce(riseWarning(lowest, last))
+			t.warnOnce(warning)
 		}
 	}
 }
@@ -58,9 +68,10 @@ func (t *training) verdict() (warnings []string) {
 	if t.history.iterations() < 2 || t.history.last(rmseColumn) < 1e-5*t.dataRMS {
 		return warnings
 	}
-	if first, lowest, last := trend(t.history.columns[objectiveColumn]); last > notableRise*lowest {
-		warnings = append(warnings, riseWarning(lowest, last))
-	} else if last >= first {
+	objectives := t.history.columns[objectiveColumn]
+	if last, warning := trend(objectives); warning != "" {
+		warnings = append(warnings, warning)
+	} else if last >= (1-1e-6)*objectives[0] {
 		warnings = append(warnings, "the run ends no better than it began: its start was as good as these settings get; try more --iters, --atoms or --batch")
 	}
 	scores := slices.DeleteFunc(slices.Clone(t.history.columns[holdoutColumn]), math.IsNaN)

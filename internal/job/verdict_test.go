@@ -17,8 +17,9 @@ func TestAPoorRunSaysSo(t *testing.T) {
 		want               string
 	}{
 		{[]float64{9, 7, 6, 5, 5.05, 4.95, 5, 5.04}, []float64{7, 6, 6.1}, ""},
-		{[]float64{9, 7, 6, 5, 5, 5.5, 6, 6}, nil, "risen to 20% above"},
-		{[]float64{nan, nan, 6, 5, 5, 5.5, 6, 6}, nil, "risen to 20% above"},
+		{[]float64{7, 6, 5, 5, 5.3, 5.6, 5.9, 6.1}, nil, "risen to 20% above"},
+		{[]float64{9, 5.6, 4.4, 5.4, 4.2, 5.9, 4.7, 6.1}, nil, ""}, // mere noise
+		{[]float64{nan, nan, 5, 5.2, 5.4, 5.6, 5.8, 6}, nil, "risen to 20% above"},
 		{[]float64{5, 5.02, 4.99, 5.01}, nil, "no better than it began"},
 		{[]float64{9, 7, 6}, []float64{7, nan, 8}, "held-out error has risen from 7 to 8"},
 	} {
