@@ -22,7 +22,7 @@ endif
 
 include .ci/libraries.mk
 
-.PHONY: build demo test lint generate check-generated check-api soak bench theory install clean
+.PHONY: build demo test examples lint generate check-generated check-api soak bench theory install clean
 
 build:
 	@.ci/needs build
@@ -41,6 +41,11 @@ test:
 	go test -tags noasm ./blas/... ./engine/internal/coder/...
 	go test -race $(CONCURRENT)
 	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
+
+# With UPDATE=1, the pages get what the examples print and draw.
+examples: python
+	@.ci/needs test && .ci/needs bench
+	go test ./internal/manual -count 1 -run TestExamples -examples $(if $(UPDATE),-update)
 
 lint: export PATH := $(LINTERS)/bin:$(PATH)
 lint:
