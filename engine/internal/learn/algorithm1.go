@@ -59,6 +59,10 @@ func (a *algorithm1[T]) update(ctx context.Context, _ int64, record func() error
 // Step 16, a division that step 17 cancels, is left out.
 func (a *algorithm1[T]) powerMethod(ctx context.Context, searches []eigen.Search) error {
 	Z, queries := dense.New(len(searches), a.atoms.Cols), make([][]float64, len(searches))
+	var withheld []bool
+	if a.KeepSamples {
+		withheld = a.withheld
+	}
 	for {
 		for i, search := range searches {
 			if queries[i] = search.Query(); a.withheld[a.e.block+i] {
@@ -68,7 +72,7 @@ func (a *algorithm1[T]) powerMethod(ctx context.Context, searches []eigen.Search
 		if !slices.ContainsFunc(searches, func(s eigen.Search) bool { return s.Query() != nil }) {
 			return nil
 		}
-		if err := a.e.multiply(ctx, queries, Z); err != nil { // 10: z ← Eᵀ(E·q)
+		if err := a.e.multiply(ctx, queries, Z, withheld); err != nil { // 10: z ← Eᵀ(E·q)
 			return err
 		}
 		if err := a.mix(Z.Data); err != nil { // 11 to 15: consensus on z

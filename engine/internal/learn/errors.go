@@ -171,23 +171,60 @@ func (s *errorMatrices[T]) form(ctx context.Context, D dense.Matrix, from, to in
 }
 
 // multiply sets row i of Z to Eᵀ(E·queries[i]) for the block's atom i, or to zero without a query.
-func (s *errorMatrices[T]) multiply(ctx context.Context, queries [][]float64, Z dense.Matrix) error {
+// Given withheld, it clears and marks each row of which one sample's term is the greater part.
+func (s *errorMatrices[T]) multiply(ctx context.Context, queries [][]float64, Z dense.Matrix, withheld []bool) error {
 	dim, rows := s.dim, s.taskRows()
 	s.partials, s.queries, s.work = dense.Sized(s.partials, len(s.tasks)*dim), dense.Sized(s.queries, len(queries)*dim), dense.Sized(s.work, s.threads*rows)
 	for i, q := range queries {
 		dense.Convert(s.queries[i*dim:], q)
 	}
 	clear(s.partials)
+	var sizes []termSizes // by task
+	if withheld != nil {
+		sizes = make([]termSizes, len(s.tasks))
+	}
 	err := s.do(ctx, s.tasks, func(thread, i int, t task) {
 		if at := t.atom - s.block; queries[at] != nil {
-			blas.PowerStep(s.partials[i*dim:(i+1)*dim], s.rowsOfE(t.from, t.to), s.queries[at*dim:(at+1)*dim], s.work[thread*rows:][:t.to-t.from])
+			along := s.work[thread*rows:][:t.to-t.from]
+			if blas.PowerStep(s.partials[i*dim:(i+1)*dim], s.rowsOfE(t.from, t.to), s.queries[at*dim:(at+1)*dim], along); sizes != nil {
+				sizes[i] = s.sizeTerms(t, along)
+			}
 		}
 	})
 	clear(Z.Data)
 	for i, t := range s.tasks {
 		blas.Axpy(1, s.partials[i*dim:(i+1)*dim], Z.Row(t.atom-s.block))
 	}
+	if sizes != nil {
+		s.withhold(Z, sizes, withheld)
+	}
 	return err
+}
+
+// termSizes are the sum and the largest of the squared norms of some samples' terms in Eᵀ(E·q).
+type termSizes struct{ all, largest float64 }
+
+func (s *errorMatrices[T]) sizeTerms(t task, along []T) (sizes termSizes) {
+	for i, w := range along {
+		size := float64(w) * float64(w) * blas.SumSquares(s.rowsOfE(t.from+i, t.from+i+1))
+		sizes = termSizes{sizes.all + size, max(sizes.largest, size)}
+	}
+	return sizes
+}
+
+// withhold is needed at every step, since the power method itself homes in on the largest of a few samples.
+func (s *errorMatrices[T]) withhold(Z dense.Matrix, byTask []termSizes, withheld []bool) {
+	byAtom := make([]termSizes, Z.Rows)
+	for i, t := range s.tasks {
+		sizes := &byAtom[t.atom-s.block]
+		*sizes = termSizes{sizes.all + byTask[i].all, max(sizes.largest, byTask[i].largest)}
+	}
+	for i, sizes := range byAtom {
+		if 2*sizes.largest > sizes.all {
+			clear(Z.Row(i))
+			withheld[s.block+i] = true
+		}
+	}
 }
 
 // refit gives the samples that use an atom of the block their best coefficients for its new value.
