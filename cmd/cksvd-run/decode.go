@@ -164,7 +164,7 @@ func (d *decoding) Work(ctx context.Context, r *job.Rank) (err error) {
 	const mostWarnings = 10 // a folder of JPEGs would have one for each
 	var bars stageProgress
 	var warnings atomic.Int64
-	d.Decoding.Threads, d.Rank, d.Decoding.Ranks, d.Stage = r.Threads, r.Task.Rank, r.Task.Size, bars.begin
+	d.Threads, d.Rank, d.Ranks, d.Stage = r.Threads, r.Task.Rank, r.Task.Size, bars.begin
 	d.Warn = func(message string) {
 		if warnings.Add(1) <= mostWarnings {
 			warnf("%s", message)
@@ -172,7 +172,7 @@ func (d *decoding) Work(ctx context.Context, r *job.Rank) (err error) {
 	}
 	// Rows are rebuilt faster than they are written, so one file is the work of one rank.
 	if d.own || d.whole == nil && !job.HasRank(d.Out) {
-		d.Rank, d.Decoding.Ranks = 0, 1
+		d.Rank, d.Ranks = 0, 1
 	}
 	totals := []float64{0, 0}
 	if d.own || r.Task.Rank == 0 {
