@@ -72,7 +72,7 @@ func (t *training) openData(ctx context.Context) (err error) {
 	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}
-	if err := CheckGramFits(t.Settings.Coding, t.Settings.Atoms, t.corpus.Dim(), t.Threads, t.Task.LocalRanks); err != nil {
+	if err := t.claimMemory(); err != nil {
 		return err
 	}
 	if t.Init != nil {
@@ -96,6 +96,7 @@ func (t *training) openData(ctx context.Context) (err error) {
 		t.infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
 	}
 	t.warnOnce(t.ignored...)
+	t.warnOfIdleCores()
 	if s.Positive && s.PositiveAtoms && t.corpus.sample.Patch.MeanRemoved {
 		t.warnOnce("these patches had their means removed, so --positive both cannot fit their negative half; cut them with --keep-mean")
 	}
