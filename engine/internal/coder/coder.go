@@ -11,6 +11,15 @@ import (
 // BlockRows is the most samples that share one product.
 const BlockRows = 256
 
+// blockRows is fewer where the atoms and their Gram matrix fit in the second-level cache,
+// from which a full block's correlations would push them.
+func blockRows(atoms, dim, numberBytes int) int {
+	if atoms*(atoms+dim)*numberBytes <= 1<<20 {
+		return 24
+	}
+	return BlockRows
+}
+
 // Coder codes samples on one thread, in scratch memory of its own.
 type Coder[T blas.Float] struct {
 	_ kernel.Padding
@@ -48,27 +57,29 @@ func (s sample) unscaled(energy float64) float64 { return energy / s.scale / s.s
 
 // New returns a Coder that uses whatever atoms d has at the time of each call.
 func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
+	number := int(unsafe.Sizeof(T(0)))
+	rows := blockRows(d.atoms, d.dim, number)
 	c := &Coder[T]{
-		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, BlockRows),
-		block: make([]sample, 0, BlockRows), scaled: kernel.Aligned[T](BlockRows * d.dim),
-		correlations: kernel.Aligned[T](BlockRows * d.width), residual: kernel.Aligned[T](d.dim),
+		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, rows),
+		block: make([]sample, 0, rows), scaled: kernel.Aligned[T](rows * d.dim),
+		correlations: kernel.Aligned[T](rows * d.width), residual: kernel.Aligned[T](d.dim),
 		places: counting(d.atoms), ranks: kernel.Aligned[int32](d.atoms + kernel.RankSlack),
 	}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
 		if !s.Positive {
-			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays(d.atoms*int(unsafe.Sizeof(T(0))), capacity))
+			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays(d.atoms*number, capacity))
 		}
 		if s.Positive || s.Masked {
 			c.stepwise = newStepwise(c.view, s, capacity)
 		}
 	case LARS:
-		c.path, c.iterates = kernel.NewPath[T](d.width, s.Positive), newIterates[T](BlockRows, capacity)
+		c.path, c.iterates = kernel.NewPath[T](d.width, s.Positive), newIterates[T](rows, capacity)
 	case Lasso:
 		c.path = kernel.NewPath[T](d.width, s.Positive)
-		c.support = newSupport(c.view, c.ridge, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
-		c.iterates = newIterates[T](BlockRows, c.support.capacity)
+		c.support = newSupport(c.view, c.ridge, rows, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
+		c.iterates = newIterates[T](rows, c.support.capacity)
 	}
 	return c
 }

@@ -12,11 +12,12 @@ func (s Settings) Bytes(atoms, dim, number int) (dictionary, coder int64) {
 	if s.Method == Lasso {
 		depth = min(K, 8+n/2)
 	}
+	block := int64(blockRows(atoms, dim, number))
 	rows := size * depth * (K + depth)
-	coder = size*BlockRows*(K+n) + rows
+	coder = size*block*(K+n) + rows
 	switch {
 	case s.Method == Lasso:
-		coder += size*BlockRows*n + (size+4)*BlockRows*depth + 8*depth*depth
+		coder += size*block*n + (size+4)*block*depth + 8*depth*depth
 	case s.Method == OMP && !s.Positive && kernel.ScreeningPays(atoms*number, s.Sparsity):
 		dictionary += 2 * K * K
 	}

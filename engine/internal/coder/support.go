@@ -31,9 +31,9 @@ type support[T blas.Float] struct {
 	_ kernel.Padding
 }
 
-func newSupport[T blas.Float](v *view[T], ridge func(k int32) T, capacity int) *support[T] {
+func newSupport[T blas.Float](v *view[T], ridge func(k int32) T, rows, capacity int) *support[T] {
 	return &support[T]{
-		view: v, ridge: ridge, capacity: capacity, counting: counting(capacity), residuals: make([]T, BlockRows*v.dictionary.dim),
+		view: v, ridge: ridge, capacity: capacity, counting: counting(capacity), residuals: make([]T, rows*v.dictionary.dim),
 		factor: kernel.Aligned[float64](capacity * capacity), value: kernel.Aligned[float64](capacity),
 		gradient: kernel.Aligned[float64](capacity), direction: kernel.Aligned[float64](capacity),
 	}
