@@ -1,5 +1,6 @@
 """What both estimators do with a dictionary."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import check_array
 
 from . import _calls, _inputs
 from . import _parameters as check
+from ._errors import EngineWarning
 from ._inputs import Matrix
 
 # Up to here the engine is done long before Ctrl-C is due, so it runs on the caller's thread, which is quicker.
@@ -45,6 +47,10 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         codes = np.zeros((len(Y), len(D)), Y.dtype)
         self._encode(Y, D, dense=codes)
         return codes
+
+    def fit_transform(self, X: ArrayLike, y: object = None, sparse_output: bool | None = None) -> Any:
+        """`fit`, and then `transform`."""
+        return self.fit(X).transform(X, sparse_output)
 
     def inverse_transform(self, X: ArrayLike) -> Matrix:
         """Return the samples that the codes X, dense or sparse, stand for.
@@ -118,7 +124,7 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         coding.setdefault("precision", "f32" if Y.itemsize == 4 else "f64")
         threads = check.threads(self.n_jobs)
         short = len(Y) <= _FEW_ROWS and len(D) <= _FEW_ATOMS and D.size <= _FEW_VALUES
-        return (_calls.call if short else _calls.run)(
+        result = (_calls.call if short else _calls.run)(
             "encode",
             samples=Y,
             atoms=D,
@@ -127,6 +133,14 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             **self._trained(),
             **outputs,
         )
+        if "lambda" in coding and "sparsity" in coding:
+            warnings.warn("sparsity is ignored: with the lasso, alpha decides", EngineWarning, stacklevel=2)
+        # A few samples may well be too faint for any atom.
+        if result["non_zeros"] == 0 and result["rmse"] > 0 and len(Y) > _FEW_ROWS:
+            limit = "alpha" if "lambda" in coding else "max_error" if "max_error" in coding else None
+            cause = f"lower {limit}" if limit else "no atom fits any sample"
+            warnings.warn(f"every code is empty: {cause}", EngineWarning, stacklevel=2)
+        return result
 
     def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
         if len(Y) == 1:  # NumPy finds one row's entries sooner than it takes over the engine's arrays

@@ -47,9 +47,10 @@ type encode struct {
 }
 
 type encoded struct {
-	Indices *array  `json:"indices,omitempty"`
-	Values  *array  `json:"values,omitempty"`
-	RMSE    float64 `json:"rmse"`
+	Indices  *array  `json:"indices,omitempty"`
+	Values   *array  `json:"values,omitempty"`
+	NonZeros int64   `json:"non_zeros"`
+	RMSE     float64 `json:"rmse"`
 }
 
 func (e *encode) run(ctx context.Context, _ func(any)) (any, error) {
@@ -77,7 +78,7 @@ func encodeAs[T float32 | float64](ctx context.Context, e *encode) (*encoded, er
 		return nil, err
 	}
 	idle.put(encoder)
-	result := &encoded{RMSE: math.Sqrt(fit.SquaredError / cmp.Or(float64(fit.Cells), 1))}
+	result := &encoded{NonZeros: fit.NonZeros, RMSE: math.Sqrt(fit.SquaredError / cmp.Or(float64(fit.Cells), 1))}
 	if e.Starts != nil {
 		result.Indices, result.Values = out.indices.handOver(), out.values.handOver()
 	}

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.decomposition import sparse_encode
 from sklearn.linear_model import ElasticNet
 
-from cksvd import DictionaryLearning, SparseCoder
+from cksvd import DictionaryLearning, EngineWarning, SparseCoder
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def test_codes_are_those_of_scikit_learn(Y, D, ours, theirs):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("limits", [{"sparsity": 3}, {"alpha": 0.05}, {"alpha": 1e6}, {"max_error": 0.3}])
+@pytest.mark.filterwarnings("ignore:every code is empty")
 def test_sparse_output_equals_dense(Y, D, dtype, limits):
     coder = SparseCoder(D, n_jobs=3, **limits)
     dense, sparse = coder.transform(Y.astype(dtype)), coder.transform(Y.astype(dtype), sparse_output=True)
@@ -37,6 +38,14 @@ def test_sparse_output_equals_dense(Y, D, dtype, limits):
     assert_array_equal(coder.set_params(sparse_output=True, n_jobs=1).transform(Y.astype(dtype)).toarray(), dense)
     assert_array_equal(coder.transform(Y[:1].astype(dtype)).toarray(), dense[:1])
     assert_allclose(coder.inverse_transform(sparse), dense @ D, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"), [({"alpha": 1e6}, "lower alpha"), ({"alpha": 0.1, "sparsity": 2}, "sparsity is ignored")]
+)
+def test_settings_without_effect_are_warned_of(Y, D, limits, message):
+    with pytest.warns(EngineWarning, match=message):
+        assert isinstance(SparseCoder(D, **limits).fit_transform(Y, sparse_output=True), csr_matrix)
 
 
 def test_max_error_bounds_each_residual(Y, D):
