@@ -28,6 +28,8 @@ class DictionaryLearning(BaseCoder):
     ----------
     n_components : int, default=None
         The number of atoms. By default, that of `dict_init`, or else the number of features.
+    positive_dict : bool, default=False
+        Atoms are never negative.
     center_features : bool, default=False
         Remove the mean sample first, and keep it as `mean_`.
     normalize : bool, default=False
@@ -96,6 +98,7 @@ class DictionaryLearning(BaseCoder):
         max_error: float | None = None,
         solver: str | None = None,
         positive_code: bool = False,
+        positive_dict: bool = False,
         missing: str = "refuse",
         center: bool = False,
         center_features: bool = False,
@@ -128,6 +131,7 @@ class DictionaryLearning(BaseCoder):
         self.max_error = max_error
         self.solver = solver
         self.positive_code = positive_code
+        self.positive_dict = positive_dict
         self.missing = missing
         self.center = center
         self.center_features = center_features

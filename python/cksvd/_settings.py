@@ -45,6 +45,7 @@ def training_of(learner: "DictionaryLearning", features: int, start: Matrix | No
         **learner._coding(atoms, features),
         "atoms": atoms,
         "preset": check.word("preset", learner.preset),
+        "positive_atoms": check.flag("positive_dict", learner.positive_dict),
         "batch": check.count_or_word("batch_size", learner.batch_size, {"auto": _GROWING, "all": _ALL}),
         "block": check.count_or_word("block", learner.block, {"all": _ALL}),
         "power_iters": check.count("power_iters", learner.power_iters),

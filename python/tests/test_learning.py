@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cksvd import DictionaryLearning, EngineWarning
+from cksvd import DictionaryLearning, EngineWarning, load
 
 
 def recovered(learner, D):
@@ -48,6 +48,22 @@ def test_partial_fit_goes_on_through_a_pickle(Y):
     copy = pickle.loads(pickle.dumps(learner))
     assert_array_equal(copy.partial_fit(Y[2000:]).components_, learner.partial_fit(Y[2000:]).components_)
     assert learner.n_iter_ == 6
+
+
+@pytest.mark.parametrize("way", ["fit", "load", "assigned"])
+def test_single_samples_do_not_spoil_a_dictionary(Y, D, way, tmp_path):
+    learner = DictionaryLearning(30, sparsity=3, center_features=True, max_iter=20, random_state=0)
+    learner.set_params(dict_init=None if way == "assigned" else D).fit(Y)
+    if way == "load":
+        learner.save(tmp_path / "model.h5")
+        learner = load(tmp_path / "model.h5")
+    elif way == "assigned":
+        learner.components_ = D
+    mean = learner.mean_
+    for y in Y[:50]:
+        learner.partial_fit([y])
+    assert recovered(learner, D) == 1 and not np.array_equal(learner.components_, D)
+    assert_array_equal(learner.mean_, mean)
 
 
 def test_no_iterations_give_the_start(Y, D):
