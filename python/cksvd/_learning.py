@@ -83,7 +83,8 @@ class DictionaryLearning(BaseCoder):
         `holdout_share`, and NaN where it was not measured.
     n_iter_ : int
         The iterations so far.
-    stop_reason_ : {"converged", "iters", "max-time"}
+    stop_reason_ : {"converged", "iters", "max-time", "limit"}
+        "limit" is a default run that ended while it was still improving.
     """
 
     def __init__(

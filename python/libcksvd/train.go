@@ -56,7 +56,7 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 		}
 	}
 	if t.Partial {
-		planPass(training, earlier.Steps)
+		planPass(training, earlier)
 	}
 	if began := time.Now(); t.Progress {
 		training.Progress = func(s job.Status) {
@@ -67,6 +67,9 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 	}
 	if err := job.Run(ctx, setup, training); err != nil {
 		return nil, err
+	}
+	if t.Partial {
+		training.Model.Config = withoutPlan(training.Model.Config)
 	}
 	steps := len(training.Model.History.RMSE)
 	return export(record{

@@ -19,6 +19,11 @@ SAME_RUNS = [
         "--lambda 0.1 --iters 6 --center-features --normalize --holdout-share 0.1",
         {"alpha": 0.1, "max_iter": 6, "center_features": True, "normalize": True, "holdout_share": 0.1},
     ),
+    (
+        "--lambda 0.1 --lambda2 0.2 --iters 6 --positive both",
+        {"alpha": 0.1, "lambda2": 0.2, "max_iter": 6, "positive_code": True, "positive_dict": True},
+    ),
+    ("--sparsity 3 --iters 6 --missing mask", {"sparsity": 3, "max_iter": 6, "missing": "mask"}),
     ("--sparsity 3 --iters 2 --preset ksvd", {"sparsity": 3, "max_iter": 2, "preset": "ksvd"}),
     (
         "--coder lars --sparsity 3 --iters 4 --init random --replace off --precision f64",
@@ -41,6 +46,8 @@ def codes_in(path, atoms):
 @pytest.mark.parametrize(("flags", "parameters"), SAME_RUNS, ids=[flags for flags, _ in SAME_RUNS])
 def test_the_same_seed_gives_the_same_atoms_and_codes(Y, flags, parameters, dtype, command, tmp_path):
     Y = np.abs(Y).astype(dtype) if "positive" in flags else Y.astype(dtype)
+    if "missing" in flags:
+        Y[np.random.default_rng(0).random(Y.shape) < 0.1] = np.nan
     cksvd.write_shards(Y, tmp_path / "shards", rows_per_shard=1300)
     command(f"train shards --out theirs.h5 --atoms 30 --seed 7 {flags}")
     ours, theirs = cksvd.DictionaryLearning(30, random_state=7, **parameters).fit(Y), cksvd.load(tmp_path / "theirs.h5")

@@ -43,6 +43,16 @@ def test_partial_fit_finds_planted_atoms(Y, D, rows):
     assert recovered(learner, D) > 0.8
 
 
+def test_small_batches_of_unequal_samples_keep_what_was_learned():
+    rng = np.random.default_rng(0)
+    Y = rng.normal(size=(20_000, 36)).cumsum(axis=1) * rng.lognormal(size=(20_000, 1))
+    learner = DictionaryLearning(72, sparsity=4, center=True, random_state=0).fit(Y[:15_000])
+    before = learner.score(Y[15_000:])
+    for batch in np.split(Y[:3000], 30):
+        learner.partial_fit(batch)
+    assert learner.score(Y[15_000:]) == pytest.approx(before, rel=0.015)
+
+
 def test_partial_fit_goes_on_through_a_pickle(Y):
     learner = DictionaryLearning(30, sparsity=3, batch_size=500, random_state=0).partial_fit(Y[:2000])
     copy = pickle.loads(pickle.dumps(learner))
