@@ -135,7 +135,7 @@ func (a *algorithm1[T]) observe(atom int) {
 func newAlgorithm1[T blas.Float](r *Run[T]) *algorithm1[T] {
 	dim := r.atoms.Cols
 	return &algorithm1[T]{
-		r, errorMatrices[T]{atoms: r.Atoms, dim: dim, threads: r.Threads, nonZeros: r.NonZeros, allocate: r.Allocate, tameWild: r.Fast, positive: r.Coder.Positive},
+		r, errorMatrices[T]{atoms: r.Atoms, dim: dim, threads: r.Threads, nonZeros: r.NonZeros, allocate: r.Allocate, tameWild: r.Fast || r.KeepSamples, positive: r.Coder.Positive},
 		r.direction(r.QInit, forQInit), r.direction(r.DRef, forDRef),
 	}
 }

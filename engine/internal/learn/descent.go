@@ -50,7 +50,7 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 		return err
 	}
 	if d.iteration == 0 && d.Start.Rows == d.Atoms {
-		d.age = ageOf(step.signal)
+		d.age = ageOf(step.gain)
 	}
 	length, repeat := d.stride(float64(size))
 	first, second := length*step.lengths[0], length*step.lengths[1]
@@ -83,11 +83,11 @@ func (d *descent[T]) stride(size float64) (length, repeat float64) {
 	return length, firstMomentum + warm*(repeat-firstMomentum)
 }
 
-// A start is good once its age is past youth. It is never taken for older than oldAge.
-const youth, oldAge = 10, 100
+// A start is good, and past its youth, if its first step promises less than smallGain. None is older than oldAge.
+const youth, oldAge, smallGain = 10, 100, 0.01
 
-// ageOf is how many iterations a start seems to have behind it, by how little its first gradient stands out from noise.
-func ageOf(signal float64) float64 { return min(oldAge, math.Pow(max(signal-1, 0.01), -2)) }
+// ageOf is how many iterations a start seems to have behind it, by how little its first step promises.
+func ageOf(gain float64) float64 { return min(oldAge, youth*math.Pow(smallGain/max(gain, 1e-9), 2)) }
 
 func (d *descent[T]) restart(atom int) { clear(d.velocity.Row(atom)) }
 

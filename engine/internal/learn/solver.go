@@ -63,8 +63,8 @@ func (s *solver[T]) direction(i, k int) []T { return s.directions[i][k*s.atoms.C
 // A step is the solver's directions times these lengths.
 type step struct {
 	lengths [2]float64
-	// signal is the gradient's squared size over what it would be by chance alone.
-	signal float64
+	// gain is the share of the error that the step promises to remove, beyond fitting the batch's noise.
+	gain float64
 }
 
 // solve is collective. It calls record once the run's sums are those of all ranks.
@@ -121,7 +121,7 @@ func (s *solver[T]) solve(ctx context.Context, size int64, record func() error) 
 		// A length near 1 says that the atoms are hardly coupled along Q. Greedy codes then do better without it.
 		further *= max(0, 1-further)
 	}
-	return step{[2]float64{length - along*further, further}, ratio(GP, first[2])}, err
+	return step{[2]float64{length - along*further, further}, ratio(GP-first[2], s.sums.Total(pass.Loss))}, err
 }
 
 func ratio(a, b float64) float64 {
