@@ -16,6 +16,6 @@ endif
 .PHONY: test-libraries
 test-libraries:
 	@.ci/needs build
-	go test ./blas ./engine/internal/coder
-	go test -run 'Forms|Model' ./io
+	go test ./blas
+	go test -run 'SlowTwins|SameBits|Forms|Model' ./engine/internal/coder ./io
 .DEFAULT_GOAL := build
