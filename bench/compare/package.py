@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import peers
 from coding import PRECISIONS, SKLEARN_SHARE
-from measure import by_turns, print_table, ratio, seconds
+from measure import by_turns, cpu_seconds, print_table, ratio, seconds
 from product import ROOT, coder_alone, load, set_problem
 from workload import ATOMS, SPARSITY, Workload
 
@@ -72,7 +72,7 @@ def many_rows(work: Workload) -> None:
 
     rows = []
     for precision, dtype in PRECISIONS.items():
-        whole = partial(seconds, partial(our_codes, "omp", Y.astype(dtype), D, SPARSITY, 0))
+        whole = partial(cpu_seconds, partial(our_codes, "omp", Y.astype(dtype), D, SPARSITY, 0))
         times = by_turns({"whole": whole, "alone": partial(alone, precision)}, work.rounds)
         medians = [f"{statistics.median(t):.3f}" for t in times.values()]
         rows.append([precision, *medians, ratio(times, "whole", "alone")])
@@ -82,7 +82,7 @@ def many_rows(work: Workload) -> None:
 
 def against_peers(work: Workload) -> None:
     def rate(code: Callable[..., object], coder: str, Y: peers.Array, D: peers.Array) -> float:
-        return len(Y) / seconds(lambda: code(coder, Y, D, SPARSITY, work.penalty))
+        return len(Y) / cpu_seconds(lambda: code(coder, Y, D, SPARSITY, work.penalty))
 
     rows = []
     for (precision, dtype), coder in itertools.product(PRECISIONS.items(), ("omp", "ormp", "lasso")):
@@ -132,7 +132,7 @@ def time_to_quality(work: Workload) -> None:
 
     def fit(iterations: int | None) -> tuple[float, float, int]:
         learner = package().DictionaryLearning(ATOMS, sparsity=SPARSITY, max_iter=iterations, n_jobs=1, random_state=1)
-        spent = statistics.median(seconds(lambda: learner.fit(Y)) for _ in range(min(work.rounds, 3)))
+        spent = statistics.median(cpu_seconds(lambda: learner.fit(Y)) for _ in range(min(work.rounds, 3)))
         return spent, rmse(learner.components_), learner.n_iter_
 
     whole, best, iterations = fit(None)
