@@ -15,7 +15,7 @@ SHAPE = f"--atoms {ATOMS} --sparsity {SPARSITY}"
 SIZES = {
     "patches8": "--atoms 256 --sparsity 8",
     "patches16": "--atoms 1024 --sparsity 16",
-    "colour16": "--atoms 4096 --sparsity 32 --iters 4",
+    "colour16": "--atoms 4096 --sparsity 32 --iters 6",
 }
 
 

@@ -1,7 +1,7 @@
 package cost
 
 // processBytes is what a rank takes before it has any work, with the garbage that a small job leaves lying.
-const processBytes = 10 << 20
+const processBytes = 8 << 20
 
 // Memory is the peak of a rank's own memory. Mapped shards are left out, and so are the
 // arrays of a stored batch, which move to files if they must.
