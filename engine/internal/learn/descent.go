@@ -76,7 +76,12 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 // stride is the stretch and the momentum for a batch of that size.
 func (d *descent[T]) stride(size float64) (length, repeat float64) {
 	warm := min(1, d.iteration/warmUp)
-	length = (firstStretch + warm*(stretch-firstStretch)) * size / (size + halfStride*float64(d.Atoms))
+	perAtom := size / float64(d.Atoms)
+	length = (firstStretch + warm*(stretch-firstStretch)) * perAtom / (perAtom + halfStride)
+	if d.Batch == growing && d.smallCorpus() {
+		// It needs whole steps all the same, to shake off the samples that its atoms know by heart.
+		length = max(length, 1)
+	}
 	// A start that is already good is refined, not shaken up.
 	length *= 1 - 0.8*d.age/(d.age+youth)
 	repeat = min(mostMomentum, 1-(1-momentum)/math.Cbrt(max(1, d.uses(size)/mostUses)))
