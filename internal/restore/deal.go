@@ -25,10 +25,10 @@ type file struct {
 	joiner int
 	shared bool
 
-	input  func() (*input, error) // opens it once
-	toDo   atomic.Int64           // of this rank's tiles
-	plans  map[int]*sharedPlan    // by volume
-	locked sync.Mutex
+	input   func() (*input, error) // opens it once
+	pending atomic.Int64           // of this rank's tiles
+	plans   map[int]*sharedPlan    // by volume
+	locked  sync.Mutex
 }
 
 // examine finds out what is left to do. Each rank looks at a share of the files, and all learn the outcome.
@@ -133,7 +133,7 @@ func (r *run) deal() (mine []task) {
 			}
 			if f.shared = owner != f.joiner; owner == r.Task.Rank {
 				mine = append(mine, task{f, tile})
-				f.toDo.Add(1)
+				f.pending.Add(1)
 			}
 		}
 	}

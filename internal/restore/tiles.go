@@ -18,8 +18,8 @@ const valuesAtOnce = 3 << 20
 
 // A sharedPlan serves this rank's tiles of one volume.
 type sharedPlan struct {
-	get  func() (*denoise.Plan, error)
-	toDo int
+	get     func() (*denoise.Plan, error)
+	pending int
 }
 
 // restore does this rank's tiles. Small ones are done side by side, and a large one has all the threads.
@@ -66,7 +66,7 @@ func (r *run) do(ctx context.Context, t task, s denoise.Settings) error {
 	if err == nil && !t.failed.Load() {
 		err = r.restoreTile(ctx, t, in, s)
 	}
-	if err := r.passOver(t.file, err); err != nil || t.toDo.Add(-1) > 0 || in == nil {
+	if err := r.passOver(t.file, err); err != nil || t.pending.Add(-1) > 0 || in == nil {
 		return err
 	}
 	in.close()
@@ -101,7 +101,7 @@ func (t task) plan(ctx context.Context, in *input, s denoise.Settings) (*denoise
 		p = &sharedPlan{sync.OnceValues(func() (*denoise.Plan, error) { return denoise.NewPlan(ctx, in.volume(volume), s) }), len(in.tiles)}
 		t.plans[volume] = p
 	}
-	if p.toDo--; p.toDo == 0 {
+	if p.pending--; p.pending == 0 {
 		delete(t.plans, volume)
 	}
 	t.locked.Unlock()
