@@ -34,7 +34,7 @@ type Settings struct {
 	// Iters ends the run after that many iterations.
 	Iters int `json:"iters,omitempty"`
 	// Tol ends the run when the error falls by a smaller share than this: in one
-	// iteration, or with "fast" or mini-batches in a doubling of the work. It has
+	// iteration, or with "fast" or mini-batches in a doubling of the iterations. It has
 	// a default only without Iters. A negative Tol never ends the run.
 	Tol float64 `json:"tol,omitempty"`
 	// Batch is the expected number of samples per iteration over all ranks, All or Growing.
@@ -131,8 +131,7 @@ func (s Settings) blockAtoms() int {
 	return min(s.Block, s.Atoms)
 }
 
-// descends reports whether the update is a single power step from every current
-// atom at once. Its sums can be taken while coding, so nothing is stored.
+// descends reports whether the update is the default one, which stores no residuals.
 func (s Settings) descends() bool {
 	return s.Preset == "fast" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
 }
