@@ -48,7 +48,8 @@ examples: python
 	go test ./internal/manual -count 1 -run TestExamples -examples $(if $(UPDATE),-update)
 
 lint: export PATH := $(LINTERS)/bin:$(PATH)
-# A shared cache replays another checkout's findings, under that checkout's paths and without its nolint comments.
+# Cached findings and cgo's output name the checkout that made them, which may be gone. So lint shares neither.
+lint: export GOFLAGS += -trimpath=false
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/out/lint-cache
 lint:
 	@.ci/needs lint && .ci/linters "$(LINTERS)"
