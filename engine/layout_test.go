@@ -8,7 +8,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"testing"
+
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/theory/planted"
 )
 
 // exactRuns are settings whose result must not depend on how the corpus is laid out.
@@ -65,10 +70,7 @@ func TestRanksGraphsAndSplitsAgree(t *testing.T) {
 }
 
 func TestWholeDefaultRunsGiveTheSameBitsOnAnyLayout(t *testing.T) {
-	Y, wide := noisy(3000, 2), newMatrix(750, 480)
-	for i := range wide.Rows {
-		copy(wide.row(i), noisy(40, uint64(i)).Data)
-	}
+	Y := noisy(3000, 2)
 	clear(Y.Data[:1200])
 	holed := punched(Y, func(row, cell int) bool { return (row+cell)%7 == 0 && row > 900 })
 	three := Coding{Sparsity: 3}
@@ -77,7 +79,6 @@ func TestWholeDefaultRunsGiveTheSameBitsOnAnyLayout(t *testing.T) {
 		s Settings
 	}{
 		"default":      {Y, Settings{Coding: three, Tol: 0.05}},
-		"shared Gram":  {wide, Settings{Coding: three, Atoms: 70, Iters: 4}},
 		"every sample": {Y, Settings{Coding: Coding{Sparsity: 6}, Atoms: 12, Batch: All, Iters: 6}},
 		"lasso":        {Y, Settings{Coding: Coding{Lambda: 0.2, Lambda2: 0.1, Positive: true}, PositiveAtoms: true, Iters: 12}},
 		"budget":       {Y, Settings{Coding: Coding{MeanSparsity: 2.5, Center: true}, Iters: 12}},
@@ -216,5 +217,81 @@ func TestCancellingEndsAStepWithItsCause(t *testing.T) {
 			t.Errorf("cancelled in phase %d: %v in step %d", phase, err, len(got.history))
 		}
 		cancel(nil)
+	}
+}
+
+// breakingLinks joins two ranks, and breaks when rank 0 has no messages left to receive.
+type breakingLinks struct {
+	in, out chan []float64
+	left    *int
+}
+
+var errBroken = errors.New("the link broke")
+
+func (l breakingLinks) Send(_ int, v []float64) error {
+	l.out <- slices.Clone(v)
+	return nil
+}
+
+func (l breakingLinks) Receive(_ int, v []float64) error {
+	message, open := <-l.in
+	if *l.left--; !open || *l.left < 0 {
+		return errBroken
+	}
+	copy(v, message)
+	return nil
+}
+
+func TestRanksCutOffAtAnyMessageKeepTheLastWholeDictionary(t *testing.T) {
+	shards, pair := cut(noisy(400, 1), 150), must(graph.New("line", 2, 0))
+	s := Settings{Coding: Coding{Sparsity: 3}, Atoms: 40, Iters: 5}
+	var whole []Matrix
+	replaced := 0
+	for trainer := must(NewTrainer(t.Context(), noisy(400, 1), s, Site{})); trainer.Stopped() == ""; {
+		whole = append(whole, trainer.Dictionary())
+		replaced += must(trainer.Step(t.Context())).Replaced
+	}
+	if replaced == 0 {
+		t.Fatal("no atom was replaced, so those exchanges are not tried")
+	}
+	for messages := 0; ; messages++ {
+		there, back := make(chan []float64, 8), make(chan []float64, 8)
+		left, plenty := messages, math.MaxInt
+		var other sync.WaitGroup
+		other.Go(func() {
+			_, _ = runSite(t.Context(), shards[1], s, Site{Group: consensus.NewGroup(pair, 1, breakingLinks{there, back, &plenty})})
+		})
+		got, err := runSite(t.Context(), shards[0], s, Site{Group: consensus.NewGroup(pair, 0, breakingLinks{back, there, &left})})
+		close(there)
+		if other.Wait(); err == nil {
+			return
+		}
+		if got.trainer != nil && !slices.Equal(got.trainer.Dictionary().Data, whole[len(got.history)-1].Data) {
+			t.Fatalf("after %d messages, the dictionary is not that of iteration %d", messages, len(got.history)-1)
+		}
+	}
+}
+
+func TestRanksThatShareTheGramMatrixGiveTheSameBits(t *testing.T) {
+	Y, _ := plant(planted.Model{Dim: 200, Atoms: 200, Sparsity: 3, Samples: 900, Seed: 1})
+	s := Settings{Coding: Coding{Sparsity: 3}, Atoms: 200, Iters: 3}
+	want := run(t, Y, s, Site{}).D
+	var sent [2]int64
+	for i, threads := range [][]int{{1, 2, 3}, {2, 2, 2}} { // only a rank of one thread gains by it
+		simulate(t, "auto", 3, func(ctx context.Context, site Site) error {
+			rank := site.Group.Rank()
+			site.Threads = threads[rank]
+			got, err := runSite(ctx, cut(Y, 100, 500)[rank], s, site)
+			if err == nil && !slices.Equal(got.D.Data, want.Data) {
+				t.Errorf("with threads %v, rank %d has other bits", threads, rank)
+			}
+			if rank == 0 {
+				sent[i] = site.Group.BytesSent()
+			}
+			return err
+		})
+	}
+	if sent[0] <= sent[1] {
+		t.Errorf("%d bytes were sent to share it, and %d otherwise", sent[0], sent[1])
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/internal/cast"
 )
 
 // A Source is one rank's samples. It must be safe for concurrent use.
@@ -43,7 +44,7 @@ func (m Matrix) Len() int64 { return int64(m.Rows) }
 
 // Rows32 rounds rows into buf.
 func (m Matrix) Rows32(first int64, n int, buf []float32) []float32 {
-	return dense.Convert(buf, m.Rows64(first, n, nil))
+	return cast.Slice(buf, m.Rows64(first, n, nil))
 }
 
 // Rows64 returns rows in place.

@@ -15,7 +15,8 @@ import (
 const consensusTolerance = 1e-6
 
 // A Trainer is one rank's part in a run. NewTrainer and Step are collective: every
-// rank of the group calls them in the same order. After an error it is spent.
+// rank of the group calls them in the same order. After an error it is spent, but with
+// the preset "fast" its Dictionary is still that of the last whole iteration.
 type Trainer struct {
 	settings Settings
 	run      interface {

@@ -19,6 +19,7 @@ func main() {
 	const vector, coder = "blas/internal/vector", "engine/internal/coder/kernel"
 	for path, kernels := range map[string][]func(*gen){
 		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
+		"internal/cast/floats_amd64.s": {cast},
 		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, rank},
 		coder + "/lasso_amd64.s":       {advance, descend},
 		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},

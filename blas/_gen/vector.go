@@ -63,8 +63,8 @@ func (p piece) operand(base reg.Register, kind precision) Op {
 }
 
 // widen reads a piece of as many numbers as a vector of float64 holds.
-func (p piece) widen(base reg.Register) reg.VecVirtual {
-	if p.precision == double {
+func (p piece) widen(base reg.Register, kind precision) reg.VecVirtual {
+	if kind == double {
 		return p.read(base, double)
 	}
 	v := p.YMM()
@@ -107,7 +107,7 @@ func sumSquares(g *gen) {
 	x, sums := g.word("x"), g.sums()
 	g.cover(g.word("n"), double.lanes(), len(sums), func(pieces []piece) {
 		for i, p := range pieces {
-			v := p.widen(x)
+			v := p.widen(x, g.precision)
 			g.VFMADD231PD(v, v, sums[i])
 		}
 	})
@@ -215,7 +215,7 @@ func (g *gen) scatterBy(add func(sum, r, weight reg.VecVirtual)) {
 	g.cover(n, double.lanes(), 8, func(pieces []piece) {
 		strip := make([]reg.VecVirtual, len(pieces))
 		for i, p := range pieces {
-			strip[i] = p.widen(r)
+			strip[i] = p.widen(r, g.precision)
 		}
 		g.repeat(count, func(j reg.Register) {
 			row, w := g.indexedRow(Z, index, j, rowBytes), g.YMM()
@@ -237,4 +237,25 @@ func prefetch(g *gen) {
 		g.PREFETCHT0(g.element(x, at))
 	})
 	g.RET()
+}
+
+// cast converts from the other precision.
+func cast(g *gen) {
+	g.begin("cast", "(to, from *T, n int)")
+	to, from := g.word("to"), g.word("from")
+	g.cover(g.word("n"), double.lanes(), 4, func(pieces []piece) {
+		for _, p := range pieces {
+			if g.precision == double {
+				p.write(p.widen(from, single), to, double)
+				continue
+			}
+			v := p.read(from, double)
+			if g.VCVTPD2PSY(v, v.AsX()); p.whole {
+				g.VMOVUPS(v.AsX(), p.of(to, single))
+			} else {
+				p.write(v, to, single)
+			}
+		}
+	})
+	g.end()
 }

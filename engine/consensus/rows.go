@@ -26,7 +26,7 @@ func (g *Group) Share(rows int) (lo, hi int) {
 // It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends the
 // matrix once at most.
 func ReduceScatter[T int32 | int64](g *Group, head []int64, numbers []T, rows int) error {
-	m := evenRows(numbers, rows)
+	m := matrixOf(numbers, rows)
 	if m.add = addInt64; unsafe.Sizeof(T(0)) == 4 {
 		m.add = addInt32
 	}
@@ -39,25 +39,17 @@ func ReduceScatter[T int32 | int64](g *Group, head []int64, numbers []T, rows in
 // It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends less
 // than the matrix, or than twice that when the ranks are no power of two.
 func AllGather[T number](g *Group, head []int64, numbers []T, rows int) error {
-	return g.run(g.gather, head, evenRows(numbers, rows))
-}
-
-// AllGatherUneven is [AllGather] for rows of any lengths: row i is numbers[starts[i]:starts[i+1]].
-func AllGatherUneven[T number](g *Group, head []int64, numbers []T, starts []int) error {
-	m := matrix{bytes: wire.View[byte](numbers), rows: len(starts) - 1, starts: starts, size: int(unsafe.Sizeof(T(0)))}
-	return g.run(g.gather, head, m)
+	return g.run(g.gather, head, matrixOf(numbers, rows))
 }
 
 // matrix is the memory that a schedule works on.
 type matrix struct {
-	bytes  []byte
-	rows   int
-	starts []int // of uneven rows, in numbers of so many bytes:
-	size   int
-	add    func(into, from []byte)
+	bytes []byte
+	rows  int
+	add   func(into, from []byte)
 }
 
-func evenRows[T number](numbers []T, rows int) matrix {
+func matrixOf[T number](numbers []T, rows int) matrix {
 	if len(numbers) != len(numbers)/max(rows, 1)*rows {
 		panic("consensus: the numbers do not fill whole rows")
 	}
@@ -66,9 +58,6 @@ func evenRows[T number](numbers []T, rows int) matrix {
 
 func (m *matrix) part(s span, ranks int) []byte {
 	lo, hi := s.rows(m.rows, ranks)
-	if m.starts != nil {
-		return m.bytes[m.starts[lo]*m.size : m.starts[hi]*m.size]
-	}
 	width := len(m.bytes) / max(m.rows, 1)
 	return m.bytes[lo*width : hi*width]
 }

@@ -84,22 +84,6 @@ func TestReduceScatterThenAllGatherIsASum(t *testing.T) {
 	eachGraph(t, scatterThenGather[int64])
 }
 
-func TestAllGatherUneven(t *testing.T) {
-	starts := []int{2, 3, 3, 10, 11, 40, 45}
-	eachGraph(t, func(t *testing.T, g *graph.Graph) {
-		mine, want := randomIntegers[int16](g.Size(), 45)
-		everywhere(t, g, func(group *Group) error {
-			v := mine[group.Rank()]
-			lo, hi := group.Share(len(starts) - 1)
-			copy(v[starts[lo]:starts[hi]], want[starts[lo]:])
-			if err := AllGatherUneven(group, nil, v, starts); err != nil || !slices.Equal(v[2:], want[2:]) {
-				t.Errorf("rank %d has %v and %v, want %v", group.Rank(), v, err, want)
-			}
-			return nil
-		})
-	})
-}
-
 func TestTrafficDoesNotGrowWithTheRanks(t *testing.T) {
 	const rows, matrixBytes = 960, 4 * 960
 	for _, ranks := range []int{1, 2, 3, 12, 16, 48, 64} {

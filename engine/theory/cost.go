@@ -43,7 +43,7 @@ func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, 
 			return nil, err
 		}
 		job := cost.Job{Settings: s, Dim: p.Dim, Samples: p.Samples * int64(g.Size())}
-		rounds, bytes := job.Traffic(g)
+		rounds, bytes := job.Traffic(g, 1)
 		c := Cost{
 			Preset: preset, PowerIters: job.PowerSteps(), ConsensusIters: job.ConsensusRounds(g),
 			Rounds: Figure(rounds), Bytes: Figure(bytes), MemoryPerSample: s.BytesPerSample(p.Dim),

@@ -36,7 +36,7 @@ func named(t *testing.T, spec string, ranks int) *graph.Graph {
 func noise(rows, dim int, seed uint64) engine.Matrix {
 	Y, rng := engine.Matrix{Rows: rows, Cols: dim, Data: make([]float64, rows*dim)}, rand.New(rand.NewPCG(seed, 1))
 	for i := range Y.Data {
-		Y.Data[i] = rng.NormFloat64()
+		Y.Data[i] = 2 + rng.NormFloat64() // the mean couples the atoms
 	}
 	return Y
 }
@@ -87,7 +87,7 @@ func TestTrafficIsThatOfTheEngine(t *testing.T) {
 		s.Replace = "off"
 		for _, g := range []*graph.Graph{named(t, "auto", 4), named(t, "auto", 6), named(t, "ring", 5)} {
 			j := jobOf(t, s, c.dim, 600)
-			rounds, bytes := j.Traffic(g)
+			rounds, bytes := j.Traffic(g, 1)
 			if r, b := secondIteration(t, j, g); rounds != r || !near(bytes, b, 0.12) { // the busiest rank may differ from call to call
 				t.Errorf("%s on %d ranks: foretold %g rounds and %g bytes, counted %g and %g", name, g.Size(), rounds, bytes, r, b)
 			}

@@ -25,8 +25,8 @@ const (
 	corpusShare = 0.4
 	// keptUses bounds the codes that are kept of a batch.
 	keptUses = 1024
-	// sharedGramDim is the dim from which three or more ranks share the making of the Gram matrix.
-	sharedGramDim = 384
+	// sharedGramDim is the dim, for each thread, from which three or more ranks share the making of the Gram matrix.
+	sharedGramDim = 192
 	// The sums that go with an iteration's first exchange are so many numbers an atom, and so many
 	// more. Those of its later exchanges average laterSums.
 	sumsOfAtom, otherSums, laterSums = 5, 870, 178
@@ -78,8 +78,8 @@ func (j Job) ConsensusRounds(g *graph.Graph) int {
 	return consensus.RoundsFor(g, j.Consensus, disagreement)
 }
 
-func (j Job) sharesGram(ranks int) bool {
-	return ranks >= 3 && j.Consensus == "exact" && j.Dim >= sharedGramDim
+func (j Job) sharesGram(ranks, threads int) bool {
+	return ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= sharedGramDim*threads
 }
 
 func (j Job) numberBytes() float64 {

@@ -9,9 +9,6 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	const wide = 8 // bytes of a float64 or an exact sum
 	number, atoms := j.numberBytes(), float64(j.Atoms)
 	bytes := float64(j.FixedBytes(j.Atoms, j.Dim, threads))
-	if j.sharesGram(ranks) {
-		bytes += number * atoms * atoms / 2
-	}
 
 	// The state is the atoms, counted above, and perhaps their average and velocity.
 	state, sums := 1.0, 0.0
@@ -28,10 +25,12 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 		bytes += 2 * (4 + number) * min(float64(batch)*j.nonZeros(), keptUses*atoms) / float64(ranks)
 		bytes += float64(j.FixedBytes(1, j.Dim, threads))
 	}
-	// A pause needs a copy of the state or of the result. It may find ranks an iteration apart.
-	snapshots := float64(min(ranks, 2))
+	// The result is one copy. A pause needs the state, or else the result of ranks that may be an iteration apart.
+	snapshots := 1.0
 	if checkpoints {
 		snapshots = state
+	} else if j.Preset != "fast" {
+		snapshots = float64(min(ranks, 2))
 	}
 	return processBytes + int64(bytes+atoms*float64(j.Dim)*(wide*(state-1+snapshots)+sums))
 }

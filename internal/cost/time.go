@@ -40,14 +40,14 @@ func (j Job) Count() Work {
 // Seconds is the time of an iteration with such a batch, where each thread of each rank of g has a core.
 func (j Job) Seconds(w Work, batch int64, g *graph.Graph, threads int) float64 {
 	ranks := float64(g.Size())
-	if j.sharesGram(g.Size()) {
+	if j.sharesGram(g.Size(), threads) {
 		w.Gram /= ranks
 	}
 	rows, fixed := float64(batch)/ranks, w.Gram+w.Atoms
 	coding := math.Ceil(rows / min(float64(threads), math.Ceil(rows/threadRows)))
 	shared, whole := coding*w.Sample+fixed/float64(threads), rows*w.Sample+fixed
 	shared += wakeSeconds * math.Log2(float64(threads))
-	rounds, bytes := j.Traffic(g)
+	rounds, bytes := j.Traffic(g, threads)
 	return (1-serialShare)*shared + serialShare*whole + rounds*roundSeconds + bytes*byteSeconds
 }
 

@@ -8,8 +8,9 @@ import (
 )
 
 // Traffic returns the rounds of an iteration on g, and the bytes that the busiest rank sends.
-// Looking for atoms to replace adds a little to some iterations.
-func (j Job) Traffic(g *graph.Graph) (rounds, bytes float64) {
+// Looking for atoms to replace adds a little to some iterations. Where atoms hardly bear on
+// each other, which only the data can tell, the default rule sends about half as much.
+func (j Job) Traffic(g *graph.Graph, threads int) (rounds, bytes float64) {
 	const sumBytes = 8
 	number, atoms := j.numberBytes(), float64(j.Atoms)
 	each := j.ConsensusRounds(g)
@@ -32,9 +33,10 @@ func (j Job) Traffic(g *graph.Graph) (rounds, bytes float64) {
 		add(math.Ceil(atoms/float64(block))*float64(j.PowerSteps()), j.Consensus, block*j.Dim)
 		add(1, "exact", sumsOfAtom*j.Atoms+otherSums)
 	}
-	if j.sharesGram(g.Size()) {
+	if j.sharesGram(g.Size(), threads) {
 		add(1, "exact", 0)
-		bytes += atoms * atoms / 2 * gather * number
+		// Half of the matrix goes round, and a row of tiles.
+		bytes += atoms * min(atoms, atoms/2+64) * gather * number
 	}
 	return rounds, bytes
 }

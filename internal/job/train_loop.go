@@ -26,7 +26,9 @@ func (t *training) iterate(ctx context.Context) error {
 		if reason != "" {
 			return nil
 		}
-		t.snapshot() // a Step that is cut short leaves nothing to keep
+		if !t.trainerServesPause() {
+			t.snapshot() // a Step that is cut short leaves nothing to keep
+		}
 		step, err := t.trainer.Step(ctx)
 		if err != nil {
 			return err

@@ -15,6 +15,12 @@ type snapshot struct {
 	dictionary engine.Matrix
 }
 
+// trainerServesPause reports that no snapshot need be taken ahead: a pause asks only
+// for rank 0's dictionary, and the preset keeps that whole through a Step that is cut short.
+func (t *training) trainerServesPause() bool {
+	return t.checkpoints == nil && t.Settings.Preset == "fast" && !HasRank(t.Out)
+}
+
 // snapshot returns that of the history's last iteration. If there is none yet, the trainer is still there.
 //
 // A pause may find some ranks one iteration ahead, but no more, because each ends in an exchange
@@ -48,17 +54,19 @@ func (t *training) conclude(err error) error {
 	if t.trainer == nil {
 		completed = -1
 	}
-	agreed := []float64{-float64(completed), truth(resumed)}
+	agreed := []float64{-float64(completed), truth(resumed), truth(t.Task.Rank == 0) * float64(completed)}
 	if err := t.Group.Max(agreed); err != nil {
 		return err
 	}
-	return t.pause(int(-agreed[0]), agreed[1] > 0)
+	if completed = int(-agreed[0]); completed >= 0 && t.trainerServesPause() {
+		completed = int(agreed[2])
+	}
+	return t.pause(completed, agreed[1] > 0)
 }
 
-// pause keeps the work up to the iteration that all ranks completed, which is
-// -1 when some were still setting up.
+// pause keeps the work of so many iterations, which are -1 when some ranks were still setting up.
 func (t *training) pause(completed int, resumed bool) error {
-	t.history.rollBack(max(completed, 0))
+	t.history.rollBack(min(max(completed, 0), t.history.iterations()))
 	stop := t.Stopped
 	switch {
 	case t.checkpoints == nil && completed < 0:

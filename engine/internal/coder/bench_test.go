@@ -13,7 +13,7 @@ import (
 
 	"codeberg.org/sbinet/npyio"
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -93,7 +93,7 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 		passes(b, func() {}, func(block []T) { blas.Correlate(C[:len(block)/d.dim*d.atoms], block, d.Atoms(), d.dim) })
 	})
 	b.Run("packed-product", func(b *testing.B) {
-		C := kernel.Aligned[T](BlockRows * d.width)
+		C := dense.Aligned[T](BlockRows * d.width)
 		passes(b, func() {}, func(block []T) { d.correlate(C, block) })
 	})
 	for _, s := range append(everyCoder(*sparsityFlag, *lambdaFlag), Settings{Method: Lasso, Lambda: *lambdaFlag}) {
@@ -153,7 +153,7 @@ func BenchmarkLassoSolvers(b *testing.B) {
 func BenchmarkOverProduct(b *testing.B) {
 	rows, D := benchmarkProblem(b)
 	d, blocks := dictionaryOf[float32](D), slices.Collect(slices.Chunk(flatten[float32](rows), BlockRows*len(D[0])))
-	C, out := kernel.Aligned[float32](BlockRows*d.width), new(Codes[float32])
+	C, out := dense.Aligned[float32](BlockRows*d.width), new(Codes[float32])
 	omp, ormp := New(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), New(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
 	ratios := map[string][]float64{}
 	for turn := 0; b.Loop(); turn++ {

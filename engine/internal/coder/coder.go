@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // BlockRows is the most samples that share one product.
@@ -22,7 +23,7 @@ func blockRows(atoms, dim, numberBytes int) int {
 
 // Coder codes samples on one thread, in scratch memory of its own.
 type Coder[T blas.Float] struct {
-	_ kernel.Padding
+	_ dense.Padding
 
 	dictionary *Dictionary[T]
 	view       *view[T] // of the sample in hand
@@ -42,7 +43,7 @@ type Coder[T blas.Float] struct {
 	support  *support[T]
 	iterates []iterate[T]
 
-	_ kernel.Padding
+	_ dense.Padding
 }
 
 // sample is a row that needs at least one atom.
@@ -61,9 +62,9 @@ func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
 	rows := blockRows(d.atoms, d.dim, number)
 	c := &Coder[T]{
 		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, rows),
-		block: make([]sample, 0, rows), scaled: kernel.Aligned[T](rows * d.dim),
-		correlations: kernel.Aligned[T](rows * d.width), residual: kernel.Aligned[T](d.dim),
-		places: counting(d.atoms), ranks: kernel.Aligned[int32](d.atoms + kernel.RankSlack),
+		block: make([]sample, 0, rows), scaled: dense.Aligned[T](rows * d.dim),
+		correlations: dense.Aligned[T](rows * d.width), residual: dense.Aligned[T](d.dim),
+		places: counting(d.atoms), ranks: dense.Aligned[int32](d.atoms + kernel.RankSlack),
 	}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {

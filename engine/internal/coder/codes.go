@@ -5,13 +5,14 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // Codes is a sparse matrix in CSR form, a row for each sample. No value is zero.
 // Without Settings.Sorted, a pursuit's atoms are in the order of selection and the
 // others' in no particular order.
 type Codes[T blas.Float] struct {
-	_ kernel.Padding
+	_ dense.Padding
 
 	Start []int32 // row i is Start[i] up to Start[i+1]
 	Index []int32
@@ -30,7 +31,7 @@ type Codes[T blas.Float] struct {
 	Incomplete []int32
 	Unfitted   int
 
-	_ kernel.Padding
+	_ dense.Padding
 }
 
 // reset makes every one of so many rows empty.

@@ -6,7 +6,9 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/cast"
 )
 
 // Dictionary holds atoms in the forms that coding needs. Any number of Coders
@@ -21,10 +23,8 @@ type Dictionary[T blas.Float] struct {
 	longest     float64   // the largest norm
 	penalty     []T       // longest / norm: what ‖x‖₁ charges for a unit atom
 
-	gram   []T // width × width, of unit
-	tiles  []tile
-	starts []int // of the tiles in half
-	half   []T   // exists once ranks share the work
+	gram  []T // width × width, of unit
+	tiles []tile
 
 	// coarse exists once a Coder has asked for it.
 	coarse     *kernel.Coarse[T]
@@ -40,10 +40,10 @@ func NewDictionary[T blas.Float](atoms, dim int) *Dictionary[T] {
 	width := kernel.Stride[T](atoms)
 	d := &Dictionary[T]{
 		atoms: atoms, dim: dim, width: width,
-		given: kernel.Aligned[T](atoms * dim), unit: kernel.Aligned[T](width * dim), packed: kernel.NewPacked[T](width, dim),
-		gram: kernel.Aligned[T](width * width), inverseNorm: make([]float64, atoms), penalty: kernel.Aligned[T](width),
+		given: dense.Aligned[T](atoms * dim), unit: dense.Aligned[T](width * dim), packed: kernel.NewPacked[T](width, dim),
+		gram: dense.Aligned[T](width * width), inverseNorm: make([]float64, atoms), penalty: dense.Aligned[T](width),
 	}
-	d.tiles, d.starts = upperTiles(kernel.Width[T](atoms))
+	d.tiles = upperTiles(kernel.Width[T](atoms))
 	for k := range d.penalty {
 		d.penalty[k] = 1
 	}
@@ -58,7 +58,7 @@ func (d *Dictionary[T]) Set(D []float64) {
 
 // SetAtoms replaces the atoms with the rows of D, which may have any finite norms.
 // Codes fit D as given. A zero atom is never used. The Gram matrix must follow, by
-// ComputeGram or UnpackHalfGram.
+// ComputeGram or UnfoldGram.
 func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 	if len(D) != len(d.given) {
 		panic("coder: the dictionary has another shape")
@@ -88,12 +88,11 @@ func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
 	given, unit := d.given[k*d.dim:][:d.dim], d.unit[k*d.dim:][:d.dim]
 	scale, energy := measure(atom)
-	if same, ok := any(atom).([]T); ok {
-		copy(given, same)
-		blas.Scale(T(scale), same, unit)
-	} else {
+	if cast.Slice(given, atom); scale > 0x1p-60 && scale < 0x1p60 {
+		blas.Scale(T(scale), given, unit)
+	} else { // given may have left the range of T
 		for i, v := range atom {
-			given[i], unit[i] = T(v), T(float64(v)*scale)
+			unit[i] = T(float64(v) * scale)
 		}
 	}
 	var inverse T
@@ -107,7 +106,7 @@ func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
 // keepColumns makes the forms that samples with missing cells need.
 func (d *Dictionary[T]) keepColumns() {
 	d.makeColumns.Do(func() {
-		d.columns, d.squares = kernel.Aligned[T](d.dim*d.width), kernel.Aligned[T](d.dim*d.width)
+		d.columns, d.squares = dense.Aligned[T](d.dim*d.width), dense.Aligned[T](d.dim*d.width)
 		d.fillColumns(0, d.width)
 	})
 }

@@ -12,59 +12,77 @@ const tileSide = 64
 
 type tile struct{ top, left, rows, columns int }
 
-// upperTiles also returns where each tile starts if they are laid end to end, and where the last ends.
-func upperTiles(n int) (tiles []tile, starts []int) {
-	starts = []int{0}
+func upperTiles(n int) (tiles []tile) {
 	for left := 0; left < n; left += tileSide {
 		for top := 0; top <= left; top += tileSide {
-			t := tile{top, left, min(tileSide, n-top), min(tileSide, n-left)}
-			tiles, starts = append(tiles, t), append(starts, starts[len(tiles)]+t.rows*t.columns)
+			tiles = append(tiles, tile{top, left, min(tileSide, n-top), min(tileSide, n-left)})
 		}
 	}
-	return tiles, starts
+	return tiles
 }
 
 // ComputeGram brings the Gram matrix up to date with SetAtoms.
 func (d *Dictionary[T]) ComputeGram(threads int) {
 	parallel.Do(threads, len(d.tiles), func(_, i int) {
 		t := d.tiles[i]
-		d.computeTile(d.gram[t.top*d.width+t.left:], d.width, t)
+		d.computeTile(t.top, t.left, t)
 		d.finishTile(t)
 	})
 }
 
-// HalfGram returns the room in which ranks share the work of ComputeGram: tile i is
-// half[starts[i]:starts[i+1]]. Each computes some with ComputeHalfGram, receives the
-// others, and calls UnpackHalfGram.
-func (d *Dictionary[T]) HalfGram() (half []T, starts []int) {
-	if d.half == nil {
-		d.half = kernel.Aligned[T](d.starts[len(d.tiles)])
+// Ranks share that work in a folded form, which needs no memory of its own. The tiles of the
+// matrix's lower half lie in the upper half, left of the diagonal, where there is just room.
+
+// tiledSide is the matrix's side, rounded up to whole tiles.
+func (d *Dictionary[T]) tiledSide() int { return d.tiles[len(d.tiles)-1].top + tileSide }
+
+// folded is where a tile lies in the folded form.
+func (d *Dictionary[T]) folded(t tile) (top, left int) {
+	if 2*t.top <= d.tiledSide() {
+		return t.top, t.left
 	}
-	return d.half, d.starts
+	return d.tiledSide() - t.top, t.left - t.top
 }
 
-// ComputeHalfGram fills the tiles of HalfGram from lo up to hi.
-func (d *Dictionary[T]) ComputeHalfGram(lo, hi, threads int) {
-	half, starts := d.HalfGram()
-	parallel.Do(threads, hi-lo, func(_, i int) {
-		t := d.tiles[lo+i]
-		d.computeTile(half[starts[lo+i]:], t.columns, t)
-	})
+// FoldedGram returns the rows of the folded form. Each rank computes some of them with
+// ComputeFoldedGram, receives the others, and calls UnfoldGram.
+func (d *Dictionary[T]) FoldedGram() (numbers []T, rows int) {
+	rows = min(kernel.Width[T](d.atoms), d.tiledSide()/(2*tileSide)*tileSide+tileSide)
+	return d.gram[:rows*d.width], rows
 }
 
-// UnpackHalfGram makes the Gram matrix from a full HalfGram.
-func (d *Dictionary[T]) UnpackHalfGram(threads int) {
+// ComputeFoldedGram fills the rows of FoldedGram from lo up to hi.
+func (d *Dictionary[T]) ComputeFoldedGram(lo, hi, threads int) {
 	parallel.Do(threads, len(d.tiles), func(_, i int) {
 		t := d.tiles[i]
-		for row := range t.rows {
-			copy(d.gramRow(t.top + row)[t.left:], d.half[d.starts[i]+row*t.columns:][:t.columns])
+		top, left := d.folded(t)
+		if from, to := max(lo, top), min(hi, top+t.rows); from < to {
+			d.computeTile(from, left, tile{t.top + from - top, t.left, to - from, t.columns})
 		}
-		d.finishTile(t)
 	})
 }
 
-func (d *Dictionary[T]) computeTile(to []T, stride int, t tile) {
-	d.packed.Correlate(to, stride, d.unit[t.top*d.dim:][:t.rows*d.dim], t.left, t.left+t.columns)
+// UnfoldGram makes the Gram matrix from a full FoldedGram.
+func (d *Dictionary[T]) UnfoldGram(threads int) {
+	// The tiles that are out of place go first, since the mirrors of the others overwrite them.
+	for _, outOfPlace := range []bool{true, false} {
+		parallel.Do(threads, len(d.tiles), func(_, i int) {
+			t := d.tiles[i]
+			top, left := d.folded(t)
+			if outOfPlace != (top != t.top) {
+				return
+			}
+			for row := 0; outOfPlace && row < t.rows; row++ {
+				copy(d.gramRow(t.top + row)[t.left:], d.gramRow(top + row)[left:][:t.columns])
+			}
+			d.finishTile(t)
+		})
+	}
+}
+
+// computeTile puts a tile's numbers at the given place.
+func (d *Dictionary[T]) computeTile(top, left int, t tile) {
+	d.packed.Correlate(d.gram[top*d.width+left:], d.width, d.unit[t.top*d.dim:][:t.rows*d.dim], t.left, t.left+t.columns)
 }
 
 // finishTile writes all that follows from a tile while that is in the cache.

@@ -59,7 +59,7 @@ func TestACodeHasTheSameBitsInAnyBlock(t *testing.T) {
 }
 
 func gramIgnoresTheCut[T blas.Float](t *testing.T) {
-	for _, shape := range []struct{ dim, atoms int }{{1, 1}, {9, 63}, {300, 65}, {33, 200}} {
+	for _, shape := range []struct{ dim, atoms int }{{1, 1}, {9, 63}, {300, 65}, {33, 200}, {5, 300}, {7, 384}} {
 		rng := seeded(uint64(shape.atoms))
 		atoms := flatten[T](scaledRows(unitRows(rng, shape.atoms, shape.dim), 3))
 		D := slices.Collect(slices.Chunk(converted[float64](atoms), shape.dim))
@@ -78,13 +78,13 @@ func gramIgnoresTheCut[T blas.Float](t *testing.T) {
 				d = dictionaryOf[T](unitRows(rng, shape.atoms, shape.dim))
 				d.coarseGram()
 				SetAtoms(d, atoms, 1+rank)
-				half, starts := d.HalfGram()
-				lo, hi := rank*len(d.tiles)/ranks, (rank+1)*len(d.tiles)/ranks
-				d.ComputeHalfGram(lo, hi, 1+rank)
-				received = append(received, half[starts[lo]:starts[hi]]...)
+				folded, rows := d.FoldedGram()
+				lo, hi := rank*rows/ranks, (rank+1)*rows/ranks
+				d.ComputeFoldedGram(lo, hi, 1+rank)
+				received = append(received, folded[lo*d.width:hi*d.width]...)
 			}
-			copy(d.half, received)
-			d.UnpackHalfGram(ranks)
+			copy(d.gram, received)
+			d.UnfoldGram(ranks)
 			if !slices.Equal(d.gram, alone.gram) || !reflect.DeepEqual(d.coarse, alone.coarseGram()) || !slices.Equal(d.inverseNorm, alone.inverseNorm) {
 				t.Errorf("%v: %d ranks give other bits", shape, ranks)
 			}

@@ -3,8 +3,7 @@ package coder
 import "example.com/cksvd/engine/internal/coder/kernel"
 
 // Bytes is about the memory that a Dictionary and each of its Coders come to use, with numbers
-// of the given size. HalfGram takes half a Gram matrix more. For the lasso it is a guess, since
-// memory is touched only as far as the codes reach.
+// of the given size. For the lasso it is a guess, since memory is touched only as far as the codes reach.
 func (s Settings) Bytes(atoms, dim, number int) (dictionary, coder int64) {
 	K, n, size := int64(atoms), int64(dim), int64(number)
 	dictionary = size * K * (K + 3*n)

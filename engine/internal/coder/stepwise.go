@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // stepwise is a pursuit that comes back to Go after every atom: to compute the atom's row
@@ -32,8 +33,8 @@ func newStepwise[T blas.Float](v *view[T], s Settings, capacity int) *stepwise[T
 	d := v.dictionary
 	p := &stepwise[T]{
 		Pursuit: kernel.NewPursuit(d.gram, d.atoms, capacity, s.Method == ORMP), view: v, positive: s.Positive,
-		work: kernel.Aligned[T](d.width), kept: kernel.Aligned[int32](capacity),
-		feasible: kernel.Aligned[T](capacity), gains: kernel.Aligned[T](capacity),
+		work: dense.Aligned[T](d.width), kept: dense.Aligned[int32](capacity),
+		feasible: dense.Aligned[T](capacity), gains: dense.Aligned[T](capacity),
 	}
 	if s.Positive {
 		p.OnlyPositive()

@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // support solves the lasso exactly on the atoms that an iterate uses. With their
@@ -13,7 +14,7 @@ import (
 // a coefficient reaches zero on the way: then that atom leaves, and the step is
 // taken again. The arithmetic is float64 in either precision.
 type support[T blas.Float] struct {
-	_ kernel.Padding
+	_ dense.Padding
 
 	view      *view[T]
 	ridge     func(k int32) T
@@ -28,14 +29,14 @@ type support[T blas.Float] struct {
 	gradient  []float64 // downhill
 	direction []float64
 
-	_ kernel.Padding
+	_ dense.Padding
 }
 
 func newSupport[T blas.Float](v *view[T], ridge func(k int32) T, rows, capacity int) *support[T] {
 	return &support[T]{
 		view: v, ridge: ridge, capacity: capacity, counting: counting(capacity), residuals: make([]T, rows*v.dictionary.dim),
-		factor: kernel.Aligned[float64](capacity * capacity), value: kernel.Aligned[float64](capacity),
-		gradient: kernel.Aligned[float64](capacity), direction: kernel.Aligned[float64](capacity),
+		factor: dense.Aligned[float64](capacity * capacity), value: dense.Aligned[float64](capacity),
+		gradient: dense.Aligned[float64](capacity), direction: dense.Aligned[float64](capacity),
 	}
 }
 

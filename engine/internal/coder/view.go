@@ -6,13 +6,14 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // A view is the dictionary as one sample sees it. To a sample with missing cells, the atoms
 // are cut down to the cells that it has and brought back to norm 1. The coders read only
 // a few rows of the Gram matrix, so a view computes those when they are asked for.
 type view[T blas.Float] struct {
-	_ kernel.Padding
+	_ dense.Padding
 
 	dictionary *Dictionary[T]
 	penalty    []T // what ‖x‖₁ charges for each atom
@@ -27,7 +28,7 @@ type view[T blas.Float] struct {
 	row, weight, value []T
 	zeros, ones        []T
 
-	_ kernel.Padding
+	_ dense.Padding
 }
 
 // newView can see samples with missing cells only if masked.
@@ -35,9 +36,9 @@ func newView[T blas.Float](d *Dictionary[T], masked bool) *view[T] {
 	v := &view[T]{dictionary: d, penalty: d.penalty}
 	if masked {
 		d.keepColumns()
-		v.present, v.missing, v.weight = kernel.Aligned[int32](d.dim), kernel.Aligned[int32](d.dim), kernel.Aligned[T](d.dim)
+		v.present, v.missing, v.weight = dense.Aligned[int32](d.dim), dense.Aligned[int32](d.dim), dense.Aligned[T](d.dim)
 		for _, row := range []*[]T{&v.scale, &v.scaledPenalty, &v.row, &v.value, &v.zeros} {
-			*row = kernel.Aligned[T](d.width)
+			*row = dense.Aligned[T](d.width)
 		}
 		v.ones = slices.Repeat([]T{1}, d.width)
 	}

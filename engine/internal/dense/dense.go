@@ -16,19 +16,10 @@ type Matrix struct {
 }
 
 // New returns a matrix of zeros.
-func New(rows, cols int) Matrix { return Matrix{rows, cols, make([]float64, rows*cols)} }
+func New(rows, cols int) Matrix { return Matrix{rows, cols, Aligned[float64](rows * cols)} }
 
 // Row is row i, in place.
 func (m Matrix) Row(i int) []float64 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
-
-// Convert copies from to the start of to, and returns that part.
-func Convert[To, From blas.Float](to []To, from []From) []To {
-	to = to[:len(from)]
-	for i, v := range from {
-		to[i] = To(v)
-	}
-	return to
-}
 
 // NotFinite reports a NaN or an infinity.
 func NotFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }

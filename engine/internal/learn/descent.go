@@ -53,12 +53,14 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 		d.age = ageOf(step.gain)
 	}
 	length, repeat := d.stride(float64(size))
-	first, second := length*step.lengths[0], length*step.lengths[1]
 	d.eachAtom(0, d.Atoms, func(thread, k int) {
 		atom, velocity, moved := d.atoms.Row(k), d.velocity.Row(k), d.solver.scratch[thread].row
 		blas.Scale(repeat, velocity, velocity)
-		blas.Scatter(velocity, d.solver.direction(0, k), []int32{0}, []float64{first})
-		blas.Scatter(velocity, d.solver.direction(1, k), []int32{0}, []float64{second})
+		for i, part := range step.lengths {
+			if part != 0 {
+				blas.Scatter(velocity, d.solver.direction(i, k), []int32{0}, []float64{length * part})
+			}
+		}
 		copy(moved, atom)
 		blas.Axpy(1, velocity, moved)
 		if d.PositiveAtoms {
@@ -96,4 +98,6 @@ func ageOf(gain float64) float64 { return min(oldAge, youth*math.Pow(smallGain/m
 
 func (d *descent[T]) restart(atom int) { clear(d.velocity.Row(atom)) }
 
-func (d *descent[T]) remember(s *state) { s.arrays["velocity"] = d.velocity.Data }
+func (d *descent[T]) remember(s *state) {
+	s.arrays["velocity"], s.numbers["step_length"] = d.velocity.Data, &d.solver.length
+}

@@ -10,6 +10,7 @@ import (
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/parallel"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/internal/cast"
 )
 
 // taskValues is the size of the part of an E that one thread takes at a time.
@@ -162,7 +163,7 @@ func (s *errorMatrices[T]) form(ctx context.Context, D dense.Matrix, from, to in
 	for k := from; k < to; k++ {
 		s.tasks = s.tasksOf(s.tasks, k)
 	}
-	block := dense.Convert(make([]T, (to-from)*s.dim), D.Data[from*s.dim:to*s.dim])
+	block := cast.Slice(make([]T, (to-from)*s.dim), D.Data[from*s.dim:to*s.dim])
 	return s.do(ctx, s.tasks, func(_, _ int, t task) {
 		for entry := t.from; entry < t.to; entry++ {
 			blas.Residual(s.rowsOfE(entry, entry+1), s.residual(entry), block, []int32{int32(t.atom - from)}, []T{-s.coefficient[entry]})
@@ -176,7 +177,7 @@ func (s *errorMatrices[T]) multiply(ctx context.Context, queries [][]float64, Z 
 	dim, rows := s.dim, s.taskRows()
 	s.partials, s.queries, s.work = dense.Sized(s.partials, len(s.tasks)*dim), dense.Sized(s.queries, len(queries)*dim), dense.Sized(s.work, s.threads*rows)
 	for i, q := range queries {
-		dense.Convert(s.queries[i*dim:], q)
+		cast.Slice(s.queries[i*dim:], q)
 	}
 	clear(s.partials)
 	var sizes []termSizes // by task
@@ -229,7 +230,7 @@ func (s *errorMatrices[T]) withhold(Z dense.Matrix, byTask []termSizes, withheld
 
 // refit gives the samples that use an atom of the block their best coefficients for its new value.
 func (s *errorMatrices[T]) refit(ctx context.Context, atom int, before, after []float64) error {
-	both := dense.Convert(make([]T, 2*s.dim), slices.Concat(before, after))
+	both := cast.Slice(make([]T, 2*s.dim), slices.Concat(before, after))
 	return s.do(ctx, s.tasksOf(nil, atom), func(_, _ int, t task) {
 		for entry := t.from; entry < t.to; entry++ {
 			r, x := s.residual(entry), blas.Dot(s.rowsOfE(entry, entry+1), both[s.dim:])
@@ -245,7 +246,7 @@ func (s *errorMatrices[T]) refit(ctx context.Context, atom int, before, after []
 func (s *errorMatrices[T]) view(atom int, scale float64) ([]int64, dense.Matrix) {
 	from, to := s.start[atom], s.start[atom+1]
 	E := dense.New(to-from, s.dim)
-	blas.Scale(scale, dense.Convert(E.Data, s.rowsOfE(from, to)), E.Data)
+	blas.Scale(scale, cast.Slice(E.Data, s.rowsOfE(from, to)), E.Data)
 	rows := make([]int64, to-from)
 	for i := range rows {
 		rows[i] = s.rows[s.sample[from+i]]

@@ -55,10 +55,14 @@ func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 		return result, err
 	}
 	r.iteration, r.work, r.stale = r.iteration+1, r.work+float64(size), true
+	useless, fresh, err := r.endReview(ctx)
+	if err != nil {
+		return result, err
+	}
+	// Nothing can fail from here on, so the average is always that of a whole iteration.
 	r.blend()
-
-	result.Replaced, err = r.endReview(ctx)
-	return result, err
+	result.Replaced = r.replace(useless, fresh)
+	return result, nil
 }
 
 // draw sets the scale of this iteration's sums, and returns a maker of its batch.

@@ -115,21 +115,23 @@ func (r *Run[T]) useless() []int {
 	return append(spent, weak[:min(len(weak), max(1, len(worth)/atomsPerTrial))]...)
 }
 
-// endReview replaces useless atoms, and returns their number.
-func (r *Run[T]) endReview(ctx context.Context) (replaced int, err error) {
-	if r.sums.BadlyFit == nil {
-		return 0, nil
+// endReview returns the useless atoms, and new ones for as many of them as it can.
+func (r *Run[T]) endReview(ctx context.Context) (useless []int, fresh dense.Matrix, err error) {
+	if r.sums.BadlyFit != nil {
+		useless = r.useless()
 	}
-	useless := r.useless()
-	if len(useless) == 0 {
-		return 0, nil
-	}
-	var fresh dense.Matrix
-	if r.KeepSamples {
+	switch {
+	case len(useless) == 0:
+	case r.KeepSamples:
 		fresh = r.splitAtoms(len(useless))
-	} else if fresh, err = r.badResiduals(ctx, len(useless)); err != nil {
-		return 0, err
+	default:
+		fresh, err = r.badResiduals(ctx, len(useless))
 	}
+	return useless, fresh, err
+}
+
+// replace returns the number of atoms that it replaced.
+func (r *Run[T]) replace(useless []int, fresh dense.Matrix) (replaced int) {
 	for i, k := range useless[:fresh.Rows] {
 		if r.project(fresh.Row(i)) {
 			copy(r.atoms.Row(k), fresh.Row(i))
@@ -141,7 +143,7 @@ func (r *Run[T]) endReview(ctx context.Context) (replaced int, err error) {
 			replaced++
 		}
 	}
-	return replaced, nil
+	return replaced
 }
 
 // badResiduals returns the residuals of at most so many badly fit samples. Only those leave their ranks.

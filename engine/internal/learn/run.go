@@ -57,7 +57,8 @@ type Run[T blas.Float] struct {
 	pass *pass.Pass[T]
 	sums *pass.Sums
 	// stale says that the atoms have changed since the pass was given them.
-	stale bool
+	stale      bool
+	sharesGram bool
 	// withheld marks, with KeepSamples, the atoms for which this rank keeps its sums to itself.
 	withheld []bool
 
@@ -87,6 +88,9 @@ func New[T blas.Float](ctx context.Context, data pass.Source, plan Plan) (r *Run
 	}
 	r.sums.Lambda, r.sums.Lambda2 = r.Coder.Lambda, r.Coder.Lambda2
 	if r.samples, err = r.pass.Join(data, r.Center, r.Group); err != nil {
+		return nil, err
+	}
+	if err := r.agreeOnGram(); err != nil {
 		return nil, err
 	}
 	if r.Descent {
@@ -127,8 +131,19 @@ func (r *Run[T]) eachAtom(lo, hi int, work func(thread, k int)) {
 	})
 }
 
-// sharedGramDim is the dim from which a number of the Gram matrix costs more to compute than to receive.
-const sharedGramDim = 384
+// sharedGramDim is the dim, for each thread, from which a number of the Gram matrix costs more to compute than to receive.
+const sharedGramDim = 192
+
+// agreeOnGram decides whether the ranks share its making. Sites that keep their samples may be far apart, so they do not.
+func (r *Run[T]) agreeOnGram() error {
+	if r.Group.Size() < 3 || !r.exact() || r.KeepSamples || r.atoms.Cols < sharedGramDim {
+		return nil
+	}
+	fewest := []float64{-float64(r.Threads)}
+	err := r.Group.Max(fewest)
+	r.sharesGram = r.atoms.Cols >= sharedGramDim*int(-fewest[0])
+	return err
+}
 
 // useAtoms gives the pass the atoms as they are now.
 func (r *Run[T]) useAtoms() error {
@@ -137,14 +152,14 @@ func (r *Run[T]) useAtoms() error {
 	}
 	d := r.pass.Dictionary
 	coder.SetAtoms(d, r.atoms.Data, r.Threads)
-	if r.stale = false; r.Group.Size() < 3 || !r.exact() || r.atoms.Cols < sharedGramDim {
+	if r.stale = false; !r.sharesGram {
 		d.ComputeGram(r.Threads)
 		return nil
 	}
-	half, starts := d.HalfGram()
-	lo, hi := r.Group.Share(len(starts) - 1)
-	d.ComputeHalfGram(lo, hi, r.Threads)
-	err := consensus.AllGatherUneven(r.Group, nil, half, starts)
-	d.UnpackHalfGram(r.Threads)
+	folded, rows := d.FoldedGram()
+	lo, hi := r.Group.Share(rows)
+	d.ComputeFoldedGram(lo, hi, r.Threads)
+	err := consensus.AllGather(r.Group, nil, folded, rows)
+	d.UnfoldGram(r.Threads)
 	return err
 }

@@ -9,12 +9,14 @@ import (
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/exact"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/internal/cast"
 )
 
 // A solver finds the step S of the atoms that lowers a batch's error most for its codes: H·S = G, with
 // the gradient G = XᵀR and the curvature H = XᵀX. Atoms that share samples each correct the same residual,
 // and would overshoot together if they ignored H. It takes two steps of conjugate gradients,
-// preconditioned by H's diagonal, among the moves that keep the atoms' norms.
+// preconditioned by H's diagonal, among the moves that keep the atoms' norms. While the
+// atoms hardly bear on each other it takes only the first, at half the messages.
 //
 // Each rank owns some atoms. It receives their sums, and sends their directions to all.
 type solver[T blas.Float] struct {
@@ -28,6 +30,8 @@ type solver[T blas.Float] struct {
 	damping []float64
 	// batches is how many of this size make a fair one.
 	batches float64
+	// length is that of the last best step along the first direction: 1 if H is its diagonal.
+	length  float64
 	terms   [][3]float64 // by owned atom, of sums over all atoms
 	scratch []rowScratch
 }
@@ -39,6 +43,8 @@ const (
 	damping = 0.3
 	// crowding is how much of the worst case to assume when atoms rest on the same few samples.
 	crowding = 0.15
+	// uncoupled is the length from which the second direction adds next to nothing.
+	uncoupled = 0.85
 )
 
 // leastEnergy keeps an atom's step clear of its sums' rounding.
@@ -50,8 +56,8 @@ func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 	if r.exact() {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
 	}
-	s.directions = [2][]T{make([]T, r.Atoms*dim), make([]T, r.Atoms*dim)}
-	s.gradient, s.damping, s.terms = make([]T, (s.hi-s.lo)*dim), make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
+	s.directions = [2][]T{dense.Aligned[T](r.Atoms * dim), dense.Aligned[T](r.Atoms * dim)}
+	s.gradient, s.damping, s.terms = dense.Aligned[T]((s.hi-s.lo)*dim), make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
 	for range r.Threads {
 		s.scratch = append(s.scratch, rowScratch{make([]float64, dim), make([]float64, dim), make([]float64, dim), make([]float64, dim)})
 	}
@@ -91,27 +97,23 @@ func (s *solver[T]) solve(ctx context.Context, size int64, record func() error) 
 	if err != nil {
 		return step{}, err
 	}
-	curvature := exact.NewSums(1)
-	if err := s.products.Curvature(ctx, s.directions[0], curvature.At(0), true); err != nil {
-		return step{}, err
+	// The last length foretells this one, unless the batches are too small to say much.
+	coupled := s.length < uncoupled || s.batches > 1
+	curvature, err := s.curvature(ctx, 0, coupled)
+	GP, PHP := first[0], first[1]+curvature
+	s.length = ratio(GP, PHP)
+	gain := ratio(GP-first[2], s.sums.Total(pass.Loss))
+	if err != nil || !coupled {
+		return step{[2]float64{s.length, 0}, gain}, err
 	}
-	if err := s.reduce(curvature, s.products.Sum); err != nil {
-		return step{}, err
-	}
-	GP, PHP := first[0], first[1]+curvature.At(0).Value()
-	length := ratio(GP, PHP)
 
 	// Q is the same for what the best step along P leaves of the gradient.
-	second, err := s.share(1, func(w rowScratch, k int) [3]float64 { return s.secondDirection(w, k, length) })
+	second, err := s.share(1, s.secondDirection)
 	if err != nil {
 		return step{}, err
 	}
-	clear(curvature)
-	if err := s.products.Curvature(ctx, s.directions[1], curvature.At(0), false); err != nil {
-		return step{}, err
-	}
-	err = s.Group.SumIntegers(curvature)
-	GQ, QHQ, PHQ := second[0], second[1]+curvature.At(0).Value(), second[2]
+	curvature, err = s.curvature(ctx, 1, false)
+	GQ, QHQ, PHQ := second[0], second[1]+curvature, second[2]
 
 	// Q, less its part along P, is conjugate to P.
 	along := ratio(PHQ, PHP)
@@ -121,7 +123,21 @@ func (s *solver[T]) solve(ctx context.Context, size int64, record func() error) 
 		// A length near 1 says that the atoms are hardly coupled along Q. Greedy codes then do better without it.
 		further *= max(0, 1-further)
 	}
-	return step{[2]float64{length - along*further, further}, ratio(GP-first[2], s.sums.Total(pass.Loss))}, err
+	return step{[2]float64{s.length - along*further, further}, gain}, err
+}
+
+// curvature returns P·H·P for direction i, without the damping. With product set, it also leaves the owned rows of H·P.
+func (s *solver[T]) curvature(ctx context.Context, i int, product bool) (float64, error) {
+	square := exact.NewSums(1)
+	err := s.products.Curvature(ctx, s.directions[i], square.At(0), product)
+	switch {
+	case err != nil:
+	case product:
+		err = s.reduce(square, s.products.Sum)
+	default:
+		err = s.Group.SumIntegers(square)
+	}
+	return square.At(0).Value(), err
 }
 
 func ratio(a, b float64) float64 {
@@ -140,7 +156,7 @@ func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
 	// An atom also holds back if it rests on few samples, which it shares with many others, or on fewer than a fair batch gives it.
 	doubt := damping*energy + crowding*max(0, s.NonZeros-1)*s.sums.Single(k) + max(0, s.batches*s.memory.energy[k]-energy)
 	s.damping[k-s.lo] = doubt*s.presence(k) + max(0, radial) + leastEnergy
-	dense.Convert(s.gradient[(k-s.lo)*dim:], G)
+	cast.Slice(s.gradient[(k-s.lo)*dim:], G)
 	P := s.precondition(w.direction, G, G, 0, k)
 	return [3]float64{blas.Dot(G, P), s.damping[k-s.lo] * blas.Dot(P, P), s.sums.Noise(k) / (energy + s.damping[k-s.lo])}
 }
@@ -158,13 +174,13 @@ func (s *solver[T]) presence(k int) float64 {
 }
 
 // secondDirection sets an atom's row of Q, and returns its terms of G·Q, of the damping's part of Q·H·Q, and of P·H·Q.
-func (s *solver[T]) secondDirection(w rowScratch, k int, length float64) [3]float64 {
+func (s *solver[T]) secondDirection(w rowScratch, k int) [3]float64 {
 	dim, damping := s.atoms.Cols, s.damping[k-s.lo]
-	G, HP := dense.Convert(w.gradient, s.gradient[(k-s.lo)*dim:][:dim]), s.row(w.product, k)
+	G, HP := cast.Slice(w.gradient, s.gradient[(k-s.lo)*dim:][:dim]), s.row(w.product, k)
 	blas.Scatter(HP, s.direction(0, k), []int32{0}, []float64{damping})
 	s.tangent(HP, k)
 	copy(w.row, G)
-	blas.Axpy(-length, HP, w.row)
+	blas.Axpy(-s.length, HP, w.row)
 	Q := s.precondition(w.direction, w.row, G, 1, k)
 	return [3]float64{blas.Dot(G, Q), damping * blas.Dot(Q, Q), blas.Dot(HP, Q)}
 }
@@ -200,7 +216,7 @@ func (s *solver[T]) precondition(to, v, gradient []float64, i, k int) []float64 
 			}
 		}
 	}
-	dense.Convert(s.direction(i, k), to)
+	cast.Slice(s.direction(i, k), to)
 	return to
 }
 

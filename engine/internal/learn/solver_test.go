@@ -129,6 +129,24 @@ func TestTheStepIsThatOfWholeMatrices(t *testing.T) {
 	}
 }
 
+func TestUncoupledAtomsGoAlongTheFirstDirectionAlone(t *testing.T) {
+	var steps [2]step
+	var best float64
+	for i, last := range []float64{0.5, 0.95} {
+		r, d := coupledRun(t, 700, 2, false)
+		d.solver.length = last
+		var err error
+		steps[i], err = d.solver.solve(t.Context(), r.samples, func() error { return nil })
+		must(t, err)
+		if i == 0 {
+			best = d.solver.length
+		}
+	}
+	if steps[0].lengths[1] == 0 || steps[1] != (step{[2]float64{best, 0}, steps[0].gain}) {
+		t.Errorf("the steps are %v after coupled atoms and %v after others; the best length is %g", steps[0], steps[1], best)
+	}
+}
+
 func TestAPartOfALargeBatchGivesItsCurvature(t *testing.T) {
 	var lengths [2]float64
 	for i, nonZeros := range []float64{4, 0.01} { // the second makes the batch seem small

@@ -36,9 +36,9 @@ type terms[T blas.Float] struct {
 
 // NewProducts returns the products of p's batches.
 func NewProducts[T blas.Float](p *Pass[T], atoms int, masks bool) *Products[T] {
-	g := &Products[T]{Sum: make([]int64, atoms*p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
+	g := &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
 	if masks {
-		g.Lacking = make([]int64, atoms*p.dim)
+		g.Lacking = dense.Aligned[int64](atoms * p.dim)
 	}
 	return g
 }

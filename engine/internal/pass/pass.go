@@ -9,9 +9,9 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/cast"
 )
 
 // PieceRows is the most samples that a thread codes at a time.
@@ -88,7 +88,7 @@ func (p *Pass[T]) Sample(row int64) []float64 {
 	if copy(y, p.rows(row, 1, y, nil)); (p.masks || p.skips) && math.IsNaN(blas.SumSquares(y)) {
 		p.clearMissing(y, nil)
 	}
-	return dense.Convert(make([]float64, p.dim), y)
+	return cast.Slice(make([]float64, p.dim), y)
 }
 
 func (p *Pass[T]) piece(slot int) *Piece[T] {

@@ -8,6 +8,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/parallel"
 )
@@ -31,8 +32,13 @@ type reader[T blas.Float] struct {
 	first        int64 // the corpus row of the source's row 0
 	dim          int
 	center       bool
-	masks, skips bool // what a NaN means, if it is not refused
-	threads      int
+	masks, skips bool             // what a NaN means, if it is not refused
+	scratch      []scanScratch[T] // for each thread
+}
+
+type scanScratch[T blas.Float] struct {
+	rows    []T
+	squares []float64
 }
 
 func newReader[T blas.Float](data Source, first int64, center bool, s coder.Settings, threads int) *reader[T] {
@@ -40,7 +46,7 @@ func newReader[T blas.Float](data Source, first int64, center bool, s coder.Sett
 	if !ok {
 		read = any(data.Rows64).(func(int64, int, []T) []T)
 	}
-	return &reader[T]{data, read, first, data.Dim(), center, s.Masked, s.Skips, threads}
+	return &reader[T]{data, read, first, data.Dim(), center, s.Masked, s.Skips, make([]scanScratch[T], threads)}
 }
 
 // rows returns n samples from corpus row first on, in place if they need no change
@@ -153,20 +159,17 @@ func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i 
 		}
 		return rows
 	}}
-	buffers := make([][]T, r.threads)
 	errs := make([]error, len(ranges))
-	parallel.Do(r.threads, len(ranges), func(thread, i int) {
+	parallel.Do(len(r.scratch), len(ranges), func(thread, i int) {
 		if errs[i] = context.Cause(ctx); errs[i] != nil {
 			return
 		}
 		ahead.Reach(int64(i))
-		if buffers[thread] == nil {
-			buffers[thread] = make([]T, PieceRows*r.dim)
-		}
-		squares := make([]float64, PieceRows)
-		for at := int64(0); at < ranges[i].Len; at += PieceRows {
+		own := &r.scratch[thread]
+		own.rows, own.squares = dense.Sized(own.rows, PieceRows*r.dim), dense.Sized(own.squares, PieceRows)
+		for at, squares := int64(0), own.squares; at < ranges[i].Len; at += PieceRows {
 			first, n := ranges[i].First+at, int(min(PieceRows, ranges[i].Len-at))
-			Y := r.rows(first, n, buffers[thread], nil)
+			Y := r.rows(first, n, own.rows, nil)
 			for j := range n {
 				if squares[j] = r.square(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {
 					errs[i] = r.refusal(first + int64(j))

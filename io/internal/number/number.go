@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/bits"
 	"unsafe"
+
+	"example.com/cksvd/internal/cast"
 )
 
 // Kind is a family of numbers, spelled with NumPy's letter for it.
@@ -69,6 +71,9 @@ func Bytes[T stored](values []T) []byte {
 func View[T stored](raw []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(raw))), len(raw)/int(unsafe.Sizeof(T(0))))
 }
+
+// Cast fills dst from the first len(dst) numbers of src.
+func Cast[To, From stored](dst []To, src []From) { cast.Slice(dst, src[:len(dst)]) }
 
 // Convert fills dst from the first len(dst) numbers of type t in raw.
 func Convert[T Real](dst []T, raw []byte, t Type) {

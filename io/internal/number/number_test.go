@@ -72,7 +72,7 @@ func TestEveryHalf(t *testing.T) {
 }
 
 func castsEach[To, From Real](t *testing.T, values []float64) {
-	for _, n := range []int{0, longRun - 1, longRun, longRun + 13} {
+	for _, n := range []int{0, 3, 256, 269} {
 		from, to := View[From](make([]byte, 8*n+1)[1:])[:n], make([]To, n+1)
 		for i := range from {
 			from[i] = From(values[i%len(values)])

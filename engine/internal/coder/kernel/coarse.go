@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // A coarse number is one between −1 and 1, in whole units of 1/coarseOne.
@@ -19,9 +20,9 @@ type Coarse[T blas.Float] struct {
 
 // NewCoarse returns room for a copy of a Gram matrix that has rows of width. Update fills it.
 func NewCoarse[T blas.Float](gram []T, width int) *Coarse[T] {
-	const pair = linePairBytes / 2
+	const pair = lineBytes // numbers in a pair of lines
 	c := &Coarse[T]{gram: gram, width: width, stride: Stride[int16]((width + pair - 1) / pair * pair)}
-	c.rows = Aligned[int16](len(gram) / width * c.stride)
+	c.rows = dense.Aligned[int16](len(gram) / width * c.stride)
 	return c
 }
 

@@ -9,13 +9,8 @@ import (
 const (
 	vectorBytes     = 32
 	lineBytes       = 64
-	linePairBytes   = 2 * lineBytes // CPUs fetch lines in pairs
 	firstLevelBytes = 32 << 10
-	hugePageBytes   = 2 << 20
 )
-
-// A Padding at both ends of a struct does for it what Aligned does for an array.
-type Padding [linePairBytes]byte
 
 type element interface{ blas.Float | int32 | int16 }
 
@@ -35,20 +30,4 @@ func Stride[T element](n int) int {
 		width += 4 * Width[T](1)
 	}
 	return width
-}
-
-// Aligned returns n zeros on cache lines of their own, so that threads which write
-// to neighbouring arrays do not take lines from each other. A large array asks for
-// huge pages, since a sample jumps all over it.
-func Aligned[T element](n int) []T {
-	bytes, alignment := n*sizeOf[T](), linePairBytes
-	if bytes >= hugePageBytes {
-		alignment = hugePageBytes
-	}
-	memory := make([]byte, bytes+alignment+linePairBytes)
-	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%uintptr(alignment):]
-	if alignment == hugePageBytes {
-		preferHugePages(memory[:bytes])
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), n)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // Path follows the minimiser of ½‖y − xD‖² + λ·Σₖ penalty[k]·|x[k]| as λ falls.
@@ -19,7 +20,7 @@ import (
 //
 // An atom's ridge adds ½·ridge·x[k]² to the objective, and so to the Gram matrix's diagonal.
 type Path[T blas.Float] struct {
-	_ Padding
+	_ dense.Padding
 
 	penalty []T
 	width   int
@@ -45,14 +46,14 @@ type Path[T blas.Float] struct {
 	curvature    float64
 	inverseTrace float64 // at least the trace of the inverse of the active atoms' Gram matrix
 
-	_ Padding
+	_ dense.Padding
 }
 
 // NewPath prepares for a Width of atoms.
 func NewPath[T blas.Float](width int, positive bool) *Path[T] {
 	p := &Path[T]{
 		signs: signsOf[T](positive), width: width, stride: width, tagMask: tagMask[T](width), minGap: 1e-20,
-		excluded: Aligned[int32](width)[:0], bound: Aligned[T](width), zeros: Aligned[T](width),
+		excluded: dense.Aligned[int32](width)[:0], bound: dense.Aligned[T](width), zeros: dense.Aligned[T](width),
 	}
 	p.grow()
 	return p
@@ -63,16 +64,16 @@ func NewPath[T blas.Float](width int, positive bool) *Path[T] {
 func (p *Path[T]) grow() {
 	room := Width[T](max(32, 3*len(p.index)/2))
 	stride := p.width + room
-	rows := Aligned[T](room * stride)
+	rows := dense.Aligned[T](room * stride)
 	for j := range p.size {
 		copy(rows[j*stride:], p.row(j))
 	}
 	p.rows, p.stride, p.offset, p.slope = rows, stride, longer(p.offset, stride), longer(p.slope, stride)
-	p.index, p.sign, p.diagonal, p.weight = longer(p.index, room), longer(p.sign, room), longer(p.diagonal, room), Aligned[T](room)
+	p.index, p.sign, p.diagonal, p.weight = longer(p.index, room), longer(p.sign, room), longer(p.diagonal, room), dense.Aligned[T](room)
 }
 
 func longer[T element](s []T, n int) []T {
-	more := Aligned[T](n)
+	more := dense.Aligned[T](n)
 	copy(more, s)
 	return more
 }

@@ -1,6 +1,9 @@
 package kernel
 
-import "example.com/cksvd/blas"
+import (
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
+)
 
 // A product's bits must not depend on where a row lies in its block, nor on the block's size.
 // OpenBLAS's do: its Haswell kernel sums the rows of one tile in different orders. So the coders
@@ -22,7 +25,7 @@ type Packed[T blas.Float] struct {
 
 // NewPacked returns a Width of zero atoms.
 func NewPacked[T blas.Float](width, dim int) *Packed[T] {
-	return &Packed[T]{width: width, dim: dim, numbers: Aligned[T](width * dim)}
+	return &Packed[T]{width: width, dim: dim, numbers: dense.Aligned[T](width * dim)}
 }
 
 // Set replaces the atoms from first on with rows. Both first and their number are Widths.

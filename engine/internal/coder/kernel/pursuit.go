@@ -1,6 +1,9 @@
 package kernel
 
-import "example.com/cksvd/blas"
+import (
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
+)
 
 // Pursuit is orthogonal matching pursuit on one sample. It grows the factors
 // G = LΔLᵀ of the chosen atoms' Gram matrix, with L unit lower triangular. For
@@ -9,7 +12,7 @@ import "example.com/cksvd/blas"
 //	L[s][j] = rows[j][k] / Δ[j]        Δ[s] = 1 − Σⱼ L[s][j]·rows[j][k]
 //	rows[s] = G[k] − Σⱼ L[s][j]·rows[j]   c −= (c[k] / Δ[s])·rows[s]
 type Pursuit[T blas.Float] struct {
-	_ Padding
+	_ dense.Padding
 
 	Limit   int // the most atoms to take
 	Energy  T   // the residual's squared norm, found by subtraction
@@ -44,7 +47,7 @@ type Pursuit[T blas.Float] struct {
 
 	screen *screen[T] // if set, it stands in for the rows
 
-	_ Padding
+	_ dense.Padding
 }
 
 // NewPursuit prepares to take up to capacity atoms, by the order-recursive rule
@@ -53,7 +56,7 @@ func NewPursuit[T blas.Float](gram []T, atoms, capacity int, recursive bool) *Pu
 	width := Stride[T](atoms)
 	p := newFactors(gram, width, capacity)
 	p.atoms, p.passBytes = Width[T](atoms), Width[T](atoms)*sizeOf[T]()
-	p.recursive, p.distance, p.ones, p.rows = recursive, Aligned[T](width), Aligned[T](width), Aligned[T](capacity*width)
+	p.recursive, p.distance, p.ones, p.rows = recursive, dense.Aligned[T](width), dense.Aligned[T](width), dense.Aligned[T](capacity*width)
 	for k := range p.ones {
 		p.ones[k] = 1
 	}
@@ -66,8 +69,8 @@ func newFactors[T blas.Float](gram []T, width, capacity int) *Pursuit[T] {
 	return &Pursuit[T]{
 		gram: gram, width: width, capacity: capacity, stride: stride, tagMask: tagMask[T](width),
 		signs: signsOf[T](false), roundoff: Noise[T](), minPivot: leastPivot[T](),
-		lower: Aligned[T](capacity * stride), inverse: Aligned[T](capacity), column: Aligned[T](capacity),
-		step: Aligned[T](stride), value: Aligned[T](stride), gain: Aligned[T](capacity), index: Aligned[int32](capacity),
+		lower: dense.Aligned[T](capacity * stride), inverse: dense.Aligned[T](capacity), column: dense.Aligned[T](capacity),
+		step: dense.Aligned[T](stride), value: dense.Aligned[T](stride), gain: dense.Aligned[T](capacity), index: dense.Aligned[int32](capacity),
 	}
 }
 

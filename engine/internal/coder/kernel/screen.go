@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/internal/dense"
 )
 
 // With many atoms a pursuit's time goes to reading its rows, and OMP can do without
@@ -38,8 +39,8 @@ type screen[T blas.Float] struct {
 func NewScreened[T blas.Float](gram *Coarse[T], capacity int) *Pursuit[T] {
 	p := newFactors(gram.gram, gram.width, capacity)
 	p.screen = &screen[T]{
-		Coarse: gram, base: Aligned[int16](gram.stride), scores: Aligned[int16](gram.stride), found: Aligned[int32](mostCandidates + 1),
-		baseCode: Aligned[T](capacity), moved: Aligned[T](capacity), weight: Aligned[int16](capacity),
+		Coarse: gram, base: dense.Aligned[int16](gram.stride), scores: dense.Aligned[int16](gram.stride), found: dense.Aligned[int32](mostCandidates + 1),
+		baseCode: dense.Aligned[T](capacity), moved: dense.Aligned[T](capacity), weight: dense.Aligned[int16](capacity),
 	}
 	return p
 }

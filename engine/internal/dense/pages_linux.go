@@ -1,4 +1,4 @@
-package kernel
+package dense
 
 import "golang.org/x/sys/unix"
 

@@ -1,0 +1,31 @@
+package dense
+
+import (
+	"unsafe"
+
+	"example.com/cksvd/blas"
+)
+
+const (
+	linePairBytes = 128 // CPUs fetch lines in pairs
+	hugePageBytes = 2 << 20
+)
+
+// A Padding at both ends of a struct does for it what Aligned does for an array.
+type Padding [linePairBytes]byte
+
+// Aligned returns n zeros on cache lines of their own, so that threads which write
+// to neighbouring arrays do not take lines from each other. A large array asks for
+// huge pages, which are cheaper to get and to jump about in.
+func Aligned[T blas.Float | int16 | int32 | int64](n int) []T {
+	bytes, alignment := n*int(unsafe.Sizeof(T(0))), linePairBytes
+	if bytes >= hugePageBytes {
+		alignment = hugePageBytes
+	}
+	memory := make([]byte, bytes+alignment+linePairBytes)
+	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%uintptr(alignment):]
+	if alignment == hugePageBytes {
+		preferHugePages(memory[:bytes])
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), n)
+}

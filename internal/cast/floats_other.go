@@ -1,0 +1,5 @@
+//go:build noasm || !amd64
+
+package cast
+
+func floats[To, From number]([]To, []From) bool { return false }
