@@ -10,7 +10,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 ARCHIVE = cksvd-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
-CONCURRENT = ./engine/consensus ./engine/mesh ./engine/internal/parallel ./slurm ./io ./io/images/...
+CONCURRENT = ./engine/consensus ./engine/mesh ./internal/parallel ./slurm ./io ./io/images/...
 
 # Libraries from a module or a conda environment must be found again at run time.
 # Naming them in the flags also keeps Go's cache from reusing a build against others.

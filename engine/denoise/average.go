@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/parallel"
 )
 
 // canvas averages the estimates of overlapping patches.

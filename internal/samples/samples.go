@@ -6,12 +6,10 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/parallel"
 )
 
 // A Part is one rank's rows of a corpus.
@@ -37,32 +35,26 @@ func rowsOf[T blas.Float](source engine.Source, first int64, n int, buf []T) []T
 func scan[T blas.Float](ctx context.Context, p Part, stride int64, threads int, visit func(thread int, row int64, y []T)) error {
 	dim := p.Dim()
 	runRows, blockRows := int64(1+runValues/dim), int64(1+blockValues/dim)
-	var runs atomic.Int64
-	runs.Store(p.First / (stride * runRows))
-	var workers errgroup.Group
-	for thread := range threads {
-		workers.Go(func() error {
-			buf := make([]T, int(blockRows)*dim)
-			for ctx.Err() == nil {
-				begin := (runs.Add(1)-1)*stride*runRows - p.First
-				first, end := max(begin, 0), min(begin+runRows, p.Len())
-				if begin >= p.Len() {
-					return nil
-				}
-				if first < end {
-					p.Prefetch(first, end-first)
-				}
-				for first < end {
-					for y := range slices.Chunk(rowsOf(p, first, int(min(blockRows, end-first)), buf), dim) {
-						visit(thread, first, y)
-						first++
-					}
-				}
+	apart := stride * runRows
+	from, to := p.First/apart, (p.First+p.Len()+apart-1)/apart
+	buffers := make([][]T, threads)
+	parallel.Do(threads, int(to-from), func(thread, run int) {
+		begin := (from+int64(run))*apart - p.First
+		first, end := max(begin, 0), min(begin+runRows, p.Len())
+		if first >= end || ctx.Err() != nil {
+			return
+		}
+		if p.Prefetch(first, end-first); buffers[thread] == nil {
+			buffers[thread] = make([]T, int(blockRows)*dim)
+		}
+		for first < end {
+			for y := range slices.Chunk(rowsOf(p, first, int(min(blockRows, end-first)), buffers[thread]), dim) {
+				visit(thread, first, y)
+				first++
 			}
-			return context.Cause(ctx)
-		})
-	}
-	if err := workers.Wait(); err != nil {
+		}
+	})
+	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	return p.Err()

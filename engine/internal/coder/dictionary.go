@@ -7,8 +7,8 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder/kernel"
 	"example.com/cksvd/engine/internal/dense"
-	"example.com/cksvd/engine/internal/parallel"
 	"example.com/cksvd/internal/cast"
+	"example.com/cksvd/internal/parallel"
 )
 
 // Dictionary holds atoms in the forms that coding needs. Any number of Coders

@@ -2,7 +2,7 @@ package coder
 
 import (
 	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/parallel"
 )
 
 // The Gram matrix is made of square tiles. Those on and above the diagonal are computed,

@@ -14,6 +14,14 @@ const (
 // A Padding at both ends of a struct does for it what Aligned does for an array.
 type Padding [linePairBytes]byte
 
+// Reuse returns n numbers in room if that is enough. New memory is left for the threads that fill it to touch.
+func Reuse(room []float64, n int) []float64 {
+	if cap(room) < n {
+		return Aligned[float64](n)
+	}
+	return room[:n]
+}
+
 // Aligned returns n zeros on cache lines of their own, so that threads which write
 // to neighbouring arrays do not take lines from each other. A large array asks for
 // huge pages, which are cheaper to get and to jump about in.

@@ -27,7 +27,7 @@ func (r *Run[T]) blend() {
 
 // Dictionary returns the result so far, in the room given if that is enough.
 func (r *Run[T]) Dictionary(room []float64) dense.Matrix {
-	D := dense.Matrix{Rows: r.Atoms, Cols: r.atoms.Cols, Data: dense.Sized(room, len(r.atoms.Data))}
+	D := dense.Matrix{Rows: r.Atoms, Cols: r.atoms.Cols, Data: dense.Reuse(room, len(r.atoms.Data))}
 	r.eachAtom(0, r.Atoms, func(_, k int) {
 		if r.Fast {
 			if copy(D.Row(k), r.average.Row(k)); r.project(D.Row(k)) {

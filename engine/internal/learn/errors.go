@@ -8,9 +8,9 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
-	"example.com/cksvd/engine/internal/parallel"
 	"example.com/cksvd/engine/internal/pass"
 	"example.com/cksvd/internal/cast"
+	"example.com/cksvd/internal/parallel"
 )
 
 // taskValues is the size of the part of an E that one thread takes at a time.

@@ -9,8 +9,8 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/dense"
-	"example.com/cksvd/engine/internal/parallel"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/internal/parallel"
 )
 
 // The values of Plan.Batch and Plan.PowerIters that are not counts, as in package engine.

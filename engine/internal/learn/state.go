@@ -34,7 +34,7 @@ func (r *Run[T]) state() state {
 func (r *Run[T]) State(room map[string][]float64) map[string][]float64 {
 	s, saved := r.state(), map[string][]float64{}
 	for name, array := range s.arrays {
-		to := dense.Sized(room[name], len(array))
+		to := dense.Reuse(room[name], len(array))
 		r.eachAtom(0, r.Atoms, func(_, k int) {
 			from, end := k*len(to)/r.Atoms, (k+1)*len(to)/r.Atoms
 			copy(to[from:end], array[from:end])

@@ -8,7 +8,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/exact"
-	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/parallel"
 )
 
 // keptCodes are rows of X in CSR form, each times the root of its sample's factor.

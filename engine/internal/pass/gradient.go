@@ -8,7 +8,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/parallel"
 )
 
 // Products are this rank's terms of XᵀR and XᵀX·P, for a batch's weighted codes X and residuals R.

@@ -10,8 +10,8 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/engine/internal/parallel"
 	"example.com/cksvd/internal/cast"
+	"example.com/cksvd/internal/parallel"
 )
 
 // PieceRows is the most samples that a thread codes at a time.

@@ -10,7 +10,7 @@ import (
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/engine/internal/parallel"
+	"example.com/cksvd/internal/parallel"
 )
 
 // A Source is engine.Source.
