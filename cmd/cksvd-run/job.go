@@ -84,8 +84,13 @@ func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
 
 func (p *soleJob) Work(ctx context.Context, r *job.Rank) error {
 	p.rank = r
-	// With none to spare, Go's scheduler takes the processor from a thread that is in CBLAS, and wakes another in vain.
-	runtime.GOMAXPROCS(r.Threads + 2)
+	// Spare processors serve heartbeats, background writers and threads in CBLAS. Where there
+	// is none of these, Go's scheduler would only keep waking a thread for them in vain.
+	spare := 2
+	if t, trains := p.Job.(*job.Training); trains && r.Task.Size == 1 && !t.StoresResiduals() {
+		spare = 0
+	}
+	runtime.GOMAXPROCS(r.Threads + spare)
 	context.AfterFunc(ctx, func() { abandonAfterFailure(ctx) })
 	p.advise(r)
 	release, err := holdOutput(job.OutputOf(p.output, r.Task.Rank))

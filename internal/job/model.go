@@ -47,7 +47,7 @@ func (t *training) finish() error {
 	}
 	// A state is three dictionaries large, and only the rules that store residuals have more to say in it.
 	last := t.recent[0]
-	if t.Out == "" || t.Settings.BytesPerSample(t.corpus.Dim()) > 0 {
+	if t.Out == "" || t.StoresResiduals() {
 		t.State = t.trainer.StateInto(last.state)
 	} else if last.state != nil {
 		last.dictionary.Data = last.state["atoms"]

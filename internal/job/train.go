@@ -143,6 +143,9 @@ func (t *Training) Work(ctx context.Context, r *Rank) error {
 	return run.conclude(run.learn(ctx))
 }
 
+// StoresResiduals is true, once prepared, of the rules that take power steps on CBLAS.
+func (t *Training) StoresResiduals() bool { return t.Settings.BytesPerSample(1) > 0 }
+
 func (t *Training) exact() bool { return t.Settings.Consensus == "exact" }
 
 // ReadInit returns the model that a run starts from: the one at path, if there is a

@@ -83,9 +83,13 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	w.count(w.runs[end:], -1)
 	w.runs, w.from = slices.Delete(w.runs[:end], 0, int(gone)), from
 
-	if size < w.order.runs {
-		w.ahead.Reach(from + size)
+	// The threads that scan ask for the runs beyond the window, unless this rank has nothing to scan.
+	readAhead := func() {
+		if size < w.order.runs {
+			w.ahead.Reach(from + size)
+		}
 	}
+	defer readAhead()
 	kept := len(w.runs)
 	var ranges []Range
 	for position := from + int64(kept); position < from+size; position++ {
@@ -96,6 +100,7 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	}
 	fresh := w.runs[kept:]
 	err := w.rows.Scan(ctx, ranges, func(i int, at int64, squares []float64) {
+		readAhead()
 		for j, square := range squares {
 			fresh[i].levels[at+int64(j)] = levelOf(square / peak)
 		}

@@ -80,7 +80,7 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 	if rest.Rows > 0 && r.FromSamples {
 		err = r.partTwins()
 	}
-	copy(r.average.Data, r.atoms.Data)
+	r.eachAtom(0, r.average.Rows, func(_, k int) { copy(r.average.Row(k), r.atoms.Row(k)) })
 	return err
 }
 
