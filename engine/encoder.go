@@ -11,6 +11,7 @@ import (
 	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/internal/cast"
 )
 
 // Codes are the sparse codes of consecutive samples, in CSR form.
@@ -160,10 +161,7 @@ func (e *encoderOf[T]) widen(p *pass.Piece[T]) {
 	if values, wide := any(p.Codes.Value).([]float64); wide {
 		out.Value = values
 	} else {
-		// Adding to zeros takes a third of the time of a loop in Go.
-		out.Value = dense.Sized(out.Value, len(p.Codes.Value))
-		clear(out.Value)
-		blas.Scatter(out.Value, p.Codes.Value, []int32{0}, []float64{1})
+		out.Value = cast.Slice(dense.Sized(out.Value, len(p.Codes.Value)), p.Codes.Value)
 	}
 	if e.center {
 		out.Mean = p.Means[:len(p.Rows)]

@@ -84,10 +84,14 @@ def against_peers(work: Workload) -> None:
     def rate(code: Callable[..., object], coder: str, Y: peers.Array, D: peers.Array) -> float:
         return len(Y) / cpu_seconds(lambda: code(coder, Y, D, SPARSITY, work.penalty))
 
-    rows = []
+    def alone(name: str) -> float:
+        return coder_alone(name, work.folder, "-lambda", work.penalty)["samples/s"]
+
+    rows, samples, atoms = [], work.split[1][:20_480], load(work.model, "D")
+    set_problem(work.folder, samples, atoms)
     for (precision, dtype), coder in itertools.product(PRECISIONS.items(), ("omp", "ormp", "lasso")):
-        Y, D = work.split[1][:20_480].astype(dtype), load(work.model, "D").astype(dtype)
-        contenders = {"ours": partial(rate, our_codes, coder, Y, D)}
+        Y, D = samples.astype(dtype), atoms.astype(dtype)
+        contenders = {"alone": partial(alone, f"{precision}/{coder}"), "ours": partial(rate, our_codes, coder, Y, D)}
         # SPAMS's OMP is our ormp, and scikit-learn's is our omp.
         if coder != "omp" and peers.HAVE_SPAMS:
             contenders["SPAMS"] = partial(rate, peers.spams_codes, coder, Y, D)
@@ -95,8 +99,9 @@ def against_peers(work: Workload) -> None:
             contenders["scikit-learn"] = partial(rate, peers.sklearn_codes, coder, Y[::SKLEARN_SHARE].copy(), D)
         rates = by_turns(contenders, work.rounds)
         ours = f"{statistics.median(rates['ours']) / 1e3:.4g}"
-        rows.append([precision, coder, ours, ratio(rates, "ours", "SPAMS"), ratio(rates, "ours", "scikit-learn")])
-    header = ["Precision", "Coder", "1,000 samples/s", "Against SPAMS", "Against scikit-learn"]
+        against = (ratio(rates, "ours", peer) for peer in ("SPAMS", "scikit-learn"))
+        rows.append([precision, coder, ours, *against, ratio(rates, "alone", "ours")])
+    header = ["Precision", "Coder", "1,000 samples/s", "Against SPAMS", "Against scikit-learn", "Time over the coder's"]
     print_table("SparseCoder beside the same coder of each peer", header, rows)
 
 

@@ -7,6 +7,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/cast"
 	"example.com/cksvd/slurm"
 )
 
@@ -119,7 +120,7 @@ func (o *output[T]) add(codes *engine.Codes) error {
 		return err
 	}
 	copy(indices, codes.Index)
-	copy(values, as(values, codes.Value))
+	cast.Slice(values, codes.Value)
 	return nil
 }
 

@@ -1,13 +1,5 @@
 package main
 
-// #cgo CFLAGS: -O3
-// #cgo noescape narrow
-// #cgo nocallback narrow
-// static void narrow(float *restrict to, const double *restrict from, long n) {
-// 	for (long i = 0; i < n; i++) to[i] = (float)from[i];
-// }
-import "C"
-
 import (
 	"os"
 	"unsafe"
@@ -16,6 +8,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/cast"
 )
 
 // inPlace is an [engine.Source] on the caller's matrix.
@@ -66,13 +59,5 @@ func as[To, From blas.Float](buf []To, from []From) []To {
 	if same, ok := any(from).([]To); ok {
 		return same
 	}
-	const longRun = 256 // from which C's vector instructions repay the call
-	if buf = buf[:len(from)]; len(from) >= longRun && unsafe.Sizeof(To(0)) == 4 {
-		C.narrow((*C.float)(unsafe.Pointer(&buf[0])), (*C.double)(unsafe.Pointer(&from[0])), C.long(len(from)))
-		return buf
-	}
-	for i, v := range from {
-		buf[i] = To(v)
-	}
-	return buf
+	return cast.Slice(buf, from)
 }

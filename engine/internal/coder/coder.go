@@ -34,6 +34,7 @@ type Coder[T blas.Float] struct {
 	scaled        []T   // the block's samples
 	correlations  []T   // a row for each
 	residual      []T
+	coming        []T // samples of the next block that have yet to be asked for
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
 	pursuits [2]*kernel.Pursuit[T]
@@ -116,7 +117,7 @@ func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
 	for i := range rows {
 		out.Start[i+1] = max(out.Start[i+1], out.Start[i])
 	}
-	if c.settings.Masked {
+	if c.coming = nil; c.settings.Masked {
 		clear(c.partial) // Y is the caller's
 	}
 }
@@ -154,6 +155,7 @@ func (c *Coder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 		blas.Scale(T(scale), y, c.scaledRow(len(c.block)))
 		c.block = append(c.block, s)
 	}
+	c.coming = Y[next*dim : min(len(Y), (next+len(c.block))*dim)]
 	return next
 }
 
@@ -192,6 +194,14 @@ func (c *Coder[T]) rank() int {
 		return c.dictionary.atoms
 	}
 	return c.view.rank()
+}
+
+// fetchOne asks for a sample of the next block, which arrives while this one is coded.
+func (c *Coder[T]) fetchOne() {
+	if dim := c.dictionary.dim; len(c.coming) >= dim {
+		blas.Prefetch(c.coming[:dim])
+		c.coming = c.coming[dim:]
+	}
 }
 
 // see takes the block's sample i in hand.
