@@ -15,7 +15,13 @@ import (
 
 // CheckGramFits refuses a dictionary too large for a rank, before anything is allocated for it.
 func CheckGramFits(c engine.Coding, atoms, dim, threads, localRanks int) error {
-	if need, have := c.FixedBytes(atoms, dim, threads), RankMemory(localRanks); need > have {
+	// Reading the limits takes longer than making so small a dictionary, and the process itself is larger.
+	const surelyFits = 4 << 20
+	need := c.FixedBytes(atoms, dim, threads)
+	if need < surelyFits {
+		return nil
+	}
+	if have := RankMemory(localRanks); need > have {
 		return fmt.Errorf("%s and their Gram matrix need %v of memory, but a rank has %v: use fewer atoms, or fewer ranks on a node",
 			words.Counted(atoms, "atom"), words.Bytes(need), words.Bytes(have))
 	}

@@ -19,6 +19,8 @@ import (
 const (
 	idleTime  = time.Minute
 	idleBytes = 256 << 20 // the latest is kept whatever its size
+	// A caller that changes its atoms every time would otherwise always get fresh pages, which are slow to come.
+	idleCount = 8
 )
 
 var idle encoderCache
@@ -93,7 +95,7 @@ func (c *encoderCache) put(latest *cachedEncoder) {
 	for _, e := range c.encoders {
 		total += e.bytes()
 	}
-	for total > idleBytes && len(c.encoders) > 1 {
+	for total > idleBytes && len(c.encoders) > 1 || len(c.encoders) > idleCount {
 		total -= c.encoders[0].bytes()
 		c.encoders[0].expiry.Stop()
 		c.encoders = slices.Delete(c.encoders, 0, 1)
