@@ -15,8 +15,9 @@ SHAPE = f"--atoms {ATOMS} --sparsity {SPARSITY}"
 SIZES = {
     "patches8": "--atoms 256 --sparsity 8",
     "patches16": "--atoms 1024 --sparsity 16",
-    "colour16": "--atoms 4096 --sparsity 32 --iters 6",
+    "colour16": "--atoms 4096 --sparsity 32",
 }
+ITERATIONS = {"colour16": 6}
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -33,7 +34,15 @@ def corpora_parser(description: str | None) -> argparse.ArgumentParser:
     arguments = parser(description)
     arguments.add_argument("corpora", type=lambda path: pathlib.Path(path).resolve(), help="holds NAME.h5 of each size")
     arguments.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    arguments.add_argument("--rounds", type=int, default=3, help="turns that each run takes; the median counts")
+    arguments.add_argument("--iters", type=int, help="of every run, instead of each size's usual length")
     return arguments
+
+
+def training(arguments: argparse.Namespace, size: str) -> str:
+    """The command line for a size, given the arguments of corpora_parser."""
+    iters = arguments.iters or ITERATIONS.get(size)
+    return f"train {arguments.corpora / size}.h5 {SIZES[size]} --out model.h5" + (f" --iters {iters}" if iters else "")
 
 
 @dataclasses.dataclass

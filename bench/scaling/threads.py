@@ -2,11 +2,12 @@
 
 import pathlib
 import re
+import statistics
 import subprocess
 import tempfile
 import time
 
-from runs import SIZES, Program, corpora_parser, row, table
+from runs import Program, corpora_parser, row, table, training
 
 
 def serial_share(program: Program) -> float:
@@ -26,13 +27,18 @@ def wall_seconds(program: Program, line: str) -> float:
 
 def main() -> None:
     arguments = corpora_parser(__doc__).parse_args()
-    table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by")
+    table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by", "Its range")
     with tempfile.TemporaryDirectory() as folder:
         program = Program(arguments.program, pathlib.Path(folder))
         for size in arguments.sizes:
-            line = f"train {arguments.corpora / size}.h5 {SIZES[size]} --out model.h5 --cpuprofile cpu.prof"
-            two, one = (wall_seconds(program, f"{line} --threads {threads}") for threads in (2, 1))
-            row((f"`{size}`", f"{serial_share(program):.1f}%", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"))
+            line, turns = f"{training(arguments, size)} --cpuprofile cpu.prof", []
+            for _ in range(arguments.rounds):
+                two, one = (wall_seconds(program, f"{line} --threads {threads}") for threads in (2, 1))
+                turns.append((serial_share(program), one, two, one / two))
+            share, one, two, gain = (statistics.median(figures) for figures in zip(*turns, strict=True))
+            gains = [turn[-1] for turn in turns]
+            spread = f"{min(gains):.2f} to {max(gains):.2f}"
+            row((f"`{size}`", f"{share:.2f}%", f"{one:.1f}", f"{two:.1f}", f"{gain:.2f}×", spread))
 
 
 if __name__ == "__main__":
