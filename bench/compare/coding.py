@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import peers
 from corpora import PANEL, provide, unit_rows
-from measure import Matrix, by_turns, cpu_seconds, print_table, ratio
+from measure import Matrix, by_turns, print_table, ratio, steady_seconds
 from product import coder_alone, encode, go_benchmark, load, set_problem
 from workload import SPARSITY, Workload
 
@@ -46,7 +46,8 @@ class Race:
 
     def peer(self, name: str, code: PeerCoder, coder: str, step: int) -> float:
         Y, D = (np.ascontiguousarray(A, dtype=PRECISIONS[self.precision]) for A in (self.Y[::step], self.D))
-        return len(Y) / cpu_seconds(lambda: self.codes.update({name: code(coder, Y, D, self.sparsity, self.penalty)}))
+        call = partial(code, coder, Y, D, self.sparsity, self.penalty)
+        return len(Y) / steady_seconds(lambda: self.codes.update({name: call()}))
 
     def our_codes(self, coder: str) -> Any:
         method, _, solver = coder.partition("-")

@@ -31,6 +31,15 @@ def cpu_seconds(action: Callable[[], object]) -> float:
     return so_far() - start
 
 
+def steady_seconds(action: Callable[[], object]) -> float:
+    """The CPU seconds of a short action, taken as the Go benchmarks take theirs: once to warm up, then for 0.2 s."""
+    action()
+    spent = [cpu_seconds(action)]
+    while sum(spent) < 0.2:
+        spent.append(cpu_seconds(action))
+    return statistics.mean(spent)
+
+
 def by_turns(contenders: Mapping[str, Callable[[], float]], rounds: int) -> Timings:
     """Take each one's measurement in turn, so that a slow spell of the machine hits them all."""
     timings: Timings = {name: [] for name in contenders}

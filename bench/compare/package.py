@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import peers
 from coding import PRECISIONS, SKLEARN_SHARE
-from measure import by_turns, cpu_seconds, print_table, ratio, seconds
+from measure import by_turns, cpu_seconds, print_table, ratio, seconds, steady_seconds
 from product import ROOT, coder_alone, load, set_problem
 from workload import ATOMS, SPARSITY, Workload
 
@@ -72,7 +72,7 @@ def many_rows(work: Workload) -> None:
 
     rows = []
     for precision, dtype in PRECISIONS.items():
-        whole = partial(cpu_seconds, partial(our_codes, "omp", Y.astype(dtype), D, SPARSITY, 0))
+        whole = partial(steady_seconds, partial(our_codes, "omp", Y.astype(dtype), D, SPARSITY, 0))
         times = by_turns({"whole": whole, "alone": partial(alone, precision)}, work.rounds)
         medians = [f"{statistics.median(t):.3f}" for t in times.values()]
         rows.append([precision, *medians, ratio(times, "whole", "alone")])
@@ -82,7 +82,7 @@ def many_rows(work: Workload) -> None:
 
 def against_peers(work: Workload) -> None:
     def rate(code: Callable[..., object], coder: str, Y: peers.Array, D: peers.Array) -> float:
-        return len(Y) / cpu_seconds(lambda: code(coder, Y, D, SPARSITY, work.penalty))
+        return len(Y) / steady_seconds(lambda: code(coder, Y, D, SPARSITY, work.penalty))
 
     def alone(name: str) -> float:
         return coder_alone(name, work.folder, "-lambda", work.penalty)["samples/s"]
@@ -116,6 +116,7 @@ def interruptions(work: Workload) -> None:
         except KeyboardInterrupt:
             return time.perf_counter() - start - after
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     Y, wide = work.split[0], np.random.default_rng(0).standard_normal((12_000, 1024), np.float32)
     learner, coder = package().DictionaryLearning, package().SparseCoder
     jobs = {

@@ -7,7 +7,7 @@ import pathlib
 import statistics
 import tempfile
 
-from runs import Model, Program, corpora_parser, row, table, training
+from runs import Model, Program, row, table, timed_parser, training
 
 RANKS = {"patches8": (2, 4, 8, 16, 32, 64), "patches16": (4, 16, 64), "colour16": (4, 8, 16)}
 
@@ -31,7 +31,7 @@ def measure(program: Program, line: str, size: str, ranks: int) -> Run:
 
 
 def main() -> None:
-    options = corpora_parser(__doc__)
+    options = timed_parser(__doc__)
     options.add_argument("--ranks", nargs="+", type=int, help="instead of each size's usual numbers")
     options.add_argument("--save", type=pathlib.Path, help="a CSV file to add the runs to, for cost.py")
     arguments = options.parse_args()

@@ -4,7 +4,7 @@ import pathlib
 import tempfile
 
 import h5py
-from runs import SIZES, Program, corpora_parser, row, table
+from runs import Program, corpora_parser, flags, row, table
 
 # Ranks, graph, threads and shards.
 LAYOUTS = (
@@ -40,10 +40,11 @@ def main() -> None:
     for size in arguments.sizes:
         with tempfile.TemporaryDirectory() as folder:
             program, corpus = Program(arguments.program, pathlib.Path(folder)), arguments.corpora / f"{size}.h5"
-            alone = program.train(f"{corpus} {SIZES[size]} --threads 1")
+            shape = flags(arguments, size)
+            alone = program.train(f"{corpus} {shape} --threads 1")
             for ranks, graph, threads, shards in LAYOUTS:
                 data = split(corpus, program.folder / f"in{shards}", shards)
-                model = program.train(f"{data} {SIZES[size]} --ranks {ranks} --topology {graph} --threads {threads}")
+                model = program.train(f"{data} {shape} --ranks {ranks} --topology {graph} --threads {threads}")
                 cost = (f"{model.all_rounds:,}", f"{model.all_bytes / 1e6:.0f}")
                 row((f"`{size}`", ranks, graph, threads, shards, *cost, "yes" if model.atoms == alone.atoms else "NO"))
 

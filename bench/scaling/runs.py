@@ -34,15 +34,24 @@ def corpora_parser(description: str | None) -> argparse.ArgumentParser:
     arguments = parser(description)
     arguments.add_argument("corpora", type=lambda path: pathlib.Path(path).resolve(), help="holds NAME.h5 of each size")
     arguments.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    arguments.add_argument("--rounds", type=int, default=3, help="turns that each run takes; the median counts")
     arguments.add_argument("--iters", type=int, help="of every run, instead of each size's usual length")
     return arguments
 
 
-def training(arguments: argparse.Namespace, size: str) -> str:
-    """The command line for a size, given the arguments of corpora_parser."""
+def timed_parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = corpora_parser(description)
+    arguments.add_argument("--rounds", type=int, default=3, help="turns that each run takes; the median counts")
+    return arguments
+
+
+def flags(arguments: argparse.Namespace, size: str) -> str:
+    """Those of a size, given the arguments of corpora_parser."""
     iters = arguments.iters or ITERATIONS.get(size)
-    return f"train {arguments.corpora / size}.h5 {SIZES[size]} --out model.h5" + (f" --iters {iters}" if iters else "")
+    return f"{SIZES[size]} --iters {iters}" if iters else SIZES[size]
+
+
+def training(arguments: argparse.Namespace, size: str) -> str:
+    return f"train {arguments.corpora / size}.h5 {flags(arguments, size)} --out model.h5"
 
 
 @dataclasses.dataclass

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 
-from runs import Program, corpora_parser, row, table, training
+from runs import Program, row, table, timed_parser, training
 
 
 def serial_share(program: Program) -> float:
@@ -26,7 +26,7 @@ def wall_seconds(program: Program, line: str) -> float:
 
 
 def main() -> None:
-    arguments = corpora_parser(__doc__).parse_args()
+    arguments = timed_parser(__doc__).parse_args()
     table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by", "Its range")
     with tempfile.TemporaryDirectory() as folder:
         program = Program(arguments.program, pathlib.Path(folder))

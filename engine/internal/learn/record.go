@@ -21,16 +21,8 @@ type Iteration struct {
 
 // record takes in the sums of a batch over all ranks.
 func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
-	sums, rows, objective, nonZeros := r.sums, r.rows(), 0.0, sum(r.usage)
-	users := rows
-	if drawn, ok := b.(*draw.Batch); ok {
-		// With a fixed sparsity faint samples use as many atoms as any, and their few large weights must cancel.
-		if rows *= drawn.Excess(sums.Drawn); r.MeanSparsity == 0 && !r.MeasureNonZeros {
-			users *= drawn.Coverage(sums.Drawn, &r.census)
-		} else {
-			users = rows
-		}
-	}
+	sums, objective, nonZeros := r.sums, 0.0, sum(r.usage)
+	rows, users := r.divisors(b)
 	cells := rows * float64(r.atoms.Cols)
 	if r.Holes {
 		cells = sums.Total(pass.Cells)
@@ -60,6 +52,20 @@ func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
 	result.Number, result.Samples, result.NonZeros = int(r.iteration)+1, *sums.Samples, nonZeros
 	result.RMSE, result.Objective = r.rmse*math.Sqrt(r.peak), objective*math.Sqrt(r.peak)
 	return nil
+}
+
+// divisors are the numbers of rows that turn a batch's squares, and its uses, into means.
+func (r *Run[T]) divisors(b pass.Batch) (ofSquares, ofUses float64) {
+	drawn, ok := b.(*draw.Batch)
+	if !ok {
+		return r.rows(), r.rows()
+	}
+	ofSquares = r.rows() * drawn.Excess(r.sums.Drawn)
+	if r.MeanSparsity != 0 || r.MeasureNonZeros {
+		return ofSquares, ofSquares
+	}
+	// With a fixed sparsity faint samples use as many atoms as any, and their few large weights must cancel.
+	return ofSquares, r.rows() * drawn.Coverage(r.sums.Drawn, &r.census)
 }
 
 // objective is what training lowers, like rmse a root mean square over the root of the peak.
