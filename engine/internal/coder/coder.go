@@ -34,7 +34,7 @@ type Coder[T blas.Float] struct {
 	scaled        []T   // the block's samples
 	correlations  []T   // a row for each
 	residual      []T
-	coming        []T // samples of the next block that have yet to be asked for
+	coming        []T     // samples of the next block that have yet to be asked for
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
 
 	pursuits [2]*kernel.Pursuit[T]
