@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -10,6 +11,8 @@ func TestFarTooManyCoresGetAWarning(t *testing.T) {
 	const line, warning = smallTrain + "--out model.h5 --iters 1 ", "this job can use about"
 	f := newFolder(t)
 	f.mustRun(line+"--ranks 2 --threads 32", warning, "but has 64")
+	many := 64 + runtime.NumCPU() // not this machine's default
+	f.mustRun(fmt.Sprint(line, "--threads ", many), warning, fmt.Sprint("but has ", many))
 	if got := f.mustRun(line + "--ranks 2 --threads 4"); strings.Contains(got.stderr, warning) {
 		t.Errorf("a few cores got a warning:\n%s", got.stderr)
 	}

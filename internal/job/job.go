@@ -76,9 +76,10 @@ func Run(ctx context.Context, s Setup, job Job) (err error) {
 		stop, _ := errors.AsType[Signal](context.Cause(ctx))
 		m.Pause(cmp.Or(syscall.Signal(stop), syscall.SIGINT))
 	})()
+	usual := s.Task.Threads()
 	r := &Rank{
 		Task: s.Task, Graph: s.Network.Graph, Group: consensus.NewGroup(s.Network.Graph, s.Task.Rank, m),
-		Threads: cmp.Or(s.Threads, s.Task.Threads()), topology: cmp.Or(s.Topology, "auto"), mesh: m,
+		Threads: cmp.Or(s.Threads, usual), usualThreads: usual, topology: cmp.Or(s.Topology, "auto"), mesh: m,
 		log: cmp.Or(s.Log, slog.New(slog.DiscardHandler)), watch: newStopwatch(s.Started, time.Since(joining), m.Waited),
 	}
 	return r.end(job.Work(m.Context(), r))

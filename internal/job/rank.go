@@ -23,6 +23,9 @@ type Rank struct {
 	// Stopped is the outcome of a signal, after Settle. Unlike a failure, it lets the ranks part in good order.
 	Stopped error
 
+	// usualThreads is the default of Threads, as found before the program could change GOMAXPROCS.
+	usualThreads int
+
 	topology string
 	log      *slog.Logger
 	watch    *stopwatch

@@ -47,7 +47,7 @@ func (t *training) claimMemory() error {
 func (t *training) warnOfIdleCores() {
 	cores := t.Task.Size * t.Threads
 	// Separate sites are there for their data, and a workstation's cores were not asked for.
-	chosen := t.Task.Size > 1 || t.Threads != t.Task.Threads() || os.Getenv("SLURM_JOB_ID") != ""
+	chosen := t.Task.Size > 1 || t.Threads != t.usualThreads || os.Getenv("SLURM_JOB_ID") != ""
 	if cores <= fewCores || !chosen || t.Task.Launcher == slurm.Peers || t.Task.Rank != 0 || t.NoIterations {
 		return
 	}
