@@ -23,8 +23,6 @@ linters:
         path-except: ^cmd/cksvd-run/
       - linters: [forbidigo]
         path: _test\.go$
-      - linters: [staticcheck]
-        text: is exported only for cksvd-run
 formatters:
   enable:
     - gofmt

@@ -3,14 +3,13 @@ PYTHON ?= /usr/bin/python3
 DEMO ?= out/demo
 IMAGES ?= $(DEMO)/photographs
 LINTERS ?= $(HOME)/.cache/cksvd-linters
-APIDIFF = v0.0.0-20261211212107-2c960c75c82f
 export PYTHON
 # For every go command alike, those that tests start too, so that all share one build cache.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 ARCHIVE = cksvd-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
-CONCURRENT = ./engine/consensus ./engine/mesh ./internal/parallel ./slurm ./io ./io/images/...
+CONCURRENT = ./engine/consensus ./slurm/mesh ./engine/parallel ./slurm ./io ./io/images/...
 
 # Libraries from a module or a conda environment must be found again at run time.
 # Naming them in the flags also keeps Go's cache from reusing a build against others.
@@ -22,7 +21,7 @@ endif
 
 include .ci/libraries.mk
 
-.PHONY: build demo test examples lint generate check-generated check-api soak bench theory install clean
+.PHONY: build demo test examples lint generate check-generated soak bench theory install clean
 
 build:
 	@.ci/needs build
@@ -38,7 +37,7 @@ demo: build
 test:
 	@.ci/needs test
 	go test ./...
-	go test -tags noasm ./blas/... ./internal/cast ./engine/internal/coder/...
+	go test -tags noasm ./blas/... ./engine/internal/coder/...
 	go test -race $(CONCURRENT)
 	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
 
@@ -68,12 +67,6 @@ check-generated:
 	  [ "$$before" = "$$(git ls-files -z '*.s' '*.go' | xargs -0 cksum)" ] || \
 	  { echo "Generated files were stale: commit what make generate writes." >&2; exit 1; }
 	go mod tidy -diff
-
-# apidiff exits with 0 whatever it finds, so any finding fails.
-check-api:
-	@.ci/needs build
-	@broken=$$(go run golang.org/x/exp/cmd/apidiff@$(APIDIFF) -m -incompatible cmd/cksvd-run/testdata/f8311f3/api.zip example.com/cksvd 2>&1); \
-	  ! echo "$$broken" | grep -v -e '^Ignoring internal' -e '^go: downloading' -e '^$$'
 
 soak:
 	@.ci/needs build

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
-	"example.com/cksvd/internal/cast"
 )
 
 // Codes are the sparse codes of consecutive samples, in CSR form.

@@ -3,8 +3,8 @@ package engine
 import (
 	"fmt"
 
-	"example.com/cksvd/engine/internal/dense"
-	"example.com/cksvd/internal/cast"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
 )
 
 // A Source is one rank's samples. It must be safe for concurrent use.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/eigen"
 )
 

@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"slices"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/learn"
 )
 

@@ -24,8 +24,6 @@ var (
 )
 
 // ForRank fills in {rank}, or the zero-padded {rank:04}, and reports whether path had either.
-//
-// Deprecated: it is exported only for cksvd-run.
 func ForRank(path string, rank int) (string, bool) {
 	filled := rankField.ReplaceAllStringFunc(path, func(field string) string {
 		width, _ := strconv.Atoi(rankField.FindStringSubmatch(field)[1])

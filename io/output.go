@@ -17,8 +17,6 @@ import (
 
 // WriteFile makes a file of what write produces. Until that has succeeded and reached the disk,
 // whatever is at path stays as it was.
-//
-// Deprecated: it is exported only for cksvd-run.
 func WriteFile(path string, write func(io.Writer) error) error {
 	out, err := disk.Create(path)
 	if err != nil {
@@ -71,8 +69,6 @@ func CheckName(path, format string) error {
 // CheckOutput makes sure that path can be written, and that it is neither one of the inputs,
 // under any name, nor a file that one of them links to. It also clears the folder of
 // unfinished outputs that killed processes of this machine have left.
-//
-// Deprecated: it is exported only for cksvd-run.
 func CheckOutput(path string, inputs []string) error {
 	if existing, err := os.Stat(path); err == nil {
 		isOutput := func(other string) bool {
@@ -99,8 +95,6 @@ func CheckOutput(path string, inputs []string) error {
 
 // NewScratch returns size zero bytes that live in a file under dir, or under the temporary folder
 // if dir is empty. The space is reserved, and is freed by release or when the process ends.
-//
-// Deprecated: it is exported only for cksvd-run.
 func NewScratch(dir string, size int64) (memory []byte, release func(), err error) {
 	scratch, err := disk.NewScratch(dir, size)
 	if err != nil {

@@ -9,8 +9,6 @@ const sweepValues = 1 << 21
 // many more it is done with. In the background it maps the pages ahead and unmaps those behind,
 // so that neither page tables nor resident size grow with the shards. Every row stays
 // readable. Calls of advance must not overlap, and end must come after them and before Close.
-//
-// Deprecated: it is exported only for cksvd-run.
 func (c *Corpus) Sweep() (advance func(rows int64), end func()) {
 	stretch := int64(1 + sweepValues/max(1, c.dim))
 	places, ended := make(chan int64, 1), make(chan struct{})

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // A child of Launch finds its rank in the environment and the job's card, with

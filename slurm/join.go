@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // Options are what the user and the command add to a [Task].

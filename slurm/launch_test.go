@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // TestMain lets the test binary be its own ranks.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm/mesh"
 )
 
 func ringOptions(ranks int, dir string) Options {

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"syscall"
 
-	"example.com/cksvd/engine/mesh"
+	"example.com/cksvd/slurm/mesh"
 )
 
 const (

@@ -12,7 +12,7 @@ from runs import Program, row, table, timed_parser, training
 
 def serial_share(program: Program) -> float:
     """Threads work only through the package parallel, so a stack without it is serial."""
-    command = "go tool pprof -top -nodefraction=0 -ignore=internal/parallel cpu.prof"
+    command = "go tool pprof -top -nodefraction=0 -ignore=engine/parallel cpu.prof"
     top = subprocess.run(command.split(), cwd=program.folder, check=True, capture_output=True, text=True).stdout
     if not (match := re.search(r"accounting for \S+ (\S+)% of", top)):
         raise SystemExit(f"no share in:\n{top}")

@@ -16,10 +16,10 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: go generate ./blas/...")
 	}
-	const vector, coder = "blas/internal/vector", "engine/internal/coder/kernel"
+	const vector, coder = "blas/internal/vector", "blas/kernel"
 	for path, kernels := range map[string][]func(*gen){
 		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
-		"internal/cast/floats_amd64.s": {cast},
+		"blas/cast/floats_amd64.s":     {cast},
 		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, rank},
 		coder + "/lasso_amd64.s":       {advance, descend},
 		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},

@@ -9,7 +9,7 @@ import (
 
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/restore"
+	"example.com/cksvd/internal/job/restore"
 	"example.com/cksvd/io/images/raster"
 )
 

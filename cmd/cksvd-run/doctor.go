@@ -8,9 +8,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"example.com/cksvd/internal/doctor"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/internal/job/doctor"
 	"example.com/cksvd/slurm"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/internal/doctor"
+	"example.com/cksvd/internal/job/doctor"
 )
 
 func TestDoctorReportsEveryRank(t *testing.T) {

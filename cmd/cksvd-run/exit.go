@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
-	"example.com/cksvd/engine/mesh"
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/slurm/mesh"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // The types of flag values. Each is zero when its flag is absent, so none accepts a zero.

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cksvd/engine/mesh"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // failurePatience is how long a rank may take to clear up once the run has failed.

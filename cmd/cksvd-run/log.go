@@ -11,7 +11,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // console is standard error, which log lines and a progress bar share.

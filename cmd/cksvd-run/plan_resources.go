@@ -9,8 +9,8 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/cost"
-	"example.com/cksvd/internal/words"
 )
 
 // resourcePlan is what a default run asks of machines like this one.

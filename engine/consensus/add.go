@@ -3,7 +3,7 @@ package consensus
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 func addFloats(into, from []byte) { floats.Add(wire.View[float64](into), wire.View[float64](from)) }

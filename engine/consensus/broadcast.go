@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 // Broadcast returns the data of rank root on every rank. The others' data is

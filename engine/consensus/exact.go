@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 // Reduce replaces v by the combination of all ranks' v, with the same bits on

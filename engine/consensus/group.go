@@ -8,8 +8,8 @@ package consensus
 import (
 	"slices"
 
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/internal/wire"
 )
 
 // Links carries one rank's messages to and from its neighbours, in order.

@@ -3,8 +3,8 @@ package consensus
 import (
 	"unsafe"
 
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/internal/wire"
 )
 
 type number interface {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // canvas averages the estimates of overlapping patches.

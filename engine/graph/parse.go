@@ -7,7 +7,7 @@ import (
 	"math"
 	"strconv"
 
-	"example.com/cksvd/engine/internal/typed"
+	"example.com/cksvd/engine/graph/typed"
 )
 
 const (

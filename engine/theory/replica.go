@@ -4,8 +4,6 @@
 // Dictionary Learning". They are large-system estimates for noiseless planted
 // data, not proofs. In that paper's letters α = dim/atoms, γ = samples/atoms,
 // and ρ and θ are the true and the assumed share of non-zeros in the codes.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package theory
 
 import (

@@ -8,9 +8,8 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/place"
-	"example.com/cksvd/internal/samples"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
@@ -68,7 +67,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(!c.files.Mapped())
 	}
 	mine.Dim = c.Dim()
-	if c.First, c.Total, err = place.Rows(r.Group, c.Len()); err != nil {
+	if c.First, c.Total, err = r.Group.Place(c.Len()); err != nil {
 		return nil, err
 	}
 	if c.Total == 0 {

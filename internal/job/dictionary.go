@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/samples"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 )
 

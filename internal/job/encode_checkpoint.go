@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
 )

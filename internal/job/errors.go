@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/cksvd/engine/mesh"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // A Signal is the request that cut a job short.

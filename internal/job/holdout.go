@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/samples"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/words"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/internal/digest"
-	"example.com/cksvd/internal/samples"
 )
 
 // An identity lists, by name, what the ranks of a job must share, or a resumed

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // CheckGramFits refuses a dictionary too large for a rank, before anything is allocated for it.

@@ -10,8 +10,8 @@ import (
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/mesh"
 	"example.com/cksvd/slurm"
+	"example.com/cksvd/slurm/mesh"
 )
 
 // A Rank is one process's place among the others.

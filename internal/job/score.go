@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/samples"
+	"example.com/cksvd/engine/samples"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )

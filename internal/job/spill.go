@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 )
 

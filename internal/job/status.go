@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // Status is where a Training stands.

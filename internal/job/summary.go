@@ -3,7 +3,7 @@ package job
 import (
 	"math"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // TrainSummary sums up a Training that reached its end.

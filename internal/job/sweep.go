@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/samples"
+	"example.com/cksvd/engine/samples"
 )
 
 // A sweep codes a rank's rows in order, and keeps their pages, the progress and the clock in step.

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // An activity is a row of the closing table.

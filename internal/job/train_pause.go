@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // A snapshot holds what a pause needs: the state for a checkpoint, or else the dictionary.

@@ -12,8 +12,8 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/internal/samples"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/words"
 )
 
 // featureMeanKey is in a checkpoint, so that a resumed run need not read the whole corpus again.

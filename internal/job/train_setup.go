@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/theory"
-	"example.com/cksvd/internal/samples"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // training is one rank's run of a Training.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // notableRise is the least, as a factor, that gets a warning.

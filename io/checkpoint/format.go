@@ -4,8 +4,6 @@
 // A file is little-endian: eight magic bytes, the format version and the
 // header's length (uint32 each), a JSON header, the float64 arrays in the order
 // of their names, and the SHA-256 of all that.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package checkpoint
 
 import (

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/images/raster"
 )
 

@@ -1,6 +1,4 @@
 // Package report describes models in one HTML page that needs no other file and runs no script.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package report
 
 import (

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/cast"
 	"example.com/cksvd/slurm"
 )
 

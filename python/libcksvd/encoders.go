@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/samples"
 )
 
 // Making an encoder costs as much as coding hundreds of samples, so idle ones are kept for a while.

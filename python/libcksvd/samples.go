@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/cast"
 )
 
 // inPlace is an [engine.Source] on the caller's matrix.

@@ -13,7 +13,7 @@ import (
 
 	"codeberg.org/sbinet/npyio"
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 )
 
 // BlockRows is the most samples that share one product.

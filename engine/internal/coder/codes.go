@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 )
 
 // Codes is a sparse matrix in CSR form, a row for each sample. No value is zero.

@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
-	"example.com/cksvd/internal/cast"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // Dictionary holds atoms in the forms that coding needs. Any number of Coders

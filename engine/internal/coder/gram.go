@@ -1,8 +1,8 @@
 package coder
 
 import (
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // The Gram matrix is made of square tiles. Those on and above the diagonal are computed,

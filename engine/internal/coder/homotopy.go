@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/blas/kernel"
 )
 
 // iterate is the code of one sample of the block while it is being found.

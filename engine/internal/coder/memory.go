@@ -1,6 +1,6 @@
 package coder
 
-import "example.com/cksvd/engine/internal/coder/kernel"
+import "example.com/cksvd/blas/kernel"
 
 // Bytes is about the memory that a Dictionary and each of its Coders come to use, with numbers
 // of the given size. For the lasso it is a guess, since memory is touched only as far as the codes reach.

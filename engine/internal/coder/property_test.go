@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/blas/kernel"
 	"gonum.org/v1/gonum/floats"
 )
 

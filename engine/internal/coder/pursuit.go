@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/blas/kernel"
 )
 
 func (c *Coder[T]) makePursuits(capacity int, screened bool) {

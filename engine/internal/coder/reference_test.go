@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/blas/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 )
 
 // stepwise is a pursuit that comes back to Go after every atom: to compute the atom's row

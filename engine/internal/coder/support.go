@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 )
 
 // support solves the lasso exactly on the atoms that an iterate uses. With their

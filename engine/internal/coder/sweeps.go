@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
+	"example.com/cksvd/blas/kernel"
 )
 
 // sweep brings every iterate that is not done to the lasso's minimiser. A round

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 )
 
 // A view is the dictionary as one sample sees it. To a sample with missing cells, the atoms

@@ -2,7 +2,7 @@ package learn
 
 import (
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // The result of the preset "fast" is an average. The atoms themselves jitter with each

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/pass"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/pass"
-	"example.com/cksvd/internal/cast"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // taskValues is the size of the part of an E that one thread takes at a time.

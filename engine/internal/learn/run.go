@@ -6,11 +6,11 @@ import (
 	"context"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/pass"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // The values of Plan.Batch and Plan.PowerIters that are not counts, as in package engine.

@@ -5,11 +5,11 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/exact"
 	"example.com/cksvd/engine/internal/pass"
-	"example.com/cksvd/internal/cast"
 )
 
 // A solver finds the step S of the atoms that lowers a batch's error most for its codes: H·S = G, with

@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/pass"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/eigen"
 	"example.com/cksvd/engine/internal/pass"

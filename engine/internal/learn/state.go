@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // A state names all that a run remembers. Checkpoints hold these names: a later release must go on reading them.

@@ -8,7 +8,6 @@ import (
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/internal/place"
 )
 
 // Join opens this rank's part of the corpus that is made of the ranks' data, and returns the corpus's length.
@@ -20,7 +19,7 @@ func (p *Pass[T]) Join(data Source, center bool, group *consensus.Group) (int64,
 	if dims[0] != -dims[1] {
 		return 0, fmt.Errorf("samples have dim %.0f on one rank but %.0f on another", -dims[1], dims[0])
 	}
-	first, samples, err := place.Rows(group, data.Len())
+	first, samples, err := group.Place(data.Len())
 	if err == nil && (samples == 0 || data.Dim() == 0) {
 		err = errors.New("the corpus has no samples")
 	}

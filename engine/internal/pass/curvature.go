@@ -6,9 +6,9 @@ import (
 	"math/bits"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/exact"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // keptCodes are rows of X in CSR form, each times the root of its sample's factor.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // Products are this rank's terms of XᵀR and XᵀX·P, for a batch's weighted codes X and residuals R.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // Threads share a sum by atom in parts: each part is a range of atoms, and one thread at a time adds to it.

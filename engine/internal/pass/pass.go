@@ -8,10 +8,10 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/internal/cast"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // PieceRows is the most samples that a thread codes at a time.

@@ -7,10 +7,10 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/coder"
-	"example.com/cksvd/engine/internal/dense"
 	"example.com/cksvd/engine/internal/draw"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // A Source is engine.Source.

@@ -6,8 +6,6 @@
 // both with the lasso and from one start. The paper's n, K, N, T0 and Td are
 // dim, atoms, sites, sparsity and iterations; Tp and Tc are the power steps for
 // an atom and the consensus rounds for a power step.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package audit
 
 import (

@@ -1,8 +1,6 @@
 // Package phase measures on planted data what the theory predicts: how much of
 // a dictionary the engine gets back, alone and across sites, and how many
 // directions around the truth the data leave free.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package phase
 
 import (

@@ -3,8 +3,6 @@
 //
 // Atoms are uniform on the unit sphere, non-zero weights are standard normal,
 // and Y = X·D + noise. Matrices are row-major; samples and atoms are rows.
-//
-// Deprecated: it is exported only for cksvd-run, and gains nothing for other callers.
 package planted
 
 import (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"

@@ -8,7 +8,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"example.com/cksvd/internal/cast"
+	"example.com/cksvd/blas/cast"
 )
 
 // Kind is a family of numbers, spelled with NumPy's letter for it.

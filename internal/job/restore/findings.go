@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine/denoise"
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // findings are sums over tiles.

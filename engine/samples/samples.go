@@ -9,7 +9,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/parallel"
+	"example.com/cksvd/engine/parallel"
 )
 
 // A Part is one rank's rows of a corpus.

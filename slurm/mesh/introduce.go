@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/engine/internal/wire"
 )
 
 // Introduce is for ranks that know only rank 0's address. Each tells rank 0

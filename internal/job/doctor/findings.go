@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/slurm"
 )
 

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"unsafe"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 // socket is a connection that tells when it has been read, and when a write must wait.

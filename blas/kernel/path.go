@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // Path follows the minimiser of ½‖y − xD‖² + λ·Σₖ penalty[k]·|x[k]| as λ falls.

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/coder/kernel/portable"
+	"example.com/cksvd/blas/kernel/portable"
 )
 
 // table is the kernels of one CPU tier. Each one's contract is on its plain form.

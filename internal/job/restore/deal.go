@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/cksvd/internal/words"
+	"example.com/cksvd/engine/words"
 )
 
 // A file is an entry as the job stands.

@@ -2,7 +2,7 @@ package kernel
 
 import (
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // Pursuit is orthogonal matching pursuit on one sample. It grows the factors

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // A coarse number is one between −1 and 1, in whole units of 1/coarseOne.

@@ -2,7 +2,7 @@ package kernel
 
 import (
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // A product's bits must not depend on where a row lies in its block, nor on the block's size.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 const scratchBytes = 128 << 10

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/words"
 )
 
 // Summary sums up a Job. Its Result is over all files.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"example.com/cksvd/engine/internal/wire"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 // turn says who reads a link. The goroutine that wants a message reads it itself,

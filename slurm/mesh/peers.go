@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/cksvd/engine/internal/typed"
+	"example.com/cksvd/engine/graph/typed"
 )
 
 // ParsePeers reads the ranks' addresses, one host:port a line in rank order. It

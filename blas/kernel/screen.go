@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine/internal/dense"
+	"example.com/cksvd/blas/dense"
 )
 
 // With many atoms a pursuit's time goes to reading its rows, and OMP can do without

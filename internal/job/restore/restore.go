@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/words"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/slurm"
 )
