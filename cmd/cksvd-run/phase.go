@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/cksvd/cmd/cksvd-run/internal/plots"
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/theory"
 	ckio "example.com/cksvd/io"
 )
@@ -115,18 +114,10 @@ func (c *phaseCmd) Run(ctx context.Context) error {
 func (c *phaseCmd) trials(ctx context.Context, label string, count int, work func(ctx context.Context, i int) error) error {
 	bar := newProgress(label, int64(count))
 	defer bar.Finish()
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(c.threads())
-	for i := 0; i < count && running.Err() == nil; i++ {
-		group.Go(func() error {
-			defer bar.Add(1)
-			return work(running, i)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return parallel.Each(ctx, c.threads(), parallel.Range(0, count, 1), func(ctx context.Context, i int) error {
+		defer bar.Add(1)
+		return work(ctx, i)
+	})
 }
 
 func writePlot(path string, charts ...plots.Chart) error {

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/theory/planted"
 	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
@@ -123,35 +123,19 @@ func (c *synthCmd) writeShard(ctx context.Context, path string, corpus *planted.
 	}
 	defer shard.Abort()
 	block := int64(max(1, plantedBlock/c.Dim))
-	threads := int(min(int64(c.threads()), (end-first)/block+1))
-	turns := make([]chan struct{}, threads) // one token goes round
-	for i := range turns {
-		turns[i] = make(chan struct{}, 1)
-	}
-	turns[0] <- struct{}{}
-	group, ctx := errgroup.WithContext(ctx)
-	for thread := range threads {
-		group.Go(func() error {
-			buffer := make([]float64, min(block, end-first)*int64(c.Dim))
-			for row := first + int64(thread)*block; row < end; row += int64(threads) * block {
-				rows := min(block, end-row)
-				Y := buffer[:rows*int64(c.Dim)]
-				corpus.Rows(row, Y, nil)
-				select {
-				case <-ctx.Done():
-					return ctx.Err()
-				case <-turns[thread]:
-				}
-				if err := shard.WriteRows64(row-first, Y); err != nil {
-					return err
-				}
-				turns[(thread+1)%threads] <- struct{}{}
-				bar.Add(rows)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
+	buffers, written := sync.Pool{New: func() any { return new(make([]float64, min(block, end-first)*int64(c.Dim))) }}, int64(0)
+	err = parallel.InOrder(ctx, c.threads(), parallel.Range(first, end, block), func(row int64) (*[]float64, error) {
+		Y := buffers.Get().(*[]float64)
+		corpus.Rows(row, (*Y)[:min(block, end-row)*int64(c.Dim)], nil)
+		return Y, nil
+	}, func(Y *[]float64) error {
+		defer buffers.Put(Y)
+		rows := min(block, end-first-written)
+		bar.Add(rows)
+		written += rows
+		return shard.WriteRows64(written-rows, (*Y)[:rows*int64(c.Dim)])
+	})
+	if err != nil {
 		return err
 	}
 	return shard.Commit()

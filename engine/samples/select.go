@@ -5,6 +5,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/splitmix"
 )
 
 // A selection is some of a source's rows, in their order.
@@ -27,7 +28,7 @@ func Split(p Part, rows int64, seed uint64) (kept, held Part) {
 	others := p.Total - rows
 	border := func(stretch int64) int64 { return scaled(stretch, p.Total, 0, rows) }
 	drawn := func(stretch int64) int64 {
-		return border(stretch) + int64(mix(mix(seed)+uint64(stretch))%uint64(border(stretch+1)-border(stretch)))
+		return border(stretch) + int64(splitmix.At(splitmix.At(seed, 0)+uint64(stretch), 0)%uint64(border(stretch+1)-border(stretch)))
 	}
 	heldBefore := func(row int64) int64 {
 		if row == 0 {
@@ -60,14 +61,6 @@ func scaled(a, b, less, c int64) int64 {
 	low, borrow := bits.Sub64(low, uint64(less), 0)
 	quotient, _ := bits.Div64(high-borrow, low, uint64(c))
 	return int64(quotient)
-}
-
-// mix is the hash of SplitMix64.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 func (s *selection) Len() int64 { return s.rows }

@@ -3,18 +3,17 @@
 // row, so that any split of the corpus makes the same choices.
 package draw
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"example.com/cksvd/engine/splitmix"
+)
 
 // A Key names an independent source of random numbers.
 type Key uint64
 
-// With derives the key numbered i, by the SplitMix64 function.
-func (k Key) With(i int64) Key {
-	z := uint64(k) + (uint64(i)+1)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return Key(z ^ z>>31)
-}
+// With derives the key numbered i.
+func (k Key) With(i int64) Key { return splitmix.At(k, i) }
 
 // Uniform is the key's number in (0, 1].
 func (k Key) Uniform() float64 {

@@ -5,24 +5,18 @@ import (
 	"math"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/parallel"
 )
 
 // each calls work for 0 to n − 1 on the audit's threads, until ctx ends.
 func (a *auditor) each(ctx context.Context, n int, work func(i int)) error {
-	var group errgroup.Group
-	group.SetLimit(a.Threads)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // work cannot fail
-	return context.Cause(ctx)
+	return parallel.Each(ctx, a.Threads, parallel.Range(0, n, 1), func(_ context.Context, i int) error {
+		work(i)
+		return nil
+	})
 }
 
 // code codes all sites, and returns the size of the largest code.
