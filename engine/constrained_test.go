@@ -8,22 +8,23 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/theory/planted"
 )
 
 // positiveFactors returns samples that are positive mixes of three of so many positive atoms, and those.
 func positiveFactors(samples, atoms, dim int) (Y, D Matrix) {
 	random := rand.New(rand.NewPCG(4, 4))
-	Y, D = newMatrix(samples, dim), newMatrix(atoms, dim)
+	Y, D = dense.New(samples, dim), dense.New(atoms, dim)
 	for k := range atoms {
 		for j := range dim {
-			D.row(k)[j] = max(0, random.NormFloat64())
+			D.Row(k)[j] = max(0, random.NormFloat64())
 		}
-		floats.Scale(1/floats.Norm(D.row(k), 2), D.row(k))
+		floats.Scale(1/floats.Norm(D.Row(k), 2), D.Row(k))
 	}
 	for i := range samples {
 		for _, k := range random.Perm(atoms)[:3] {
-			floats.AddScaled(Y.row(i), random.ExpFloat64(), D.row(k))
+			floats.AddScaled(Y.Row(i), random.ExpFloat64(), D.Row(k))
 		}
 	}
 	return Y, D
@@ -39,7 +40,7 @@ func TestPositiveFactorsAreRecoveredInEveryPreset(t *testing.T) {
 		expectUnitAtoms(t, D)
 		for k := range truth.Rows {
 			for j := range D.Rows {
-				if floats.Dot(truth.row(k), D.row(j)) > 0.99 {
+				if floats.Dot(truth.Row(k), D.Row(j)) > 0.99 {
 					found++
 					break
 				}
@@ -53,7 +54,7 @@ func TestPositiveFactorsAreRecoveredInEveryPreset(t *testing.T) {
 
 func TestPositiveAtomsFitNegativeSamples(t *testing.T) {
 	Y, _ := positiveFactors(1000, 8, 30)
-	Y = Y.scaled(-1)
+	Y = times(Y, -1)
 	got := run(t, Y, Settings{Coding: Coding{Sparsity: 3}, Atoms: 8, PositiveAtoms: true, Iters: 60}, Site{})
 	if last := got.history[59].RMSE; slices.Min(got.D.Data) < 0 || last > 0.2*got.history[0].RMSE {
 		t.Errorf("the error went from %g to %g", got.history[0].RMSE, last)
@@ -61,7 +62,7 @@ func TestPositiveAtomsFitNegativeSamples(t *testing.T) {
 }
 
 func punched(Y Matrix, missing func(row, cell int) bool) Matrix {
-	Y = Y.scaled(1)
+	Y = times(Y, 1)
 	for i := range Y.Data {
 		if missing(i/Y.Cols, i%Y.Cols) {
 			Y.Data[i] = math.NaN()

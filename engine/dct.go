@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/eigen"
 	"example.com/cksvd/engine/internal/pass"
 )
@@ -28,9 +29,9 @@ func DCT(atoms int, shape []int) Matrix {
 	if len(waves) > atoms {
 		slices.SortStableFunc(waves, func(a, b wave) int { return cmp.Compare(a.pitch, b.pitch) })
 	}
-	D := newMatrix(atoms, len(waves[0].values))
+	D := dense.New(atoms, len(waves[0].values))
 	for k := range atoms {
-		copy(D.row(k), waves[k%len(waves)].values)
+		copy(D.Row(k), waves[k%len(waves)].values)
 	}
 	return D
 }

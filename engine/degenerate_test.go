@@ -12,9 +12,9 @@ import (
 )
 
 func identity(n int) Matrix {
-	m := newMatrix(n, n)
+	m := dense.New(n, n)
 	for i := range n {
-		m.row(i)[i] = 1
+		m.Row(i)[i] = 1
 	}
 	return m
 }
@@ -29,17 +29,17 @@ func expectError(t *testing.T, err error, words ...string) {
 }
 
 func TestDegenerateCorporaGiveUnitAtoms(t *testing.T) {
-	mostlyZero, rankOne, twins := noisy(200, 1), newMatrix(90, 12), newMatrix(100, 12)
+	mostlyZero, rankOne, twins := noisy(200, 1), dense.New(90, 12), dense.New(100, 12)
 	clear(mostlyZero.Data[:150*12])
 	for i := range rankOne.Rows {
-		floats.ScaleTo(rankOne.row(i), float64(i-40), mostlyZero.row(199))
+		floats.ScaleTo(rankOne.Row(i), float64(i-40), mostlyZero.Row(199))
 	}
 	for i := range twins.Rows {
-		copy(twins.row(i), mostlyZero.row(199-i%3))
+		copy(twins.Row(i), mostlyZero.Row(199-i%3))
 	}
 	for name, Y := range map[string]Matrix{
 		"mostly zero": mostlyZero, "rank one": rankOne, "twins": twins, "three samples": noisy(3, 2), "ties": identity(12),
-		"dim 1": {100, 1, noisy(100, 3).Data[:100]},
+		"dim 1": {Rows: 100, Cols: 1, Data: noisy(100, 3).Data[:100]},
 	} {
 		for _, preset := range []string{"fast", "ksvd", "paper"} {
 			for _, coding := range []Coding{{Coder: "omp", Sparsity: 14}, {Coder: "ormp", Sparsity: 3}, {Coder: "lars", Sparsity: 3}, {Lambda: 0.1}, {MeanSparsity: 5}} {
@@ -75,7 +75,7 @@ func TestScalingTheDataLeavesTheDictionaryAlone(t *testing.T) {
 			for _, factor := range factors {
 				scaled := s
 				scaled.Lambda *= factor
-				got, what := run(t, Y.scaled(factor), scaled, Site{}), fmt.Sprint(name, " ", precision, " × ", factor)
+				got, what := run(t, times(Y, factor), scaled, Site{}), fmt.Sprint(name, " ", precision, " × ", factor)
 				expectClose(t, what, got.D.Data, want.D.Data, 1e-9)
 				expectClose(t, what, []float64{got.history[4].RMSE / factor}, []float64{want.history[4].RMSE}, 1e-9)
 			}
@@ -86,7 +86,7 @@ func TestScalingTheDataLeavesTheDictionaryAlone(t *testing.T) {
 func TestPrecisionsAgreeOnNearlyEmptyColumns(t *testing.T) {
 	Y := noisy(50000, 6)
 	for i := range Y.Rows {
-		floats.Scale(1e-6, Y.row(i)[8:])
+		floats.Scale(1e-6, Y.Row(i)[8:])
 	}
 	s := Settings{Coding: Coding{Sparsity: 2, Precision: "f32"}, Preset: "ksvd", Atoms: 10, Iters: 1}
 	single := run(t, Y, s, Site{}).history[0].RMSE
@@ -99,7 +99,7 @@ func TestBadSamplesAreRefusedByPlace(t *testing.T) {
 		math.NaN(): "NaN at sample 250, feature 7", math.Inf(-1): "Inf at sample 250, feature 7", 1e50: "sample 250 (from 0) is too large for precision f32",
 	} {
 		Y := noisy(300, 7)
-		Y.row(250)[7] = value
+		Y.Row(250)[7] = value
 		for _, center := range []bool{false, true} {
 			coding := Coding{Sparsity: 2, Center: center, Precision: "f32"}
 			_, err := Train(t.Context(), Y, Settings{Coding: coding, Atoms: 5})
@@ -112,19 +112,19 @@ func TestBadSamplesAreRefusedByPlace(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	Y, three := noisy(50, 8), Coding{Sparsity: 3}
-	constant, zeroAtom := newMatrix(9, 7), identity(12)
+	constant, zeroAtom := dense.New(9, 7), identity(12)
 	floats.AddConst(0.1, constant.Data)
-	clear(zeroAtom.row(4))
+	clear(zeroAtom.Row(4))
 	for words, c := range map[string]struct {
 		Y     Matrix
 		s     Settings
 		start *Start
 	}{
-		"all zero":                              {newMatrix(9, 4), Settings{Coding: three, Atoms: 5}, nil},
+		"all zero":                              {dense.New(9, 4), Settings{Coding: three, Atoms: 5}, nil},
 		"means are removed":                     {constant, Settings{Coding: Coding{Sparsity: 1, Center: true}, Atoms: 5}, nil},
-		"too small for precision f32":           {Y.scaled(1e-35), Settings{Coding: three, Atoms: 5}, nil},
-		"no samples":                            {newMatrix(0, 4), Settings{Coding: three, Atoms: 5}, nil},
-		"cannot hold":                           {Matrix{3, 4, nil}, Settings{Coding: three, Atoms: 5}, nil},
+		"too small for precision f32":           {times(Y, 1e-35), Settings{Coding: three, Atoms: 5}, nil},
+		"no samples":                            {dense.New(0, 4), Settings{Coding: three, Atoms: 5}, nil},
+		"cannot hold":                           {Matrix{Rows: 3, Cols: 4, Data: nil}, Settings{Coding: three, Atoms: 5}, nil},
 		"sparsity 20 is more than the 10 atoms": {Y, Settings{Coding: Coding{Sparsity: 20}, Atoms: 10}, nil},
 		"needs a sparsity":                      {Y, Settings{Atoms: 10}, nil},
 		"needs a lambda":                        {Y, Settings{Coding: Coding{Coder: "lasso"}, Atoms: 10}, nil},

@@ -15,13 +15,13 @@ func TestSmallCodes(t *testing.T) {
 		coding  Coding
 		y, want []float64
 	}{
-		"atoms as given": {Matrix{2, 2, []float64{10, 0, 0, 1}}, Coding{Sparsity: 1}, []float64{1, 2}, []float64{0, 2}},
+		"atoms as given": {Matrix{Rows: 2, Cols: 2, Data: []float64{10, 0, 0, 1}}, Coding{Sparsity: 1}, []float64{1, 2}, []float64{0, 2}},
 		"max error":      {identity(4), Coding{MaxError: 2.5}, []float64{3, 0, 2, 0}, []float64{3, 0, 0, 0}},
 		"within error":   {identity(4), Coding{MaxError: 5}, []float64{3, 0, 2, 0}, []float64{0, 0, 0, 0}},
 		"lasso ties":     {identity(4), Coding{Lambda: 0.5}, []float64{2, 2, -2, 0}, []float64{1.5, 1.5, -1.5, 0}},
 		"zero sample":    {identity(2), Coding{Sparsity: 2}, []float64{0, 0}, []float64{0, 0}},
 	} {
-		X, _, _ := denseCodes(t, must(NewEncoder(c.D, c.coding, 1)), Matrix{1, len(c.y), c.y}, c.D.Rows)
+		X, _, _ := denseCodes(t, must(NewEncoder(c.D, c.coding, 1)), Matrix{Rows: 1, Cols: len(c.y), Data: c.y}, c.D.Rows)
 		expectClose(t, name, X.Data, c.want, 1e-12)
 	}
 }
@@ -32,11 +32,11 @@ func TestCodesAndMeansRebuildTheSamples(t *testing.T) {
 	X, means, fit := denseCodes(t, must(NewEncoder(D, Coding{Sparsity: 4, Center: true}, 2)), Y, D.Rows)
 	squares := 0.0
 	for i := range Y.Rows {
-		expectClose(t, "mean", means[i:i+1], []float64{floats.Sum(Y.row(i)) / 12}, 1e-12)
-		r := Y.rows(i, i+1).scaled(1).Data
+		expectClose(t, "mean", means[i:i+1], []float64{floats.Sum(Y.Row(i)) / 12}, 1e-12)
+		r := times(rowsOf(Y, i, i+1), 1).Data
 		floats.AddConst(-means[i], r)
-		for k, x := range X.row(i) {
-			floats.AddScaled(r, -x, D.row(k))
+		for k, x := range X.Row(i) {
+			floats.AddScaled(r, -x, D.Row(k))
 		}
 		squares += floats.Dot(r, r)
 	}

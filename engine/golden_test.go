@@ -16,7 +16,7 @@ func golden(file, dataset string) Matrix {
 		panic(err)
 	}
 	cols := shape[len(shape)-1]
-	return Matrix{len(values) / cols, cols, values}
+	return Matrix{Rows: len(values) / cols, Cols: cols, Data: values}
 }
 
 func TestGoldenAnswers(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/theory/planted"
@@ -22,7 +23,7 @@ func must[V any](value V, err error) V {
 
 func plant(m planted.Model) (Matrix, *planted.Corpus) {
 	corpus := must(m.Plant())
-	Y := newMatrix(int(m.Samples), m.Dim)
+	Y := dense.New(int(m.Samples), m.Dim)
 	corpus.Rows(0, Y.Data, nil)
 	return Y, corpus
 }
@@ -32,17 +33,17 @@ func noisy(samples int, seed uint64) Matrix {
 	Y, _ := plant(planted.Model{Dim: 12, Atoms: 20, Sparsity: 3, Samples: int64(samples), Noise: planted.NoiseAt(15), Seed: seed})
 	random := rand.New(rand.NewPCG(seed, 0))
 	for i := range Y.Rows {
-		floats.Scale(math.Exp(random.NormFloat64()/2), Y.row(i))
+		floats.Scale(math.Exp(random.NormFloat64()/2), Y.Row(i))
 	}
 	return Y
 }
 
-func (m Matrix) rows(from, to int) Matrix {
-	return Matrix{to - from, m.Cols, m.Data[from*m.Cols : to*m.Cols]}
+func rowsOf(m Matrix, from, to int) Matrix {
+	return Matrix{Rows: to - from, Cols: m.Cols, Data: m.Data[from*m.Cols : to*m.Cols]}
 }
 
-func (m Matrix) scaled(factor float64) Matrix {
-	out := newMatrix(m.Rows, m.Cols)
+func times(m Matrix, factor float64) Matrix {
+	out := dense.New(m.Rows, m.Cols)
 	floats.ScaleTo(out.Data, factor, m.Data)
 	return out
 }
@@ -81,7 +82,7 @@ func cut(Y Matrix, at ...int) []Matrix {
 	var shards []Matrix
 	from := 0
 	for _, to := range append(at, Y.Rows) {
-		shards, from = append(shards, Y.rows(from, to)), to
+		shards, from = append(shards, rowsOf(Y, from, to)), to
 	}
 	return shards
 }
@@ -117,7 +118,7 @@ func expectClose(t *testing.T, what string, got, want []float64, tolerance float
 func expectUnitAtoms(t *testing.T, D Matrix) {
 	t.Helper()
 	for k := range D.Rows {
-		if norm := floats.Norm(D.row(k), 2); !(math.Abs(norm-1) < 1e-12) {
+		if norm := floats.Norm(D.Row(k), 2); !(math.Abs(norm-1) < 1e-12) {
 			t.Fatalf("atom %d has norm %g", k, norm)
 		}
 	}
@@ -126,7 +127,7 @@ func expectUnitAtoms(t *testing.T, D Matrix) {
 // denseCodes returns X, and the means if there are any.
 func denseCodes(t *testing.T, e *Encoder, Y Matrix, atoms int) (Matrix, []float64, Fit) {
 	t.Helper()
-	X, row := newMatrix(Y.Rows, atoms), 0
+	X, row := dense.New(Y.Rows, atoms), 0
 	var means []float64
 	fit, err := e.Encode(t.Context(), Y, func(c *Codes) error {
 		for i := range len(c.Start) - 1 {
@@ -134,7 +135,7 @@ func denseCodes(t *testing.T, e *Encoder, Y Matrix, atoms int) (Matrix, []float6
 				if j > c.Start[i] && c.Index[j] <= c.Index[j-1] {
 					t.Errorf("sample %d: atoms do not ascend", row)
 				}
-				X.row(row)[c.Index[j]] = c.Value[j]
+				X.Row(row)[c.Index[j]] = c.Value[j]
 			}
 			row++
 		}

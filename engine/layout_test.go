@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/theory/planted"
@@ -99,7 +100,7 @@ func TestWholeDefaultRunsGiveTheSameBitsOnAnyLayout(t *testing.T) {
 func TestThreadsRefuseTheFirstBadSample(t *testing.T) {
 	Y := noisy(9000, 6)
 	trainer := must(NewTrainer(t.Context(), Y, Settings{Coding: Coding{Sparsity: 3}, Atoms: 30, Batch: All}, Site{Threads: 3}))
-	Y.row(5000)[2], Y.row(5300)[0], Y.row(8000)[1] = math.NaN(), math.NaN(), math.Inf(1)
+	Y.Row(5000)[2], Y.Row(5300)[0], Y.Row(8000)[1] = math.NaN(), math.NaN(), math.Inf(1)
 	_, err := trainer.Step(t.Context())
 	expectError(t, err, "NaN at sample 5000, feature 2")
 }
@@ -123,7 +124,7 @@ func (r repeating) Len() int64 { return r.length }
 
 func (r repeating) Rows64(first int64, n int, buf []float64) []float64 {
 	for i := range n {
-		copy(buf[i*r.Cols:], r.row(int((r.first+first+int64(i))%int64(r.Rows))))
+		copy(buf[i*r.Cols:], r.Row(int((r.first+first+int64(i))%int64(r.Rows))))
 	}
 	return buf[:n*r.Cols]
 }
@@ -147,9 +148,9 @@ func TestResumingGivesTheUnbrokenBits(t *testing.T) {
 
 // Counts beyond 32 bits, a moving window and a resume, all in a corpus that is never read whole.
 func TestTenBillionSamples(t *testing.T) {
-	small := newMatrix(97, 1<<10)
+	small := dense.New(97, 1<<10)
 	for i := range small.Rows {
-		copy(small.row(i), noisy(1, uint64(i)).Data)
+		copy(small.Row(i), noisy(1, uint64(i)).Data)
 	}
 	const samples = 10_000_000_000
 	s := Settings{Coding: Coding{Sparsity: 2, Precision: "f64"}, Atoms: 8, Iters: 4, Batch: 200}
@@ -185,7 +186,7 @@ func TestResumingNeedsOnlyTheAtoms(t *testing.T) {
 func TestTrafficDoesNotDependOnTheCorpus(t *testing.T) {
 	var sent [2]int64
 	for i, samples := range []int64{5000, 1 << 40} {
-		small := newMatrix(97, 1<<10)
+		small := dense.New(97, 1<<10)
 		copy(small.Data, noisy(97<<7, 1).Data)
 		simulate(t, "line", 2, func(ctx context.Context, site Site) error {
 			s := Settings{Coding: Coding{Sparsity: 2, Precision: "f64"}, Atoms: 8, Replace: "off"}

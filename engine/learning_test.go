@@ -85,26 +85,26 @@ func TestTwinAndDeadAtomsAreReplaced(t *testing.T) {
 	Y, D := noisy(600, 5), randomAtoms(10, 6)
 	for _, m := range []Matrix{Y, D} {
 		for i := range m.Rows {
-			m.row(i)[11] = 0
+			m.Row(i)[11] = 0
 		}
 	}
-	copy(D.row(3), D.row(2))
-	copy(D.row(7), identity(12).row(11))
+	copy(D.Row(3), D.Row(2))
+	copy(D.Row(7), identity(12).Row(11))
 	s := Settings{Coding: Coding{Sparsity: 3}, Iters: 1}
 
 	got := run(t, Y, s, Site{Start: &Start{D: D}})
 	largest := 0.0
 	for k := range D.Rows {
 		for j := range k {
-			largest = max(largest, math.Pow(floats.Dot(got.D.row(j), got.D.row(k)), 2))
+			largest = max(largest, math.Pow(floats.Dot(got.D.Row(j), got.D.Row(k)), 2))
 		}
 	}
-	if got.history[0].Replaced < 2 || largest > 0.99 || got.D.row(7)[11] != 0 {
-		t.Errorf("replaced %d, and left an overlap of %g and the atom %v", got.history[0].Replaced, largest, got.D.row(7))
+	if got.history[0].Replaced < 2 || largest > 0.99 || got.D.Row(7)[11] != 0 {
+		t.Errorf("replaced %d, and left an overlap of %g and the atom %v", got.history[0].Replaced, largest, got.D.Row(7))
 	}
 
 	s.Replace = "off"
-	if got := run(t, Y, s, Site{Start: &Start{D: D}}); got.history[0].Replaced != 0 || got.D.row(7)[11] != 1 {
+	if got := run(t, Y, s, Site{Start: &Start{D: D}}); got.history[0].Replaced != 0 || got.D.Row(7)[11] != 1 {
 		t.Errorf("with replacement off, replaced %d", got.history[0].Replaced)
 	}
 }
@@ -120,11 +120,11 @@ func TestDCT(t *testing.T) {
 		}
 		expectUnitAtoms(t, D)
 		for k := 1; k < D.Rows && D.Cols > 1; k++ {
-			expectClose(t, "mean", []float64{floats.Sum(D.row(k))}, []float64{0}, 1e-12)
+			expectClose(t, "mean", []float64{floats.Sum(D.Row(k))}, []float64{0}, 1e-12)
 		}
 	}
 	// Of 16 frequencies on each axis, atom 19 has the first down and the third across.
-	atom, across := DCT(256, []int{8, 8}).row(19), make([]float64, 8)
+	atom, across := DCT(256, []int{8, 8}).Row(19), make([]float64, 8)
 	for i := range across {
 		across[i] = math.Cos(math.Pi * 3 * float64(i) / 16)
 	}

@@ -45,7 +45,7 @@ func TestHeavyTailsAreLearned(t *testing.T) {
 	Y, truth, s := plantedCase(20000)
 	random := rand.New(rand.NewPCG(2, 2))
 	for i := range Y.Rows {
-		floats.Scale(math.Exp(3*random.NormFloat64()), Y.row(i))
+		floats.Scale(math.Exp(3*random.NormFloat64()), Y.Row(i))
 	}
 	expectRecovered(t, "heavy tails", truth, run(t, Y, s, Site{Threads: 1}), 60)
 }
@@ -62,7 +62,7 @@ func (s stretch) Len() int64 { return s.length }
 func (s stretch) Rows64(first int64, n int, buf []float64) []float64 {
 	clear(buf)
 	for row := max(first, s.first); row < min(first+int64(n), s.first+int64(s.Rows)); row++ {
-		copy(buf[int(row-first)*s.Cols:], s.row(int(row-s.first)))
+		copy(buf[int(row-first)*s.Cols:], s.Row(int(row-s.first)))
 	}
 	return buf[:n*s.Cols]
 }
@@ -71,7 +71,7 @@ func (s stretch) Rows32(first int64, n int, buf []float32) []float32 {
 	if first+int64(n) <= s.first || first >= s.first+int64(s.Rows) {
 		return s.zeros[:n*s.Cols]
 	}
-	return Matrix{n, s.Cols, s.Rows64(first, n, make([]float64, n*s.Cols))}.Rows32(0, n, buf)
+	return Matrix{Rows: n, Cols: s.Cols, Data: s.Rows64(first, n, make([]float64, n*s.Cols))}.Rows32(0, n, buf)
 }
 
 func TestOneLiveStretchIsFound(t *testing.T) {
@@ -96,7 +96,7 @@ func TestAGoodStartIsRefinedAndAPoorOneLeft(t *testing.T) {
 			t.Errorf("%d iterations took the error from %g to %g", s.Iters, before, after)
 		}
 		for k := range D.Rows {
-			if cosine := floats.Dot(D.row(k), first.row(k)); cosine < 0.9 {
+			if cosine := floats.Dot(D.Row(k), first.Row(k)); cosine < 0.9 {
 				t.Errorf("after %d iterations atom %d has a cosine of %g with its old self", s.Iters, k, cosine)
 			}
 		}
@@ -146,7 +146,7 @@ func TestALowerTolGoesOn(t *testing.T) {
 }
 
 func TestEmptyCodesAreRefusedWithAValueThatWorks(t *testing.T) {
-	Y := noisy(500, 1).scaled(1e-3)
+	Y := times(noisy(500, 1), 1e-3)
 	for _, preset := range []string{"fast", "paper"} {
 		for _, coding := range []func(float64) Coding{func(v float64) Coding { return Coding{Lambda: v} }, func(v float64) Coding { return Coding{MaxError: v} }} {
 			got, err := runSite(t.Context(), Y, Settings{Coding: coding(100), Preset: preset, Atoms: 20}, Site{})

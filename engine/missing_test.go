@@ -11,10 +11,10 @@ import (
 
 // withHoles leaves sample i without its first i cells, up to all of them, over and over.
 func withHoles(Y Matrix) Matrix {
-	Y = Y.scaled(1)
+	Y = times(Y, 1)
 	for i := range Y.Rows {
 		for j := range i % (Y.Cols + 1) {
-			Y.row(i)[j] = math.NaN()
+			Y.Row(i)[j] = math.NaN()
 		}
 	}
 	return Y
@@ -33,18 +33,18 @@ func TestMaskedSamplesAreCentredAndFittedOnTheirOwnCells(t *testing.T) {
 			want.Cells, want.Incomplete = want.Cells+int64(12-missing), want.Incomplete+int64(min(missing, 1))
 			x, mean := make([]float64, D.Rows), []float64{0}
 			if missing < 12 {
-				own := Matrix{D.Rows, 12 - missing, nil}
+				own := Matrix{Rows: D.Rows, Cols: 12 - missing, Data: nil}
 				for k := range D.Rows {
-					own.Data = append(own.Data, D.row(k)[missing:]...)
+					own.Data = append(own.Data, D.Row(k)[missing:]...)
 				}
 				var alone Fit
 				var code Matrix
-				code, mean, alone = denseCodes(t, must(NewEncoder(own, coding, 1)), Matrix{1, own.Cols, Y.row(i)[missing:]}, D.Rows)
+				code, mean, alone = denseCodes(t, must(NewEncoder(own, coding, 1)), Matrix{Rows: 1, Cols: own.Cols, Data: Y.Row(i)[missing:]}, D.Rows)
 				x, want.SquaredError = code.Data, want.SquaredError+alone.SquaredError
 			}
 			expectClose(t, "mean", means[i:i+1], mean, 1e-12)
 			if missing < 10 { // with fewer cells, every atom fits as well as any other
-				expectClose(t, "code", X.row(i), x, 1e-9)
+				expectClose(t, "code", X.Row(i), x, 1e-9)
 			}
 		}
 		if fit.Cells != want.Cells || fit.Incomplete != want.Incomplete || math.Abs(fit.SquaredError/want.SquaredError-1) > 1e-9 {
@@ -55,14 +55,14 @@ func TestMaskedSamplesAreCentredAndFittedOnTheirOwnCells(t *testing.T) {
 
 func TestSkippedSamplesHaveNoCodeAndNoError(t *testing.T) {
 	Y, D := withHoles(noisy(260, 1)), randomAtoms(30, 2)
-	complete := Matrix{20, 12, nil}
+	complete := Matrix{Rows: 20, Cols: 12, Data: nil}
 	for i := range complete.Rows {
-		complete.Data = append(complete.Data, Y.row(13*i)...)
+		complete.Data = append(complete.Data, Y.Row(13*i)...)
 	}
 	X, _, fit := denseCodes(t, must(NewEncoder(D, Coding{Sparsity: 3, Missing: "skip"}, 2)), Y, D.Rows)
 	want, _, alone := denseCodes(t, must(NewEncoder(D, Coding{Sparsity: 3}, 1)), complete, D.Rows)
 	if fit.NonZeros != 60 || fit.Cells != alone.Cells || fit.Incomplete != 240 || math.Abs(fit.SquaredError/alone.SquaredError-1) > 1e-12 ||
-		!slices.Equal(X.row(26), want.row(2)) {
+		!slices.Equal(X.Row(26), want.Row(2)) {
 		t.Errorf("got %+v, and %+v of the complete samples", fit, alone)
 	}
 }
@@ -95,7 +95,7 @@ func TestWhatCannotBeCodedIsRefusedByName(t *testing.T) {
 	} {
 		e, err := NewEncoder(identity(3), c.coding, 1)
 		if err == nil {
-			_, err = e.Encode(t.Context(), Matrix{1, 3, c.y}, nil)
+			_, err = e.Encode(t.Context(), Matrix{Rows: 1, Cols: 3, Data: c.y}, nil)
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

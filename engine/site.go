@@ -1,6 +1,16 @@
 package engine
 
-import "example.com/cksvd/engine/consensus"
+import (
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/learn"
+)
+
+// A Source is one rank's samples.
+type Source = dense.Source
+
+// A Matrix is Rows × Cols numbers in Data, row after row. It is a [Source].
+type Matrix = dense.Matrix
 
 // A Site is what a rank brings to a run besides its samples. Every field is optional.
 type Site struct {
@@ -42,21 +52,4 @@ const (
 )
 
 // An Iteration sums up one Step, over all ranks.
-type Iteration struct {
-	// Number counts from 1, across resumes.
-	Number int
-	// RMSE is the root mean square residual per element before the update. From a
-	// mini-batch it is an estimate for the corpus.
-	RMSE float64
-	// Samples is how many were coded.
-	Samples int64
-	// NonZeros is the mean number of atoms that a sample of the corpus uses.
-	NonZeros float64
-	// Replaced is how many atoms were replaced.
-	Replaced int
-	// Objective is what training lowers, and Tol is judged by. It is RMSE with wild samples weighed down. The
-	// lasso's penalty counts as error, and with MaxError it is multiplied by NonZeros.
-	Objective float64
-	// Withheld is, with KeepSamples, the share of the atoms used on this rank whose sums it kept to itself.
-	Withheld float64
-}
+type Iteration = learn.Iteration

@@ -23,9 +23,9 @@ func (s *Start) unitAtoms(atoms, dim int) (Matrix, error) {
 			return Matrix{}, fmt.Errorf("%s must be %d finite numbers, not all zero", []string{"q_init", "d_ref"}[i], dim)
 		}
 	}
-	D := Matrix{s.D.Rows, dim, slices.Clone(s.D.Data)}
+	D := Matrix{Rows: s.D.Rows, Cols: dim, Data: slices.Clone(s.D.Data)}
 	for k := range D.Rows {
-		eigen.Normalize(D.row(k))
+		eigen.Normalize(D.Row(k))
 	}
 	return D, nil
 }
@@ -41,10 +41,10 @@ func checkAtoms(D Matrix) error {
 		return fmt.Errorf("the dictionary has %d atoms, and the limit is %d", D.Rows, maxAtoms)
 	}
 	for k := range D.Rows {
-		if feature := slices.IndexFunc(D.row(k), dense.NotFinite); feature >= 0 {
-			return fmt.Errorf("the dictionary has %v at atom %d, feature %d (from 0)", D.row(k)[feature], k, feature)
+		if feature := slices.IndexFunc(D.Row(k), dense.NotFinite); feature >= 0 {
+			return fmt.Errorf("the dictionary has %v at atom %d, feature %d (from 0)", D.Row(k)[feature], k, feature)
 		}
-		if !slices.ContainsFunc(D.row(k), func(x float64) bool { return x != 0 }) {
+		if !slices.ContainsFunc(D.Row(k), func(x float64) bool { return x != 0 }) {
 			return fmt.Errorf("atom %d of the dictionary (from 0) is zero; remove it", k)
 		}
 	}

@@ -39,7 +39,7 @@ func textVectors(passages, dim int) Matrix {
 	for i := range passages {
 		floats.Scale(1/floats.Norm(Y.RawRowView(i), 2), Y.RawRowView(i))
 	}
-	return Matrix{passages, dim, Y.RawMatrix().Data}
+	return Matrix{Rows: passages, Cols: dim, Data: Y.RawMatrix().Data}
 }
 
 // The atoms of text are so coupled that moving each by its own gradient alone does no better than K-SVD's blocks.
@@ -47,7 +47,7 @@ func TestTextIsLearnedBetterThanByBlocks(t *testing.T) {
 	Y := textVectors(6000, 64)
 	s := Settings{Coding: Coding{Sparsity: 12}, Atoms: 192, Iters: 50}
 	heldOut := func() float64 {
-		return rmseOf(t, run(t, Y.rows(0, 5000), s, Site{}).D, Y.rows(5000, 6000), Coding{Coder: "ormp", Sparsity: 12})
+		return rmseOf(t, run(t, rowsOf(Y, 0, 5000), s, Site{}).D, rowsOf(Y, 5000, 6000), Coding{Coder: "ormp", Sparsity: 12})
 	}
 	together := heldOut()
 	s.Block = 8

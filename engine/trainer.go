@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 
-	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/learn"
 )
@@ -20,10 +19,10 @@ const consensusTolerance = 1e-6
 type Trainer struct {
 	settings Settings
 	run      interface {
-		Step(context.Context) (learn.Iteration, error)
+		Step(context.Context) (Iteration, error)
 		Stopped() string
 		Progress() float64
-		Dictionary(room []float64) dense.Matrix
+		Dictionary(room []float64) Matrix
 		State(room map[string][]float64) map[string][]float64
 		Usage() []float64
 		Samples() int64
@@ -82,24 +81,19 @@ func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
 		MeasureNonZeros: s.MeanSparsity == 0 && (s.MaxError > 0 || s.Lambda > 0), PositiveAtoms: s.PositiveAtoms, KeepSamples: s.KeepSamples,
 		Holes:  s.Missing != "",
-		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Phase: func(int) {},
+		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Observe: site.Observe, Phase: func(int) {},
 	}
 	if site.Phase != nil {
 		p.Phase = func(phase int) { site.Phase(Phase(phase)) }
 	}
-	if site.Observe != nil {
-		p.Observe = func(atom int, rows []int64, E dense.Matrix) { site.Observe(atom, rows, Matrix(E)) }
-	}
-	var start Matrix
 	switch {
 	case site.Resume != nil:
 	case site.Start != nil:
-		start, err = site.Start.unitAtoms(s.Atoms, dim)
+		p.Start, err = site.Start.unitAtoms(s.Atoms, dim)
 		p.QInit, p.DRef, p.FromSamples = site.Start.QInit, site.Start.DRef, true
 	case s.Init == "dct" && dim > 0:
-		start = DCT(s.Atoms, shapeOf(s.PatchShape, dim))
+		p.Start = DCT(s.Atoms, shapeOf(s.PatchShape, dim))
 	}
-	p.Start = dense.Matrix(start)
 	return p, err
 }
 
@@ -112,10 +106,7 @@ func threadsOrAll(threads int) int {
 
 // Step runs one iteration. Its last exchange is exact, so no rank ends it before
 // all have nearly done so. It returns soon after ctx ends, with the cause.
-func (t *Trainer) Step(ctx context.Context) (Iteration, error) {
-	result, err := t.run.Step(ctx)
-	return Iteration(result), err
-}
+func (t *Trainer) Step(ctx context.Context) (Iteration, error) { return t.run.Step(ctx) }
 
 // Stopped is "" until the settings end the run, and the same on all ranks. Then it is "iters",
 // "converged", or "limit" if a run without Iters has taken its most iterations and still gains more than Tol.
@@ -126,7 +117,7 @@ func (t *Trainer) Stopped() string { return t.run.Stopped() }
 func (t *Trainer) Dictionary() Matrix { return t.DictionaryInto(Matrix{}) }
 
 // DictionaryInto is Dictionary in the memory of an earlier result, which it overwrites.
-func (t *Trainer) DictionaryInto(old Matrix) Matrix { return Matrix(t.run.Dictionary(old.Data)) }
+func (t *Trainer) DictionaryInto(old Matrix) Matrix { return t.run.Dictionary(old.Data) }
 
 // State returns a copy of what the Trainer remembers, for Site.Resume.
 func (t *Trainer) State() State { return t.StateInto(nil) }

@@ -13,7 +13,7 @@ import (
 // steps above 0 it takes so many power steps from the current atom in place of the SVD.
 func slowIteration(t *testing.T, Y, D Matrix, coding Coding, block, steps int) Matrix {
 	X, _, _ := denseCodes(t, must(NewEncoder(D, coding, 1)), Y, D.Rows)
-	D = D.scaled(1)
+	D = times(D, 1)
 	for from := 0; from < D.Rows; from += block {
 		var residuals mat.Dense
 		residuals.Mul(mat.NewDense(X.Rows, X.Cols, X.Data), mat.NewDense(D.Rows, D.Cols, D.Data))
@@ -21,16 +21,16 @@ func slowIteration(t *testing.T, Y, D Matrix, coding Coding, block, steps int) M
 		for k := from; k < min(from+block, D.Rows); k++ {
 			E := mat.NewDense(Y.Rows, Y.Cols, nil)
 			for i := range Y.Rows {
-				if x := X.row(i)[k]; x != 0 {
-					floats.AddScaledTo(E.RawRowView(i), residuals.RawRowView(i), x, D.row(k))
+				if x := X.Row(i)[k]; x != 0 {
+					floats.AddScaledTo(E.RawRowView(i), residuals.RawRowView(i), x, D.Row(k))
 				}
 			}
 			if mat.Norm(E, 1) == 0 {
 				continue
 			}
-			copy(D.row(k), slowDirection(E, D.row(k), steps))
+			copy(D.Row(k), slowDirection(E, D.Row(k), steps))
 			for i := range Y.Rows {
-				X.row(i)[k] = floats.Dot(E.RawRowView(i), D.row(k))
+				X.Row(i)[k] = floats.Dot(E.RawRowView(i), D.Row(k))
 			}
 		}
 	}
@@ -57,10 +57,10 @@ func slowDirection(E *mat.Dense, atom []float64, steps int) []float64 {
 
 func expectSameUpToSign(t *testing.T, got, want Matrix, tolerance float64) {
 	t.Helper()
-	want = want.scaled(1)
+	want = times(want, 1)
 	for k := range want.Rows {
-		if floats.Dot(got.row(k), want.row(k)) < 0 {
-			floats.Scale(-1, want.row(k))
+		if floats.Dot(got.Row(k), want.Row(k)) < 0 {
+			floats.Scale(-1, want.Row(k))
 		}
 	}
 	expectClose(t, "atoms", got.Data, want.Data, tolerance)

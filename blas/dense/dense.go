@@ -9,7 +9,7 @@ import (
 	"example.com/cksvd/blas"
 )
 
-// A Matrix is Rows × Cols numbers, row after row.
+// A Matrix is Rows × Cols numbers in memory, row after row. It is a [Source].
 type Matrix struct {
 	Rows, Cols int
 	Data       []float64

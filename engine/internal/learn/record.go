@@ -9,14 +9,24 @@ import (
 	"example.com/cksvd/engine/internal/pass"
 )
 
-// An Iteration is engine.Iteration.
+// An Iteration sums up one Step, over all ranks.
 type Iteration struct {
-	Number              int
-	RMSE                float64
-	Samples             int64
-	NonZeros            float64
-	Replaced            int
-	Objective, Withheld float64
+	// Number counts from 1, across resumes.
+	Number int
+	// RMSE is the root mean square residual per element before the update. From a
+	// mini-batch it is an estimate for the corpus.
+	RMSE float64
+	// Samples is how many were coded.
+	Samples int64
+	// NonZeros is the mean number of atoms that a sample of the corpus uses.
+	NonZeros float64
+	// Replaced is how many atoms were replaced.
+	Replaced int
+	// Objective is what training lowers, and Tol is judged by. It is RMSE with wild samples weighed down. The
+	// lasso's penalty counts as error, and with MaxError it is multiplied by NonZeros.
+	Objective float64
+	// Withheld is, with KeepSamples, the share of the atoms used on this rank whose sums it kept to itself.
+	Withheld float64
 }
 
 // record takes in the sums of a batch over all ranks.

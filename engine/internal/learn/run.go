@@ -79,7 +79,7 @@ type Run[T blas.Float] struct {
 }
 
 // New prepares a run on the corpus made of the ranks' data in rank order.
-func New[T blas.Float](ctx context.Context, data pass.Source, plan Plan) (r *Run[T], err error) {
+func New[T blas.Float](ctx context.Context, data dense.Source, plan Plan) (r *Run[T], err error) {
 	atoms, dim := plan.Atoms, data.Dim()
 	r = &Run[T]{
 		Plan: plan, pass: pass.New[T](atoms, max(dim, 1), plan.Coder, plan.Threads), sums: pass.NewSums(atoms), stale: true,

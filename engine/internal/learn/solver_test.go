@@ -16,18 +16,6 @@ import (
 	"example.com/cksvd/engine/internal/pass"
 )
 
-type source struct{ dense.Matrix }
-
-func (s source) Dim() int                               { return s.Cols }
-func (s source) Len() int64                             { return int64(s.Rows) }
-func (s source) Rows32(int64, int, []float32) []float32 { panic("the test is in float64") }
-func (s source) Prefetch(_, _ int64)                    {}
-func (s source) Locate(row int64) (string, int64)       { return "", row }
-func (s source) Err() error                             { return nil }
-func (s source) Rows64(first int64, n int, _ []float64) []float64 {
-	return s.Data[int(first)*s.Cols:][:n*s.Cols]
-}
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -43,7 +31,7 @@ func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], 
 			Y.Data[i] = math.NaN()
 		}
 	}
-	r, err := New[float64](t.Context(), source{Y}, Plan{
+	r, err := New[float64](t.Context(), Y, Plan{
 		Coder: coder.Settings{Method: coder.ORMP, Sparsity: 4, Masked: holes}, Holes: holes, NonZeros: 4, Atoms: 11, Batch: all, Consensus: "exact",
 		Fast: true, Descent: true, FromSamples: true, Group: consensus.Alone(), Threads: threads, Phase: func(int) {},
 	})

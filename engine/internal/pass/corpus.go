@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
 )
 
 // Join opens this rank's part of the corpus that is made of the ranks' data, and returns the corpus's length.
-func (p *Pass[T]) Join(data Source, center bool, group *consensus.Group) (int64, error) {
+func (p *Pass[T]) Join(data dense.Source, center bool, group *consensus.Group) (int64, error) {
 	dims := []float64{float64(data.Dim()), -float64(data.Dim())}
 	if err := group.Max(dims); err != nil {
 		return 0, err

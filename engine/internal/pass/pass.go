@@ -9,6 +9,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/parallel"
@@ -74,7 +75,7 @@ func Slots(threads, dim int) int {
 }
 
 // Open sets the samples, whose row 0 is row first of the corpus.
-func (p *Pass[T]) Open(data Source, first int64, center bool) {
+func (p *Pass[T]) Open(data dense.Source, first int64, center bool) {
 	p.reader = newReader[T](data, first, center, p.settings, len(p.coders))
 }
 

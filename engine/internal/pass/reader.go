@@ -13,21 +13,10 @@ import (
 	"example.com/cksvd/engine/parallel"
 )
 
-// A Source is engine.Source.
-type Source interface {
-	Dim() int
-	Len() int64
-	Rows32(first int64, n int, buf []float32) []float32
-	Rows64(first int64, n int, buf []float64) []float64
-	Prefetch(first, n int64)
-	Locate(row int64) (file string, rowInFile int64)
-	Err() error
-}
-
 // A reader gives a rank's samples by their place in the corpus, in the run's
 // precision and centred if need be. A missing cell is a NaN.
 type reader[T blas.Float] struct {
-	data         Source
+	data         dense.Source
 	read         func(first int64, n int, buf []T) []T
 	first        int64 // the corpus row of the source's row 0
 	dim          int
@@ -41,7 +30,7 @@ type scanScratch[T blas.Float] struct {
 	squares []float64
 }
 
-func newReader[T blas.Float](data Source, first int64, center bool, s coder.Settings, threads int) *reader[T] {
+func newReader[T blas.Float](data dense.Source, first int64, center bool, s coder.Settings, threads int) *reader[T] {
 	read, ok := any(data.Rows32).(func(int64, int, []T) []T)
 	if !ok {
 		read = any(data.Rows64).(func(int64, int, []T) []T)

@@ -1,10 +1,9 @@
-package engine
+package dense
 
 import (
 	"fmt"
 
 	"example.com/cksvd/blas/cast"
-	"example.com/cksvd/blas/dense"
 )
 
 // A Source is one rank's samples. It must be safe for concurrent use.
@@ -25,16 +24,6 @@ type Source interface {
 	// Err is not nil once any read has given wrong values.
 	Err() error
 }
-
-// A Matrix is Rows × Cols numbers in memory, row after row. It is a [Source].
-type Matrix struct {
-	Rows, Cols int
-	Data       []float64
-}
-
-func newMatrix(rows, cols int) Matrix { return Matrix(dense.New(rows, cols)) }
-
-func (m Matrix) row(i int) []float64 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
 // Dim is Cols.
 func (m Matrix) Dim() int { return m.Cols }
