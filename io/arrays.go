@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
+	"example.com/cksvd/io/store"
 )
 
 // maxLoaded is the most values of an array that is read into memory whole.
@@ -36,7 +37,7 @@ func WriteArray(path string, shape []int, values []float64) error {
 		sides[i] = int64(side)
 	}
 	if strings.EqualFold(filepath.Ext(path), ".npy") {
-		return WriteFile(path, func(w io.Writer) error {
+		return new(store.Guard).At(path).Write(func(w io.Writer) error {
 			if _, err := w.Write(array.NPYHeader(sides)); err != nil {
 				return err
 			}
@@ -48,7 +49,7 @@ func WriteArray(path string, shape []int, values []float64) error {
 }
 
 func writeMappable(path string, shape []int64, data []byte) error {
-	file, err := stream.Create(path, 1)
+	file, err := stream.Create(new(store.Guard).At(path), 1)
 	if err != nil {
 		return err
 	}

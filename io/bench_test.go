@@ -10,6 +10,7 @@ import (
 
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/store/storetest"
 )
 
 // patchLike returns float32 rows of 8-bit pixels less their mean, which compress as patches do.
@@ -85,7 +86,7 @@ func BenchmarkWriteCodes(b *testing.B) {
 	}
 	path := b.TempDir() + "/codes.h5"
 	for b.Loop() {
-		w, err := CreateCodes(path, CodesOptions{Atoms: 256})
+		w, err := CreateCodes(storetest.At(path), CodesOptions{Atoms: 256})
 		must(b, err)
 		for range blocks {
 			must(b, w.Append(codes.start, codes.index, codes.value, nil))

@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
+	"example.com/cksvd/io/store"
 )
 
 // CodesOptions describes a codes file to write.
@@ -30,12 +31,12 @@ type CodesWriter struct {
 	places                      *placeColumns // of ordered patches
 }
 
-// CreateCodes starts a codes file, which appears at path on Commit.
-func CreateCodes(path string, options CodesOptions) (*CodesWriter, error) {
+// CreateCodes starts a codes file, which appears on Commit.
+func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 	if _, err := filter.Pipeline(options.Compression, 1); err != nil {
 		return nil, err
 	}
-	file, err := stream.Create(path, options.Threads)
+	file, err := stream.Create(out, options.Threads)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/io/store"
+	"example.com/cksvd/io/store/storetest"
 )
 
 // counting returns n consecutive whole numbers.
@@ -28,7 +30,7 @@ func counting(from, n int) []float64 {
 func writeShard(t testing.TB, path string, options ShardOptions, values []float64) string {
 	t.Helper()
 	options.Rows = int64(len(values) / options.Dim)
-	w, err := CreateShard(path, options)
+	w, err := CreateShard(storetest.At(path), options)
 	must(t, err)
 	defer w.Abort()
 	must(t, w.WriteRows64(0, values))
@@ -71,11 +73,11 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 				}
 			}
 			c.Prefetch(0, n+10)
-			digest += c.Digest(first, total)
+			digest += store.Digest(c, first, total)
 			first += n
 			c.Close()
 		}
-		if whole := open(t, Options{}, paths...); whole.Digest(0, total) != digest {
+		if whole := open(t, Options{}, paths...); store.Digest(whole, 0, total) != digest {
 			r.Fatal("the digest depends on the ranks")
 		}
 	})
@@ -83,7 +85,7 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 
 func TestDigestSeesAnyChange(t *testing.T) {
 	digest := func(values []float64) uint32 {
-		return open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)).Digest(0, int64(len(values)/2))
+		return store.Digest(open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)), 0, int64(len(values)/2))
 	}
 	plain, changed, swapped := counting(0, 2000), counting(0, 2000), counting(0, 2000)
 	changed[1333] = -changed[1333]

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"example.com/cksvd/io/store/storetest"
 )
 
 var flipEvery = flag.Int("flip-every", 37, "how far apart the bytes lie that TestDamageNeverPasses changes")
@@ -41,7 +43,7 @@ func readAll(t *testing.T, path string) (string, error) {
 
 func TestDamageNeverPasses(t *testing.T) {
 	dir := t.TempDir()
-	must(t, WriteModel(dir+"/model.h5", someModel()))
+	must(t, WriteModel(storetest.At(dir+"/model.h5"), someModel()))
 	for _, path := range []string{
 		dir + "/model.h5",
 		writeShard(t, dir+"/shard.h5", ShardOptions{Dim: 2, Patch: someModel().Patch}, counting(0, 200)),
@@ -75,7 +77,7 @@ func TestDamageNeverPasses(t *testing.T) {
 
 func TestPythonReadsAndEditsOurText(t *testing.T) {
 	path, model := t.TempDir()+"/model.h5", someModel()
-	must(t, WriteModel(path, model))
+	must(t, WriteModel(storetest.At(path), model))
 	got := python(t, "-c", `
 import h5py, sys
 with h5py.File(sys.argv[1], "r+") as f:

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"example.com/cksvd/io/store/storetest"
 )
 
 func TestList(t *testing.T) {
@@ -15,7 +17,7 @@ func TestList(t *testing.T) {
 		must(t, os.WriteFile(name, []byte("unreadable, which is for the opening to report"), 0o666))
 	}
 	must(t, os.Symlink("gone", "a/shard-11.h5"))
-	must(t, WriteModel("a/truth.h5", &Model{Atoms: 1, Dim: 1, D: []float64{1}}))
+	must(t, WriteModel(storetest.At("a/truth.h5"), &Model{Atoms: 1, Dim: 1, D: []float64{1}}))
 	writeCodes(t, "a/codes.h5", CodesOptions{Atoms: 1}, sparse{})
 	all := []string{"a/shard-2.H5", "a/shard-003.npy", "a/shard-10.h5", "a/shard-11.h5"}
 	for _, test := range []struct {

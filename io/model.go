@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/io/internal/array"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/store"
 )
 
 // Model is a dictionary with the record of its training. Only Atoms, Dim and D are always there.
@@ -86,8 +87,8 @@ func (m *Model) version() int64 {
 }
 
 // WriteModel writes a model file.
-func WriteModel(path string, m *Model) error {
-	return writeHDF5(path, func(file hdf5.Object) error {
+func WriteModel(out store.Output, m *Model) error {
+	return writeHDF5(out, func(file hdf5.Object) error {
 		err := cmp.Or(
 			stamp(file, kindModel, m.version()),
 			file.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(m.Config), "{}")}, hdf5.Named{Name: "stop_reason", Value: m.StopReason}),

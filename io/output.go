@@ -1,9 +1,7 @@
 package io
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,31 +11,12 @@ import (
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/stream"
+	"example.com/cksvd/io/store"
 )
 
-// WriteFile makes a file of what write produces. Until that has succeeded and reached the disk,
-// whatever is at path stays as it was.
-func WriteFile(path string, write func(io.Writer) error) error {
-	out, err := disk.Create(path)
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	err = write(buffered)
-	// The writer keeps its first error, even one that write has reworded or dropped.
-	if flushErr := buffered.Flush(); flushErr != nil {
-		return flushErr
-	}
-	if err != nil {
-		return err
-	}
-	return out.Commit()
-}
-
 // writeHDF5 writes a file that fill makes in one go.
-func writeHDF5(path string, fill func(file hdf5.Object) error) error {
-	file, err := stream.Create(path, 1)
+func writeHDF5(out store.Output, fill func(file hdf5.Object) error) error {
+	file, err := stream.Create(out, 1)
 	if err != nil {
 		return err
 	}
@@ -85,10 +64,10 @@ func CheckOutput(path string, inputs []string) error {
 			}
 		}
 	}
-	out, err := disk.Create(path)
+	out, err := new(store.Guard).At(path).Create()
 	if err == nil {
 		out.Abort()
-		disk.RemoveAbandoned(filepath.Dir(out.File.Name()))
+		store.RemoveAbandoned(filepath.Dir(out.OS.Name()))
 	}
 	return err
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"example.com/cksvd/io/store/storetest"
 )
 
 // holdsOnly checks that a folder has one file, with the given content.
@@ -28,7 +30,7 @@ func holdsOnly(t *testing.T, path, want string) {
 }
 
 func writeText(path, text string) error {
-	return WriteFile(path, func(w io.Writer) error {
+	return storetest.At(path).Write(func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})
@@ -38,7 +40,7 @@ func TestWriteFileIsWholeOrAbsent(t *testing.T) {
 	path := t.TempDir() + "/out"
 	must(t, writeText(path, "old"))
 	failure := errors.New("gave up")
-	err := WriteFile(path, func(w io.Writer) error {
+	err := storetest.At(path).Write(func(w io.Writer) error {
 		_, _ = w.Write(make([]byte, 1<<20))
 		return failure
 	})
@@ -119,18 +121,18 @@ func fillDisk(t *testing.T, how, dir string) {
 	}
 	path := dir + "/out"
 	writers := []func() error{
-		func() error { return WriteModel(path, &Model{Atoms: 1 << 12, Dim: 64, D: noise}) },
+		func() error { return WriteModel(storetest.At(path), &Model{Atoms: 1 << 12, Dim: 64, D: noise}) },
 		func() error { _, _, err := NewScratch(dir, 2<<20); return err },
 	}
 	for _, compression := range compressions {
 		writers = append(writers, func() error {
-			w, err := CreateShard(path, ShardOptions{Rows: 1 << 12, Dim: 64, Float64: true, Compression: compression})
+			w, err := CreateShard(storetest.At(path), ShardOptions{Rows: 1 << 12, Dim: 64, Float64: true, Compression: compression})
 			if err != nil {
 				return err
 			}
 			return cmp.Or(w.WriteRows64(0, noise), w.Commit())
 		}, func() error {
-			w, err := CreateCodes(path, CodesOptions{Atoms: 1, Float64: true, Compression: compression, Threads: 2})
+			w, err := CreateCodes(storetest.At(path), CodesOptions{Atoms: 1, Float64: true, Compression: compression, Threads: 2})
 			if err != nil {
 				return err
 			}

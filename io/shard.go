@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/io/internal/filter"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
+	"example.com/cksvd/io/store"
 )
 
 // ShardOptions describes a shard to write.
@@ -35,17 +36,17 @@ type ShardWriter struct {
 	places   *placeColumns // of ordered patches
 }
 
-// CreateShard starts a shard, which appears at path on Commit.
-func CreateShard(path string, options ShardOptions) (*ShardWriter, error) {
+// CreateShard starts a shard, which appears on Commit.
+func CreateShard(out store.Output, options ShardOptions) (*ShardWriter, error) {
 	if options.Dim < 1 || options.Dim > maxDim || options.Rows < 0 || options.Rows > 1<<56/int64(options.Dim) {
-		return nil, fmt.Errorf("cannot write %s with %d samples of dim %d: dim goes from 1 to %d, and a shard holds up to 2^56 values", path, options.Rows, options.Dim, maxDim)
+		return nil, fmt.Errorf("cannot write %s with %d samples of dim %d: dim goes from 1 to %d, and a shard holds up to 2^56 values", out.Path(), options.Rows, options.Dim, maxDim)
 	}
 	w := &ShardWriter{options: options, stored: floatType(options.Float64)}
 	_, err := filter.Pipeline(options.Compression, w.stored.Size)
 	if err != nil {
 		return nil, err
 	}
-	if w.file, err = stream.Create(path, options.Threads); err != nil {
+	if w.file, err = stream.Create(out, options.Threads); err != nil {
 		return nil, err
 	}
 	if err = w.file.Note(stamp(w.file.Root(), kindShard, options.Patch.version())); err == nil && cmp.Or(options.Compression, "none") == "none" {

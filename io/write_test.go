@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/store/storetest"
 )
 
 var compressions = []string{"none", "gzip", "zstd"}
@@ -40,7 +41,7 @@ func (s sparse) rows(from, to int) sparse {
 
 func writeCodes(t testing.TB, path string, options CodesOptions, s sparse, parts ...string) string {
 	t.Helper()
-	w, err := CreateCodes(path, options)
+	w, err := CreateCodes(storetest.At(path), options)
 	must(t, err)
 	defer w.Abort()
 	for row := 0; row < len(s.mean); row += 777 {
@@ -87,7 +88,7 @@ func TestCodesJoinInOrder(t *testing.T) {
 			writeCodes(t, dir+"/1.h5", options, whole.rows(100, rows-1)), empty,
 			writeCodes(t, dir+"/2.h5", options, whole.rows(rows-1, rows))), whole)
 	}
-	w, err := CreateCodes(dir+"/other.h5", CodesOptions{Atoms: 17, Mean: true})
+	w, err := CreateCodes(storetest.At(dir+"/other.h5"), CodesOptions{Atoms: 17, Mean: true})
 	must(t, err)
 	defer w.Abort()
 	mustMention(t, w.AppendFile(t.Context(), dir+"/1.h5"), "another dictionary")
@@ -114,7 +115,7 @@ func TestShardsReadBackWithEqualBytesOnAnyThreads(t *testing.T) {
 
 func TestShardRowsInAnyOrder(t *testing.T) {
 	path := t.TempDir() + "/a.h5"
-	w, err := CreateShard(path, ShardOptions{Rows: 50, Dim: 2, Float64: true})
+	w, err := CreateShard(storetest.At(path), ShardOptions{Rows: 50, Dim: 2, Float64: true})
 	must(t, err)
 	var group errgroup.Group
 	for row := int64(49); row >= 0; row-- {
@@ -124,7 +125,7 @@ func TestShardRowsInAnyOrder(t *testing.T) {
 	must(t, w.Commit())
 	holds(t, path, "", counting(0, 100))
 
-	w, err = CreateShard(path, ShardOptions{Rows: 2, Dim: 1})
+	w, err = CreateShard(storetest.At(path), ShardOptions{Rows: 2, Dim: 1})
 	must(t, err)
 	must(t, w.WriteRows(1, []float32{1}))
 	mustMention(t, w.Commit(), "2 samples was given 1")
@@ -157,7 +158,7 @@ func holdsModel(t *testing.T, path string, want *Model) {
 func TestModelsReadBack(t *testing.T) {
 	path := t.TempDir() + "/model.h5"
 	for _, m := range []*Model{someModel(), {Atoms: 1, Dim: 1, D: []float64{1}, Config: json.RawMessage("{}")}} {
-		must(t, WriteModel(path, m))
+		must(t, WriteModel(storetest.At(path), m))
 		holdsModel(t, path, m)
 	}
 	holdsModel(t, forms+"fortran_order.npy", &Model{Atoms: 300, Dim: 16, D: formsMatrix(t)})
@@ -165,7 +166,7 @@ func TestModelsReadBack(t *testing.T) {
 	mustMention(t, err, "model file, not a shard")
 	_, err = ReadModel(forms + "f32.h5")
 	mustMention(t, err, "f32.h5", "there is no /D")
-	must(t, WriteModel(path, &Model{Atoms: 1, Dim: 1, D: []float64{1}, DRef: []float64{1, 2}}))
+	must(t, WriteModel(storetest.At(path), &Model{Atoms: 1, Dim: 1, D: []float64{1}, DRef: []float64{1, 2}}))
 	_, err = ReadModel(path)
 	mustMention(t, err, "/d_ref has 2 values")
 }
@@ -195,7 +196,7 @@ func TestFormatVersion1(t *testing.T) {
 func TestLaterFormatsAreRefused(t *testing.T) {
 	for kind, dataset := range map[string]string{kindShard: "Y", kindModel: "D", kindCodes: "X/data"} {
 		path := t.TempDir() + "/later.h5"
-		must(t, writeHDF5(path, func(file hdf5.Object) error {
+		must(t, writeHDF5(storetest.At(path), func(file hdf5.Object) error {
 			must(t, file.Write(dataset, floatType(true), []int64{1, 1}, make([]byte, 8)))
 			return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: formatVersion + 1})
 		}))

@@ -11,6 +11,7 @@ import (
 	"example.com/cksvd/engine/theory/audit"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 type auditCmd struct {
@@ -221,7 +222,7 @@ func (c *auditCmd) save(r *auditReport, task audit.Task, shards []string) error 
 	start := filepath.Join(c.Out, "start.h5")
 	r.centralPath = filepath.Join(c.Out, "centralized.h5")
 	for path, D := range map[string]engine.Matrix{start: r.Start.D, r.centralPath: r.Centralized} {
-		if err := ckio.WriteModel(path, &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data, QInit: r.Start.QInit, DRef: r.Start.DRef}); err != nil {
+		if err := ckio.WriteModel(new(store.Guard).At(path), &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data, QInit: r.Start.QInit, DRef: r.Start.DRef}); err != nil {
 			return err
 		}
 	}
@@ -233,7 +234,7 @@ func (c *auditCmd) save(r *auditReport, task audit.Task, shards []string) error 
 }
 
 func writeSamples(path string, Y engine.Matrix) error {
-	shard, err := ckio.CreateShard(path, ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
+	shard, err := ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store/storetest"
 )
 
 // expectSameCodes compares the means too.
@@ -77,7 +78,7 @@ func TestEncodeResumesWithAFileForEachRank(t *testing.T) {
 func TestASignalKeepsTheCodesSinceTheLastInterval(t *testing.T) {
 	f := newFolder(t)
 	const dim, atoms = 256, 512
-	f.check(ckio.WriteModel(f.path("wide.h5"), &ckio.Model{Atoms: atoms, Dim: dim, D: gaussian(atoms*dim, 1)}))
+	f.check(ckio.WriteModel(storetest.At(f.path("wide.h5")), &ckio.Model{Atoms: atoms, Dim: dim, D: gaussian(atoms*dim, 1)}))
 	f.writeShard("long.h5", dim, gaussian(1000*dim, 2))
 	line := "encode --dict wide.h5 --out codes.h5 --coder lars --sparsity 60 --threads 1 --checkpoint ckpt" + strings.Repeat(" long.h5", 200)
 	p := f.start(line)
@@ -94,7 +95,7 @@ func TestASignalKeepsTheCodesSinceTheLastInterval(t *testing.T) {
 func TestACheckpointKeepsTheMeansThatTheModelAsksFor(t *testing.T) {
 	f := newFolder(t)
 	patch := ckio.PatchInfo{Shape: []int{3, 4, 1}, MeanRemoved: true}
-	f.check(ckio.WriteModel(f.path("m.h5"), &ckio.Model{Atoms: 16, Dim: 12, D: gaussian(16*12, 2), Patch: patch}))
+	f.check(ckio.WriteModel(storetest.At(f.path("m.h5")), &ckio.Model{Atoms: 16, Dim: 12, D: gaussian(16*12, 2), Patch: patch}))
 	const encode = "encode y.h5 --dict m.h5 --sparsity 3 "
 	f.mustRun(encode+"--out plain.h5", "centered")
 	f.mustRun(encode + "--out saved.h5 --checkpoint ckpt")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store/storetest"
 )
 
 // denseCodes reads a codes file as samples × atoms.
@@ -90,7 +91,7 @@ func TestEncodeRefusals(t *testing.T) {
 // startLongEncode gives rank 0 nothing to do, and rank 1 minutes of coding without an exchange.
 func (f folder) startLongEncode(flags string) *process {
 	const dim, atoms, rows = 256, 512, 1000
-	f.check(ckio.WriteModel(f.path("wide.h5"), &ckio.Model{Atoms: atoms, Dim: dim, D: gaussian(atoms*dim, 1)}))
+	f.check(ckio.WriteModel(storetest.At(f.path("wide.h5")), &ckio.Model{Atoms: atoms, Dim: dim, D: gaussian(atoms*dim, 1)}))
 	f.writeShard("long-0.h5", dim, nil)
 	f.writeShard("long-1.h5", dim, gaussian(rows*dim, 2))
 	line := "encode --dict wide.h5 --out codes.h5 --coder lars --sparsity 200 --ranks 2 --threads 1 " + flags

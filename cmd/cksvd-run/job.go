@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"example.com/cksvd/internal/job"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 	"example.com/cksvd/slurm/mesh"
 )
@@ -108,7 +108,7 @@ func (p *soleJob) Work(ctx context.Context, r *job.Rank) error {
 	}
 	err = p.Job.Work(ctx, r)
 	pprof.StopCPUProfile()
-	return cmp.Or(err, ckio.WriteFile(path, func(w io.Writer) error {
+	return cmp.Or(err, new(store.Guard).At(path).Write(func(w io.Writer) error {
 		_, err := profile.WriteTo(w)
 		return err
 	}))

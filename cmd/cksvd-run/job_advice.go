@@ -10,8 +10,8 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -58,7 +58,7 @@ func holdOutput(path string) (release func(), err error) {
 	// A job that was just killed needs a moment to die.
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		// Any other error comes from a file system without locks, or is met again with the output itself.
-		if lock, err := staging.Lock(name); !errors.Is(err, staging.ErrHeld) {
+		if lock, err := store.Lock(name); !errors.Is(err, store.ErrHeld) {
 			return func() {
 				os.Remove(name)
 				lock.Close()

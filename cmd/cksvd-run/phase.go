@@ -12,7 +12,7 @@ import (
 	"example.com/cksvd/cmd/cksvd-run/internal/plots"
 	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/theory"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 type phaseCmd struct {
@@ -92,7 +92,7 @@ func (c *phaseCmd) Run(ctx context.Context) error {
 			return err
 		}
 		path := filepath.Join(c.Out, name)
-		if err := ckio.WriteFile(path+".csv", found.writeCSV); err != nil {
+		if err := new(store.Guard).At(path + ".csv").Write(found.writeCSV); err != nil {
 			return err
 		}
 		if err := writePlot(path+".png", found.charts...); err != nil {
@@ -121,7 +121,7 @@ func (c *phaseCmd) trials(ctx context.Context, label string, count int, work fun
 }
 
 func writePlot(path string, charts ...plots.Chart) error {
-	return ckio.WriteFile(path, func(w io.Writer) error { return plots.WritePNG(w, charts...) })
+	return new(store.Guard).At(path).Write(func(w io.Writer) error { return plots.WritePNG(w, charts...) })
 }
 
 // cells gives the header and the rows as text, with numbers in the given format.

@@ -9,6 +9,7 @@ import (
 
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/report"
+	"example.com/cksvd/io/store"
 )
 
 type reportCmd struct {
@@ -55,7 +56,7 @@ func (c *reportCmd) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := ckio.WriteFile(c.Out, func(w io.Writer) error { return report.WriteAll(ctx, w, entries) }); err != nil {
+	if err := new(store.Guard).At(c.Out).Write(func(w io.Writer) error { return report.WriteAll(ctx, w, entries) }); err != nil {
 		return err
 	}
 	infof("wrote %s", c.Out)

@@ -14,8 +14,8 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/theory/planted"
-	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 type synthCmd struct {
@@ -78,7 +78,7 @@ func (c *synthCmd) Run(ctx context.Context) error {
 	if err := ckio.CheckOutput(truth, nil); err != nil {
 		return err
 	}
-	folder, err := staging.Open(c.Out)
+	folder, err := store.OpenFolder(c.Out)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (c *synthCmd) firstRow(shard int) int64 {
 
 // writeShard draws blocks on all threads, and writes them in order as compression needs.
 func (c *synthCmd) writeShard(ctx context.Context, path string, corpus *planted.Corpus, first, end int64, bar *progress) error {
-	shard, err := ckio.CreateShard(path, ckio.ShardOptions{
+	shard, err := ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{
 		Rows: end - first, Dim: c.Dim, Float64: c.Precision == "f64", Compression: c.Compression, Threads: c.threads(),
 	})
 	if err != nil {
@@ -156,7 +156,7 @@ func (c *synthCmd) writeTruth(path string, corpus *planted.Corpus) error {
 	if err != nil {
 		return err
 	}
-	return ckio.WriteModel(path, &ckio.Model{Atoms: c.Atoms, Dim: c.Dim, D: corpus.D, Config: config, StopReason: "planted"})
+	return ckio.WriteModel(new(store.Guard).At(path), &ckio.Model{Atoms: c.Atoms, Dim: c.Dim, D: corpus.D, Config: config, StopReason: "planted"})
 }
 
 // prepareFolder makes dir, and checks that it can take the named files without harm to the inputs.
@@ -187,7 +187,7 @@ func prepareShards(dir string, count int, inputs []string) ([]string, error) {
 	slices.Sort(names)
 	for _, entry := range entries {
 		isShard, _ := filepath.Match("shard-*.h5", entry.Name())
-		if _, replaced := slices.BinarySearch(names, entry.Name()); isShard && !replaced && entry.Name() != staging.Marker {
+		if _, replaced := slices.BinarySearch(names, entry.Name()); isShard && !replaced && entry.Name() != store.Marker {
 			return nil, fmt.Errorf("%s would join the %d new shards; remove it, or choose another --out", filepath.Join(dir, entry.Name()), count)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store/storetest"
 )
 
 // smallTrain takes about a millisecond an iteration, in mini-batches under fast.
@@ -118,7 +119,7 @@ func TestMemoryDefaultsToSlurmsShare(t *testing.T) {
 func TestAGramMatrixThatCannotFitIsRefused(t *testing.T) {
 	f := newFolder(t)
 	f.writeShard("wide.h5", 12, gaussian(20000*12, 3))
-	f.check(ckio.WriteModel(f.path("big.h5"), &ckio.Model{Atoms: 20000, Dim: 12, D: f.array("wide.h5", "/Y")}))
+	f.check(ckio.WriteModel(storetest.At(f.path("big.h5")), &ckio.Model{Atoms: 20000, Dim: 12, D: f.array("wide.h5", "/Y")}))
 	for _, line := range []string{"train --out model.h5 --atoms 20000", "encode --out codes.h5 --dict big.h5", "audit --atoms 20000"} {
 		args := append([]string{"SLURM_MEM_PER_NODE=1000", program}, strings.Fields(line+" wide.h5 --sparsity 3")...)
 		f.startOther("env", args...).wait().expectError(t, 2, "20000 atoms", "Gram matrix")
@@ -145,7 +146,7 @@ func TestHoldoutCurve(t *testing.T) {
 func TestModelInheritsThePatchesAndRecordsItsSettings(t *testing.T) {
 	f := newFolder(t)
 	patch := ckio.PatchInfo{Shape: []int{2, 2, 3}, MeanRemoved: true}
-	shard, err := ckio.CreateShard(f.path("part-1.h5"), ckio.ShardOptions{Rows: 600, Dim: 12, Compression: "gzip", Threads: 1, Patch: patch})
+	shard, err := ckio.CreateShard(storetest.At(f.path("part-1.h5")), ckio.ShardOptions{Rows: 600, Dim: 12, Compression: "gzip", Threads: 1, Patch: patch})
 	f.check(err)
 	f.check(shard.WriteRows64(0, f.array("y.h5", "")))
 	f.check(shard.Commit())

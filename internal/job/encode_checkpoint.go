@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
+	"example.com/cksvd/io/store"
 )
 
 // workInSegments is Work with a checkpoint.
@@ -117,7 +118,7 @@ func (s *segments) resume() error {
 func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
 	g := segment{first: sweep.data.First + sweep.done}
 	unnamed := filepath.Join(s.dir, fmt.Sprintf("rank-%04d.h5", s.Task.Rank))
-	writer, err := ckio.CreateCodes(unnamed, partOptions(s.options))
+	writer, err := ckio.CreateCodes(new(store.Guard).At(unnamed), partOptions(s.options))
 	if err != nil {
 		return failure{err}
 	}
@@ -172,7 +173,7 @@ func (s *segments) join(ctx context.Context) error {
 	if row != end {
 		return failure{fmt.Errorf("%s lacks the codes from sample %d on; all ranks must see that folder", s.dir, row)}
 	}
-	writer, err := ckio.CreateCodes(path, s.options)
+	writer, err := ckio.CreateCodes(new(store.Guard).At(path), s.options)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // codesOutput is one rank's share in writing the codes. For a single file from
@@ -55,7 +56,7 @@ func (e *Encoding) createOutput(r *Rank, shards *ckio.Corpus) (_ *codesOutput, e
 	if path == "" {
 		path, options = out.parts[r.Task.Rank-1], partOptions(options)
 	}
-	out.writer, err = ckio.CreateCodes(path, options)
+	out.writer, err = ckio.CreateCodes(new(store.Guard).At(path), options)
 	return out, err
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
-	"example.com/cksvd/internal/digest"
+	"example.com/cksvd/io/store"
 )
 
 // An identity lists, by name, what the ranks of a job must share, or a resumed
@@ -85,7 +85,7 @@ func checksum(arrays ...[]float64) string {
 func (r *Rank) identifyData(id identity, data samples.Part) error {
 	r.watch.begin(inputOutput)
 	defer r.watch.begin(otherWork)
-	sum := []float64{float64(digest.Of(data, data.First, data.Total))}
+	sum := []float64{float64(store.Digest(data, data.First, data.Total))}
 	if err := cmp.Or(data.Err(), r.Group.Sum(sum)); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // An encode's checkpoint is a folder of segments: whole codes files, each for a run of the
@@ -87,7 +88,7 @@ func (s *segments) record(unnamed string, g segment, fit engine.Fit) error {
 	if err := os.Rename(unnamed, s.path(g, ".h5")); err != nil {
 		return err
 	}
-	return ckio.WriteFile(s.path(g, ".json"), func(w io.Writer) error { return json.NewEncoder(w).Encode(segmentRecord{info.Size(), fit}) })
+	return new(store.Guard).At(s.path(g, ".json")).Write(func(w io.Writer) error { return json.NewEncoder(w).Encode(segmentRecord{info.Size(), fit}) })
 }
 
 // clear removes the checkpoint of a job that has succeeded, which is as large as its output.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 const namePattern = "rank-%04d-iter-%09d.ckpt"
@@ -97,7 +98,7 @@ func readFile(path string) (*Checkpoint, error) {
 // Save writes c whole or not at all, and then removes this rank's other
 // checkpoints, except that of the iteration keep.
 func (s *Store) Save(c *Checkpoint, keep int) error {
-	if err := ckio.WriteFile(s.path(c.Iteration), c.write); err != nil {
+	if err := new(store.Guard).At(s.path(c.Iteration)).Write(c.write); err != nil {
 		return err
 	}
 	return s.removeAllBut(c.Iteration, keep)

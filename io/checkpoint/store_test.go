@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store/storetest"
 )
 
 func open(t *testing.T, dir string, rank int, iterations ...int) *Store {
@@ -64,7 +64,7 @@ func TestDamagedFileGivesWayToTheOneBefore(t *testing.T) {
 func TestSaveClearsUpAfterACrash(t *testing.T) {
 	s := open(t, t.TempDir(), 0)
 	// The inner save stands for the next run's, and finds the outer one unfinished.
-	err := ckio.WriteFile(s.path(3), func(io.Writer) error { return s.Save(sample(4), -1) })
+	err := storetest.At(s.path(3)).Write(func(io.Writer) error { return s.Save(sample(4), -1) })
 	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the unfinished file was kept: %v", err)
 	}

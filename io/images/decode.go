@@ -11,6 +11,7 @@ import (
 
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 )
 
 // Decoding turns codes back into samples, or into the images that they were cut from.
@@ -93,12 +94,12 @@ func (d Decoding) createRows(path string, rows int64) (rowWriter, error) {
 	if !strings.EqualFold(filepath.Ext(path), ".npy") {
 		patch := d.Model.Patch
 		patch.MeanRemoved = patch.MeanRemoved && len(d.Codes[0].Runs) == 0
-		return ckio.CreateShard(path, ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
+		return ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
 	}
 	if rows == 0 {
 		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", path)
 	}
-	w, err := raster.Create(path, raster.Matrix(int(rows), dim, map[bool]raster.Type{false: "float32", true: "float64"}[wide]), raster.Output{})
+	w, err := raster.Create(new(store.Guard).At(path), raster.Matrix(int(rows), dim, map[bool]raster.Type{false: "float32", true: "float64"}[wide]), raster.Output{})
 	return npyRows{w, dim}, err
 }
 

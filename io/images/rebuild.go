@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 )
 
 // tileValues is about how much of an image a thread rebuilds at a time.
@@ -40,7 +41,7 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		out, err := raster.Create(path, like, raster.Output{Warn: d.Warn})
+		out, err := raster.Create(new(store.Guard).At(path), like, raster.Output{Warn: d.Warn})
 		if err != nil {
 			return err
 		}

@@ -4,14 +4,14 @@ import (
 	"errors"
 	"path/filepath"
 
-	"example.com/cksvd/internal/staging"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // workFolder is where all ranks write the files that are to take their places in a folder together.
 type workFolder struct {
 	path   string
-	folder *staging.Folder // on rank 0
+	folder *store.Folder // on rank 0
 	sum    func([]float64) error
 }
 
@@ -19,7 +19,7 @@ type workFolder struct {
 func openWorkFolder(dir string, rank int, sum func([]float64) error) (w workFolder, err error) {
 	id := []float64{0}
 	if w.sum = sum; rank == 0 {
-		if w.folder, err = staging.Open(dir); err != nil {
+		if w.folder, err = store.OpenFolder(dir); err != nil {
 			return w, err
 		}
 		id[0] = float64(w.folder.ID)
@@ -27,7 +27,7 @@ func openWorkFolder(dir string, rank int, sum func([]float64) error) (w workFold
 	if err = sum(id); err != nil {
 		w.close()
 	}
-	w.path = staging.Work(dir, uint32(id[0]))
+	w.path = store.Work(dir, uint32(id[0]))
 	return w, err
 }
 
@@ -72,7 +72,7 @@ func (c *cutter) writeShards(work string, total int64, fill func(shard *ckio.Sha
 		stride = min(stride, c.sides()[2])
 	}
 	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
-		shard, err := ckio.CreateShard(filepath.Join(work, filepath.Base(c.Shards[i])), ckio.ShardOptions{
+		shard, err := ckio.CreateShard(new(store.Guard).At(filepath.Join(work, filepath.Base(c.Shards[i]))), ckio.ShardOptions{
 			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Compression: c.Compression, Threads: c.Threads,
 			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.sides(), c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
 		})

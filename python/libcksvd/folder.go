@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"runtime/cgo"
 
-	"example.com/cksvd/internal/staging"
+	"example.com/cksvd/io/store"
 )
 
 // openFolder returns a handle, which closeFolder must get in the end, and where to write the new shards.
 type openFolder struct{ Path string }
 
 func (o *openFolder) run(context.Context, func(any)) (any, error) {
-	folder, err := staging.Open(o.Path)
+	folder, err := store.OpenFolder(o.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -27,12 +27,12 @@ type commitFolder struct {
 }
 
 func (c *commitFolder) run(context.Context, func(any)) (any, error) {
-	folder := c.Folder.Value().(*staging.Folder)
+	folder := c.Folder.Value().(*store.Folder)
 	dir := filepath.Dir(folder.Work())
 	// The marker comes first, so that a kill cannot leave what looks like a smaller corpus.
-	err := os.WriteFile(filepath.Join(dir, staging.Marker), nil, 0o666)
+	err := os.WriteFile(filepath.Join(dir, store.Marker), nil, 0o666)
 	for _, name := range c.Surplus {
-		if err == nil && name != staging.Marker {
+		if err == nil && name != store.Marker {
 			err = os.Remove(filepath.Join(dir, name))
 		}
 	}
@@ -45,7 +45,7 @@ func (c *commitFolder) run(context.Context, func(any)) (any, error) {
 type closeFolder struct{ Folder cgo.Handle }
 
 func (c *closeFolder) run(context.Context, func(any)) (any, error) {
-	c.Folder.Value().(*staging.Folder).Close()
+	c.Folder.Value().(*store.Folder).Close()
 	c.Folder.Delete()
 	return nil, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // A model is an io.Model as Python holds it.
@@ -129,7 +130,7 @@ func (s *save) run(context.Context, func(any)) (any, error) {
 	if m.Config, err = json.Marshal(config); err != nil {
 		return nil, err
 	}
-	return nil, ckio.WriteModel(s.Path, m)
+	return nil, ckio.WriteModel(new(store.Guard).At(s.Path), m)
 }
 
 // fieldsOf is for values that are known to be JSON objects.

@@ -5,6 +5,7 @@ import (
 	"runtime/cgo"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // createShard returns a handle, which closeShard must get in the end.
@@ -14,7 +15,7 @@ type createShard struct {
 }
 
 func (c *createShard) run(context.Context, func(any)) (any, error) {
-	writer, err := ckio.CreateShard(c.Path, c.Options)
+	writer, err := ckio.CreateShard(new(store.Guard).At(c.Path), c.Options)
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/internal/staging"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // Space is a folder in which a rank will write.
@@ -44,7 +43,7 @@ func spaceIn(dir string) Space {
 	}
 	path := probeName(dir, rand.Text())
 	defer os.Remove(path)
-	if err := ckio.WriteFile(path, func(w io.Writer) error {
+	if err := new(store.Guard).At(path).Write(func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, "safe to delete")
 		return err
 	}); err != nil {
@@ -61,7 +60,7 @@ func probeFolder(r *job.Rank, dir string) (Folder, error) {
 	f, token := Folder{Space: spaceIn(dir)}, []byte(rand.Text())
 	if r.Task.Rank == 0 {
 		path := probeName(dir, string(token))
-		if lock, err := staging.Lock(path); err == nil {
+		if lock, err := store.Lock(path); err == nil {
 			defer lock.Close()
 		}
 		defer os.Remove(path)
@@ -72,8 +71,8 @@ func probeFolder(r *job.Rank, dir string) (Folder, error) {
 	}
 	path := probeName(dir, filepath.Base(string(token)))
 	if f.Shared = appears(path); f.Shared {
-		lock, err := staging.Lock(path)
-		if f.Locks = errors.Is(err, staging.ErrHeld); err == nil {
+		lock, err := store.Lock(path)
+		if f.Locks = errors.Is(err, store.ErrHeld); err == nil {
 			lock.Close()
 		}
 	}

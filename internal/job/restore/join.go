@@ -11,6 +11,7 @@ import (
 
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 )
 
 // join writes a file's output from its tiles. In a folder the output takes its name
@@ -25,7 +26,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 	if r.toFolder {
 		path = filepath.Join(r.state.tilesOf(f.entry), filepath.Base(out))
 	}
-	writer, err := raster.Create(path, in.Info, raster.Output{
+	writer, err := raster.Create(new(store.Guard).At(path), in.Info, raster.Output{
 		White: r.White, Alpha: in.Raster, Filled: in.inpaint && in.mask == nil,
 		Warn: func(loss string) { r.warnf("%s", strings.ReplaceAll(loss, path, out)) },
 	})

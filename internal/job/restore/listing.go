@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 )
 
 // A listing is made by rank 0 alone, so that all ranks work on the same files.
@@ -160,7 +161,7 @@ func (j *Job) checkFile() error {
 	if err != nil {
 		return err
 	}
-	out, err := raster.Create(j.Out, in.Info, raster.Output{White: j.White})
+	out, err := raster.Create(new(store.Guard).At(j.Out), in.Info, raster.Output{White: j.White})
 	if err == nil {
 		out.Abort()
 	}

@@ -18,7 +18,7 @@ import (
 	"strings"
 
 	"example.com/cksvd/internal/job"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // state is the hidden folder in which a job keeps its progress. For each output it has a folder
@@ -52,7 +52,7 @@ func (s state) tidy() { os.Remove(s.dir) }
 func write(path string, content func(io.Writer) error) error {
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = ckio.WriteFile(path, content)
+		err = new(store.Guard).At(path).Write(content)
 	}
 	return job.Failure(err)
 }

@@ -83,7 +83,7 @@ func (i *Info) readSpacing(a *array.Array) {
 // arraySource maps an array, or unpacks each slab of it when that is first read.
 type arraySource struct {
 	slabs []*slab
-	store store
+	store unpacked
 }
 
 type slab struct {

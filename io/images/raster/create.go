@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/store"
 )
 
 // formats gives the format that is written for each extension.
@@ -61,6 +62,7 @@ type canvas interface {
 // Writer writes an output box by box.
 type Writer struct {
 	Output
+	place    store.Output
 	path     string
 	like, to Info        // to is what the canvas holds
 	stored   number.Type // with its byte order
@@ -72,13 +74,14 @@ type Writer struct {
 	tally tally
 }
 
-// Create starts an output with the shape, type, sense and pixel size of like, as far as the format of path's extension
+// Create starts an output with the shape, type, sense and pixel size of like, as far as the format of its extension
 // has them. An image that becomes an array is written as float64, unrounded.
-func Create(path string, like Info, o Output) (*Writer, error) {
+func Create(out store.Output, like Info, o Output) (*Writer, error) {
+	path := out.Path()
 	if err := cmp.Or(CheckName(path), like.Check()); err != nil {
 		return nil, err
 	}
-	w := &Writer{Output: o, path: path, like: like, to: like}
+	w := &Writer{Output: o, place: out, path: path, like: like, to: like}
 	w.to.Format = formats[extension(path)]
 	var err error
 	switch {

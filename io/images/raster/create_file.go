@@ -12,20 +12,20 @@ import (
 
 	"example.com/cksvd/io/images/internal/tiff"
 	"example.com/cksvd/io/internal/array"
-	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
+	"example.com/cksvd/io/store"
 )
 
 // fileCanvas is a TIFF or NumPy file: a header, and then all cells in order.
 type fileCanvas struct {
-	out          *disk.Output
+	out          *store.File
 	offset, size int64
 }
 
-func createFile(path string, header []byte, cells int64, t number.Type) (canvas, error) {
-	out, err := disk.Create(path)
+func createFile(output store.Output, header []byte, cells int64, t number.Type) (canvas, error) {
+	out, err := output.Create()
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func createFile(path string, header []byte, cells int64, t number.Type) (canvas,
 }
 
 func (c fileCanvas) put(raw []byte, cell int64) error {
-	_, err := c.out.File.WriteAt(raw, c.offset+cell*c.size)
+	_, err := c.out.OS.WriteAt(raw, c.offset+cell*c.size)
 	return c.out.Failed(err)
 }
 
@@ -72,11 +72,11 @@ func (w *Writer) startArray() (err error) {
 	}
 	if w.to.Format == "npy" {
 		w.losePixelSize()
-		w.canvas, err = createFile(w.path, array.NPYHeaderOf(w.stored, shape), w.to.cells(), w.stored)
+		w.canvas, err = createFile(w.place, array.NPYHeaderOf(w.stored, shape), w.to.cells(), w.stored)
 		return err
 	}
 	c := hdf5Canvas{size: int64(w.stored.Size)}
-	if c.file, err = stream.Create(w.path, 1); err != nil {
+	if c.file, err = stream.Create(w.place, 1); err != nil {
 		return err
 	}
 	if c.offset, err = c.file.Root().Allocate("Y", w.stored, shape); err == nil {
@@ -119,7 +119,7 @@ func (w *Writer) startTIFF() (err error) {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
 	w.stored = stack.Type
-	w.canvas, err = createFile(w.path, stack.Header(), w.to.cells(), w.stored)
+	w.canvas, err = createFile(w.place, stack.Header(), w.to.cells(), w.stored)
 	return err
 }
 

@@ -8,14 +8,14 @@ import (
 
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/images/internal/picture"
-	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/store"
 )
 
 // scaledCanvas keeps a picture in memory, and on commit scales its levels to 8 or 16 bits and encodes it.
 type scaledCanvas struct {
 	*Writer
-	out        *disk.Output
+	out        *store.File
 	cells      []byte
 	white, top float64 // the level that becomes the highest value, and that value
 }
@@ -45,7 +45,7 @@ func (w *Writer) startPicture() error {
 	}
 	w.stored = w.to.Type.number()
 	var err error
-	if c.out, err = disk.Create(w.path); err != nil {
+	if c.out, err = w.place.Create(); err != nil {
 		return err
 	}
 	c.cells = make([]byte, w.to.cells()*int64(w.stored.Size))

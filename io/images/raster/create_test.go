@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/io/images/internal/tiff"
+	"example.com/cksvd/io/store/storetest"
 )
 
 const reported = "../../testdata/reported/"
@@ -52,7 +53,7 @@ func TestLevelsNeverBecomeTheMarkOfNoData(t *testing.T) {
 	like, path := Matrix(1, 6, "uint8"), filepath.Join(t.TempDir(), "o.tif")
 	like.NoData = new(float64)
 	var warnings string
-	w, err := Create(path, like, Output{Warn: func(loss string) { warnings += loss }})
+	w, err := Create(storetest.At(path), like, Output{Warn: func(loss string) { warnings += loss }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,7 @@ func TestLevelsNeverBecomeTheMarkOfNoData(t *testing.T) {
 func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
 	for _, name := range []string{"o.tif", "o.png", "o.npy", "o.h5"} {
 		dir := t.TempDir()
-		w, err := Create(filepath.Join(dir, name), Matrix(2, 2, "uint8"), Output{})
+		w, err := Create(storetest.At(filepath.Join(dir, name)), Matrix(2, 2, "uint8"), Output{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,7 +77,7 @@ func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
 			t.Errorf("%s with half its pixels: %v, and the folder holds %v", name, err, left)
 		}
 	}
-	if _, err := Create(filepath.Join(t.TempDir(), "o.png"), mustOpen(t, reported+"stack.tif").Info, Output{}); err == nil {
+	if _, err := Create(storetest.At(filepath.Join(t.TempDir(), "o.png")), mustOpen(t, reported+"stack.tif").Info, Output{}); err == nil {
 		t.Error("a stack was taken for a PNG")
 	}
 }

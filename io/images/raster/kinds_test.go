@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/cksvd/io/store/storetest"
 )
 
 func kinds(t *testing.T, action, dir string) {
@@ -72,7 +74,7 @@ func copyTo(t *testing.T, path string, r *Raster, o Output) (warnings string) {
 		t.Fatal(string(text), err)
 	}
 	o.Alpha, o.Warn = r, func(loss string) { warnings += loss + "\n" }
-	w, err := Create(path, like, o)
+	w, err := Create(storetest.At(path), like, o)
 	if err != nil {
 		t.Fatal(err)
 	}

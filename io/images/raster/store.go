@@ -5,31 +5,31 @@ import "example.com/cksvd/io/internal/disk"
 // inMemoryBytes is the most that is unpacked into a process's own memory.
 const inMemoryBytes = 64 << 20
 
-// store holds what has been unpacked of an input, so that no part is decoded twice, whatever the order of the boxes.
-type store struct {
+// unpacked holds what has been unpacked of an input, so that no part is decoded twice, whatever the order of the boxes.
+type unpacked struct {
 	bytes   []byte
 	scratch *disk.Scratch // if it is large
 }
 
-func newStore(size int64, dir string) (store, error) {
+func newStore(size int64, dir string) (unpacked, error) {
 	if size <= inMemoryBytes {
-		return store{bytes: make([]byte, size)}, nil
+		return unpacked{bytes: make([]byte, size)}, nil
 	}
 	scratch, err := disk.NewScratch(dir, size)
 	if err != nil {
-		return store{}, err
+		return unpacked{}, err
 	}
-	return store{scratch.Bytes, scratch}, nil
+	return unpacked{scratch.Bytes, scratch}, nil
 }
 
 // release takes the pages of a large store out of the resident memory.
-func (s store) release() {
+func (s unpacked) release() {
 	if s.scratch != nil {
 		disk.Release(s.bytes)
 	}
 }
 
-func (s store) close() {
+func (s unpacked) close() {
 	if s.scratch != nil {
 		s.scratch.Close()
 	}

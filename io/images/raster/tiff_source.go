@@ -15,7 +15,7 @@ import (
 type tiffSource struct {
 	*series
 	file    *os.File
-	store   store
+	store   unpacked
 	held    number.Type
 	turning picture.Orientation
 

@@ -1,5 +1,5 @@
-// Package disk holds what reading and writing need of the file system: outputs that appear
-// whole or not at all, mappings that survive a truncated file, and scratch space.
+// Package disk holds what reading and writing need of the file system: mappings that survive a
+// truncated file, and scratch space.
 package disk
 
 import (
@@ -34,12 +34,13 @@ func Cause(err error) error {
 	return err
 }
 
-func isFull(err error) bool {
+// IsFull reports whether err says that there is no room to write.
+func IsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// reserve makes sure that the disk holds size bytes for f, where the file system can promise that.
-func reserve(f *os.File, size int64) error {
+// Reserve makes sure that the disk holds size bytes for f, where the file system can promise that.
+func Reserve(f *os.File, size int64) error {
 	for {
 		if err := syscall.Fallocate(int(f.Fd()), 0, 0, size); !errors.Is(err, syscall.EINTR) {
 			return err

@@ -24,7 +24,7 @@ func NewScratch(dir string, size int64) (*Scratch, error) {
 		return s, nil
 	}
 	var err error
-	if s.file, err = os.CreateTemp(s.dir, ".cksvd-scratch-*"); isFull(err) {
+	if s.file, err = os.CreateTemp(s.dir, ".cksvd-scratch-*"); IsFull(err) {
 		return nil, s.failed(size, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot make a scratch file in %s: %w; choose another folder with --scratch", s.dir, Cause(err))
@@ -48,7 +48,7 @@ func (s *Scratch) allocate(size int64) error {
 	if unix.Fstatfs(int(s.file.Fd()), &space) == nil && space.Blocks > 0 && uint64(size/space.Bsize) > space.Bfree {
 		return unix.ENOSPC
 	}
-	if err := reserve(s.file, size); !errors.Is(err, errors.ErrUnsupported) {
+	if err := Reserve(s.file, size); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	zeros := make([]byte, 1<<20)

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/filter"
 	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/store"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // File is an HDF5 output in the making. Its methods, and those of its columns, are for one goroutine at a time.
 type File struct {
 	root    hdf5.Object
-	out     *disk.Output
+	out     *store.File
 	columns []*Column
 	closed  bool
 
@@ -42,12 +42,12 @@ type job struct {
 }
 
 // Create starts a file. Up to threads chunks are compressed at once.
-func Create(path string, threads int) (*File, error) {
-	out, err := disk.Create(path)
+func Create(output store.Output, threads int) (*File, error) {
+	out, err := output.Create()
 	if err != nil {
 		return nil, err
 	}
-	root, err := hdf5.Create(out.File.Name())
+	root, err := hdf5.Create(out.OS.Name())
 	if err != nil {
 		out.Abort()
 		return nil, out.Failed(err)
@@ -76,7 +76,7 @@ func (f *File) Reserve(size int64) error { return f.out.Reserve(size) }
 
 // WriteAt stores data in a place that libhdf5 has set aside.
 func (f *File) WriteAt(data []byte, offset int64) error {
-	_, err := f.out.File.WriteAt(data, offset)
+	_, err := f.out.OS.WriteAt(data, offset)
 	return f.Note(err)
 }
 
@@ -107,7 +107,7 @@ func (f *File) submit(c *Column, chunk []byte, first int64, shape []int64) []byt
 		if f.Note(err) == nil && f.Note(c.dataset.AppendChunk(shape, first, packed)) == nil {
 			if f.unsent += len(packed); f.unsent >= writeBackBytes {
 				f.unsent = 0
-				f.writeBack.TryGo(func() error { return f.Note(f.out.File.Sync()) })
+				f.writeBack.TryGo(func() error { return f.Note(f.out.OS.Sync()) })
 			}
 		}
 		close(done)
@@ -135,7 +135,7 @@ func (f *File) Commit() error {
 func (f *File) Abort() {
 	if !f.closed {
 		<-f.previous
-		_ = f.out.File.Truncate(0) // libhdf5 cannot close a file cleanly without room to write
+		_ = f.out.OS.Truncate(0) // libhdf5 cannot close a file cleanly without room to write
 		_ = f.close()
 	}
 	f.out.Abort()

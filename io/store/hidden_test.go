@@ -1,4 +1,4 @@
-package disk
+package store
 
 import (
 	"math"

@@ -1,5 +1,4 @@
-// Package digest tells one corpus from another.
-package digest
+package store
 
 import "math"
 
@@ -16,10 +15,10 @@ type Rows interface {
 	Rows64(first int64, n int, buf []float64) []float64
 }
 
-// Of hashes a rank's values with their places, given that its rows start at row first of a
+// Digest hashes a rank's values with their places, given that its rows start at row first of a
 // corpus of total rows. The sum over all ranks, modulo 2³², depends neither on how the corpus is
 // split nor on how it is stored. Up to 2²⁸ values all count; beyond that, evenly spaced runs do.
-func Of(c Rows, first, total int64) uint32 {
+func Digest(c Rows, first, total int64) uint32 {
 	portion := func(run int64) int64 { return total/runs*run + total%runs*run/runs }
 	runRows := int64(runValues/max(1, c.Dim()) + 1)
 	buffer := make([]float64, c.Dim())

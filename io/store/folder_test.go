@@ -1,4 +1,4 @@
-package staging
+package store_test
 
 import (
 	"errors"
@@ -9,14 +9,15 @@ import (
 	"testing"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 var names = []string{"shard-0000.h5", "shard-0001.h5"}
 
 // stage opens dir and writes shards whose every value is value.
-func stage(t *testing.T, dir string, value float64) *Folder {
+func stage(t *testing.T, dir string, value float64) *store.Folder {
 	t.Helper()
-	f, err := Open(dir)
+	f, err := store.OpenFolder(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +56,9 @@ func TestOnlyACommitChangesTheFolder(t *testing.T) {
 	write(t, dir, 1)
 	stage(t, dir, 2).Close()
 	expect(t, dir, 1)
-	stage(t, dir, 3).lock.Close() // as if killed
+	if err := os.MkdirAll(store.Work(dir, 3), 0o777); err != nil { // of a job that was killed
+		t.Fatal(err)
+	}
 	write(t, dir, 4)
 	expect(t, dir, 4)
 }
@@ -63,7 +66,7 @@ func TestOnlyACommitChangesTheFolder(t *testing.T) {
 func TestSecondWriterIsRefusedAndHarmsNothing(t *testing.T) {
 	dir := t.TempDir()
 	first := stage(t, dir, 1)
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "another running job") {
+	if _, err := store.OpenFolder(dir); err == nil || !strings.Contains(err.Error(), "another running job") {
 		t.Errorf("got %v", err)
 	}
 	if err := first.Commit(names); err != nil {
@@ -86,7 +89,7 @@ func TestHalfAnExchangeIsNoCorpus(t *testing.T) {
 	if err == nil {
 		_, err = ckio.OpenCorpus(t.Context(), paths, ckio.Options{Ranks: 1, Threads: 1})
 	}
-	if err == nil || !strings.Contains(err.Error(), Marker) {
+	if err == nil || !strings.Contains(err.Error(), store.Marker) {
 		t.Errorf("got %v", err)
 	}
 	write(t, dir, 3)

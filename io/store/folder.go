@@ -1,6 +1,4 @@
-// Package staging replaces a set of files in a folder as a whole. The new files
-// are written to a hidden work folder, and move into place when all are done.
-package staging
+package store
 
 import (
 	"errors"
@@ -11,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/internal/disk"
 )
 
 // Marker lies in the folder while its files are being exchanged, which takes
@@ -34,9 +32,9 @@ type Folder struct {
 // Work returns the work folder of the [Folder] with this id.
 func Work(dir string, id uint32) string { return filepath.Join(dir, fmt.Sprint(workPrefix, id)) }
 
-// Open makes dir if need be and holds it until Close. It refuses a folder that
+// OpenFolder makes dir if need be and holds it until Close. It refuses a folder that
 // another process holds, and clears away the work of one that was killed.
-func Open(dir string) (*Folder, error) {
+func OpenFolder(dir string) (*Folder, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -69,7 +67,7 @@ func (f *Folder) Work() string { return Work(f.dir, f.ID) }
 // Commit moves the named files from the work folder into place.
 func (f *Folder) Commit(names []string) error {
 	if err := f.exchange(names); err != nil {
-		return fmt.Errorf("%w: %w", ckio.ErrStorage, err)
+		return fmt.Errorf("%w: %w", disk.ErrStorage, err)
 	}
 	return nil
 }
