@@ -21,7 +21,7 @@ endif
 
 include .ci/libraries.mk
 
-.PHONY: build demo test examples lint generate check-generated soak bench theory install clean
+.PHONY: build demo test test-drawn examples lint generate check-generated soak bench theory install clean
 
 build:
 	@.ci/needs build
@@ -40,6 +40,12 @@ test:
 	go test -tags noasm ./blas/... ./engine/internal/coder/...
 	go test -race $(CONCURRENT)
 	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
+
+# Whole jobs drawn at random: always the same ones here, and new ones in each soak.
+DRAWN = go test ./internal/drawn -count 1 -v -timeout 0 -build "$(CURDIR)" -rapid.nofailfile -rapid.shrinktime 2m
+test-drawn: python
+	@.ci/needs test && .ci/needs bench
+	$(DRAWN) -rapid.checks 200 -rapid.seed 1
 
 # With UPDATE=1, the pages get what the examples print and draw.
 examples: python
@@ -68,8 +74,10 @@ check-generated:
 	  { echo "Generated files were stale: commit what make generate writes." >&2; exit 1; }
 	go mod tidy -diff
 
-soak:
-	@.ci/needs build
+JOBS ?= 2000
+soak: python
+	@.ci/needs test && .ci/needs bench
+	$(DRAWN) -rapid.checks $(JOBS)
 	go test ./cmd/cksvd-run -run TestRandomKills -v -kills 200 -timeout 30m
 
 bench: build

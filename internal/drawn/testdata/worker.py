@@ -1,0 +1,250 @@
+"""The drawn test's Python: it writes and reads files as a user would, and calls the package.
+
+Each line of input is a function's name and its arguments, in JSON. Each line of output is its result.
+"""
+
+import base64
+import itertools
+import json
+import pickle
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import cksvd
+import h5py
+import numpy as np
+import scipy.sparse
+import tifffile
+from numpy.typing import NDArray
+from PIL import Image
+
+Array = NDArray[Any]
+Record = dict[str, Any]
+FILL = -32768
+
+
+class Refused(Exception):
+    """The package raised a ValueError."""
+
+
+def in_type(values: Array, dtype: np.dtype[Any], holes: bool) -> Array:
+    """The nearest that the type can hold. Integers span their range, and have no holes unless asked."""
+    if dtype.kind == "f":
+        return np.clip(values, np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    known = np.nan_to_num(values)
+    low, high = np.iinfo(dtype).min + 1, np.iinfo(dtype).max
+    levels = np.round(low + (known - known.min()) / (np.ptp(known) or 1) * (high - low))
+    return np.where(holes & np.isnan(values), FILL, levels).astype(dtype)
+
+
+def hdf5(path: Path, values: Array, name: str = "Y", attrs: Record | None = None, **options: Any) -> None:
+    with h5py.File(path, "w") as f:
+        f.create_dataset(name, data=values, **(options if values.size else {})).attrs.update(attrs or {})
+
+
+def chunked(**options: Any) -> Callable[[Path, Array], None]:
+    return lambda path, Y: hdf5(path, Y, chunks=(min(len(Y), 7), Y.shape[1] - 1), **options)
+
+
+def virtual(path: Path, values: Array) -> None:
+    if len(values) < 2:
+        return hdf5(path, values)
+    layout, half = h5py.VirtualLayout(values.shape, values.dtype), len(values) // 2
+    for rows in slice(0, half), slice(half, len(values)):
+        source = path.parent.with_name(f"{path.stem}-from-{rows.start}.h5")
+        hdf5(source, values[rows])
+        layout[rows] = h5py.VirtualSource(str(source), "Y", values[rows].shape)
+    with h5py.File(path, "w") as f:
+        f.create_virtual_dataset("Y", layout)
+
+
+def write_shards(path: Path, values: Array) -> None:
+    if not len(values):
+        return hdf5(path, values)
+    folder = path.with_suffix("")
+    cksvd.write_shards(values, folder)
+    next(folder.glob("*.h5")).rename(path)
+    folder.rmdir()
+
+
+# Each form's extension, writer, and the flags that it needs.
+PACKING = {"scale_factor": 0.25, "add_offset": 1000.0, "_FillValue": np.int16(FILL)}
+FORMS: dict[str, tuple[str, Callable[[Path, Array], None], list[str]]] = {
+    "npy": (".npy", np.save, []),
+    "fortran": (".npy", lambda path, Y: np.save(path, np.asfortranarray(Y)), []),
+    "cube": (".npy", lambda path, Y: np.save(path, Y[:, None]), ["--last-axis"]),
+    "h5": (".h5", hdf5, []),
+    "gzip": (".h5", chunked(compression="gzip", shuffle=True), []),
+    "lzf": (".h5", chunked(compression="lzf", fletcher32=True), []),
+    "transposed": (".h5", lambda path, Y: hdf5(path, Y.T), ["--transpose"]),
+    "named": (".h5", lambda path, Y: hdf5(path, Y, "run/values"), ["--dataset=/run/values"]),
+    "packed": (".nc", lambda path, Y: hdf5(path, Y, attrs=PACKING), []),
+    "virtual": (".h5", virtual, []),
+    "write_shards": (".h5", write_shards, []),
+}
+IMAGES: dict[str, tuple[Callable[[Path, Array], Any], Callable[[Path], Array]]] = {
+    ".npy": (np.save, np.load),
+    ".tif": (lambda path, A: tifffile.imwrite(path, A, photometric="minisblack", compression="zlib"), tifffile.imread),
+    ".png": (lambda path, A: Image.fromarray(A).save(path), lambda path: np.asarray(Image.open(path))),
+}
+
+
+def store(folder: str, values: Array, storage: Record, seed: int) -> Record:
+    """Write the samples. Return them as the manual says that they are read, and the arguments that name them."""
+    packed, files = storage["Form"] == "packed", storage["Files"]
+    stored = in_type(values, np.dtype("<i2" if packed else storage["Type"]), holes=packed)
+    into = Path(folder, "in", "images" if "Patches" in storage else "shards")
+    into.mkdir(parents=True)
+    if "Patches" in storage:
+        for i, image in enumerate(np.array_split(stored, files)):
+            path = into / f"{i}.{storage['Form']}"
+            IMAGES[path.suffix][0](path, image)
+        return {}
+    extension, write, flags = FORMS[storage["Form"]]
+    cuts = np.sort(np.random.default_rng(seed).integers(0, len(stored) + 1, files - 1))
+    # In the order of the alphabet, 10 would come before 5.
+    numbers = range(files) if storage.get("Naming") == "rank" else range(0, 5 * files, 5)
+    for number, part in zip(numbers, np.split(stored, cuts), strict=True):
+        write(into / f"part-{number}{extension}", part)
+    names = {"folder": [""], "glob": ["part-*"], "rank": ["part-{rank}" + extension]}
+    listed = names.get(storage.get("Naming", ""), [f"part-{number}{extension}" for number in numbers])
+    read = stored.astype(float)
+    if packed:
+        read = np.where(stored == FILL, np.nan, read * PACKING["scale_factor"] + PACKING["add_offset"])
+    return {"Values": read, "Arguments": [f"in/shards/{name}" for name in listed] + flags}
+
+
+def store_plain(folder: str, values: Array, atoms: Array) -> None:
+    np.save(Path(folder, "in", "plain.npy"), values)
+    np.save(Path(folder, "in", "atoms.npy"), atoms)
+
+
+def read_image(path: Path) -> tuple[Array, float]:
+    """An image with white at 1, and the step between its levels."""
+    image = IMAGES[path.suffix][1](path)
+    step = 1 / np.iinfo(image.dtype).max if image.dtype.kind == "u" else 0
+    return image.astype(float) * (step or 1), step
+
+
+def places(folder: str, size: int) -> Iterator[tuple[str, tuple[slice, slice], Array, float]]:
+    """Each ordered patch's image, box, values and mean."""
+    for path in sorted(Path(folder, "in", "shards").glob("*.h5")):
+        with h5py.File(path) as f:
+            names = f["patch/names"].asstr()[:]
+            columns = (f[name][:] for name in ("patch/image", "patch/place", "Y", "patch/mean"))
+            for image, (*_, row, column), y, mean in zip(*columns, strict=True):
+                yield names[image], np.s_[row : row + size, column : column + size], y, float(np.nan_to_num(mean))
+
+
+def read_patches(folder: str, patches: Record) -> Record:
+    """Return the shards of `patches`, if they hold the pixels of the places that they name."""
+    images = {path.name: read_image(path)[0] for path in Path(folder, "in", "images").iterdir()}
+    found = list(places(folder, patches["Size"]))
+    for name, box, y, mean in found:
+        pixels = images[name][box].ravel()
+        within = 4e-7 * np.abs(np.nan_to_num(pixels)).max()
+        np.testing.assert_allclose(y.astype(float) + mean, pixels, 0, within, err_msg=f"the patch {box} of {name}")
+        wanted = 0 if patches.get("KeepMean") else np.nan_to_num(np.nanmean(pixels))
+        np.testing.assert_allclose(mean, wanted, 0, within, err_msg=f"the mean of the patch {box} of {name}")
+    values = np.array([y for _, _, y, _ in found])
+    return {"Values": values, "PatchMeans": [mean for *_, mean in found], "Arguments": ["in/shards"]}
+
+
+def check_images(folder: str, rebuilt: Array, patches: Record, skips: bool) -> None:
+    """Each pixel that decode wrote must be the mean of the rebuilt patches over it, of those that were coded."""
+    size, found = patches["Size"], list(places(folder, patches["Size"]))
+    for path in Path(folder, "in", "images").iterdir():
+        image, step = read_image(Path(folder, "images", path.name))
+        sums, counts, covered, largest = np.zeros((4, *read_image(path)[0].shape))
+        for (name, box, y, _), patch in zip(found, rebuilt, strict=True):
+            if name == path.name:
+                covered[box] = 1
+                if not (np.isnan(y).any() if skips else np.isnan(y).all()):
+                    sums[box] += patch.reshape(size, size)
+                    counts[box] += 1
+                    largest[box] = np.maximum(largest[box], np.abs(patch).max())
+        assert covered.all(), f"no patch covers a pixel of {path.name}"
+        wanted = np.clip(sums / counts, 0, 1) if step else sums / counts
+        wrong = (counts > 0) & ~(np.abs(image - wanted) <= step / 2 + 2e-6 * largest)
+        assert not wrong.any(), f"decode's {path.name} has {image[wrong][:4]} for {wanted[wrong][:4]}"
+
+
+def read_model(folder: str, name: str) -> Record:
+    with h5py.File(Path(folder, name)) as f:
+        return {"D": f["D"][:], "FeatureMean": f["feature_mean"][:] if "feature_mean" in f else None}
+
+
+def read_codes(folder: str, name: str) -> Record:
+    paths = (Path(folder, name.format(rank=rank)) for rank in range(10 if "{rank}" in name else 1))
+    parts, means = [], []
+    for path in itertools.takewhile(Path.exists, paths):
+        with h5py.File(path) as f:
+            g = f["X"]
+            X = scipy.sparse.csr_matrix((g["data"][:], g["indices"][:], g["indptr"][:]), shape=g.attrs["shape"])
+            assert X.has_canonical_format, f"the indices of {path.name} do not ascend"
+            parts.append(X)
+            means += f["mean"][:].tolist() if "mean" in f else []
+    return {"X": np.vstack([X.toarray() for X in parts]), "Means": means or None, "Entries": sum(X.nnz for X in parts)}
+
+
+def read_rebuilt(folder: str, name: str) -> Record:
+    if name.endswith(".npy"):
+        return {"Rebuilt": np.load(Path(folder, name))}
+    with h5py.File(Path(folder, name)) as f:
+        return {"Rebuilt": f["Y"][:]}
+
+
+def outcome(values: Array, dtype: str, make: Callable[[Array], Any]) -> Record:
+    """What the estimator that `make` returns does with the samples."""
+    Y = values.astype(dtype)
+    try:
+        estimator = make(Y)
+        X, rebuilt = estimator.transform(Y), estimator.reconstruct(Y)
+        # Where every sample is skipped, there is no error to report.
+        fitted = ~np.isnan(Y).any(axis=1) if estimator.missing == "skip" else ~np.isnan(Y)
+        rmse = -estimator.score(Y) if fitted.any() else 0
+    except ValueError as error:
+        raise Refused(error) from error
+    np.testing.assert_array_equal(estimator.transform(Y, sparse_output=True).toarray(), X, "the sparse codes")
+    np.testing.assert_array_equal(Y, values, "the samples after Python had them")
+    D = estimator.dictionary if isinstance(estimator, cksvd.SparseCoder) else estimator.components_
+    return {"D": D, "FeatureMean": getattr(estimator, "mean_", None), "X": X, "Rebuilt": rebuilt, "RMSE": rmse}
+
+
+def code(values: Array, dtype: str, atoms: Array, parameters: Record) -> Record:
+    return outcome(values, dtype, lambda Y: cksvd.SparseCoder(atoms, **parameters).fit(Y))
+
+
+def fit(values: Array, dtype: str, parameters: Record) -> Record:
+    return outcome(values, dtype, lambda Y: pickle.loads(pickle.dumps(cksvd.DictionaryLearning(**parameters).fit(Y))))
+
+
+def load(values: Array, dtype: str, path: str, precision: str) -> Record:
+    return outcome(values, dtype, lambda Y: cksvd.load(path).set_params(precision=precision))
+
+
+def packed(array: Array) -> Any:
+    if array.ndim == 1:
+        return array.tolist()
+    return {"rows": [base64.b64encode(row.tobytes()).decode() for row in array.astype("<f8")]}
+
+
+def unpacked(record: Record) -> Any:
+    return np.array([np.frombuffer(base64.b64decode(row), "<f8") for row in record["rows"]]) if "rows" in record else record
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for line in sys.stdin:
+        function, *arguments = json.loads(line, object_hook=unpacked)
+        try:
+            answer = json.dumps({"Result": globals()[function](*arguments)}, default=packed, allow_nan=False)
+        except Refused as error:
+            answer = json.dumps({"Refused": str(error)})
+        except Exception:
+            answer = json.dumps({"Crashed": traceback.format_exc(limit=-2)})
+        print(answer, flush=True)

@@ -1,0 +1,362 @@
+package drawn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A trial is one job under way, in a folder of its own. Its inputs are under in/.
+type trial struct {
+	job
+	python   *worker
+	dir      string
+	tally    map[string]int
+	commands []string // so far, for the report of a failure
+
+	Y          matrix    // the samples, as their storage holds them
+	patchMeans []float64 // what patches took from them
+	shards     []string  // the arguments that name them
+	planted    matrix
+	model      model
+	plain      outcome
+}
+
+// An outcome is what one way in gave. What a way does not give is nil.
+type outcome struct {
+	D, X, Rebuilt      matrix
+	FeatureMean, Means []float64
+	RMSE               float64
+	Entries            int // of a file of codes
+}
+
+func (t *trial) run() error {
+	if err := t.store(); err != nil {
+		return fmt.Errorf("storing the samples: %w", err)
+	}
+	before, err := t.inputs()
+	if err != nil {
+		return err
+	}
+	if err := t.tryEveryWay(); err != nil {
+		return err
+	}
+	if after, err := t.inputs(); err != nil || after != before {
+		return cmp.Or(err, errors.New("an input has changed"))
+	}
+	return nil
+}
+
+func (t *trial) tryEveryWay() (refused error) {
+	t.plain, refused = t.throughPlainCommand()
+	if err := t.judgeRefusal(refused); err != nil {
+		return fmt.Errorf("the plain command: %w", err)
+	}
+	if refused != nil {
+		t.tally["refused"]++
+	} else if err := t.judgePlain(); err != nil {
+		return fmt.Errorf("the plain command: %w", err)
+	}
+	for _, way := range []struct {
+		name    string
+		applies bool
+		run     func() (outcome, error)
+	}{
+		{"the command in its layout", true, t.throughLayout},
+		{"Python", true, t.throughPython},
+		{"Python's load", t.Training != nil && refused == nil, t.throughLoad},
+		// Go is linked from this tree, whatever the build, and the manual shows it no more than the coder's settings.
+		{"Go", *withGo && t.model.featureMean == nil && !t.model.normalize, t.throughGo},
+	} {
+		if !way.applies {
+			continue
+		}
+		t.tally[way.name]++
+		o, err := way.run()
+		switch {
+		case refused == nil && err == nil:
+			err = t.agrees(o)
+		case refused != nil && err == nil && t.trainsAlike():
+			err = fmt.Errorf("it ran, but the plain command was %w", refused)
+		case refused != nil || !t.trainsAlike():
+			err = t.judgeRefusal(err)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", way.name, err)
+		}
+	}
+	return nil
+}
+
+// store writes the inputs, and puts the settings into the units of the samples.
+func (t *trial) store() error {
+	var stored struct {
+		Values     matrix
+		Arguments  []string
+		PatchMeans []float64
+	}
+	if err := t.python.call(&stored, "store", t.dir, t.Samples.values(), t.Storage, t.Samples.Seed); err != nil {
+		return err
+	}
+	if p := t.Storage.Patches; p != nil {
+		flags := flagsOf([]setting{{"size", "", p.Size}, {"stride", "", p.Stride}, {"keep-mean", "", p.KeepMean}, {"threads", "", t.Layout.Threads}})
+		if _, err := t.command(append([]string{"patches", "in/images", "--out=in/shards", "--ordered", "--keep-missing"}, flags...)...); err != nil {
+			return err
+		}
+		if err := t.python.call(&stored, "read_patches", t.dir, p); err != nil {
+			return err
+		}
+	}
+	t.Y, t.shards, t.patchMeans, t.planted = stored.Values, stored.Arguments, stored.PatchMeans, t.Samples.plant(len(stored.Values[0]))
+	t.model = model{coding: t.Coding, D: t.planted}
+	if s := t.Training; s != nil {
+		if t.model.normalize = s.Normalize; s.CenterFeatures {
+			t.model.featureMean = t.Coding.featureMeanOf(t.Y)
+		}
+	}
+	var norms []float64
+	for _, y := range t.Y {
+		if p := t.model.problem(y); norm(p.y) > p.coarse {
+			norms = append(norms, norm(p.y)/p.unit)
+		}
+	}
+	if slices.Sort(norms); len(norms) > 0 {
+		t.Coding.Lambda *= norms[len(norms)/2]
+		t.Coding.MaxError *= norms[len(norms)/2]
+	}
+	t.model.coding = t.Coding
+	return t.python.call(nil, "store_plain", t.dir, t.Y, t.planted)
+}
+
+// inputs is the name, mode, time and content of every input.
+func (t *trial) inputs() (string, error) {
+	var all strings.Builder
+	err := filepath.Walk(filepath.Join(t.dir, "in"), func(path string, info fs.FileInfo, err error) error {
+		if err != nil || info.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		fmt.Fprintln(&all, path, info.Mode(), info.ModTime(), string(content))
+		return err
+	})
+	return all.String(), err
+}
+
+// dict is the dictionary of the plain command, and the flags that encode needs with it. A model hands on its own.
+func (t *trial) dict() (flag string, settings []string) {
+	if t.Training != nil {
+		return "--dict=plain.h5", nil
+	}
+	return "--dict=in/atoms.npy", flagsOf(t.settings())
+}
+
+// throughPlainCommand runs the job on one thread, from one file of float64.
+func (t *trial) throughPlainCommand() (o outcome, err error) {
+	if o.D = t.planted; t.Training != nil {
+		if _, err := t.command(append([]string{"train", "in/plain.npy", "--out=plain.h5", "--threads=1"}, flagsOf(t.settings())...)...); err != nil {
+			return o, err
+		}
+		if err := t.python.call(&o, "read_model", t.dir, "plain.h5"); err != nil {
+			return o, err
+		}
+	}
+	dict, settings := t.dict()
+	s, err := t.command(append([]string{"encode", "in/plain.npy", dict, "--out=plain-codes.h5", "--threads=1"}, settings...)...)
+	if err != nil {
+		return o, err
+	}
+	err = t.readCodes(&o, s, "plain-codes.h5")
+	return o, err
+}
+
+// readCodes also holds encode's counts to the codes that it wrote.
+func (t *trial) readCodes(o *outcome, s summary, path string) error {
+	if err := t.python.call(o, "read_codes", t.dir, path); err != nil {
+		return err
+	}
+	want := summary{Samples: len(t.Y), NonZeros: o.Entries, RMSE: s.RMSE}
+	for _, y := range t.Y {
+		if hasHoles(y) {
+			want.Incomplete++
+		}
+	}
+	if o.RMSE = s.RMSE; s != want {
+		return fmt.Errorf("encode reports %+v of codes that have %+v", s, want)
+	}
+	return nil
+}
+
+// judgePlain holds the plain outcome to the model.
+func (t *trial) judgePlain() error {
+	o := t.plain
+	if err := t.judgeTraining(o); err != nil {
+		return err
+	}
+	t.model.D, t.model.featureMean = o.D, o.FeatureMean
+	doubtful, err := t.model.judge(t.Y, o.X)
+	if err != nil {
+		return err
+	}
+	t.tally["samples"] += len(t.Y)
+	t.tally["samples in doubt"] += doubtful
+	if t.Coding.Center != (o.Means != nil) {
+		return fmt.Errorf("the codes have %d means", len(o.Means))
+	}
+	if err := t.judgeMeans(o); err != nil {
+		return err
+	}
+	return t.judgeError("the error of its codes", o.RMSE, t.model.rmse(t.Y, t.model.rebuild(o.X, o.Means)))
+}
+
+// judgeMeans allows a file to round them, as long as that is lost in the error of the codes.
+func (t *trial) judgeMeans(o outcome) error {
+	for i, mean := range o.Means {
+		p := t.model.problem(t.Y[i])
+		if len(p.y) > 0 && !(math.Abs(mean-p.mean) <= p.rounding+min(roundoff[p.Precision]*math.Abs(p.mean), 0.01*o.RMSE)) {
+			return fmt.Errorf("the mean of sample %d is %v, not %v", i, mean, p.mean)
+		}
+	}
+	return nil
+}
+
+// judgeTraining holds a model to what is true of all of them.
+func (t *trial) judgeTraining(o outcome) error {
+	if t.Training == nil {
+		return nil
+	}
+	if len(o.D) != t.Samples.Atoms {
+		return fmt.Errorf("the model has %d atoms", len(o.D))
+	}
+	for k, atom := range o.D {
+		if !(math.Abs(norm(atom)-1) < 1e-12) || t.Training.PositiveAtoms && slices.Min(atom) < 0 {
+			return fmt.Errorf("atom %d is not allowed: %v, of norm %v", k, atom, norm(atom))
+		}
+	}
+	largest := floats.Norm(slices.DeleteFunc(slices.Concat(t.Y...), math.IsNaN), math.Inf(1))
+	return near("the mean vector", matrix{o.FeatureMean}, matrix{t.model.featureMean}, func(int) float64 { return 1e-13 * largest })
+}
+
+// judgeError compares a reported rmse with the true one.
+func (t *trial) judgeError(of string, reported, actual float64) error {
+	// A squared error may be found by subtraction from the sample's square, as long as a thousandth of that is left.
+	within := 1000 * roundoff[t.Coding.Precision] * actual
+	var rounding []float64
+	for i, y := range t.Y {
+		rounding = append(rounding, t.model.problem(y).roundingOf(t.plain.X[i]))
+	}
+	if within += norm(rounding) / math.Sqrt(float64(len(t.Y))); !(math.Abs(reported-actual) <= within) {
+		return fmt.Errorf("it reports an rmse of %v, but %s is %v", reported, of, actual)
+	}
+	return nil
+}
+
+// trainsAlike reports whether the manual promises the same atoms in the job's layout.
+func (t *trial) trainsAlike() bool {
+	return t.Training == nil || t.Training.Preset == "fast" || max(t.Layout.Ranks, t.Layout.ResumeRanks) == 1
+}
+
+// agrees holds another way's outcome to the plain one, bit for bit where the manual promises that.
+func (t *trial) agrees(o outcome) error {
+	if err := cmp.Or(same("the atoms", o.D, t.plain.D), same("the mean vector", matrix{o.FeatureMean}, matrix{t.plain.FeatureMean}),
+		same("the codes", o.X.in(t.Coding.Precision), t.plain.X.in(t.Coding.Precision)), t.judgeMeans(o)); err != nil {
+		return err
+	}
+	if !(math.Abs(o.RMSE-t.plain.RMSE) <= 1e-12*t.plain.RMSE) {
+		return fmt.Errorf("it reports an rmse of %v, and the plain command %v", o.RMSE, t.plain.RMSE)
+	}
+	if o.Rebuilt == nil {
+		return nil
+	}
+	want := t.model.rebuild(o.X, t.plain.Means)
+	if err := near("the rebuilt samples", o.Rebuilt, want, func(i int) float64 {
+		p := t.model.problem(t.Y[i])
+		if p.D = t.model.D; len(p.y) == 0 { // no error is reported of it
+			return roundoff["f32"] * norm(want[i])
+		}
+		return p.roundingOf(o.X[i]) + 0.01*o.RMSE + roundoff["f64"]*norm(want[i])
+	}); err != nil {
+		return err
+	}
+	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, o.Rebuilt))
+}
+
+// throughLayout runs train, encode and decode on the job's storage and in its layout.
+func (t *trial) throughLayout() (o outcome, err error) {
+	l := t.Layout
+	if o.D = t.planted; t.Training != nil {
+		if _, err := t.inLayout(append([]string{"train", "--out=model.h5"}, flagsOf(t.settings())...)...); err != nil {
+			return o, err
+		}
+		if err := t.python.call(&o, "read_model", t.dir, "model.h5"); err != nil {
+			return o, err
+		}
+		if t.plain.X == nil {
+			return o, nil // it should have been refused
+		}
+		if err := t.judgeTraining(o); err != nil {
+			return o, err
+		}
+	}
+	dict, settings := t.dict()
+	if t.Training != nil && t.trainsAlike() {
+		dict = "--dict=model.h5"
+	} else {
+		o.D = t.plain.D
+	}
+	codes := map[bool]string{false: "codes.h5", true: "codes-{rank}.h5"}[l.RankFiles]
+	s, err := t.inLayout(slices.Concat([]string{"encode", dict, "--out=" + codes}, settings, flagsOf([]setting{{"compression", "", l.Compression}}))...)
+	if err != nil {
+		return o, err
+	}
+	if err := t.readCodes(&o, s, codes); err != nil {
+		return o, err
+	}
+	decode := []string{"decode", codes, dict, fmt.Sprint("--ranks=", l.DecodeRanks), fmt.Sprint("--threads=", l.Threads)}
+	if _, err := t.command(append(decode, "--out=rebuilt"+l.DecodeTo)...); err != nil {
+		return o, fmt.Errorf("decode: %v", err) //nolint:errorlint // no cause excuses this refusal
+	}
+	if err := t.python.call(&o, "read_rebuilt", t.dir, "rebuilt"+l.DecodeTo); err != nil || t.patchMeans == nil {
+		return o, err
+	}
+	if _, err := t.command(append(decode, "--out=images/")...); err != nil {
+		return o, fmt.Errorf("decode: %v", err) //nolint:errorlint // no cause excuses this refusal
+	}
+	if err := t.python.call(nil, "check_images", t.dir, o.Rebuilt, t.Storage.Patches, t.Coding.Missing == "skip"); err != nil {
+		return o, err
+	}
+	for i := range min(len(o.Rebuilt), len(t.patchMeans)) {
+		floats.AddConst(-t.patchMeans[i], o.Rebuilt[i])
+	}
+	return o, nil
+}
+
+// pythonType is how Python gets the samples: as they are stored, if the codes then lose nothing.
+func (t *trial) pythonType() string {
+	if t.Coding.Precision == "f32" && !t.model.normalize && strings.HasSuffix(t.Storage.Type, "f4") && t.Storage.Form != "packed" {
+		return t.Storage.Type
+	}
+	return "f8"
+}
+
+func (t *trial) throughPython() (o outcome, err error) {
+	parameters := parametersOf(append(t.settings(), setting{"", "n_jobs", t.Layout.Threads}))
+	if t.Training == nil {
+		err = t.python.call(&o, "code", t.Y, t.pythonType(), t.planted, parameters)
+		return o, err
+	}
+	err = t.python.call(&o, "fit", t.Y, t.pythonType(), parameters)
+	return o, err
+}
+
+func (t *trial) throughLoad() (o outcome, err error) {
+	err = t.python.call(&o, "load", t.Y, t.pythonType(), filepath.Join(t.dir, "plain.h5"), t.Coding.Precision)
+	return o, err
+}
