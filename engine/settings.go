@@ -2,11 +2,10 @@ package engine
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 
 	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/setting"
 )
 
 // Values of Settings.Batch, Block and PowerIters that are not counts.
@@ -25,39 +24,28 @@ const maxAtoms = 1 << 15
 // maxValues bounds atoms × dim.
 const maxValues = 1 << 30
 
-// Settings define a training run. A zero field takes the preset's default.
+// Settings define a training run. A zero field takes the preset's default. They are declared as Coding is.
 type Settings struct {
+	Atoms  int    `json:"atoms" py:"n_components" group:"Learning" placeholder:"K" above:"0" help:"Atoms in the dictionary. Default: those of a model given as <init>, which more atoms grow."`
+	Preset string `json:"preset" pydefault:"fast" group:"Learning" placeholder:"NAME" choices:"fast,ksvd,paper" help:"The method, which gives the defaults of the settings below: fast (the default), ksvd for classic K-SVD, or paper for Cloud K-SVD as published."`
+	// Site.Start overrides Init.
+	Init  string `json:"init" group:"Learning" placeholder:"START" choices:"data,random,dct" help:"The first atoms: data, random, dct (cosines), or a model or other file with /D. A model also hands on its coding settings."`
+	Iters int    `json:"iters,omitempty" py:"max_iter" scope:"run" group:"Learning" placeholder:"N" least:"0" help:"Stop after this many iterations, each on one batch."`
+	// Tol judges one iteration, or with "fast" or mini-batches a doubling of the iterations. A negative one never ends the run.
+	Tol   float64 `json:"tol,omitempty" scope:"run" group:"Learning" placeholder:"X" least:"0" help:"Stop when the error falls by a smaller share than this. A lower one trains longer. Default: the preset's, unless <iters> or <max-time> is given."`
+	Batch int64   `json:"batch" py:"batch_size" group:"Learning" placeholder:"auto|all|N" words:"auto=-2,all=-1" above:"0" help:"Samples coded in an iteration, on average, by all ranks together. More make each step steadier and slower."`
+	Block int     `json:"block" group:"Learning" placeholder:"all|N" words:"all=-1" above:"0" help:"Atoms updated together. Fewer come closer to K-SVD, and need more exchanges between ranks."`
+	// Resolve gives PowerIters -1 for "until converged".
+	PowerIters     int    `json:"power_iters" group:"Learning" placeholder:"TP" above:"0" help:"Steps of the power method in each atom's update (Tp)."`
+	Consensus      string `json:"consensus" py:"-" group:"Learning" placeholder:"NAME" choices:"exact,chebyshev,plain" help:"How ranks add up their sums: exact gives all the same dictionary; chebyshev and plain only approach it, by averaging with neighbours."`
+	ConsensusIters int    `json:"consensus_iters,omitempty" py:"-" group:"Learning" placeholder:"TC" above:"0" help:"Rounds of chebyshev or plain (Tc). Default: enough for an error of 1e-6 on this graph."`
+	Replace        string `json:"replace" group:"Learning" placeholder:"on|off" choices:"on,off" help:"Replace atoms that are unused, duplicated, or of little use to the fit."`
+	PositiveAtoms  bool   `json:"positive_atoms,omitempty" name:"positive atoms" py:"positive_dict" kong:"-" help:"Atoms are never negative."`
+	KeepSamples    bool   `json:"keep_samples,omitempty" py:"-" scope:"rank" kong:"-" help:"Nothing leaves a rank that rests on only a few of its samples."`
+	PatchShape     []int  `json:"patch_shape,omitempty" scope:"rank" kong:"-" above:"0" help:"The rows, columns and perhaps channels of samples that are image patches, for <init=dct> and for the commands that draw or apply a saved model."`
+
 	Coding
-	// Preset is "fast" (the default), "ksvd" or "paper".
-	Preset string `json:"preset"`
-	Atoms  int    `json:"atoms"`
-	// Iters ends the run after that many iterations.
-	Iters int `json:"iters,omitempty"`
-	// Tol ends the run when the error falls by a smaller share than this: in one
-	// iteration, or with "fast" or mini-batches in a doubling of the iterations. It has
-	// a default only without Iters. A negative Tol never ends the run.
-	Tol float64 `json:"tol,omitempty"`
-	// Batch is the expected number of samples per iteration over all ranks, All or Growing.
-	Batch int64 `json:"batch"`
-	// Block is the number of atoms updated together, or All.
-	Block int `json:"block"`
-	// PowerIters is the number of power steps for each atom. Resolve gives -1 for "until converged".
-	PowerIters int `json:"power_iters"`
-	// Consensus is "exact", "chebyshev" or "plain".
-	Consensus string `json:"consensus"`
-	// ConsensusIters is the number of rounds of the last two; by default it follows from the graph.
-	ConsensusIters int `json:"consensus_iters,omitempty"`
-	// Init is "data", "random" or "dct". Site.Start overrides it.
-	Init string `json:"init"`
-	// Replace is "on" or "off": whether dead, twin and useless atoms are replaced.
-	Replace string `json:"replace"`
-	Seed    uint64 `json:"seed"`
-	// PositiveAtoms keeps every number of every atom from being negative.
-	PositiveAtoms bool `json:"positive_atoms,omitempty"`
-	// KeepSamples lets nothing leave a rank that rests on only a few of its samples.
-	KeepSamples bool `json:"keep_samples,omitempty"`
-	// PatchShape is a sample's rows, columns and channels, if it is an image patch.
-	PatchShape []int `json:"patch_shape,omitempty"`
+	Seed uint64 `json:"seed" py:"random_state" default:"1" help:"Fixes every random draw."`
 }
 
 var presets = map[string]Settings{
@@ -78,11 +66,11 @@ var presets = map[string]Settings{
 // Resolve fills in the preset's defaults and checks the result. Resolving again changes nothing.
 func (s Settings) Resolve() (Settings, error) {
 	s.Preset = cmp.Or(s.Preset, "fast")
-	if err := oneOf("preset", s.Preset, "fast", "ksvd", "paper"); err != nil {
+	if err := s.check(); err != nil {
 		return s, err
 	}
 	if s.Atoms < 1 || s.Atoms > maxAtoms {
-		return s, fmt.Errorf("atoms must be from 1 to %d, but is %d", maxAtoms, s.Atoms)
+		return s, setting.Errorf("<atoms> must be from 1 to %d, but is %d", maxAtoms, s.Atoms)
 	}
 	preset := presets[s.Preset]
 	s.Batch, s.Block = cmp.Or(s.Batch, preset.Batch), cmp.Or(s.Block, preset.Block)
@@ -96,32 +84,21 @@ func (s Settings) Resolve() (Settings, error) {
 		s.Tol = cmp.Or(s.Tol, preset.Tol)
 	}
 	var err error
-	if s.Coding, err = s.resolve(s.Atoms, preset.Coder, preset.Precision); err != nil {
-		return s, err
-	}
-	return s, s.check()
+	s.Coding, err = s.resolve(s.Atoms, preset.Coder, preset.Precision)
+	return s, err
 }
 
 func (s Settings) check() error {
 	switch {
-	case s.Batch < Growing || s.Batch > draw.MaxBatch:
-		return fmt.Errorf("batch must be auto, all, or from 1 to %d, but is %d", draw.MaxBatch, s.Batch)
-	case s.Block < All:
-		return fmt.Errorf("block must be all or at least 1, but is %d", s.Block)
-	case s.PowerIters < converge:
-		return fmt.Errorf("power-iters must be at least 1, but is %d", s.PowerIters)
+	case s.Batch > draw.MaxBatch:
+		return setting.Errorf("<batch> must be auto, all, or from 1 to %d, but is %d", draw.MaxBatch, s.Batch)
 	case s.PositiveAtoms && s.Positive && s.Center:
-		return errors.New("--positive both cannot go with --center, since a sample less its mean has negative values; drop one")
-	case math.IsNaN(s.Tol) || math.IsInf(s.Tol, 0):
-		return errors.New("tol must be finite")
+		return setting.Errorf("<positive=both> cannot go with <center>: centred samples have negative values, which sums of positive atoms never have")
+	case s.PowerIters == converge:
+		s.PowerIters = 0
 	}
-	return cmp.Or(
-		notNegative("iters", float64(s.Iters)),
-		notNegative("consensus-iters", float64(s.ConsensusIters)),
-		oneOf("consensus", s.Consensus, "exact", "chebyshev", "plain"),
-		oneOf("init", s.Init, "data", "random", "dct"),
-		oneOf("replace", s.Replace, "on", "off"),
-	)
+	s.Tol = math.Abs(s.Tol)
+	return setting.Check(&s)
 }
 
 func (s Settings) blockAtoms() int {

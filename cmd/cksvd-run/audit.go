@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory/audit"
 	"example.com/cksvd/internal/job"
@@ -21,7 +23,9 @@ type auditCmd struct {
 	Target    float64  `default:"0.001" help:"The deviation from centralized K-SVD to stay within: the sine of the largest angle between matching atoms."`
 	Subsample positive `placeholder:"N" help:"Audit at most N samples. Default: from 2000 to 20000, fewer for a larger dictionary."`
 	Out       string   `placeholder:"DIR" help:"Save the audited samples, the start, the centralized dictionary and a plot of the search."`
-	learningFlags
+	engine.Settings
+	job.Asked
+	job.Preprocessing
 	shardFlags
 	threadsFlag
 	jsonFlag
@@ -59,7 +63,8 @@ type auditReport struct {
 	centralPath string
 }
 
-func (c *auditCmd) Run(ctx context.Context) error {
+func (c *auditCmd) Run(ctx context.Context, parsed *kong.Context) error {
+	give(c, parsed)
 	task, shards, err := c.prepare(ctx)
 	if err != nil {
 		return err
@@ -70,7 +75,7 @@ func (c *auditCmd) Run(ctx context.Context) error {
 	}
 	var saved []string
 	if c.Out != "" {
-		inputs := append(shards.paths, c.Topology, c.startFile())
+		inputs := append(shards.paths, c.Topology, c.Init)
 		if saved, err = prepareShards(c.Out, r.Ranks, inputs); err != nil {
 			return err
 		}
@@ -106,15 +111,16 @@ func (c *auditCmd) Run(ctx context.Context) error {
 
 func (c *auditCmd) prepare(ctx context.Context) (task audit.Task, shards *siteShards, err error) {
 	task = audit.Task{Target: c.Target, Threads: c.threads()}
-	if task.Settings, err = c.settings(); err != nil {
+	if err := c.SpreadPositivity(&c.Positive, &c.PositiveAtoms); err != nil {
 		return task, nil, err
 	}
-	start, err := job.ReadInit(c.startFile(), nil, &task.Settings)
+	task.Settings = c.Settings
+	start, err := job.ReadInit(job.TakeStartFile(&task.Settings), nil, &task.Settings)
 	if err != nil {
 		return task, nil, err
 	}
 	task.Start = job.StartOf(start)
-	if c.Iters == nil {
+	if !c.Given["iters"] {
 		task.Settings.Iters = auditIters
 	}
 	if err := c.checkCovered(); err != nil {
@@ -156,8 +162,8 @@ func (c *auditCmd) checkCovered() error {
 		name string
 		on   bool
 	}{
-		{"--positive", c.Positive.ofCodes() || c.Positive.ofAtoms()}, {"--lambda2", c.coding().Lambda2 != 0},
-		{"--missing", cmp.Or(c.Missing, "refuse") != "refuse"}, {"--center-features", isOn(c.CenterFeatures)}, {"--normalize", isOn(c.Normalize)},
+		{"--positive", c.Positive || c.PositiveAtoms}, {"--lambda2", c.Lambda2 != 0},
+		{"--missing", cmp.Or(c.Missing, "refuse") != "refuse"}, {"--center-features", c.CenterFeatures}, {"--normalize", c.Normalize},
 	} {
 		if flag.on {
 			return fmt.Errorf("the theorems do not cover %s: they are about the plain lasso with free atoms, on complete samples as given; audit without it", flag.name)
@@ -206,7 +212,7 @@ func (c *auditCmd) sourceFlags() (flags []string) {
 	if c.Transpose {
 		flags = append(flags, "--transpose")
 	}
-	if c.coding().Center {
+	if c.Center {
 		flags = append(flags, "--center")
 	}
 	return flags

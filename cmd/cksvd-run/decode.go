@@ -81,7 +81,8 @@ func (d *decoding) close() {
 	}
 }
 
-func (d *decoding) Prepare(task slurm.Task) (_ map[string]string, err error) {
+func (d *decoding) Prepare(setup *job.Setup) (_ map[string]any, err error) {
+	task := setup.Task
 	dict, _ := ckio.ForRank(d.Dict, task.Rank)
 	if d.Model, err = ckio.ReadModel(dict); err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (d *decoding) Prepare(task slurm.Task) (_ map[string]string, err error) {
 	if d.own && !d.toFolder() && !job.HasRank(d.Out) {
 		return nil, errors.New("each rank has its own codes, so the path of --out needs {rank}")
 	}
-	shared := job.Spell(map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(d.Out), "whether it sees only its own codes": d.own})
+	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(d.Out), "whether it sees only its own codes": d.own}
 	if !d.toRows() {
 		if err := d.listImages(task.Rank, inputs); err != nil || d.toFolder() {
 			return shared, err

@@ -42,9 +42,9 @@ type checkup struct {
 	met, reports bool
 }
 
-func (c *checkup) Prepare(task slurm.Task) (map[string]string, error) {
-	c.task = task
-	return c.Checkup.Prepare(task)
+func (c *checkup) Prepare(s *job.Setup) (map[string]any, error) {
+	c.task = s.Task
+	return c.Checkup.Prepare(s)
 }
 
 func (c *checkup) Work(ctx context.Context, r *job.Rank) error {
@@ -54,13 +54,13 @@ func (c *checkup) Work(ctx context.Context, r *job.Rank) error {
 
 func (c *doctorCmd) Run(ctx context.Context) error {
 	if c.Peers == "" {
-		c.StartTimeout = cmp.Or(c.StartTimeout, duration(doctorPatience))
+		c.StartTimeout = cmp.Or(c.StartTimeout, doctorPatience)
 	}
 	folder := doctor.FolderOf(job.OutputOf(c.Out, 0))
 	work := &checkup{Checkup: doctor.Checkup{Folder: folder, Scratch: c.Scratch}}
 	err := c.run(ctx, work, jobSpec{threads: c.threadsFlag, rendezvous: folder, ownAdvice: true, summary: c.ifJSON(&work.Report)})
 	if job.Failed(err) && !work.met && work.task.Launcher != slurm.None {
-		m := doctor.Describe(work.task, cmp.Or(int(c.Threads), work.task.Threads()))
+		m := doctor.Describe(work.task, cmp.Or(c.Threads, work.task.Threads()))
 		console.println(fmt.Sprintf("rank %d on %s: CPUs %s, %s, %s, %s", m.Rank, m.Host, doctor.Ranges(m.CPUs), counted(m.Threads, "thread"), words.Bytes(m.Memory), m.BLAS))
 		return fmt.Errorf("the ranks did not meet: %w; they need a folder that all see (--rendezvous), and a network without a firewall (--interface)", err)
 	}

@@ -5,18 +5,21 @@ import (
 	"encoding/json"
 	"runtime"
 
+	"github.com/alecthomas/kong"
+
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
 type threadsFlag struct {
-	Threads threadCount `help:"Threads per rank. Default: this rank's share of the CPUs." placeholder:"N"`
+	Threads int `least:"1" most:"4096" help:"Threads per rank. Default: this rank's share of the CPUs." placeholder:"N"`
 }
 
 // threads is the flag's value, or the default for a command that runs alone.
 func (f threadsFlag) threads() int {
 	if f.Threads > 0 {
-		return int(f.Threads)
+		return f.Threads
 	}
 	return runtime.GOMAXPROCS(0)
 }
@@ -26,24 +29,12 @@ type seedFlag struct {
 }
 
 // shardFlags say how shards are read.
-type shardFlags struct {
-	Dataset   string `group:"Shards" placeholder:"PATH" help:"The matrix within each shard. Default: /Y, or the only plausible one."`
-	Transpose bool   `group:"Shards" help:"Samples are columns."`
-	LastAxis  bool   `group:"Shards" help:"Every vector along an array's last axis is a sample, as in a spectral cube. With --transpose, along its first."`
-	Scratch   string `group:"Shards" placeholder:"DIR" help:"The folder for unpacked shards and for arrays above --memory. Default: $TMPDIR."`
-}
+type shardFlags struct{ job.Reading }
 
 func (f shardFlags) options(threads int) ckio.Options {
-	return ckio.Options{Dataset: f.Dataset, Transpose: f.Transpose, LastAxis: f.LastAxis, Scratch: f.Scratch, Threads: threads}
-}
-
-func (f shardFlags) samples(shards []string) job.Samples {
-	return job.Samples{Shards: shards, Options: f.options(0)}
-}
-
-type checkpointFlags struct {
-	Checkpoint      string   `group:"Checkpoints" placeholder:"DIR" help:"Save here at intervals and on a signal. The same command resumes."`
-	CheckpointEvery duration `group:"Checkpoints" placeholder:"TIME" help:"The most work that a crash may lose. Default: 5m."`
+	options := f.ReadOptions()
+	options.Threads = threads
+	return options
 }
 
 type profileFlag struct {
@@ -65,4 +56,13 @@ func (f jsonFlag) ifJSON(object any) any {
 func printJSON(object any) error {
 	err := json.NewEncoder(&stdout).Encode(object)
 	return cmp.Or(stdout.outcome(), err)
+}
+
+// give tells a description which of its settings are on the command line.
+func give(description any, parsed *kong.Context) {
+	for _, element := range parsed.Path {
+		if element.Flag != nil {
+			setting.Give(description, element.Flag.Name)
+		}
+	}
 }

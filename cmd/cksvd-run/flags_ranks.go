@@ -3,21 +3,22 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/cksvd/slurm"
 )
 
 // rankFlags say how many ranks there are and how they reach each other.
 type rankFlags struct {
-	Ranks        positive `group:"Ranks" placeholder:"N" help:"Start N rank processes on this machine. Under srun or mpirun the launcher decides."`
-	Topology     string   `group:"Ranks" default:"auto" help:"auto, ring, line, star, complete, torus, random:P, or a file with one edge \"i j [weight]\" a line."`
-	Rendezvous   string   `group:"Ranks" placeholder:"DIR" help:"A folder that all ranks see, to find each other. Default: that of --out."`
-	Interface    string   `group:"Ranks" placeholder:"NAME" help:"The network interface to listen on, such as ib0."`
-	Rank         *int     `group:"Ranks" placeholder:"I" help:"This site's rank, from 0, where sites share no file system."`
-	Peers        string   `group:"Ranks" placeholder:"FILE" help:"Line i is the host:port of rank i."`
-	SecretFile   string   `group:"Ranks" placeholder:"FILE" help:"The secret that all sites of --peers hold."`
-	PeerTimeout  duration `group:"Ranks" default:"60s" help:"How long a neighbour may be silent."`
-	StartTimeout duration `group:"Ranks" placeholder:"TIME" help:"How long a rank may take to start. Default: --peer-timeout."`
+	Ranks        positive      `group:"Ranks" placeholder:"N" help:"Start N rank processes on this machine. Under srun or mpirun the launcher decides."`
+	Topology     string        `group:"Ranks" default:"auto" help:"auto, ring, line, star, complete, torus, random:P, or a file with one edge \"i j [weight]\" a line."`
+	Rendezvous   string        `group:"Ranks" placeholder:"DIR" help:"A folder that all ranks see, to find each other. Default: that of --out."`
+	Interface    string        `group:"Ranks" placeholder:"NAME" help:"The network interface to listen on, such as ib0."`
+	Rank         *int          `group:"Ranks" placeholder:"I" help:"This site's rank, from 0, where sites share no file system."`
+	Peers        string        `group:"Ranks" placeholder:"FILE" help:"Line i is the host:port of rank i."`
+	SecretFile   string        `group:"Ranks" placeholder:"FILE" help:"The secret that all sites of --peers hold."`
+	PeerTimeout  time.Duration `group:"Ranks" default:"60s" help:"How long a neighbour may be silent."`
+	StartTimeout time.Duration `group:"Ranks" placeholder:"TIME" help:"How long a rank may take to start. Default: --peer-timeout."`
 }
 
 func (f rankFlags) task() (slurm.Task, error) {

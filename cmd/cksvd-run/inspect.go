@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 )
 
@@ -167,7 +168,7 @@ func describeFile(s *ckio.Summary) string {
 	line(s.Chunk == nil, "storage", "%s", s.Storage)
 	line(s.Chunk != nil, "storage", "%s", strings.Join(append([]string{s.Storage + ", " + joinSides(s.Chunk)}, s.Filters...), ", "))
 	line(s.Mapped, "mapped", "yes")
-	line(s.WhyNotMapped != "", "mapped", "no, because %s; it unpacks to %s under --scratch", s.WhyNotMapped, byteSize(s.ScratchBytes))
+	line(s.WhyNotMapped != "", "mapped", "no, because %s; it unpacks to %s under --scratch", s.WhyNotMapped, words.Bytes(s.ScratchBytes))
 	line(s.Patch.Shape != nil, "patches", "%s, mean removed: %t", joinSides(s.Patch.Shape), s.Patch.MeanRemoved)
 	if s.Min != nil {
 		line(true, "range", "%.8g to %.8g", *s.Min, *s.Max)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"runtime/pprof"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/store"
@@ -33,6 +36,7 @@ type jobSpec struct {
 	output     string // the one file that the job writes, if so; no other job may write it meanwhile
 	profile    string // --cpuprofile
 	summary    any    // if set, the rank that reports prints it as JSON after a success
+	text       bool   // prints the summary by its String method instead, if it has one
 	ownAdvice  bool   // the job itself advises on CPUs and the BLAS
 }
 
@@ -46,8 +50,9 @@ type soleJob struct {
 
 // run runs a job as one of its ranks, or as the parent of --ranks.
 func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
+	others := job.Others{Inputs: f.files(), Output: spec.profile}
 	if task, onlyCheck := ctx.Value(queuedTask{}).(slurm.Task); onlyCheck {
-		return checkQueued(job.Setup{Task: task, Topology: f.Topology, Seed: spec.seed}, work)
+		return checkQueued(job.Setup{Task: task, Topology: f.Topology, Seed: spec.seed, Others: others}, work)
 	}
 	task, err := f.task()
 	if err != nil {
@@ -57,32 +62,61 @@ func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
 		console.follower.Store(int64(task.Rank))
 	}
 	job.Commit = buildCommit()
+	var bars stageProgress
 	p := &soleJob{Job: work, jobSpec: spec, ranks: int(f.Ranks)}
 	setup := job.Setup{
-		Task: task, Topology: f.Topology, Seed: spec.seed, Threads: int(spec.threads.Threads), Log: slog.Default(), Started: processStart,
+		Task: task, Topology: f.Topology, Seed: spec.seed, Threads: spec.threads.Threads, Others: others, Started: processStart,
+		Listener: job.Listener{Info: func(line string) { slog.Info(line) }, Warn: func(w error) { slog.Warn(w.Error()) }, Stage: bars.begin, Iteration: bars.iteration},
 		Network: slurm.Options{
 			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
 			Output:  cmp.Or(spec.output, filepath.Join(spec.rendezvous, strings.Join(os.Args[1:], " "))),
-			Timeout: time.Duration(f.PeerTimeout), StartTimeout: time.Duration(f.StartTimeout),
+			Timeout: f.PeerTimeout, StartTimeout: f.StartTimeout,
 		},
 	}
 	if task.Launcher == slurm.None && f.Ranks > 1 {
 		setup.Task.Size = p.ranks
-		if err := setup.Check(p); err != nil {
+		if err := setup.Check(work); err != nil {
 			return err
 		}
 		return launch(ctx, p.ranks)
 	}
-	switch err := job.Run(ctx, setup, p); {
+	setup.Around = p.around
+	err = job.Run(ctx, setup, work)
+	switch bars.finish(); {
 	case p.rank != nil && !p.rank.Reports() && err != nil && errors.Is(err, p.rank.Stopped):
 		return exitError{code: exitCode(err)}
 	case err != nil || spec.summary == nil || !p.rank.Reports():
 		return err
 	}
-	return printJSON(spec.summary)
+	if !spec.text {
+		return printJSON(spec.summary)
+	}
+	if text, ok := spec.summary.(fmt.Stringer); ok {
+		printf("%s", text)
+	}
+	return nil
 }
 
-func (p *soleJob) Work(ctx context.Context, r *job.Rank) error {
+// onRanks is the command for a job J that runs on several ranks. Its first flags are the job's settings.
+type onRanks[J any] struct {
+	Job J `embed:""`
+	rankFlags
+	threadsFlag
+	profileFlag
+	jsonFlag
+}
+
+func (c *onRanks[J]) Run(ctx context.Context, parsed *kong.Context) error {
+	work := any(&c.Job).(job.Command)
+	give(work, parsed)
+	o := work.Outline()
+	return c.run(ctx, work, jobSpec{
+		threads: c.threadsFlag, seed: o.Seed, rendezvous: cmp.Or(o.Rendezvous, filepath.Dir(job.OutputOf(o.Output, 0))),
+		output: o.Output, profile: c.CPUProfile, summary: o.Result, text: !c.JSON,
+	})
+}
+
+func (p *soleJob) around(ctx context.Context, r *job.Rank) error {
 	p.rank = r
 	// Spare processors serve heartbeats, background writers and threads in CBLAS. Where there
 	// is none of these, Go's scheduler would only keep waking a thread for them in vain.

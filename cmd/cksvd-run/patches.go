@@ -62,7 +62,8 @@ func (c *patchesCmd) Run(ctx context.Context) error {
 	return c.run(ctx, c, jobSpec{threads: c.threadsFlag, seed: c.Seed, rendezvous: c.Out})
 }
 
-func (c *patchesCmd) Prepare(task slurm.Task) (map[string]string, error) {
+func (c *patchesCmd) Prepare(setup *job.Setup) (map[string]any, error) {
+	task := setup.Task
 	cut := images.PatchJob{Cut: c.cut(), Count: int64(c.Count), Ordered: c.Ordered}
 	if err := cut.Check(); err != nil {
 		return nil, err
@@ -81,11 +82,11 @@ func (c *patchesCmd) Prepare(task slurm.Task) (map[string]string, error) {
 			return nil, err
 		}
 	}
-	return job.Spell(map[string]any{
+	return map[string]any{
 		"the command": "patches", "--size": c.Size, "--stride": c.Stride, "--count": c.Count, "--shards": c.Shards,
 		"--color": c.Color, "--min-std": c.MinStd, "--keep-mean": c.KeepMean, "--seed": c.Seed,
 		"--ordered": c.Ordered, "--keep-missing": c.KeepMissing, "--dataset": c.Dataset,
-	}), prepareFolder(c.Out, nil)
+	}, prepareFolder(c.Out, nil)
 }
 
 func (c *patchesCmd) cut() images.Cut {
@@ -119,19 +120,4 @@ func (c *patchesCmd) Work(ctx context.Context, r *job.Rank) error {
 		images.PatchCounts
 		Shards []string `json:"shards"`
 	}{counts, shards})
-}
-
-// stageProgress shows one part of the work after another.
-type stageProgress struct{ current *progress }
-
-func (s *stageProgress) begin(name string, total int64) (done func(n int64)) {
-	s.finish()
-	s.current = newProgress(name, total)
-	return s.current.Add
-}
-
-func (s *stageProgress) finish() {
-	if s.current != nil {
-		s.current.Finish()
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"text/tabwriter"
 
 	"example.com/cksvd/engine/theory"
+	"example.com/cksvd/engine/words"
 )
 
 // figureTable aligns tab-separated lines on standard output, once flushed.
@@ -58,7 +59,7 @@ func (p runPlan) print() {
 			if c.ConsensusIters > 0 {
 				rounds = fmt.Sprint(c.ConsensusIters)
 			}
-			fmt.Fprintf(table, "  %s\t%d\t%s\t%v\t%s\t%s\t%v\n", c.Preset, c.PowerIters, rounds, c.Rounds, sizeOf(c.Bytes), sizeOf(c.Memory), byteSize(c.MemoryPerSample))
+			fmt.Fprintf(table, "  %s\t%d\t%s\t%v\t%s\t%s\t%v\n", c.Preset, c.PowerIters, rounds, c.Rounds, sizeOf(c.Bytes), sizeOf(c.Memory), words.Bytes(c.MemoryPerSample))
 		}
 	}
 	_ = table.Flush()
@@ -71,7 +72,7 @@ func sizeOf(bytes theory.Figure) string {
 	case bytes >= 1<<62:
 		return fmt.Sprintf("%.3g B", bytes)
 	}
-	return byteSize(bytes).String()
+	return words.Bytes(int64(bytes))
 }
 
 func (p runPlan) verdict() string {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"example.com/cksvd/internal/job"
 )
 
 const (
@@ -94,20 +95,27 @@ func (p *progress) describe() string {
 	}
 }
 
-// lazyProgress is a progress that appears with its first report, which gives its total.
-type lazyProgress struct {
-	*progress
-	due time.Time // of the first line, if that is to come sooner than usual
+// stageProgress shows one part of the work after another.
+type stageProgress struct{ current *progress }
+
+func (s *stageProgress) begin(name string, total int64) (add func(n int64)) {
+	s.finish()
+	s.current = newProgress(name, total)
+	return s.current.Add
 }
 
-func (l *lazyProgress) show(done, total int64, detail func() string) {
-	if l.progress == nil {
-		l.progress = newProgress("", total)
-		l.progress.due = cmp.Or(l.due, l.progress.due)
+// iteration shows a training's progress. The first iteration always gets a line.
+func (s *stageProgress) iteration(status job.Status) {
+	const steps = 1000
+	if s.current == nil || s.current.detail == nil {
+		s.begin("", steps)
+		s.current.due = processStart
 	}
-	l.detail = detail
-	l.Add(done - l.done)
+	s.current.detail = status.String
+	s.current.Add(int64(steps*status.Done) - s.current.done)
 }
+
+func (s *stageProgress) finish() { s.current.Finish() }
 
 // Finish takes the bar off the screen. It may be called twice.
 func (p *progress) Finish() {

@@ -13,12 +13,12 @@ import (
 )
 
 type sbatchCmd struct {
-	Nodes         positive `short:"N" placeholder:"N" help:"Nodes. Default: 1, or what --ntasks needs."`
-	Ntasks        positive `short:"n" xor:"tasks" aliases:"tasks" placeholder:"N" help:"Ranks in all."`
-	NtasksPerNode positive `xor:"tasks" aliases:"tasks-per-node" placeholder:"N" help:"Ranks on each node. Default: 1."`
-	CPUsPerTask   positive `name:"cpus-per-task" short:"c" default:"1" help:"CPUs, and so threads, of each rank."`
-	Time          string   `short:"t" default:"1:00:00" help:"Time limit of each attempt, as Slurm spells it or such as 90m."`
-	SignalBefore  duration `placeholder:"TIME" help:"Pause this long before the limit. Default: a quarter of --time, up to 2m."`
+	Nodes         positive      `short:"N" placeholder:"N" help:"Nodes. Default: 1, or what --ntasks needs."`
+	Ntasks        positive      `short:"n" xor:"tasks" aliases:"tasks" placeholder:"N" help:"Ranks in all."`
+	NtasksPerNode positive      `xor:"tasks" aliases:"tasks-per-node" placeholder:"N" help:"Ranks on each node. Default: 1."`
+	CPUsPerTask   positive      `name:"cpus-per-task" short:"c" default:"1" help:"CPUs, and so threads, of each rank."`
+	Time          string        `short:"t" default:"1:00:00" help:"Time limit of each attempt, as Slurm spells it or such as 90m."`
+	SignalBefore  time.Duration `placeholder:"TIME" help:"Pause this long before the limit. Default: a quarter of --time, up to 2m."`
 
 	Partition string   `short:"p" placeholder:"NAME" help:"As in sbatch."`
 	Account   string   `short:"A" placeholder:"NAME" help:"As in sbatch."`
@@ -55,7 +55,7 @@ func (c *sbatchCmd) Run(ctx context.Context) error {
 		return err
 	}
 	batch := slurm.Batch{
-		Dir: dir, CPUsPerTask: int(c.CPUsPerTask), Time: c.Time, Options: c.options(), SignalBefore: time.Duration(c.SignalBefore),
+		Dir: dir, CPUsPerTask: int(c.CPUsPerTask), Time: c.Time, Options: c.options(), SignalBefore: c.SignalBefore,
 	}
 	queued, err := newQueuedCommand(c.Command, batch)
 	if err != nil {

@@ -199,15 +199,3 @@ func TestTrainRefusals(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 }
-
-func TestByteSizes(t *testing.T) {
-	for text, want := range map[string]byteSize{
-		"4096": 4096, "10k": 10 << 10, "500M": 500 << 20, "500MB": 500 << 20, "1.5GiB": 3 << 29, "2T": 2 << 40,
-		"0": 0, "-1G": 0, "NaN": 0, "1e30": 0, "4GG": 0, "": 0,
-	} {
-		var got byteSize
-		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want > 0) {
-			t.Errorf("%q gives %d and %v, want %d", text, got, err, want)
-		}
-	}
-}

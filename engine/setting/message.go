@@ -12,6 +12,8 @@ type Name struct{ Setting, Value string }
 // Flag spells the name as the command line does.
 func (n Name) Flag() string { return strings.TrimSpace("--" + n.Setting + " " + n.Value) }
 
+func (n Name) String() string { return n.Flag() }
+
 var namePattern = regexp.MustCompile(`<([a-z][a-z0-9-]*)(?:=([a-z0-9]+))?>`)
 
 // A message keeps its settings apart from its arguments, which may be a user's text.
@@ -22,14 +24,16 @@ type message struct {
 }
 
 // Errorf is fmt.Errorf for a message that names settings, in its format, as <sparsity> or
-// <missing=mask>. Each front then spells them in its own way, by [Spell]. It serves warnings too.
+// <missing=mask>, or as arguments that are a [Name].
+// Each front then spells them in its own way, by [Spell]. It serves warnings too.
 func Errorf(format string, args ...any) error {
-	return &message{fmt.Errorf(spellFormat(format, Name.Flag), args...), format, args}
+	return &message{fmt.Errorf(SpellText(format, Name.Flag), args...), format, args}
 }
 
 func (m *message) Unwrap() error { return m.error }
 
-func spellFormat(format string, spell func(Name) string) string {
+// SpellText spells the settings in a text of our own, such as a help.
+func SpellText(format string, spell func(Name) string) string {
 	return namePattern.ReplaceAllStringFunc(format, func(match string) string {
 		parts := namePattern.FindStringSubmatch(match)
 		return spell(Name{parts[1], parts[2]})
@@ -43,11 +47,16 @@ func Spell(err error, spell func(Name) string) string {
 	case *message:
 		args := make([]any, len(e.args))
 		for i, arg := range e.args {
-			if args[i] = arg; isError(arg) {
-				args[i] = Spell(arg.(error), spell)
+			switch arg := arg.(type) {
+			case Name:
+				args[i] = spell(arg)
+			case error:
+				args[i] = Spell(arg, spell)
+			default:
+				args[i] = arg
 			}
 		}
-		return fmt.Sprintf(strings.ReplaceAll(spellFormat(e.format, spell), "%w", "%v"), args...)
+		return fmt.Sprintf(strings.ReplaceAll(SpellText(e.format, spell), "%w", "%v"), args...)
 	case interface{ Unwrap() error }:
 		within = []error{e.Unwrap()}
 	case interface{ Unwrap() []error }:
@@ -60,9 +69,4 @@ func Spell(err error, spell func(Name) string) string {
 		}
 	}
 	return text
-}
-
-func isError(value any) bool {
-	_, is := value.(error)
-	return is
 }

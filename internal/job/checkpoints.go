@@ -1,16 +1,14 @@
 package job
 
 import (
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
 )
@@ -31,14 +29,6 @@ type checkpoints struct {
 	saved   int // the iteration last saved or resumed from
 }
 
-// checkpointInterval checks a job's interval, and fills in its default.
-func checkpointInterval(dir string, every time.Duration) (time.Duration, error) {
-	if every != 0 && dir == "" {
-		return 0, errors.New("--checkpoint-every needs --checkpoint DIR")
-	}
-	return cmp.Or(every, 5*time.Minute), nil
-}
-
 // openCheckpoints waits for no other rank, so even the earliest pause knows whether the run was resumed.
 func (r *Rank) openCheckpoints(dir string, statesDiffer bool) (*checkpoints, error) {
 	dir, own := ckio.ForRank(dir, r.Task.Rank)
@@ -46,11 +36,11 @@ func (r *Rank) openCheckpoints(dir string, statesDiffer bool) (*checkpoints, err
 	c := &checkpoints{Rank: r, dir: dir, writes: writes, saved: noCheckpoint}
 	var err error
 	if c.store, err = checkpoint.Open(dir, r.Task.Rank); err != nil {
-		return nil, fmt.Errorf("--checkpoint: %w", err)
+		return nil, setting.Errorf("<checkpoint>: %w", err)
 	}
 	r.releases = append(r.releases, c.store.Close)
 	if c.held, c.damaged, err = c.store.Load(); err != nil {
-		return nil, fmt.Errorf("--checkpoint: %w", err)
+		return nil, setting.Errorf("<checkpoint>: %w", err)
 	}
 	c.found = len(c.held) + len(c.damaged)
 	return c, nil
@@ -69,7 +59,7 @@ func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
 // choose returns the checkpoint that all ranks go on from, or nil for a new run. It is collective.
 func (c *checkpoints) choose(exact bool, now identity) (*checkpoint.Checkpoint, error) {
 	for _, damage := range c.damaged {
-		c.warnf("checkpoint %v; falling back to the one before", damage)
+		c.Warnf("checkpoint %v; falling back to the one before", damage)
 	}
 	// Another run's files must be refused even where they would not be chosen, or they would be overwritten.
 	for _, held := range c.held {
@@ -99,7 +89,7 @@ func (c *checkpoints) choose(exact bool, now identity) (*checkpoint.Checkpoint, 
 		return nil, fmt.Errorf("%s has no sound checkpoint that all ranks hold; remove it to start again", c.dir)
 	}
 	if files[0] == 1 && c.Task.Rank == 0 {
-		c.warnf("the first checkpoint in %s is not whole on all ranks; starting from the beginning", c.dir)
+		c.Warnf("the first checkpoint in %s is not whole on all ranks; starting from the beginning", c.dir)
 	}
 	return nil, nil
 }
@@ -178,6 +168,6 @@ func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now identity)
 	if changes == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot resume from %s: %s; undo the change, or use another --checkpoint folder",
+	return setting.Errorf("cannot resume from %s: %s; undo the change, or use another <checkpoint> folder",
 		c.dir, strings.Join(changes, ", "))
 }

@@ -6,72 +6,83 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 )
+
+// Preprocessing is what a job does to samples before the engine sees them.
+type Preprocessing struct {
+	CenterFeatures bool `json:"center_features,omitempty" group:"Coding" negatable:"" help:"Remove the corpus's mean vector first. The model keeps it."`
+	Normalize      bool `json:"normalize,omitempty" group:"Coding" negatable:"" help:"Scale each sample to unit norm, after any centring, so that all count alike. Codes still rebuild the samples as given."`
+}
+
+// Asked is what the user said of the settings that a model may hand on.
+type Asked struct {
+	Positivity    string `name:"positive" py:"-" scope:"rank" group:"Coding" placeholder:"WHAT" choices:"codes,atoms,both,none" help:"What is never negative: codes, or in training also atoms or both. none undoes a model's."`
+	setting.Given `kong:"-"`
+}
+
+// SpreadPositivity turns the command line's one word into the two settings that it stands for.
+func (a *Asked) SpreadPositivity(codes, atoms *bool) error {
+	if a.Positivity != "" {
+		*codes, *atoms = a.Positivity == "codes" || a.Positivity == "both", a.Positivity == "atoms" || a.Positivity == "both"
+		a.Give("positive codes")
+		a.Give("positive atoms")
+	}
+	return setting.Check(a)
+}
 
 // inheritance is what a model hands on to the jobs that use it.
 type inheritance struct {
 	engine.Coding
-	PositiveAtoms  bool `json:"positive_atoms,omitempty"`
-	CenterFeatures bool `json:"center_features,omitempty"`
-	Normalize      bool `json:"normalize,omitempty"`
+	PositiveAtoms bool `json:"positive_atoms,omitempty"`
+	Preprocessing
 }
 
-// inheritanceOf reads it from a model that came from path, less the keys in off.
-func inheritanceOf(model *ckio.Model, path string, off []string) (stored inheritance, err error) {
-	config := map[string]any{}
+// inheritanceOf reads it from a model that came from path.
+func inheritanceOf(model *ckio.Model, path string) (stored inheritance, err error) {
 	if model.Config != nil {
-		err = json.Unmarshal(model.Config, &config)
+		if err := json.Unmarshal(model.Config, &stored); err != nil {
+			return stored, fmt.Errorf("%s: its attribute config: %w", path, err)
+		}
 	}
-	if config == nil { // JSON's null
-		config = map[string]any{}
-	}
-	config["center_features"] = model.FeatureMean != nil
-	for _, key := range off {
-		delete(config, key)
-	}
-	text, _ := json.Marshal(config) // it came from JSON
-	if err = cmp.Or(err, json.Unmarshal(text, &stored)); err != nil {
-		return stored, fmt.Errorf("%s: its attribute config: %w", path, err)
-	}
+	stored.CenterFeatures = model.FeatureMean != nil
 	return stored, nil
 }
 
-// inherit returns the coding c, with a stored one filling the gaps.
-func inherit(c, stored engine.Coding) engine.Coding {
+// inherit returns c with a stored one filling its gaps. A budget in c replaces the stored budget, and a coder that cannot take it.
+func (c inheritance) inherit(stored inheritance, given setting.Given) inheritance {
 	countsAtoms := c.Sparsity != 0 || c.MeanSparsity != 0
 	switch {
-	case c.Coder != "":
 	case c.Lambda != 0:
-		c.Coder = "lasso"
+		stored.Coder = "lasso"
 	case countsAtoms && stored.Coder == "lasso", c.MeanSparsity != 0 && stored.Coder == "lars":
-		c.Coder = "omp"
-	default:
-		c.Coder = stored.Coder
+		stored.Coder = "omp"
 	}
-	if !countsAtoms && c.Lambda == 0 {
-		c.MaxError = cmp.Or(c.MaxError, stored.MaxError)
+	if countsAtoms || c.Lambda != 0 {
+		stored.MaxError = 0
 	}
-	if c.Coder == "lasso" {
-		c.Lambda, c.Solver = cmp.Or(c.Lambda, stored.Lambda), cmp.Or(c.Solver, stored.Solver)
-		c.Lambda2 = cmp.Or(c.Lambda2, stored.Lambda2)
-	} else if !countsAtoms {
-		c.Sparsity, c.MeanSparsity = stored.Sparsity, stored.MeanSparsity
+	lasso := cmp.Or(c.Coder, stored.Coder) == "lasso"
+	if lasso || countsAtoms {
+		stored.Sparsity, stored.MeanSparsity = 0, 0
 	}
-	c.Center, c.Positive, c.Missing = c.Center || stored.Center, c.Positive || stored.Positive, cmp.Or(c.Missing, stored.Missing)
-	c.Precision = cmp.Or(c.Precision, stored.Precision)
+	if !lasso {
+		stored.Lambda, stored.Lambda2, stored.Solver = 0, 0, ""
+	}
+	setting.Inherit(&c, stored, given)
+	c.PositiveAtoms = c.PositiveAtoms || stored.PositiveAtoms && !given["positive atoms"]
 	return c
 }
 
 func takesMissing(c engine.Coding) bool { return c.Missing == "skip" || c.Missing == "mask" }
 
 // ignoredIn names what was given, but means nothing to the coder in use.
-func ignoredIn(given engine.Coding, coder string) (warnings []string) {
+func ignoredIn(given engine.Coding, coder string) (warnings []error) {
 	if coder == "lasso" && given.Sparsity != 0 {
-		warnings = append(warnings, "--sparsity is ignored: with the lasso, --lambda decides how many atoms a code has")
+		warnings = append(warnings, setting.Errorf("<sparsity> is ignored: with the lasso, <lambda> decides how many atoms a code has"))
 	}
 	if coder != "lasso" && given.Solver != "" {
-		warnings = append(warnings, "--solver is ignored: it is for the lasso, and the coder is "+coder)
+		warnings = append(warnings, setting.Errorf("<solver> is ignored: it is for the lasso, and the coder is %s", coder))
 	}
 	return warnings
 }

@@ -23,7 +23,7 @@ func TestGivenSettingsOverrideTheStoredCoder(t *testing.T) {
 		{engine.Coding{Sparsity: 3}, budget, engine.Coding{Coder: "omp", Sparsity: 3}},
 		{engine.Coding{MeanSparsity: 9}, greedy, engine.Coding{Coder: "ormp", MeanSparsity: 9, Center: true, Precision: "f32"}},
 	} {
-		if got := inherit(c.given, c.stored); got != c.want {
+		if got := (inheritance{Coding: c.given}).inherit(inheritance{Coding: c.stored}, nil).Coding; got != c.want {
 			t.Errorf("%+v over %+v gives %+v, want %+v", c.given, c.stored, got, c.want)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
@@ -16,20 +17,34 @@ import (
 
 // Samples say where a corpus lies: in shards, or in a Source.
 type Samples struct {
-	Shards  []string     // files, folders or globs; {rank} means each rank's own
-	Options ckio.Options // how to read them; the job fills in the ranks and threads
+	Shards []string `arg:"" name:"shard" help:"Files, folders or globs. {rank} in a path means each rank's own."`
+	Reading
 
-	Source engine.Source // this rank's samples, in place of Shards
-	Patch  ckio.PatchInfo
+	Source  engine.Source  `kong:"-"` // this rank's samples, in place of Shards
+	Patch   ckio.PatchInfo `kong:"-"`
+	Options ckio.Options   `kong:"-"` // the job fills them in
 
 	listing *ckio.Listing // what Shards stand for on this rank
+}
+
+// Reading says how shards are read.
+type Reading struct {
+	Dataset   string `group:"Shards" placeholder:"PATH" help:"The matrix within each shard. Default: /Y, or the only plausible one."`
+	Transpose bool   `group:"Shards" help:"Samples are columns."`
+	LastAxis  bool   `group:"Shards" help:"Every vector along an array's last axis is a sample, as in a spectral cube. With <transpose>, along its first."`
+	Scratch   string `group:"Shards" placeholder:"DIR" help:"The folder for unpacked shards and for arrays above <memory>. Default: $TMPDIR."`
+}
+
+// ReadOptions are the same for package io.
+func (r Reading) ReadOptions() ckio.Options {
+	return ckio.Options{Dataset: r.Dataset, Transpose: r.Transpose, LastAxis: r.LastAxis, Scratch: r.Scratch}
 }
 
 func (s *Samples) given() bool { return s.Shards != nil || s.Source != nil }
 
 // list returns the files that this rank's outputs must not replace.
 func (s *Samples) list(rank int, outputs ...string) (inputs []string, err error) {
-	if s.Shards == nil {
+	if s.Options = s.ReadOptions(); s.Shards == nil {
 		return nil, nil
 	}
 	if s.listing, err = ckio.NewListing(s.Shards, rank); err != nil {
@@ -87,7 +102,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 
 // team lets rank 0 open the shards for all. Separate sites keep their files' names to themselves.
 func (r *Rank) team() ckio.Team {
-	team := ckio.Team{Warn: func(warning string) { r.warnf("%s", warning) }}
+	team := ckio.Team{Warn: func(warning string) { r.Warnf("%s", warning) }}
 	if r.Task.Launcher != slurm.Peers {
 		team.Broadcast = func(message []byte) ([]byte, error) { return r.Group.Broadcast(0, message) }
 	}
@@ -107,7 +122,7 @@ func (c *corpus) agreeOnSample(r *Rank, root int, mine ckio.SampleKind, options 
 	}
 	warning, err := c.sample.Agrees(mine, options.Centered)
 	if warning != "" && options.Own {
-		r.warnf("%s", warning)
+		r.Warnf("%s", warning)
 	}
 	return err
 }
@@ -117,13 +132,13 @@ func (c *corpus) checkFits(model *ckio.Model, path string) error {
 	if model.Dim == c.Dim() {
 		return nil
 	}
-	hint := ""
+	err := fmt.Errorf("the samples of %s have dim %d, but the atoms of %s have dim %d", c.sample.File, c.Dim(), path, model.Dim)
 	if c.Total == int64(model.Dim) {
-		hint = "; if samples are columns, add --transpose"
+		return setting.Errorf("%w; if samples are columns, add <transpose>", err)
 	} else if model.Atoms == c.Dim() {
-		hint = "; atoms must be the rows of /D"
+		return fmt.Errorf("%w; atoms must be the rows of /D", err)
 	}
-	return fmt.Errorf("the samples of %s have dim %d, but the atoms of %s have dim %d%s", c.sample.File, c.Dim(), path, model.Dim, hint)
+	return err
 }
 
 // announce logs a run's first lines.
@@ -137,7 +152,7 @@ func (r *Rank) announce(c *corpus) {
 			shards += " on " + words.Counted(c.unmappedRanks, "rank")
 		}
 	}
-	r.infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"), shards)
+	r.Infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"), shards)
 	r.describeInput("reading", c)
 }
 
@@ -157,7 +172,7 @@ func (r *Rank) describeInput(verb string, c *corpus) {
 	if kind.Bystanders != nil {
 		text += "; passed over " + strings.Join(kind.Bystanders, ", ")
 	}
-	r.infof("%s %s", verb, text)
+	r.Infof("%s %s", verb, text)
 }
 
 // sumFits is collective.

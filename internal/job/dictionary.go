@@ -2,20 +2,21 @@ package job
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 )
 
 // Overrides replace a model's settings for coding. The model fills their gaps.
 type Overrides struct {
-	Coding         engine.Coding
-	CenterFeatures bool // only confirms the model's
-	Normalize      bool
-	Off            []string // the keys of the model's config that are not inherited, such as "center"
+	Coding engine.Coding `embed:""`
+	Asked
+	Preprocessing // CenterFeatures only confirms the model's
 }
 
 // A dictionary is a model that is ready to code with.
@@ -28,23 +29,30 @@ type dictionary struct {
 
 // readDictionary takes the model at path, unless one is given.
 func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary, err error) {
+	var positiveAtoms bool
+	if err := o.SpreadPositivity(&o.Coding.Positive, &positiveAtoms); err != nil {
+		return nil, err
+	} else if positiveAtoms {
+		return nil, setting.Errorf("<positive> %s is for train, since the atoms are given here; use <positive=codes>", o.Positivity)
+	}
 	d = &dictionary{model: model, name: cmp.Or(path, "the model"), given: o.Coding}
 	if model == nil {
 		if d.model, err = ckio.ReadModel(path); err != nil {
 			return nil, err
 		}
 	}
-	if d.inheritance, err = inheritanceOf(d.model, d.name, o.Off); err != nil {
+	stored, err := inheritanceOf(d.model, d.name)
+	if err != nil {
 		return nil, err
 	}
+	stored.PositiveAtoms = false // it binds only training
+	d.inheritance = inheritance{Coding: o.Coding, Preprocessing: o.Preprocessing}.inherit(stored, o.Given)
 	// Whoever rebuilds the samples adds the model's mean, so the codes must be about just that one.
-	if hasMean := d.model.FeatureMean != nil; o.CenterFeatures && !hasMean {
-		return nil, fmt.Errorf("--center-features needs a model that was trained with it, but %s has no /feature_mean", d.name)
-	} else if hasMean && !d.CenterFeatures {
-		return nil, fmt.Errorf("--no-center-features does not fit %s, whose atoms describe samples less its /feature_mean", d.name)
+	if d.CenterFeatures && !stored.CenterFeatures {
+		return nil, setting.Errorf("<center-features> needs a model that was trained with it, but %s has no /feature_mean", d.name)
+	} else if stored.CenterFeatures && !d.CenterFeatures {
+		return nil, setting.Errorf("<no-center-features> does not fit %s, whose atoms describe samples less its /feature_mean", d.name)
 	}
-	d.Coding, d.Normalize = inherit(o.Coding, d.Coding), d.Normalize || o.Normalize
-	d.PositiveAtoms = false // it binds only training
 	return d, nil
 }
 
@@ -71,30 +79,30 @@ func (d *dictionary) encoder(threads, localRanks int) (*samples.Encoder, error) 
 }
 
 func (d *dictionary) identity() identity {
-	return identityOf(d.inheritance).with(map[string]any{"--dict": fingerprint(d.model.D, d.model.FeatureMean)})
+	return identityOf(d.inheritance, setting.Result).with(map[string]any{"--dict": fingerprint(d.model.D, d.model.FeatureMean)})
 }
 
 // begin logs what is about to be done.
 func (d *dictionary) begin(r *Rank, data *corpus) {
-	r.infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
-	r.warnOnce(ignoredIn(d.given, d.Coder)...)
+	r.Infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
+	r.WarnOnce(ignoredIn(d.given, d.Coder)...)
 }
 
 // comment says what the fit of all ranks would hide.
 func (d *dictionary) comment(r *Rank, fit engine.Fit) {
 	if holes := fmt.Sprintf("missing cells are in %d of the %s", fit.Incomplete, words.Counted(fit.Samples, "sample")); fit.Incomplete > 0 && d.Missing == "skip" {
-		r.warnOnce(holes + ", which get empty codes and no part in the error; --missing mask would code them")
+		r.WarnOnce(setting.Errorf("%s, which get empty codes and no part in the error; <missing=mask> would code them", holes))
 	} else if fit.Incomplete > 0 {
-		r.infof("%s; the error is per cell present", holes)
+		r.Infof("%s; the error is per cell present", holes)
 	}
 	if fit.NonZeros > 0 || fit.SquaredError == 0 {
 		return
 	}
-	cause := "no atom fits any sample, or atoms tie for the first place"
+	cause := errors.New("no atom fits any sample, or atoms tie for the first place")
 	if d.Lambda != 0 {
-		cause = "lower --lambda"
+		cause = setting.Errorf("lower <lambda>")
 	} else if d.MaxError != 0 {
-		cause = "lower --max-error"
+		cause = setting.Errorf("lower <max-error>")
 	}
-	r.warnOnce(fmt.Sprintf("every code in %s is empty: %s", d.name, cause))
+	r.WarnOnce(fmt.Errorf("every code in %s is empty: %w", d.name, cause))
 }

@@ -3,34 +3,29 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
 
-// Encoding is the Job that codes samples in a model's dictionary. It runs once.
+// Encoding is the Job that codes samples in a model's dictionary.
 type Encoding struct {
-	Data      Samples
-	Dict      string      // a model's path; {rank} means each rank's own
-	Model     *ckio.Model // the same in memory
-	Overrides Overrides
+	Dict        string         `scope:"rank" required:"" placeholder:"MODEL" help:"A model, or any file with a matrix /D of atoms."`
+	Out         string         `scope:"rank" required:"" placeholder:"CODES" help:"The codes to write. With {rank}, every rank writes its own."`
+	Compression string         `scope:"rank" enum:"none,gzip,zstd" default:"none" help:"none, gzip or zstd."`
+	Overrides   `scope:"rank"` // the ranks compare what the model makes of them
+	Checkpointing
+	Data Samples `embed:"" scope:"rank"`
+	Seeded
 
-	Out             string // the codes to write, unless empty; with {rank} every rank writes its own
-	Compression     string
-	Others          Others
-	Checkpoint      string // a folder
-	CheckpointEvery time.Duration
+	Model *ckio.Model `kong:"-"` // in place of Dict
 	// Emit gets this rank's codes where there is no Out, as in engine.Encoder.Encode.
-	Emit func(*engine.Codes) error
-	// Progress is told how many of this rank's samples are coded. Its calls do not overlap.
-	Progress func(done, total int64)
-
-	Summary EncodeSummary // the result
+	Emit    func(*engine.Codes) error `kong:"-"`
+	Summary EncodeSummary             `kong:"-"`
 
 	dictionary *dictionary
 	encoder    *samples.Encoder
@@ -52,33 +47,39 @@ type EncodeSummary struct {
 	Seconds      float64 `json:"seconds"`
 }
 
+// Outline implements Command.
+func (e *Encoding) Outline() Outline { return Outline{Output: e.Out, Seed: e.Seed, Result: &e.Summary} }
+
 // Prepare reads the model and checks the paths.
-func (e *Encoding) Prepare(task slurm.Task) (_ map[string]string, err error) {
-	if task.Launcher == slurm.Peers && e.Out != "" && !HasRank(e.Out) {
-		return nil, errors.New("codes stay at their site, so with --peers the path of --out needs {rank}")
+func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
+	if s.Task.Launcher == slurm.Peers && e.Out != "" && !HasRank(e.Out) {
+		return nil, setting.Errorf("codes stay at their site, so with <peers> the path of <out> needs {rank}")
 	}
-	if e.CheckpointEvery, err = checkpointInterval(e.Checkpoint, e.CheckpointEvery); err != nil {
+	if err := e.resolve(); err != nil {
 		return nil, err
 	}
 	if e.Checkpoint != "" && (e.Out == "" || HasRank(e.Checkpoint) && !HasRank(e.Out)) {
-		return nil, errors.New("rank 0 joins all codes from the checkpoint into --out, so give {rank} in both, or not in --checkpoint")
+		return nil, setting.Errorf("rank 0 joins all codes from the checkpoint into <out>, so give {rank} in both, or not in <checkpoint>")
 	}
-	path, ownDictionary := ckio.ForRank(e.Dict, task.Rank)
+	path, ownDictionary := ckio.ForRank(e.Dict, s.Task.Rank)
 	if e.dictionary, err = readDictionary(path, e.Model, e.Overrides); err != nil {
 		return nil, err
 	}
-	shards, err := e.Data.list(task.Rank, e.Out)
+	shards, err := e.Data.list(s.Task.Rank, e.Out)
 	if err = cmp.Or(err, ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
 	}
-	e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
-	shared := e.identity.with(map[string]any{
-		"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != "",
-	})
-	if ownDictionary && HasRank(e.Out) { // one file of codes means one dictionary
-		delete(shared, "--dict")
+	shared := map[string]any{"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != ""}
+	if s.Task.Size > 1 || e.Checkpoint != "" { // a short call from Python cannot afford the atoms' fingerprint
+		e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
 	}
-	return shared, CheckOutputs(task.Rank, slices.Concat(shards, e.Others.Inputs, []string{path}), e.Out, e.Others.Output)
+	for name, value := range e.identity {
+		shared[name] = value
+	}
+	if ownDictionary && HasRank(e.Out) { // one file of codes means one dictionary
+		shared["--dict"] = nil
+	}
+	return shared, CheckOutputs(s.Task.Rank, slices.Concat(shards, s.Others.Inputs, []string{path}), e.Out, s.Others.Output)
 }
 
 // Work codes the samples, and writes the codes.
@@ -102,7 +103,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 		defer out.discard()
 		emit, commit = out.append, out.commit
 	}
-	sweep, err := r.beginSweep(ctx, data, e.encoder, e.Progress)
+	sweep, err := r.beginSweep(ctx, data, e.encoder)
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func (e *Encoding) openData(ctx context.Context, r *Rank) (*corpus, error) {
 	e.Data.Options.Centered, e.Data.Options.KeepMissing = d.Center, takesMissing(d.Coding)
 	data, err := r.openCorpus(ctx, e.Data)
 	if err == nil {
-		err = r.matchModel(data, d.model, d.name, &d.Center, e.Overrides.Off)
+		err = r.matchModel(data, d.model, d.name, &d.Center, e.Given["center"])
 	}
 	if err == nil && d.Center != e.Data.Options.Centered {
 		e.encoder, err = d.encoder(r.Threads, r.Task.LocalRanks)
@@ -145,17 +146,17 @@ func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {
 	e.Summary = EncodeSummary{
 		Out: e.Out, Samples: fit.Samples, Dim: data.Dim(), Atoms: e.dictionary.model.Atoms, NonZeros: fit.NonZeros,
 		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete,
-		Ranks: r.Task.Size, Threads: r.Threads, Seconds: time.Since(r.watch.started).Seconds(),
+		Ranks: r.Task.Size, Threads: r.Threads, Seconds: r.Seconds(),
 	}
 	e.dictionary.comment(r, fit)
 	times, err := r.gatherTimings(data.Len())
 	if err != nil || !r.Reports() {
 		return err
 	}
-	r.infof("rmse %.5g with %.4g non-zeros a sample", e.Summary.RMSE, e.Summary.MeanSparsity)
-	r.infof("%s", times.table(fit.Samples))
+	r.Infof("rmse %.5g with %.4g non-zeros a sample", e.Summary.RMSE, e.Summary.MeanSparsity)
+	r.Infof("%s", times.table(fit.Samples))
 	if e.Out != "" {
-		r.infof("wrote %s", e.Out)
+		r.Infof("wrote %s", e.Out)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
@@ -41,7 +42,7 @@ func (s *segments) run(ctx context.Context) (err error) {
 	if err := s.resume(); err != nil {
 		return err
 	}
-	sweep, err := s.beginSweep(ctx, s.data, s.encoder, s.Progress)
+	sweep, err := s.beginSweep(ctx, s.data, s.encoder)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (s *segments) resume() error {
 	}
 	// Rank 0 has made its lock by now.
 	if _, err := os.Stat(filepath.Join(s.dir, ".lock")); err != nil && !HasRank(s.Out) {
-		return fmt.Errorf("rank %d does not see rank 0's --checkpoint folder %s; choose a shared one, or put {rank} in --out", s.Task.Rank, s.dir)
+		return setting.Errorf("rank %d does not see rank 0's <checkpoint> folder %s; choose a shared one, or put {rank} in <out>", s.Task.Rank, s.dir)
 	}
 	found, err := s.list()
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *segments) resume() error {
 		}
 		more, err := s.fitOf(g)
 		if err != nil || saved == nil {
-			s.warnf("checkpoint %s is damaged (%v); coding its samples again", s.path(g, ".h5"), cmp.Or(err, errors.New("its settings are lost")))
+			s.Warnf("checkpoint %s is damaged (%v); coding its samples again", s.path(g, ".h5"), cmp.Or(err, errors.New("its settings are lost")))
 			s.remove(g)
 			continue
 		}
@@ -109,7 +110,7 @@ func (s *segments) resume() error {
 		return err
 	}
 	if saved != nil {
-		s.infof("resuming with %d of %s coded, in %s", all.Samples, words.Counted(data.Total, "sample"), s.dir)
+		s.Infof("resuming with %d of %s coded, in %s", all.Samples, words.Counted(data.Total, "sample"), s.dir)
 	}
 	return nil
 }

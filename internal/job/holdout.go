@@ -2,12 +2,12 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 )
 
@@ -32,7 +32,7 @@ func (t *training) holdOut(ctx context.Context) error {
 	if t.HoldoutShare > 0 {
 		rows := int64(math.Round(t.HoldoutShare * float64(t.corpus.Total)))
 		if rows < 1 || rows >= t.corpus.Total {
-			return fmt.Errorf("--holdout-share %g would hold out %d of the %s", t.HoldoutShare, rows, words.Counted(t.corpus.Total, "sample"))
+			return setting.Errorf("<holdout-share> %g would hold out %d of the %s", t.HoldoutShare, rows, words.Counted(t.corpus.Total, "sample"))
 		}
 		t.holdout = new(holdout)
 		t.trainedOn, t.holdout.Part = samples.Split(t.corpus.Part, rows, t.Settings.Seed)
@@ -49,9 +49,9 @@ func (t *training) holdOut(ctx context.Context) error {
 		return fmt.Errorf("the holdout %s has dim %d, but %s has %d", held.sample.File, held.Dim(), t.corpus.sample.File, t.corpus.Dim())
 	}
 	if warning, err := t.corpus.sample.Agrees(held.sample, t.Settings.Center); err != nil {
-		return fmt.Errorf("--holdout: %w", err)
+		return setting.Errorf("<holdout>: %w", err)
 	} else if warning != "" {
-		t.warnOnce("--holdout: " + warning)
+		t.WarnOnce(setting.Errorf("<holdout>: %s", warning))
 	}
 	t.holdout = &holdout{Part: held.Part, corpus: held}
 	return nil
@@ -85,7 +85,7 @@ func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 		return err
 	}
 	if fit.Cells == 0 {
-		return errors.New("the held-out samples have no cell to score: all are missing, or left out by --missing skip")
+		return setting.Errorf("the held-out samples have no cell to score: all are missing, or left out by <missing=skip>")
 	}
 	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit)
 	t.holdout.scored = coded

@@ -6,12 +6,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
-	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/store"
 )
 
@@ -20,29 +19,20 @@ import (
 // names and spellings.
 type identity map[string]string
 
-// identityOf lists every field of a struct of settings, so that no new one can be forgotten.
-func identityOf(settings any) identity {
-	id, value := identity{}, reflect.ValueOf(settings)
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			flag := "--" + strings.ReplaceAll(name, "_", "-")
-			id[strings.Replace(flag, "--positive-", "--positive ", 1)] = fmt.Sprint(value.FieldByIndex(field.Index))
+func identityOf(description any, widest setting.Scope) identity {
+	return setting.Identity(description, widest)
+}
+
+// with returns a copy that has some more entries, and lacks those that are nil.
+func (id identity) with(more map[string]any) identity {
+	id = maps.Clone(id)
+	for name, value := range more {
+		if id[name] = fmt.Sprint(value); value == nil {
+			delete(id, name)
 		}
 	}
 	return id
 }
-
-// with returns a copy that has some more entries.
-func (id identity) with(more map[string]any) identity {
-	id = maps.Clone(id)
-	for name, value := range more {
-		id[name] = fmt.Sprint(value)
-	}
-	return id
-}
-
-// Spell turns settings into the text that Job.Prepare returns.
-func Spell(values map[string]any) map[string]string { return identity{}.with(values) }
 
 // changesFrom says how id differs from a saved identity. A setting that only one of
 // them knows was off in the other. Of the data, a run that had not yet opened it says nothing.
@@ -58,14 +48,6 @@ func (id identity) changesFrom(saved identity) (changes []string) {
 		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", name, cmp.Or(was, "not set"), cmp.Or(now, "not set")))
 	}
 	return changes
-}
-
-// countOrWord spells a batch or a block as the command line does.
-func countOrWord(n int64) any {
-	if word, ok := map[int64]string{engine.All: "all", engine.Growing: "auto"}[n]; ok {
-		return word
-	}
-	return n
 }
 
 // fingerprint stands for a file's numbers, wherever the file lies.

@@ -1,8 +1,8 @@
 // Package job runs whole jobs on one rank or many: it joins the ranks, opens the
 // data, trains or codes, pauses and resumes, and writes the results.
 //
-// It parses no flag and knows no terminal, so a program and a library can both
-// drive it. Messages do name settings as the command line spells them.
+// It knows no terminal, so a program and a library can both drive it. A job is a struct whose
+// fields are its settings, as package setting describes.
 package job
 
 import (
@@ -10,27 +10,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"syscall"
 	"time"
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm"
 )
 
 // errorPatience is how long a rank with bad input waits to tell the others, and so keeps its user waiting.
 const errorPatience = 10 * time.Second
 
-// A Job is work that every rank of a run takes part in.
+// A Job is work that every rank of a run takes part in. It runs once.
 type Job interface {
-	// Prepare makes the quick checks that need no other rank, and returns the
-	// settings that all ranks must share. It must not log.
-	Prepare(task slurm.Task) (shared map[string]string, err error)
+	// Prepare makes the quick checks that need no other rank. It returns what all ranks
+	// must share besides the job's declared settings, or in their place. It must not log.
+	Prepare(s *Setup) (shared map[string]any, err error)
 	// Work runs once all ranks have met. Its context ends when any rank is
 	// interrupted or fails, and its error ends them all.
 	Work(ctx context.Context, r *Rank) error
+}
+
+// A Command is a Job that users run by its name.
+type Command interface {
+	Job
+	Outline() Outline
+}
+
+// An Outline is what a front must know of a job before it runs.
+type Outline struct {
+	Output     string // the one file that the job writes, if so; no other job may write it meanwhile
+	Rendezvous string // a folder that all ranks see; by default, that of Output
+	Seed       uint64 // for a random topology
+	// Result points to what a success will leave on the rank that reports. It is
+	// given to users as JSON, or by its String method if it has one.
+	Result any
 }
 
 // Setup says where a job runs. The zero Setup is this process alone, on all its threads, in silence.
@@ -40,13 +56,30 @@ type Setup struct {
 	Topology string        // a name or a file
 	Seed     uint64        // for a random topology
 	Threads  int
-	Log      *slog.Logger
-	Started  time.Time // from when time counts; by default, the call of Run
+	Others   Others
+	Listener Listener
+	// Around, if set, runs in place of the job's Work, which it must call.
+	Around  func(context.Context, *Rank) error
+	Started time.Time // from when time counts; by default, the call of Run
+}
+
+// A Listener hears how a job goes. Each function may be nil.
+type Listener struct {
+	Info func(string)
+	// Warn gets an error, so that setting.Spell can word it. It may be called from any thread.
+	Warn func(error)
+	// Stage begins a part of the work of so many units, or of 0 if they are unknown. Any thread may call add.
+	Stage func(name string, total int64) (add func(units int64))
+	// Iteration is called after each one of a training, on the goroutine of Run.
+	Iteration func(Status)
 }
 
 // Check is what Run finds wrong with a job before the ranks meet.
 func (s *Setup) Check(job Job) error {
-	s.Network.Settings, s.Network.BadInput = job.Prepare(s.Task)
+	var more map[string]any
+	if more, s.Network.BadInput = job.Prepare(s); s.Network.BadInput == nil && s.Task.Size > 1 {
+		s.Network.Settings = identityOf(job, setting.Run).with(more)
+	}
 	var err error
 	s.Network.Graph, err = LoadGraph(cmp.Or(s.Topology, "auto"), s.Task.Size, s.Seed)
 	return cmp.Or(s.Network.BadInput, err)
@@ -80,9 +113,12 @@ func Run(ctx context.Context, s Setup, job Job) (err error) {
 	r := &Rank{
 		Task: s.Task, Graph: s.Network.Graph, Group: consensus.NewGroup(s.Network.Graph, s.Task.Rank, m),
 		Threads: cmp.Or(s.Threads, usual), usualThreads: usual, topology: cmp.Or(s.Topology, "auto"), mesh: m,
-		log: cmp.Or(s.Log, slog.New(slog.DiscardHandler)), watch: newStopwatch(s.Started, time.Since(joining), m.Waited),
+		listener: s.Listener, watch: newStopwatch(s.Started, time.Since(joining), m.Waited),
 	}
-	return r.end(job.Work(m.Context(), r))
+	if s.Around == nil {
+		s.Around = job.Work
+	}
+	return r.end(s.Around(m.Context(), r))
 }
 
 // LoadGraph returns the named topology, or the one in that file.
@@ -92,7 +128,7 @@ func LoadGraph(topology string, ranks int, seed uint64) (*graph.Graph, error) {
 	}
 	file, err := os.Open(topology)
 	if err != nil {
-		return nil, fmt.Errorf("--topology takes auto, ring, line, star, complete, torus, random:P or a file: %w", err)
+		return nil, setting.Errorf("<topology> takes auto, ring, line, star, complete, torus, random:P or a file: %w", err)
 	}
 	defer file.Close()
 	g, err := graph.Parse(file, ranks)
@@ -100,4 +136,9 @@ func LoadGraph(topology string, ranks int, seed uint64) (*graph.Graph, error) {
 		return nil, fmt.Errorf("%s: %w", topology, err)
 	}
 	return g, nil
+}
+
+// Seeded is the setting of a job that draws at random.
+type Seeded struct {
+	Seed uint64 `scope:"run" default:"1" help:"Fixes every random draw."`
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"image/png"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/store"
@@ -18,25 +20,23 @@ import (
 // Commit names the build in the models that it writes.
 var Commit = "unknown"
 
-// modelConfig is the attribute config of a model.
-type modelConfig struct {
-	engine.Settings
-	// These hide the settings of the same names, to spell "all" and "auto" as the flags do.
-	Batch      any `json:"batch"`
-	Block      any `json:"block"`
-	PowerIters any `json:"power_iters"`
-
-	CenterFeatures bool    `json:"center_features,omitempty"`
-	Normalize      bool    `json:"normalize,omitempty"`
-	HoldoutShare   float64 `json:"holdout_share,omitempty"`
-
-	InitFile string  `json:"init_file,omitempty"`
-	MaxTime  float64 `json:"max_time,omitempty"` // seconds
-	Samples  int64   `json:"samples"`
-	Ranks    int     `json:"ranks"`
-	Topology string  `json:"topology"`
-	Threads  int     `json:"threads"`
-	Commit   string  `json:"commit"`
+// config is the attribute config of the model: the settings, and how the run was laid out.
+func (t *training) config() (json.RawMessage, error) {
+	described := *t.Training
+	described.Settings = t.trainer.Settings()
+	described.Settings.Tol = max(described.Settings.Tol, 0)
+	config := setting.Config(&described)
+	maps.Copy(config, map[string]any{"samples": t.trainedOn.Total, "ranks": t.Task.Size, "topology": t.topology, "threads": t.Threads, "commit": Commit})
+	if t.Init != nil {
+		config["init"] = "file"
+	}
+	if t.initFile != "" {
+		config["init_file"] = t.initFile
+	}
+	if t.Settings.PowerIters < 0 {
+		config["power_iters"] = "until converged"
+	}
+	return json.Marshal(config)
 }
 
 // finish writes the results of a run that reached its end. It is collective.
@@ -73,18 +73,6 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	if err != nil {
 		return nil, err
 	}
-	config := modelConfig{
-		Settings: t.trainer.Settings(), InitFile: t.InitFile, MaxTime: t.MaxTime.Seconds(), Samples: t.trainedOn.Total,
-		CenterFeatures: t.CenterFeatures, Normalize: t.Normalize, HoldoutShare: t.HoldoutShare,
-		Ranks: t.Task.Size, Topology: t.topology, Threads: t.Threads, Commit: Commit,
-	}
-	if config.Tol = max(config.Tol, 0); t.Init != nil {
-		config.Init = "file"
-	}
-	config.Batch, config.Block, config.PowerIters = countOrWord(t.Settings.Batch), countOrWord(int64(t.Settings.Block)), t.Settings.PowerIters
-	if t.Settings.PowerIters < 0 {
-		config.PowerIters = "until converged"
-	}
 	h, s := t.history.columns, times.seconds
 	model := &ckio.Model{
 		Atoms: D.Rows, Dim: D.Cols, D: D.Data, FeatureMean: t.featureMean, StopReason: stopReason, Patch: t.corpus.sample.Patch, Inputs: t.corpus.paths,
@@ -97,7 +85,7 @@ func (t *training) model(D engine.Matrix, stopReason string) (*ckio.Model, error
 	if t.holdout != nil {
 		model.History.HoldoutRMSE = h[holdoutColumn]
 	}
-	model.Config, err = json.Marshal(config)
+	model.Config, err = t.config()
 	return model, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 )
 
@@ -34,7 +35,7 @@ func (c *corpus) glance(r *Rank) error {
 		if sums[0] < float64(c.Total) {
 			doubt = "about " + doubt
 		}
-		r.warnf("%s", doubt)
+		r.Warnf("%s", doubt)
 	}
 	return nil
 }
@@ -45,8 +46,8 @@ func hasMean(y []float64) bool {
 }
 
 // matchModel refuses samples that are unlike those that a model was trained on, or sets center if
-// that makes them alike. off are the settings that the user has switched off.
-func (r *Rank) matchModel(c *corpus, model *ckio.Model, name string, center *bool, off []string) error {
+// that makes them alike. chosen says that the user has set it.
+func (r *Rank) matchModel(c *corpus, model *ckio.Model, name string, center *bool, chosen bool) error {
 	trained := ckio.SampleKind{File: name, Dim: model.Dim, Patch: model.Patch, Recorded: model.Patch.Shape != nil}
 	if err := c.checkFits(model, name); err != nil || !trained.Recorded {
 		return err
@@ -54,18 +55,17 @@ func (r *Rank) matchModel(c *corpus, model *ckio.Model, name string, center *boo
 	if _, err := trained.Agrees(c.sample, true); err != nil || *center {
 		return err
 	}
-	chosen := slices.Contains(off, "center")
 	switch {
 	case model.Patch.MeanRemoved && !c.sample.Patch.MeanRemoved && (c.sample.Recorded || c.hasMeans):
 		finding := fmt.Sprintf("%s was trained on patches without their means, but the samples of %s keep theirs", name, c.sample.File)
 		if *center = !chosen; *center {
-			r.infof("%s: removing them, as --center does", finding)
+			r.Infof("%s: removing them, as <center> does", finding)
 		} else {
-			r.warnOnce(finding + "; leave out --no-center, or the means will count as error")
+			r.WarnOnce(setting.Errorf("%s; leave out <no-center>, or the means will count as error", finding))
 		}
 	case !model.Patch.MeanRemoved && c.sample.Patch.MeanRemoved && !chosen && slices.ContainsFunc(slices.Collect(slices.Chunk(model.D, model.Dim)), hasMean):
-		return fmt.Errorf("the patches of %s had their means removed, but %s was trained on patches that keep theirs; "+
-			"cut them with --keep-mean, or add --no-center to take them as they are", c.sample.File, name)
+		return setting.Errorf("the patches of %s had their means removed, but %s was trained on patches that keep theirs; "+
+			"cut them with <keep-mean>, or add <no-center> to take them as they are", c.sample.File, name)
 	}
 	return nil
 }

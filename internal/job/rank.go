@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"log/slog"
+	"time"
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm"
 	"example.com/cksvd/slurm/mesh"
 )
@@ -27,7 +27,7 @@ type Rank struct {
 	usualThreads int
 
 	topology string
-	log      *slog.Logger
+	listener Listener
 	watch    *stopwatch
 	mesh     *mesh.Mesh
 	settled  bool
@@ -99,14 +99,39 @@ func broadcastJSON[V any](group *consensus.Group, root int, value *V) error {
 	return json.Unmarshal(text, value)
 }
 
-// warnOnce is for what all ranks find alike.
-func (r *Rank) warnOnce(warnings ...string) {
+// Infof logs a line.
+func (r *Rank) Infof(format string, args ...any) {
+	if r.listener.Info != nil {
+		r.listener.Info(setting.Errorf(format, args...).Error())
+	}
+}
+
+// Warn tells of a result that may be poor, unless the warning is nil.
+func (r *Rank) Warn(warning error) {
+	if warning != nil && r.listener.Warn != nil {
+		r.listener.Warn(warning)
+	}
+}
+
+// Warnf names settings as setting.Errorf does.
+func (r *Rank) Warnf(format string, args ...any) { r.Warn(setting.Errorf(format, args...)) }
+
+// WarnOnce is for what all ranks find alike.
+func (r *Rank) WarnOnce(warnings ...error) {
 	for _, warning := range warnings {
 		if r.Reports() {
-			r.log.Warn(warning)
+			r.Warn(warning)
 		}
 	}
 }
 
-func (r *Rank) infof(format string, args ...any) { r.log.Info(fmt.Sprintf(format, args...)) }
-func (r *Rank) warnf(format string, args ...any) { r.log.Warn(fmt.Sprintf(format, args...)) }
+// Stage is as in a Listener.
+func (r *Rank) Stage(name string, total int64) (add func(units int64)) {
+	if r.listener.Stage == nil {
+		return func(int64) {}
+	}
+	return r.listener.Stage(name, total)
+}
+
+// Seconds is the time since the job began.
+func (r *Rank) Seconds() float64 { return time.Since(r.watch.started).Seconds() }

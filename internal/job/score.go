@@ -7,24 +7,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
+	"strings"
+	"text/tabwriter"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/slurm"
 )
 
-// Scoring is the Job that measures how well dictionaries fit samples. It runs once.
+// Scoring is the Job that measures how well dictionaries fit samples.
 type Scoring struct {
-	Data      Samples
-	Dicts     []string // paths; {rank} means each rank's own
-	Overrides Overrides
-	Others    Others
-	// Progress is told how many samples this rank has coded, in all the dictionaries.
-	Progress func(done, total int64)
+	Dicts     []string       `name:"dict" scope:"rank" required:"" sep:"none" placeholder:"MODEL" help:"A model, or any file with a matrix /D of atoms. Repeat it to compare several."`
+	Overrides `scope:"rank"` // the ranks compare what each model makes of them
+	Data      Samples        `embed:"" scope:"rank"`
+	Seeded
 
-	Summary ScoreSummary // the result
+	Summary ScoreSummary `kong:"-"`
 
 	dictionaries []*dictionary
 }
@@ -49,16 +47,30 @@ type ScoreSummary struct {
 	Seconds float64 `json:"seconds"`
 }
 
+func (s *ScoreSummary) String() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "dictionary\tatoms\trmse\trelative error\tnon-zeros a sample\n")
+	for _, m := range s.Models {
+		fmt.Fprintf(table, "%s\t%d\t%.5g\t%.5g\t%.4g\n", m.Dict, m.Atoms, m.RMSE, m.RelativeError, m.MeanSparsity)
+	}
+	table.Flush()
+	return text.String()
+}
+
+// Outline implements Command.
+func (s *Scoring) Outline() Outline { return Outline{Seed: s.Seed, Result: &s.Summary} }
+
 // Prepare reads the models.
-func (s *Scoring) Prepare(task slurm.Task) (map[string]string, error) {
-	shards, err := s.Data.list(task.Rank)
+func (s *Scoring) Prepare(setup *Setup) (map[string]any, error) {
+	shards, err := s.Data.list(setup.Task.Rank)
 	if err != nil {
 		return nil, err
 	}
-	shared := Spell(map[string]any{"the command": "score", "the number of --dict": len(s.Dicts), "the use of {rank} in shards": s.Data.Options.Own})
-	inputs := slices.Concat(shards, s.Others.Inputs)
+	shared := map[string]any{"the command": "score", "the number of --dict": len(s.Dicts), "the use of {rank} in shards": s.Data.Options.Own}
+	inputs := slices.Concat(shards, setup.Others.Inputs)
 	for i, name := range s.Dicts {
-		path, own := ckio.ForRank(name, task.Rank)
+		path, own := ckio.ForRank(name, setup.Task.Rank)
 		d, err := readDictionary(path, nil, s.Overrides)
 		if err != nil {
 			return nil, err
@@ -70,7 +82,7 @@ func (s *Scoring) Prepare(task slurm.Task) (map[string]string, error) {
 		}
 		s.dictionaries, inputs = append(s.dictionaries, d), append(inputs, path)
 	}
-	return shared, CheckOutputs(task.Rank, inputs, s.Others.Output)
+	return shared, CheckOutputs(setup.Task.Rank, inputs, setup.Others.Output)
 }
 
 // Work codes the samples in each dictionary.
@@ -82,7 +94,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 		return err
 	}
 	for _, d := range s.dictionaries { // before any long work
-		if err := r.matchModel(data, d.model, d.name, &d.Center, s.Overrides.Off); err != nil {
+		if err := r.matchModel(data, d.model, d.name, &d.Center, s.Given["center"]); err != nil {
 			return err
 		}
 	}
@@ -110,7 +122,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 			RelativeError: math.Sqrt(fit.SquaredError / cmp.Or(energies[rules], 1)), MeanSparsity: meanSparsity(fit),
 		})
 	}
-	s.Summary = ScoreSummary{scores[0], scores, data.Total, data.Dim(), r.Task.Size, r.Threads, time.Since(r.watch.started).Seconds()}
+	s.Summary = ScoreSummary{scores[0], scores, data.Total, data.Dim(), r.Task.Size, r.Threads, r.Seconds()}
 	return nil
 }
 
@@ -122,11 +134,7 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 		return fit, err
 	}
 	d.begin(r, data)
-	sweep, err := r.beginSweep(ctx, data, encoder, func(done, total int64) {
-		if s.Progress != nil {
-			s.Progress(int64(i)*total+done, int64(len(s.Dicts))*total)
-		}
-	})
+	sweep, err := r.beginSweep(ctx, data, encoder)
 	if err != nil {
 		return fit, err
 	}

@@ -37,7 +37,7 @@ func (t *training) planMemory() *workingMemory {
 	if t.Settings.Batch == engine.All {
 		need = ", so " + words.Bytes(perSample*t.trainedOn.Len()) + " on this rank"
 	}
-	t.infof("working memory: %d bytes per sample%s; --memory is %v", perSample, need, words.Bytes(m.budget))
+	t.Infof("working memory: %d bytes per sample%s; <memory> is %v", perSample, need, words.Bytes(m.budget))
 	return m
 }
 
@@ -55,7 +55,7 @@ func (m *workingMemory) allocate(size int64) ([]byte, error) {
 	}
 	if !m.spilled {
 		m.spilled = true
-		m.infof("working arrays above %v move to mapped scratch files under %s", words.Bytes(m.budget), cmp.Or(m.scratch, os.TempDir()))
+		m.Infof("working arrays above %v move to mapped scratch files under %s", words.Bytes(m.budget), cmp.Or(m.scratch, os.TempDir()))
 	}
 	memory, release, err := ckio.NewScratch(m.scratch, size)
 	if err == nil {

@@ -16,9 +16,8 @@ func TestTheLogTellsHowARunStands(t *testing.T) {
 	training := &Training{
 		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 3}, Preset: "ksvd", Atoms: 16, Iters: 7},
 		Data:     Samples{Source: gaussian(1)}, Holdout: Samples{Source: gaussian(2)},
-		Progress: func(s Status) { seen = append(seen, s) },
 	}
-	mustRun(t, training)
+	mustRun(t, training, func(s Status) { seen = append(seen, s) })
 	scores, norm := training.Model.History.HoldoutRMSE, floats.Norm(gaussian(1).Data, 2)
 	for i, s := range seen {
 		line, isNew := s.String(), !math.IsNaN(scores[i])

@@ -40,15 +40,15 @@ func (t *training) summarise(times timings) {
 	if !t.Reports() {
 		return
 	}
-	t.infof("stopped (%s) at %s", t.stopReason, t.status())
-	t.warnOnce(t.verdict()...)
+	t.Infof("stopped (%s) at %s", t.stopReason, t.status())
+	t.WarnOnce(t.verdict()...)
 	if t.replaced > 0 {
-		t.infof("replaced %s (dead, twin or of little use)", words.Counted(t.replaced, "atom"))
+		t.Infof("replaced %s (dead, twin or of little use)", words.Counted(t.replaced, "atom"))
 	}
-	t.infof("%s", times.table(int64(h.last(samplesColumn)-h.before[samplesColumn])))
+	t.Infof("%s", times.table(int64(h.last(samplesColumn)-h.before[samplesColumn])))
 	if OutputOf(t.Out, t.Task.Rank) != "" {
-		t.infof("wrote %s", t.Out)
+		t.Infof("wrote %s", t.Out)
 	} else if t.Out != "" {
-		t.infof("rank 0 wrote the model; with {rank} in --out every site keeps its own")
+		t.Infof("rank 0 wrote the model; with {rank} in <out> every site keeps its own")
 	}
 }

@@ -13,19 +13,19 @@ type sweep struct {
 	*Rank
 	data     *corpus
 	encoder  *samples.Encoder
-	progress func(done, total int64)
+	progress func(rows int64)
 	advance  func(rows int64)
 	end      func() // must be called
 	done     int64  // the next row
 }
 
 // beginSweep is collective.
-func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *samples.Encoder, progress func(done, total int64)) (*sweep, error) {
+func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *samples.Encoder) (*sweep, error) {
 	r.watch.begin(coding)
 	if err := encoder.Calibrate(ctx, data.Source, r.Group); err != nil {
 		return nil, err
 	}
-	s := &sweep{Rank: r, data: data, encoder: encoder, progress: progress, advance: func(int64) {}, end: func() {}}
+	s := &sweep{Rank: r, data: data, encoder: encoder, progress: r.Stage("samples coded on this rank", data.Len()), advance: func(int64) {}, end: func() {}}
 	if data.files != nil {
 		s.advance, s.end = data.files.Sweep()
 	}
@@ -34,9 +34,8 @@ func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *samples.En
 
 func (s *sweep) pass(rows int64) {
 	s.advance(rows)
-	if s.done += rows; s.progress != nil {
-		s.progress(s.done, s.data.Len())
-	}
+	s.progress(rows)
+	s.done += rows
 }
 
 // codeUpTo hands the codes of the rows before end to emit, unless that is nil. Even

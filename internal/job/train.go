@@ -3,138 +3,136 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
 
-// NeverConverged is the Tol that switches that stopping rule off.
-const NeverConverged = -1
+// neverConverged is the Tol that switches that stopping rule off.
+const neverConverged = -1
 
-// Training is the Job that learns a dictionary. It runs once.
+// Training is the Job that learns a dictionary.
 type Training struct {
-	Settings      engine.Settings
-	Data, Holdout Samples
-	HoldoutShare  float64     // of Data, in place of Holdout
-	InitFile      string      // a model to start from; {rank} means each rank's own
-	Init          *ckio.Model // the same in memory
+	Out           string   `scope:"rank" required:"" placeholder:"MODEL" help:"The model to write. With {rank}, every rank writes its own."`
+	Picture       string   `scope:"rank" placeholder:"PNG" help:"Also draw the atoms."`
+	HoldoutShards []string `name:"holdout" scope:"rank" placeholder:"SHARD" sep:"none" help:"Shards to score but not train on, for a curve of held-out error. May be repeated."`
+	HoldoutShare  float64  `json:"holdout_share,omitempty" placeholder:"X" least:"0" help:"Leave this share of the samples, such as 0.05, out of training, and score the model on them."`
+	Memory        int64    `scope:"rank" unit:"bytes" placeholder:"SIZE" help:"Working arrays above this size per rank, such as 4G, go to files under <scratch>. Default: half the rank's memory."`
+
+	Settings engine.Settings `embed:""`
+	Asked
+	Preprocessing
+	MaxTime      time.Duration `json:"max_time,omitempty" scope:"run" group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
+	ShareSamples string        `scope:"run" group:"Ranks" choices:"on,off" placeholder:"on|off" help:"Whether single samples may leave their rank, to start or replace an atom. Default: off with <peers>, else on."`
+	Checkpointing
+	Data Samples `embed:"" scope:"rank"`
+
+	Holdout Samples     `kong:"-"` // in place of HoldoutShards
+	Init    *ckio.Model `kong:"-"` // in place of a file as Settings.Init
 	// Resume goes on from an earlier State on other samples, with the feature mean of Init.
-	Resume       engine.State
-	NoIterations bool // the model is the start itself
-	MaxTime      time.Duration
-
-	CenterFeatures bool // removes the corpus's mean vector
-	Normalize      bool // scales every sample to unit norm
-	// Off lists the keys of the start's config that are not inherited, such as "center".
-	Off []string
-
-	Out, Picture    string // to write, unless empty; with {rank} every rank writes its own
-	Others          Others
-	Checkpoint      string // a folder
-	CheckpointEvery time.Duration
-	Memory          int64 // working arrays above this go to files under Data.Options.Scratch
-
-	// Progress is called after each iteration, on the goroutine of Run.
-	Progress func(Status)
+	Resume       engine.State `kong:"-"`
+	NoIterations bool         `kong:"-"` // the model is the start itself, as when 0 is given for Iters
 
 	// These are the results. An interrupted run without Checkpoint leaves the Model so far.
-	Model   *ckio.Model
-	Summary TrainSummary
-	State   engine.State // at the end, where there is no Out
+	Model   *ckio.Model  `kong:"-"`
+	Summary TrainSummary `kong:"-"`
+	State   engine.State `kong:"-"` // at the end, where there is no Out
 
+	initFile string
 	identity identity // what a resumed run must share with this one
-	ignored  []string // warnings about settings
+	ignored  []error  // warnings about settings
+}
+
+// Outline implements Command.
+func (t *Training) Outline() Outline {
+	return Outline{Output: t.Out, Seed: t.Settings.Seed, Result: &t.Summary}
 }
 
 // Prepare resolves the settings and checks the paths.
-func (t *Training) Prepare(task slurm.Task) (_ map[string]string, err error) {
-	if t.CheckpointEvery, err = checkpointInterval(t.Checkpoint, t.CheckpointEvery); err != nil {
-		return nil, err
-	}
-	if t.HoldoutShare != 0 && t.Holdout.given() {
-		return nil, errors.New("give --holdout or --holdout-share, not both")
-	}
-	if !(t.HoldoutShare >= 0 && t.HoldoutShare < 1) {
-		return nil, fmt.Errorf("--holdout-share must be above 0 and below 1, such as 0.05, but is %g", t.HoldoutShare)
-	}
-	initFile, ownInit := ckio.ForRank(t.InitFile, task.Rank)
+func (t *Training) Prepare(s *Setup) (_ map[string]any, err error) {
+	task := s.Task
+	t.initFile = TakeStartFile(&t.Settings)
+	initFile, ownInit := ckio.ForRank(t.initFile, task.Rank)
 	if t.Init, err = ReadInit(initFile, t.Init, &t.Settings); err != nil {
 		return nil, err
 	}
-	given := t.Settings
-	if err := t.inheritFromStart(initFile); err != nil {
+	if err := t.resolveSettings(initFile, task); err != nil {
 		return nil, err
-	}
-	if t.MaxTime > 0 {
-		t.Settings.Tol = cmp.Or(t.Settings.Tol, NeverConverged)
-	}
-	if t.Settings, err = t.Settings.Resolve(); err != nil {
-		return nil, err
-	}
-	s := t.Settings
-	if s.Positive && s.PositiveAtoms && (s.Center || t.CenterFeatures) {
-		return nil, fmt.Errorf("--positive both cannot go with %s: centred samples have negative values, which sums of positive atoms never have",
-			map[bool]string{true: "--center", false: "--center-features"}[s.Center])
-	}
-	if t.ignored = ignoredIn(given.Coding, s.Coder); t.exact() && s.ConsensusIters != 0 {
-		t.ignored = append(t.ignored, "--consensus-iters is ignored: it is for --consensus plain or chebyshev, and the consensus is exact")
 	}
 	// Opening the shards may take long, so this is asked now, and again when their dim is known.
 	shards, err := t.Data.list(task.Rank, t.Out)
-	if err = cmp.Or(CheckGramFits(s.Coding, s.Atoms, 1, 1, task.LocalRanks), err); err != nil {
+	if err = cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), err); err != nil {
 		return nil, err
 	}
 	held, err := t.Holdout.list(task.Rank, t.Out)
 	if err != nil {
-		return nil, fmt.Errorf("--holdout: %w", err)
+		return nil, setting.Errorf("<holdout>: %w", err)
 	}
-	inputs := slices.Concat(shards, held, t.Others.Inputs, []string{initFile})
-	if err := cmp.Or(CheckOutputs(task.Rank, inputs, t.Out, t.Picture, t.Others.Output), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png")); err != nil {
+	inputs := slices.Concat(shards, held, s.Others.Inputs, []string{initFile})
+	if err := cmp.Or(CheckOutputs(task.Rank, inputs, t.Out, t.Picture, s.Others.Output), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png")); err != nil {
 		return nil, err
 	}
-
-	t.identity = identityOf(s).with(map[string]any{
-		"--batch": countOrWord(s.Batch), "--block": countOrWord(int64(s.Block)),
-		"--center-features": t.CenterFeatures, "--normalize": t.Normalize, "--holdout-share": t.HoldoutShare,
-		"--share-samples": map[bool]string{true: "off", false: "on"}[s.KeepSamples],
-	})
-	delete(t.identity, "--keep-samples")
-	if t.Init != nil {
+	if t.identity = identityOf(t, setting.Result); t.Init != nil {
 		t.identity["--init"] = fingerprint(t.Init.D, t.Init.QInit, t.Init.DRef)
 	}
-	shared := t.identity.with(map[string]any{
-		"the command": "train", "--max-time": t.MaxTime, "the use of --checkpoint": t.Checkpoint != "", "--checkpoint-every": t.CheckpointEvery,
+	shared := map[string]any{
+		"the command": "train", "--init": t.identity["--init"], "the use of --checkpoint": t.Checkpoint != "",
 		"the use of --holdout": t.Holdout.given(), "the use of {rank} in shards": t.Data.Options.Own,
-	})
-	for _, mayChange := range []string{"--iters", "--tol", "--patch-shape", "--share-samples"} {
-		delete(t.identity, mayChange)
 	}
 	if !t.exact() && ownInit {
-		delete(shared, "--init") // sites' dictionaries may differ, so their starts may
+		shared["--init"] = nil // sites' dictionaries may differ, so their starts may
 	}
 	return shared, nil
 }
 
-// inheritFromStart fills the gaps in the settings with what shaped the start.
-func (t *Training) inheritFromStart(path string) error {
-	if t.Init == nil {
-		return nil
-	}
-	stored, err := inheritanceOf(t.Init, path, t.Off)
+// resolveSettings fills their gaps: with what shaped the start, which came from initFile, and then with the defaults.
+func (t *Training) resolveSettings(initFile string, task slurm.Task) (err error) {
 	s := &t.Settings
-	stored.Precision = "" // it shapes no model
-	if s.Preset != "" && stored.Coder != "lasso" {
-		stored.Coder = "" // the preset names one
+	if err := cmp.Or(t.resolve(), t.SpreadPositivity(&s.Positive, &s.PositiveAtoms)); err != nil {
+		return err
 	}
-	s.Coding = inherit(s.Coding, stored.Coding)
-	s.PositiveAtoms = s.PositiveAtoms || stored.PositiveAtoms
-	t.CenterFeatures, t.Normalize = t.CenterFeatures || stored.CenterFeatures, t.Normalize || stored.Normalize
-	return err
+	t.Holdout.Shards, t.Holdout.Reading = t.HoldoutShards, t.Data.Reading
+	switch {
+	case t.HoldoutShare != 0 && t.Holdout.given():
+		return setting.Errorf("give <holdout> or <holdout-share>, not both")
+	case !(t.HoldoutShare >= 0 && t.HoldoutShare < 1):
+		return setting.Errorf("<holdout-share> must be above 0 and below 1, such as 0.05, but is %g", t.HoldoutShare)
+	}
+	given := s.Coding
+	if t.Init != nil {
+		stored, err := inheritanceOf(t.Init, initFile)
+		if err != nil {
+			return err
+		}
+		stored.Precision = "" // it shapes no model
+		if s.Preset != "" && stored.Coder != "lasso" {
+			stored.Coder = "" // the preset names one
+		}
+		now := t.inheritance().inherit(stored, t.Given)
+		s.Coding, s.PositiveAtoms, t.Preprocessing = now.Coding, now.PositiveAtoms, now.Preprocessing
+	}
+	if t.NoIterations = t.NoIterations || t.Given["iters"] && s.Iters == 0; t.MaxTime > 0 || t.Given["tol"] {
+		s.Tol = cmp.Or(s.Tol, neverConverged)
+	}
+	s.KeepSamples = s.KeepSamples || t.ShareSamples == "off" || t.ShareSamples == "" && task.Launcher == slurm.Peers
+	t.ShareSamples = cmp.Or(t.ShareSamples, map[bool]string{true: "off", false: "on"}[s.KeepSamples])
+	if *s, err = s.Resolve(); err != nil {
+		return err
+	}
+	if !slices.Contains([]string{"on", "off"}, t.ShareSamples) {
+		return setting.Errorf("<share-samples> %q is neither on nor off", t.ShareSamples)
+	}
+	if s.Positive && s.PositiveAtoms && t.CenterFeatures {
+		return setting.Errorf("<positive=both> cannot go with <center-features>: centred samples have negative values, which sums of positive atoms never have")
+	}
+	if t.ignored = ignoredIn(given, s.Coder); t.exact() && s.ConsensusIters != 0 {
+		t.ignored = append(t.ignored, setting.Errorf("<consensus-iters> is ignored: it is for <consensus=plain> or chebyshev, and the consensus is exact"))
+	}
+	return nil
 }
 
 // Work trains, and writes the model.
@@ -148,20 +146,28 @@ func (t *Training) StoresResiduals() bool { return t.Settings.BytesPerSample(1) 
 
 func (t *Training) exact() bool { return t.Settings.Consensus == "exact" }
 
+// TakeStartFile returns the path that the settings give as Init, if they give one, and takes it out of them.
+func TakeStartFile(s *engine.Settings) (path string) {
+	if !slices.Contains([]string{"data", "random", "dct"}, s.Init) {
+		path, s.Init = s.Init, ""
+	}
+	return path
+}
+
 // ReadInit returns the model that a run starts from: the one at path, if there is a
 // path, or else the given one, which may be nil. The settings take at least its size.
 func ReadInit(path string, model *ckio.Model, s *engine.Settings) (_ *ckio.Model, err error) {
 	if path != "" {
 		if model, err = ckio.ReadModel(path); err != nil {
-			return nil, fmt.Errorf("--init takes data, random, dct or a file: %w", err)
+			return nil, setting.Errorf("<init> takes data, random, dct or a file: %w", err)
 		}
 	}
 	switch {
 	case model == nil && s.Atoms == 0:
-		return nil, errors.New("--atoms is needed, or an --init file that gives it")
+		return nil, setting.Errorf("<atoms> is needed, or an <init> file that gives it")
 	case model == nil:
 	case s.Atoms != 0 && s.Atoms < model.Atoms:
-		return nil, fmt.Errorf("--atoms is %d, but %s has %d; a model can grow, but not shrink", s.Atoms, cmp.Or(path, "the start"), model.Atoms)
+		return nil, setting.Errorf("<atoms> is %d, but %s has %d; a model can grow, but not shrink", s.Atoms, cmp.Or(path, "the start"), model.Atoms)
 	default:
 		s.Atoms = max(s.Atoms, model.Atoms)
 	}

@@ -20,8 +20,8 @@ func (t *training) iterate(ctx context.Context) error {
 		if err := t.scoreHoldout(ctx, reason != ""); err != nil {
 			return err
 		}
-		if t.stopReason = reason; t.Progress != nil && t.history.iterations() > t.history.resumedAt {
-			t.Progress(t.status())
+		if t.stopReason = reason; t.listener.Iteration != nil && t.history.iterations() > t.history.resumedAt {
+			t.listener.Iteration(t.status())
 		}
 		if reason != "" {
 			return nil

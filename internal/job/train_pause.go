@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 )
 
@@ -79,7 +80,7 @@ func (t *training) pause(completed int, resumed bool) error {
 		if t.Task.Rank != 0 && !HasRank(path) {
 			path += " at rank 0"
 		}
-		t.Stopped = fmt.Errorf("%w after %s; the dictionary so far is in %s, which --init takes",
+		t.Stopped = setting.Errorf("%w after %s; the dictionary so far is in %s, which <init> takes",
 			stop, words.Counted(completed, "iteration"), path)
 	case resumed && completed <= t.history.resumedAt:
 		t.Stopped = failure{fmt.Errorf("%w before this resumed run finished any iteration, so running it again "+

@@ -53,7 +53,7 @@ func (t *training) warnOfIdleCores() {
 	}
 	job := t.costs(t.trainedOn.Total)
 	if usable := job.UsableCores(job.Count(), t.Threads); cores > farMore*usable {
-		t.warnf("this job can use about %s, but has %d, in %s of %s: ask for fewer ranks or threads (see cksvd-run plan)",
+		t.Warnf("this job can use about %s, but has %d, in %s of %s: ask for fewer ranks or threads (see cksvd-run plan)",
 			words.Counted(usable, "core"), cores, words.Counted(t.Task.Size, "rank"), words.Counted(t.Threads, "thread"))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 )
 
@@ -23,7 +24,7 @@ const featureMeanKey = "feature_mean"
 const meanShareLimit, wildShareLimit = 0.5, 0.1
 
 func (t *Training) inheritance() inheritance {
-	return inheritance{Coding: t.Settings.Coding, PositiveAtoms: t.Settings.PositiveAtoms, CenterFeatures: t.CenterFeatures, Normalize: t.Normalize}
+	return inheritance{Coding: t.Settings.Coding, PositiveAtoms: t.Settings.PositiveAtoms, Preprocessing: t.Preprocessing}
 }
 
 func (t *training) rules() samples.Rules {
@@ -43,7 +44,7 @@ func (t *training) prepareSamples(ctx context.Context) error {
 			return err
 		}
 		if t.featureMean = mean; withheld {
-			t.warnf("this site's samples are left out of the mean of --center-features: they are too few, or too unequal, for their sum to hide them")
+			t.Warnf("this site's samples are left out of the mean of <center-features>: they are too few, or too unequal, for their sum to hide them")
 		}
 	}
 	steps := samples.StepsFor(t.Settings.Coding, t.featureMean, t.Normalize)
@@ -86,15 +87,15 @@ func (t *training) reportHoles(s samples.Survey) error {
 	}
 	switch skips := t.rules().SkipIncomplete; {
 	case s.Cells == 0 && skips:
-		return fmt.Errorf("%s, so --missing skip leaves nothing to learn from; use --missing mask", holes)
+		return setting.Errorf("%s, so <missing=skip> leaves nothing to learn from; use <missing=mask>", holes)
 	case s.Cells == 0:
 		return errors.New("every cell of the samples is missing: there is nothing to learn")
 	case skips && s.Incomplete > s.Rows/2:
-		t.warnOnce(holes + ", which --missing skip leaves out; --missing mask would learn from them too")
+		t.WarnOnce(setting.Errorf("%s, which <missing=skip> leaves out; <missing=mask> would learn from them too", holes))
 	case s.Unseen != nil:
-		t.warnOnce(holes + ", so what the atoms hold there means nothing; leave such features out")
+		t.WarnOnce(fmt.Errorf("%s, so what the atoms hold there means nothing; leave such features out", holes))
 	default:
-		t.infof("%s", holes)
+		t.Infof("%s", holes)
 	}
 	return nil
 }
@@ -106,8 +107,8 @@ func (t *training) warnOfEnergy(s samples.Survey) error {
 		group, speaks = consensus.Alone(), true
 	}
 	if s.MeanShare > meanShareLimit && !t.CenterFeatures && !t.Settings.Positive && !t.Settings.PositiveAtoms && speaks {
-		t.warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
-			"--center-features removes it, and --normalize then gives all samples the same weight", words.Percent(s.MeanShare))
+		t.Warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
+			"<center-features> removes it, and <normalize> then gives all samples the same weight", words.Percent(s.MeanShare))
 	}
 	if s.WildShare <= wildShareLimit {
 		return nil
@@ -122,7 +123,7 @@ func (t *training) warnOfEnergy(s samples.Survey) error {
 	} else if left := int(s.WildRows) - len(names); left > 0 {
 		more = fmt.Sprintf(" and %d more", left)
 	}
-	t.warnf("%s %s of the energy, and may take atoms for themselves: %s%s (from 0); mend them, or give all samples the same weight with --normalize",
+	t.Warnf("%s %s of the energy, and may take atoms for themselves: %s%s (from 0); mend them, or give all samples the same weight with <normalize>",
 		subject, words.Percent(s.WildShare), strings.Join(names, ", "), more)
 	return nil
 }

@@ -3,11 +3,13 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/theory"
 	"example.com/cksvd/engine/words"
 )
@@ -76,7 +78,7 @@ func (t *training) openData(ctx context.Context) (err error) {
 		return err
 	}
 	if t.Init != nil {
-		if err := t.matchModel(t.corpus, t.Init, cmp.Or(t.InitFile, "the start"), &t.Settings.Center, t.Off); err != nil {
+		if err := t.matchModel(t.corpus, t.Init, cmp.Or(t.initFile, "the start"), &t.Settings.Center, t.Given["center"]); err != nil {
 			return err
 		}
 	}
@@ -90,21 +92,21 @@ func (t *training) openData(ctx context.Context) (err error) {
 	if t.holdout != nil && t.holdout.corpus != nil {
 		t.describeInput("holding out", t.holdout.corpus)
 	}
-	t.infof("preset %s: %s from %s of dim %d, by %s", s.Preset, words.Counted(s.Atoms, "atom"),
+	t.Infof("preset %s: %s from %s of dim %d, by %s", s.Preset, words.Counted(s.Atoms, "atom"),
 		words.Counted(t.trainedOn.Total, "sample"), t.corpus.Dim(), t.inheritance().describe())
 	if t.HoldoutShare > 0 {
-		t.infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
+		t.Infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
 	}
-	t.warnOnce(t.ignored...)
+	t.WarnOnce(t.ignored...)
 	t.warnOfIdleCores()
 	if s.Positive && s.PositiveAtoms && t.corpus.sample.Patch.MeanRemoved {
-		t.warnOnce("these patches had their means removed, so --positive both cannot fit their negative half; cut them with --keep-mean")
+		t.WarnOnce(setting.Errorf("these patches had their means removed, so <positive=both> cannot fit their negative half; cut them with <keep-mean>"))
 	}
 	problem := theory.Problem{
 		Dim: t.corpus.Dim(), Atoms: s.Atoms, Sparsity: cmp.Or(s.MeanSparsity, float64(s.Sparsity)), Samples: t.trainedOn.Total,
 	}
 	if warning := problem.Warning(); warning != "" && t.Resume == nil {
-		t.warnOnce(warning)
+		t.WarnOnce(errors.New(warning))
 	}
 	return nil
 }
@@ -124,7 +126,7 @@ func (t *training) resume() (engine.State, error) {
 		return nil, err
 	}
 	if iters := t.Settings.Iters; (iters > 0 || t.NoIterations) && iters < saved.Iteration {
-		return nil, fmt.Errorf("cannot resume from %s: --iters is %d, but the checkpoint has %s behind it; raise --iters, or use another --checkpoint folder",
+		return nil, setting.Errorf("cannot resume from %s: <iters> is %d, but the checkpoint has %s behind it; raise <iters>, or use another <checkpoint> folder",
 			t.checkpoints.dir, iters, words.Counted(saved.Iteration, "iteration"))
 	}
 	if !t.history.restore(saved.Arrays, saved.Iteration) {
@@ -137,7 +139,7 @@ func (t *training) resume() (engine.State, error) {
 	if t.holdout != nil {
 		t.holdout.resume(&t.history)
 	}
-	t.infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
+	t.Infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
 	if saved.Iteration == 0 {
 		return nil, nil
 	}

@@ -22,9 +22,9 @@ func gaussian(seed uint64) engine.Matrix {
 	return Y
 }
 
-func mustRun(t *testing.T, job Job) {
+func mustRun(t *testing.T, job Job, watch func(Status)) {
 	t.Helper()
-	if err := Run(t.Context(), Setup{Threads: 2}, job); err != nil {
+	if err := Run(t.Context(), Setup{Threads: 2, Listener: Listener{Iteration: watch}}, job); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -37,32 +37,31 @@ func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
 			training := func(iters int, checkpoint string) *Training {
 				return &Training{
 					Settings: engine.Settings{Coding: engine.Coding{Sparsity: 3}, Preset: preset, Atoms: 16, Iters: iters},
-					Data:     data, Checkpoint: checkpoint,
+					Data:     data, Checkpointing: Checkpointing{Checkpoint: checkpoint},
 				}
 			}
 			ctx, pause := context.WithCancel(t.Context())
 			defer pause()
 			paused, reached := training(1e9, dir), 0
-			paused.Progress = func(s Status) {
+			watch := func(s Status) {
 				if reached = s.Iteration; reached == 3 {
 					pause()
 				}
 			}
-			if err := Run(ctx, Setup{}, paused); !errors.Is(err, ErrPaused) {
+			if err := Run(ctx, Setup{Listener: Listener{Iteration: watch}}, paused); !errors.Is(err, ErrPaused) {
 				t.Fatalf("got %v, want a pause", err)
 			}
 
 			resumed, unbroken, first := training(reached+3, dir), training(reached+3, ""), 0
-			resumed.Progress = func(s Status) { first = cmp.Or(first, s.Iteration) }
-			mustRun(t, resumed)
-			mustRun(t, unbroken)
+			mustRun(t, resumed, func(s Status) { first = cmp.Or(first, s.Iteration) })
+			mustRun(t, unbroken, nil)
 			if first <= reached || !slices.Equal(resumed.Model.D, unbroken.Model.D) || !slices.Equal(resumed.Model.History.RMSE, unbroken.Model.History.RMSE) {
 				t.Errorf("resumed at iteration %d, the errors are %v, want %v", first, resumed.Model.History.RMSE, unbroken.Model.History.RMSE)
 			}
 
 			nonZeros := 0
 			encoding := &Encoding{Data: data, Model: resumed.Model, Emit: func(c *engine.Codes) error { nonZeros += len(c.Index); return nil }}
-			mustRun(t, encoding)
+			mustRun(t, encoding, nil)
 			if nonZeros != 3*600 || !(encoding.Summary.RMSE < resumed.Model.History.RMSE[0]) {
 				t.Errorf("%d non-zeros and %+v", nonZeros, encoding.Summary)
 			}

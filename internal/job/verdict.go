@@ -1,13 +1,13 @@
 package job
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 )
 
@@ -16,10 +16,10 @@ const notableRise = 1.05
 
 // trend returns the mean objective over the last quarter of a run, and a warning if that
 // is above the best quarter by more than the noise of the batches explains.
-func trend(objectives []float64) (last float64, warning string) {
+func trend(objectives []float64) (last float64, warning error) {
 	objectives = slices.DeleteFunc(slices.Clone(objectives), math.IsNaN) // an old checkpoint has none
 	if len(objectives) < 2 {
-		return math.NaN(), ""
+		return math.NaN(), nil
 	}
 	window, lowest := max(len(objectives)/4, 1), math.Inf(1)
 	sums := floats.CumSum(make([]float64, 1+len(objectives)), append([]float64{0}, objectives...))
@@ -28,9 +28,9 @@ func trend(objectives []float64) (last float64, warning string) {
 		lowest = min(lowest, last)
 	}
 	if last <= notableRise*lowest+3*noise(objectives)*math.Sqrt(2/float64(window)) {
-		return last, ""
+		return last, nil
 	}
-	return last, fmt.Sprintf("the error has risen to %s above its lowest; a larger --batch, or --preset ksvd, is steadier", words.Percent(last/lowest-1))
+	return last, setting.Errorf("the error has risen to %s above its lowest; a larger <batch>, or <preset=ksvd>, is steadier", words.Percent(last/lowest-1))
 }
 
 // noise estimates the standard deviation of a series about its trend, from the median second difference.
@@ -48,35 +48,35 @@ func noise(series []float64) float64 {
 func (t *training) watchOver(step engine.Iteration) {
 	if step.Withheld > 0.5 && !t.warnedOfWithholding {
 		t.warnedOfWithholding = true
-		t.warnf("this site has too few samples to hide them in its sums, so it withholds its part for most atoms and adds little to the model; " +
-			"give it more samples, use fewer --atoms, or allow --share-samples on")
+		t.Warnf("this site has too few samples to hide them in its sums, so it withholds its part for most atoms and adds little to the model; " +
+			"give it more samples, use fewer <atoms>, or allow <share-samples=on>")
 	}
 	if n := t.history.iterations(); n >= 32 && n&(n-1) == 0 && !t.warnedOfRise {
-		if _, warning := trend(t.history.columns[objectiveColumn]); warning != "" {
+		if _, warning := trend(t.history.columns[objectiveColumn]); warning != nil {
 			t.warnedOfRise = true
-			t.warnOnce(warning)
+			t.WarnOnce(warning)
 		}
 	}
 }
 
 // verdict lists what is wrong with a run that has reached its end.
-func (t *training) verdict() (warnings []string) {
+func (t *training) verdict() (warnings []error) {
 	if t.stopReason == "limit" {
-		warnings = append(warnings, "the error was still falling when the run reached its most iterations; for more, give --iters or a lower --tol")
+		warnings = append(warnings, setting.Errorf("the error was still falling when the run reached its most iterations; for more, give <iters> or a lower <tol>"))
 	}
 	// Errors as small as rounding rise and fall by chance.
 	if t.history.iterations() < 2 || t.history.last(rmseColumn) < 1e-5*t.dataRMS {
 		return warnings
 	}
 	objectives := t.history.columns[objectiveColumn]
-	if last, warning := trend(objectives); warning != "" {
+	if last, warning := trend(objectives); warning != nil {
 		warnings = append(warnings, warning)
 	} else if last >= (1-1e-6)*objectives[0] {
-		warnings = append(warnings, "the run ends no better than it began: its start was as good as these settings get; try more --iters, --atoms or --batch")
+		warnings = append(warnings, setting.Errorf("the run ends no better than it began: its start was as good as these settings get; try more <iters>, <atoms> or <batch>"))
 	}
 	scores := slices.DeleteFunc(slices.Clone(t.history.columns[holdoutColumn]), math.IsNaN)
 	if len(scores) > 0 && scores[len(scores)-1] > notableRise*slices.Min(scores) {
-		warnings = append(warnings, fmt.Sprintf("the held-out error has risen from %.5g to %.5g: the atoms fit these samples better than others; use more samples or fewer --atoms",
+		warnings = append(warnings, setting.Errorf("the held-out error has risen from %.5g to %.5g: the atoms fit these samples better than others; use more samples or fewer <atoms>",
 			slices.Min(scores), scores[len(scores)-1]))
 	}
 	return warnings

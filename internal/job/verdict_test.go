@@ -1,7 +1,7 @@
 package job
 
 import (
-	"log/slog"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -25,7 +25,7 @@ func TestAPoorRunSaysSo(t *testing.T) {
 	} {
 		run := &training{dataRMS: 10}
 		run.history.columns[rmseColumn], run.history.columns[objectiveColumn], run.history.columns[holdoutColumn] = c.objectives, c.objectives, c.scores
-		if got := strings.Join(run.verdict(), "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := strings.Trim(fmt.Sprint(run.verdict()), "[]"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%v gives %q, want %q", c.objectives, got, c.want)
 		}
 	}
@@ -35,7 +35,7 @@ func TestARunThatCannotImproveSaysSo(t *testing.T) {
 	// Each sample lies beside one atom of the start, evenly to both sides.
 	Y := engine.Matrix{Rows: 4, Cols: 2, Data: []float64{1, 0.25, 1, -0.25, 0.25, 1, -0.25, 1}}
 	var log strings.Builder
-	err := Run(t.Context(), Setup{Log: slog.New(slog.NewTextHandler(&log, nil))}, &Training{
+	err := Run(t.Context(), Setup{Listener: Listener{Warn: func(w error) { fmt.Fprintln(&log, w) }}}, &Training{
 		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 1}, Preset: "ksvd", Iters: 3},
 		Data:     Samples{Source: Y}, Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}},
 	})

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"math"
 	"time"
 
@@ -30,7 +29,7 @@ type train struct {
 
 func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 	training := &job.Training{
-		Settings: t.Settings, CenterFeatures: t.CenterFeatures, Normalize: t.Normalize, HoldoutShare: t.HoldoutShare,
+		Settings: t.Settings, Preprocessing: job.Preprocessing{CenterFeatures: t.CenterFeatures, Normalize: t.Normalize}, HoldoutShare: t.HoldoutShare,
 		Data:    job.Samples{Source: t.Samples.source(), Patch: ckio.PatchInfo{Shape: t.Settings.PatchShape}},
 		MaxTime: time.Duration(t.Seconds * float64(time.Second)),
 	}
@@ -41,7 +40,7 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 		D := t.Start.matrix()
 		training.Init = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data}
 	}
-	setup := job.Setup{Threads: threadsOrDefault(t.Threads), Log: slog.New(newsHandler{tell})}
+	setup := job.Setup{Threads: threadsOrDefault(t.Threads), Listener: job.Listener{Warn: func(w error) { tell(map[string]string{"warning": w.Error()}) }}}
 	// The job checks this too, but not as an error of its own kind.
 	if s, err := t.Settings.Resolve(); err == nil {
 		if err := job.CheckGramFits(s.Coding, s.Atoms, training.Data.Source.Dim(), setup.Threads, 1); err != nil {
@@ -59,7 +58,7 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 		planPass(training, earlier)
 	}
 	if began := time.Now(); t.Progress {
-		training.Progress = func(s job.Status) {
+		setup.Listener.Iteration = func(s job.Status) {
 			tell(map[string]any{
 				"iteration": s.Iteration, "rmse": known(s.RMSE), "holdout_rmse": known(s.HoldoutRMSE), "seconds": time.Since(began).Seconds(),
 			})
@@ -84,16 +83,4 @@ func known(x float64) any {
 		return nil
 	}
 	return x
-}
-
-// A newsHandler passes a job's warnings on.
-type newsHandler struct{ tell func(any) }
-
-func (newsHandler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-func (h newsHandler) WithAttrs([]slog.Attr) slog.Handler             { return h }
-func (h newsHandler) WithGroup(string) slog.Handler                  { return h }
-
-func (h newsHandler) Handle(_ context.Context, record slog.Record) error {
-	h.tell(map[string]string{"warning": record.Message})
-	return nil
 }

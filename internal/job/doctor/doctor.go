@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/slurm"
 )
 
 // Checkup is the Job. It runs once.
@@ -38,8 +37,8 @@ type Rank struct {
 }
 
 // Prepare checks the folder's name.
-func (c *Checkup) Prepare(slurm.Task) (map[string]string, error) {
-	shared := job.Spell(map[string]any{"the command": "doctor"})
+func (c *Checkup) Prepare(*job.Setup) (map[string]any, error) {
+	shared := map[string]any{"the command": "doctor"}
 	if info, err := os.Stat(c.Folder); err != nil || !info.IsDir() {
 		return shared, fmt.Errorf("there is no folder %s on this node: make it, or choose another --out", c.Folder)
 	}

@@ -46,7 +46,8 @@ type Job struct {
 }
 
 // Prepare implements job.Job.
-func (j *Job) Prepare(task slurm.Task) (map[string]string, error) {
+func (j *Job) Prepare(setup *job.Setup) (map[string]any, error) {
+	task := setup.Task
 	switch {
 	case j.Out == "":
 		return nil, errors.New("--out is empty")
@@ -74,19 +75,19 @@ func (j *Job) Prepare(task slurm.Task) (map[string]string, error) {
 }
 
 // identity is every setting that shapes an output.
-func (j *Job) identity() map[string]string {
+func (j *Job) identity() map[string]any {
 	s, optional := j.Settings, func(v *float64) any {
 		if v == nil {
 			return "not set"
 		}
 		return *v
 	}
-	return job.Spell(map[string]any{
+	return map[string]any{
 		"the command": map[bool]string{false: "denoise", true: "inpaint"}[s.Inpaint],
 		"--noise":     s.Noise, "--sigma": optional(s.Sigma), "--gain": s.Gain, "--offset": optional(s.Offset),
 		"--size": raster.Size(s.Patch), "--plain": s.Plain, "--seed": s.Seed, "--dict": hash(s.Dictionary.Data),
 		"--share-dict": j.ShareDict, "--white": j.White, "--dataset": j.Dataset, "--mask": j.Mask, "--reference": j.Reference,
-	})
+	}
 }
 
 // run is one rank's part in a Job.
