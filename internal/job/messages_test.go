@@ -133,8 +133,8 @@ func TestNoMessageHoldsAResidual(t *testing.T) {
 	D := tappedSamples(12, 3)
 	for _, keep := range []bool{true, false} {
 		base := Training{
-			Settings: engine.Settings{Coding: engine.Coding{Sparsity: 4}, Iters: 1, KeepSamples: keep},
-			Init:     &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data},
+			Settings:  engine.Settings{Coding: engine.Coding{Sparsity: 4}, Iters: 1, KeepSamples: keep},
+			InProcess: InProcess{Init: &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data}},
 		}
 		closest := 0.0
 		for rank, tap := range trainTapped(t, base, sites) {

@@ -15,7 +15,7 @@ func TestTheLogTellsHowARunStands(t *testing.T) {
 	var seen []Status
 	training := &Training{
 		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 3}, Preset: "ksvd", Atoms: 16, Iters: 7},
-		Data:     Samples{Source: gaussian(1)}, Holdout: Samples{Source: gaussian(2)},
+		Data:     Samples{Source: gaussian(1)}, InProcess: InProcess{Holdout: Samples{Source: gaussian(2)}},
 	}
 	mustRun(t, training, func(s Status) { seen = append(seen, s) })
 	scores, norm := training.Model.History.HoldoutRMSE, floats.Norm(gaussian(1).Data, 2)

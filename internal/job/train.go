@@ -31,11 +31,7 @@ type Training struct {
 	Checkpointing
 	Data Samples `embed:"" scope:"rank"`
 
-	Holdout Samples     `kong:"-"` // in place of HoldoutShards
-	Init    *ckio.Model `kong:"-"` // in place of a file as Settings.Init
-	// Resume goes on from an earlier State on other samples, with the feature mean of Init.
-	Resume       engine.State `kong:"-"`
-	NoIterations bool         `kong:"-"` // the model is the start itself, as when 0 is given for Iters
+	InProcess `kong:"-"`
 
 	// These are the results. An interrupted run without Checkpoint leaves the Model so far.
 	Model   *ckio.Model  `kong:"-"`
@@ -45,6 +41,15 @@ type Training struct {
 	initFile string
 	identity identity // what a resumed run must share with this one
 	ignored  []error  // warnings about settings
+}
+
+// InProcess is what only a caller in this process can give a Training.
+type InProcess struct {
+	Holdout Samples     // in place of HoldoutShards
+	Init    *ckio.Model // in place of a file as Settings.Init
+	// Resume goes on from an earlier State on other samples, with the feature mean of Init.
+	Resume       engine.State
+	NoIterations bool // the model is the start itself, as when 0 is given for Iters
 }
 
 // Outline implements Command.

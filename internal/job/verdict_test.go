@@ -37,7 +37,7 @@ func TestARunThatCannotImproveSaysSo(t *testing.T) {
 	var log strings.Builder
 	err := Run(t.Context(), Setup{Listener: Listener{Warn: func(w error) { fmt.Fprintln(&log, w) }}}, &Training{
 		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 1}, Preset: "ksvd", Iters: 3},
-		Data:     Samples{Source: Y}, Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}},
+		Data:     Samples{Source: Y}, InProcess: InProcess{Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}}},
 	})
 	if err != nil || !strings.Contains(log.String(), "no better than it began") {
 		t.Errorf("%v, and the log:\n%s", err, log.String())

@@ -32,7 +32,7 @@ func (t *train) goOn(ctx context.Context, setup job.Setup, training *job.Trainin
 	}
 	// A file keeps no state, and atoms that the user has changed have outdated theirs.
 	if earlier.State == nil || earlier.Digest != digestOf(earlier.Model.D) {
-		fresh := &job.Training{Settings: training.Settings, Data: training.Data, Init: training.Init, NoIterations: true}
+		fresh := &job.Training{Settings: training.Settings, Data: training.Data, InProcess: job.InProcess{Init: training.Init, NoIterations: true}}
 		if err := job.Run(ctx, setup, fresh); err != nil {
 			return earlier, err
 		}
