@@ -245,6 +245,6 @@ if __name__ == "__main__":
             answer = json.dumps({"Result": globals()[function](*arguments)}, default=packed, allow_nan=False)
         except Refused as error:
             answer = json.dumps({"Refused": str(error)})
-        except Exception:
+        except Exception:  # noqa: BLE001 - the test reports it, and goes on to the next job
             answer = json.dumps({"Crashed": traceback.format_exc(limit=-2)})
         print(answer, flush=True)
