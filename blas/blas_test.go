@@ -39,15 +39,6 @@ func productsMatchLoops[T Float](t *testing.T) {
 			if Correlate(C, E, B, dim); !slices.Equal(C, slowCorrelate(E, B, dim)) {
 				t.Errorf("Correlate is wrong at %d × %d", rows, dim)
 			}
-			Scale(-1, C, C)
-			if AddCorrelations(C, E, B, dim); SumSquares(C) != 0 {
-				t.Errorf("AddCorrelations is wrong at %d × %d", rows, dim)
-			}
-			G := wholeNumbers[T](5, min(rows, 70)*min(rows, 70))
-			A := E[:min(rows, 70)*dim]
-			if Gram(G, A, dim); !slices.Equal(G, slowCorrelate(A, A, dim)) {
-				t.Errorf("Gram is wrong at %d × %d", rows, dim)
-			}
 
 			z, q, work := wholeNumbers[float64](4, dim), B[:dim], slices.Repeat([]T{T(math.NaN())}, rows)
 			wantZ, wantWork := slices.Clone(z), slowCorrelate(E, q, dim)

@@ -9,7 +9,7 @@
 // same call, and allocates nothing in steady state.
 //
 // Loading the package changes nothing in the process. The first product sets the
-// BLAS to one thread; [Borrow] is for a caller who shares it with other code.
+// BLAS to one thread.
 //
 // The build tag noasm leaves the assembly out.
 package blas

@@ -42,7 +42,7 @@ func inFreshProcess(t *testing.T, environment ...string) bool {
 	return false
 }
 
-func TestHostKeepsItsThreads(t *testing.T) {
+func TestProductsAloneLowerTheThreads(t *testing.T) {
 	if !inFreshProcess(t, "OPENBLAS_NUM_THREADS=2", "BLIS_NUM_THREADS=2", "OMP_NUM_THREADS=2") {
 		return
 	}
@@ -50,11 +50,8 @@ func TestHostKeepsItsThreads(t *testing.T) {
 	if loaded.process.get.exists() && runtime.NumCPU() > 1 && host != 2 {
 		t.Fatalf("loading the package left %d threads", host)
 	}
-	first, second := Borrow(), Borrow()
-	first()
-	first()
-	if got := loaded.process.get.call(0); got > 1 {
-		t.Errorf("%d threads during a loan", got)
+	if Correlate([]float64{0}, []float64{1}, []float64{1}, 1); loaded.process.get.call(0) > 1 {
+		t.Error("a product ran on the library's threads")
 	}
 	runtime.LockOSThread()
 	own := loaded.thread.get.call(0)
@@ -63,12 +60,5 @@ func TestHostKeepsItsThreads(t *testing.T) {
 	leave(threads)
 	if after := loaded.thread.get.call(0); inside > 1 || after != own {
 		t.Errorf("this thread had %d threads, %d during a product and %d after it", own, inside, after)
-	}
-	second()
-	if got := loaded.process.get.call(0); got != host {
-		t.Errorf("the host has %d threads, and had %d", got, host)
-	}
-	if Gram([]float64{0}, []float64{1}, 1); loaded.process.get.call(0) > 1 {
-		t.Error("a product outside any loan ran on the library's threads")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 var (
@@ -13,13 +12,11 @@ var (
 	callers = make(chan struct{}, loaded.callers)
 )
 
-// loan is our hold on the library's number of threads for the process.
-var loan struct {
-	sync.Mutex
-	taken     atomic.Bool
-	borrowers int
-	threads   int // as it was before
-}
+// takeThreads sets the library to one thread for the process, before the first product.
+var takeThreads = sync.OnceFunc(func() {
+	reserveBuffers()
+	loaded.process.lower()
+})
 
 // Library names the CBLAS in use and the kernels that it chose for this CPU, as
 // in "OpenBLAS 0.3.21 (Zen)".
@@ -35,34 +32,6 @@ func Advice(threads int) string {
 	default:
 		return fmt.Sprintf("only %d of %d threads can safely multiply at once in %s, which costs time: load a threaded OpenBLAS, or start more ranks with fewer threads",
 			most, threads, loaded.name)
-	}
-}
-
-// Borrow sets the BLAS to one thread until giveBack is called, for a process in
-// which other code uses it too. Loans may overlap: the last one to end restores
-// the number of threads that the first one found.
-func Borrow() (giveBack func()) {
-	loan.Lock()
-	loan.borrowers++
-	loan.Unlock()
-	takeThreads()
-	return sync.OnceFunc(func() {
-		loan.Lock()
-		defer loan.Unlock()
-		if loan.borrowers--; loan.borrowers == 0 {
-			loan.taken.Store(false)
-			loaded.process.restore(loan.threads)
-		}
-	})
-}
-
-func takeThreads() {
-	loan.Lock()
-	defer loan.Unlock()
-	if !loan.taken.Load() {
-		reserveBuffers()
-		loan.threads = loaded.process.lower()
-		loan.taken.Store(true)
 	}
 }
 
@@ -83,9 +52,7 @@ func (c threadCount) restore(threads int) {
 
 // enter and leave stand around every call into the library.
 func enter() (threads int) {
-	if !loan.taken.Load() {
-		takeThreads()
-	}
+	takeThreads()
 	callers <- struct{}{}
 	if !loaded.thread.get.exists() {
 		return 0
