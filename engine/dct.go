@@ -7,7 +7,7 @@ import (
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/eigen"
-	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/engine/samples"
 )
 
 // DCT returns an overcomplete cosine dictionary for samples of the given shape,
@@ -66,7 +66,7 @@ func (w wave) times(length int, frequency float64) wave {
 		cosine[i] = math.Cos(math.Pi * frequency * float64(i))
 	}
 	if frequency > 0 {
-		pass.RemoveMean(cosine, cosine)
+		samples.Center(cosine, cosine)
 	}
 	eigen.Normalize(cosine)
 	longer := wave{pitch: w.pitch + frequency}

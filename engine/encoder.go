@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/engine/samples"
 )
 
 // Codes are the sparse codes of consecutive samples, in CSR form.
@@ -29,6 +30,8 @@ type Codes struct {
 type Fit struct {
 	Samples, NonZeros int64
 	SquaredError      float64
+	// Normalized is SquaredError, but of the samples at unit norm if they were coded so.
+	Normalized float64
 	// Cells counts the numbers that SquaredError sums over. It is Samples × dim unless some are missing.
 	Cells int64
 	// Incomplete counts the samples with a missing cell, which Coding.Missing has skipped or masked.
@@ -49,6 +52,18 @@ type Encoder struct {
 // NewEncoder returns an Encoder for the atoms D, which need not have unit norm.
 // Coder defaults to "omp", Precision to "f64", and threads to GOMAXPROCS.
 func NewEncoder(D Matrix, c Coding, threads int) (*Encoder, error) {
+	return NewModelEncoder(D, c, nil, false, threads)
+}
+
+// NewModelEncoder is NewEncoder for atoms that were learned with Site's FeatureMean and Normalize. Codes and
+// errors are of the samples as given: y ≈ x·D + the code's Mean + the feature mean.
+func NewModelEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, threads int) (*Encoder, error) {
+	// A code that only counts its atoms scales with its sample.
+	normalize = normalize && (c.Lambda != 0 || c.MaxError != 0 || c.MeanSparsity != 0)
+	return newEncoder(D, c, samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize}, threads)
+}
+
+func newEncoder(D Matrix, c Coding, steps samples.Steps, threads int) (*Encoder, error) {
 	if err := checkAtoms(D); err != nil {
 		return nil, err
 	}
@@ -58,11 +73,11 @@ func NewEncoder(D Matrix, c Coding, threads int) (*Encoder, error) {
 	}
 	e := &Encoder{coding: c, dim: D.Cols, calibrated: c.MeanSparsity == 0}
 	if c.Precision == "f32" {
-		e.precise = newEncoderOf[float32](D, c, threadsOrAll(threads))
+		e.precise, err = newEncoderOf(coder.New[float32], D, c, steps, threadsOrAll(threads))
 	} else {
-		e.precise = newEncoderOf[float64](D, c, threadsOrAll(threads))
+		e.precise, err = newEncoderOf(coder.New[float64], D, c, steps, threadsOrAll(threads))
 	}
-	return e, nil
+	return e, err
 }
 
 // Coding is the Encoder's, with every default filled in.
@@ -110,16 +125,16 @@ func (e *Encoder) accepts(data Source) error {
 
 type encoderOf[T blas.Float] struct {
 	*pass.Pass[T]
-	center bool
+	steps samples.Steps
 }
 
-func newEncoderOf[T blas.Float](D Matrix, c Coding, threads int) *encoderOf[T] {
+func newEncoderOf[T blas.Float](
+	newDictionary func(s coder.Settings, atoms, dim int) coder.Dictionary[T], D Matrix, c Coding, steps samples.Steps, threads int,
+) (*encoderOf[T], error) {
 	settings := c.forCoder(D.Rows, D.Cols)
 	settings.Sorted, settings.Errors = true, true
-	e := &encoderOf[T]{pass.New[T](D.Rows, D.Cols, settings, threads), c.Center}
-	coder.SetAtoms(e.Dictionary, D.Data, threads)
-	e.Dictionary.ComputeGram(threads)
-	return e
+	e := &encoderOf[T]{pass.New(newDictionary(settings, D.Rows, D.Cols), settings, steps, D.Cols, threads), steps}
+	return e, e.Dictionary.SetAtoms(D.Data, threads, nil)
 }
 
 func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error) {
@@ -130,7 +145,10 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 		fit.Cells += int64(len(p.Rows)*data.Dim() - p.Codes.Unfitted)
 		fit.Incomplete += int64(len(p.Codes.Incomplete))
 		squares := 0.0 // not by floats.Sum, whose rounding depends on where a slice lies
-		for _, square := range p.Codes.Error {
+		for i, square := range p.Codes.Error {
+			if fit.Normalized += square; e.steps.Normalize {
+				square *= p.Removed[i].Norm * p.Removed[i].Norm
+			}
 			squares += square
 		}
 		fit.SquaredError += squares
@@ -142,7 +160,7 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	if emit != nil {
 		c.Prepare = e.widen
 	}
-	e.Open(data, 0, e.center)
+	e.Open(data, 0)
 	err := e.Run(ctx, e.EveryRow(), c)
 	return fit, err
 }
@@ -163,17 +181,24 @@ func (e *encoderOf[T]) widen(p *pass.Piece[T]) {
 	} else {
 		out.Value = cast.Slice(dense.Sized(out.Value, len(p.Codes.Value)), p.Codes.Value)
 	}
-	if e.center {
-		out.Mean = p.Means[:len(p.Rows)]
+	out.Mean = out.Mean[:0]
+	for i, removed := range p.Removed[:len(p.Rows)] {
+		if e.steps.Center {
+			out.Mean = append(out.Mean, removed.Mean)
+		}
+		if e.steps.Normalize {
+			values := out.Value[starts[i]:starts[i+1]]
+			blas.Scale(removed.Norm, values, values)
+		}
 	}
 }
 
 func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error {
-	samples, err := e.Join(data, e.center, group)
+	total, err := e.Join(data, group)
 	if err != nil {
 		return err
 	}
-	peaks, err := e.Peaks(ctx, draw.Runs(e.Mine(), samples, data.Dim()))
+	peaks, err := e.Peaks(ctx, draw.Runs(e.Mine(), total, data.Dim()))
 	if err != nil {
 		return err
 	}
@@ -184,7 +209,7 @@ func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consen
 	peak := peaks[0]
 	// A search on a few samples spares all but one pass over the rest.
 	const probeRows = 1 << 13
-	stride, mine := max(1, samples/probeRows), e.Mine()
+	stride, mine := max(1, total/probeRows), e.Mine()
 	probe := func() pass.Batch {
 		var rows pass.ListedRows
 		for row := (mine.First + stride - 1) / stride * stride; mine.Has(row); row += stride {
@@ -192,9 +217,9 @@ func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consen
 		}
 		return &rows
 	}
-	threshold, err := e.AgreeOnThreshold(ctx, group, probe, mean*float64((samples+stride-1)/stride), peak, pass.FirstThreshold)
+	threshold, err := e.AgreeOnThreshold(ctx, group, probe, mean*float64((total+stride-1)/stride), peak, pass.FirstThreshold)
 	if err == nil && stride > 1 {
-		threshold, err = e.AgreeOnThreshold(ctx, group, e.EveryRow, mean*float64(samples), peak, threshold)
+		threshold, err = e.AgreeOnThreshold(ctx, group, e.EveryRow, mean*float64(total), peak, threshold)
 	}
 	e.SetThreshold(threshold * peak)
 	return err

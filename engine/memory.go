@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/pass"
 )
 
@@ -15,12 +16,15 @@ func (c Coding) numberBytes() int {
 }
 
 // FixedBytes is about the memory that coding needs however few the samples are: the atoms,
-// their Gram matrix, and each thread's scratch. Training keeps several more copies of the atoms.
+// what the coder makes of them, and each thread's scratch. Training keeps several more copies of the atoms.
 func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	c.Coder = cmp.Or(c.Coder, "omp")
-	dictionary, coder := c.forCoder(atoms, dim).Bytes(atoms, dim, c.numberBytes())
+	coding := coder.New[float64](c.forCoder(atoms, dim), atoms, dim).Bytes
+	if c.Precision == "f32" {
+		coding = coder.New[float32](c.forCoder(atoms, dim), atoms, dim).Bytes
+	}
 	pieces := pass.Slots(threads, dim) * pass.PieceRows * dim * c.numberBytes()
-	return 8*int64(atoms)*int64(dim) + dictionary + int64(threads)*coder + int64(pieces)
+	return 8*int64(atoms)*int64(dim) + coding(threads) + int64(pieces)
 }
 
 // BytesPerSample is the working memory that resolved settings need for each sample

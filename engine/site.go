@@ -18,6 +18,9 @@ type Site struct {
 	Group *consensus.Group
 	// Threads does not change the result. The default is GOMAXPROCS.
 	Threads int
+	// FeatureMean, unless nil, is subtracted from each sample before Coding.Center. Normalize then scales it to unit norm.
+	FeatureMean []float64
+	Normalize   bool
 	// Start replaces Settings.Init. If it has fewer atoms than the run, samples make up the rest.
 	Start *Start
 	// Resume continues from an earlier Trainer's State, on the same corpus and settings.

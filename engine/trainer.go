@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/learn"
+	"example.com/cksvd/engine/samples"
 )
 
 // consensusTolerance is how far the default number of rounds shrinks the ranks' disagreement.
@@ -18,6 +20,8 @@ const consensusTolerance = 1e-6
 // the preset "fast" its Dictionary is still that of the last whole iteration.
 type Trainer struct {
 	settings Settings
+	steps    samples.Steps
+	threads  int
 	run      interface {
 		Step(context.Context) (Iteration, error)
 		Stopped() string
@@ -58,13 +62,13 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 		s.ConsensusIters = site.Group.RoundsFor(s.Consensus, consensusTolerance)
 	}
 	plan, err := s.plan(site, data.Dim())
-	t := &Trainer{settings: s}
+	t := &Trainer{settings: s, steps: plan.Steps, threads: plan.Threads}
 	switch {
 	case err != nil:
 	case s.Precision == "f32":
-		t.run, err = learn.New[float32](ctx, data, plan)
+		t.run, err = learn.New(ctx, data, coder.New[float32](plan.Coder, s.Atoms, max(data.Dim(), 1)), plan)
 	default:
-		t.run, err = learn.New[float64](ctx, data, plan)
+		t.run, err = learn.New(ctx, data, coder.New[float64](plan.Coder, s.Atoms, max(data.Dim(), 1)), plan)
 	}
 	if err != nil {
 		return nil, err
@@ -75,7 +79,8 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 // plan is where presets and other names become choices.
 func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 	p = learn.Plan{
-		Coder: s.forCoder(s.Atoms, dim), NonZeros: s.typicalSparsity(dim), MeanSparsity: s.MeanSparsity, Center: s.Center,
+		Coder: s.forCoder(s.Atoms, dim), NonZeros: s.typicalSparsity(dim), MeanSparsity: s.MeanSparsity,
+		Steps: samples.Steps{FeatureMean: site.FeatureMean, Center: s.Center, Normalize: site.Normalize},
 		Atoms: s.Atoms, Iters: s.Iters, Tol: s.Tol, Batch: s.Batch, Block: s.blockAtoms(), PowerIters: s.PowerIters,
 		Consensus: s.Consensus, ConsensusIters: s.ConsensusIters, Seed: s.Seed, Replace: s.Replace == "on",
 		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
@@ -118,6 +123,11 @@ func (t *Trainer) Dictionary() Matrix { return t.DictionaryInto(Matrix{}) }
 
 // DictionaryInto is Dictionary in the memory of an earlier result, which it overwrites.
 func (t *Trainer) DictionaryInto(old Matrix) Matrix { return t.run.Dictionary(old.Data) }
+
+// Encoder codes in the Dictionary so far, after the same steps as training. Its Fit.Normalized compares with an Iteration's RMSE.
+func (t *Trainer) Encoder() (*Encoder, error) {
+	return newEncoder(t.Dictionary(), t.settings.Coding, t.steps, t.threads)
+}
 
 // State returns a copy of what the Trainer remembers, for Site.Resume.
 func (t *Trainer) State() State { return t.StateInto(nil) }

@@ -16,12 +16,11 @@ func maskedLimits(known float64) (atoms int, maxError float64) {
 
 // codeKnown averages the patches' sparse fits to their known pixels. A patch's mean is
 // taken from the smooth fill, which also stands in where too little is known to fit.
-func (s Settings) codeKnown(ctx context.Context, c *canvas, known, smooth planes, dictionary *coder.Dictionary[float32]) error {
+func (s Settings) codeKnown(ctx context.Context, c *canvas, known, smooth planes, dictionary coder.Dictionary[float32], settings coder.Settings) error {
 	area, zones := c.window.cells(), s.recipe().coding
 	dim := area * known.count
 	return c.paint(ctx, s, "coding", zones, func() func([]int) {
-		settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(dim), Masked: true}
-		pursuit := coder.New(dictionary, settings)
+		pursuit, settings := dictionary.NewCoder(), settings
 		var codes coder.Codes[float32]
 		y, guess, fit := make([]float32, dim), make([]float32, dim), make([]float32, dim)
 		return func(zone []int) {

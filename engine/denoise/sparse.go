@@ -20,8 +20,9 @@ func maxAtoms(dim int) int { return max(1, dim*3/4) }
 // codeAndAverage sets estimate to the mean of the patches' sparse approximations in D.
 // Atoms of one plane serve each of several.
 func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D engine.Matrix) (err error) {
-	dictionary := coder.NewDictionary[float32](D.Rows, D.Cols)
-	dictionary.Set(D.Data)
+	settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(D.Cols), MaxError: noiseBound(D.Cols), Masked: s.Inpaint}
+	dictionary := coder.New[float32](settings, D.Rows, D.Cols)
+	err = dictionary.SetAtoms(D.Data, 1, nil)
 	for first, count := 0, D.Cols/s.Patch.cells(); first < given.count && err == nil; first += count {
 		c, part := newCanvas(estimate.slice(first, count), s.Patch), given.slice(first, count)
 		if !s.Inpaint {
@@ -30,18 +31,17 @@ func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D 
 		}
 		smooth := part.clone()
 		smooth.fillSmoothly()
-		err = s.codeKnown(ctx, c, part, smooth, dictionary)
+		err = s.codeKnown(ctx, c, part, smooth, dictionary, settings)
 		keepKnown(c.sum, part)
 	}
 	return err
 }
 
-func (s Settings) code(ctx context.Context, c *canvas, noisy planes, dictionary *coder.Dictionary[float32]) error {
+func (s Settings) code(ctx context.Context, c *canvas, noisy planes, dictionary coder.Dictionary[float32]) error {
 	area := c.window.cells()
 	dim := area * noisy.count
-	settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(dim), MaxError: noiseBound(dim)}
 	return c.paint(ctx, s, "coding", s.recipe().coding, func() func([]int) {
-		pursuit := coder.New(dictionary, settings)
+		pursuit := dictionary.NewCoder()
 		var codes coder.Codes[float32]
 		Y, means, residual := make([]float32, coder.BlockRows*dim), make([]float32, coder.BlockRows*noisy.count), make([]float32, dim)
 		return func(zone []int) {
@@ -57,7 +57,7 @@ func (s Settings) code(ctx context.Context, c *canvas, noisy planes, dictionary 
 					y, from, to := Y[i*dim:][:dim], codes.Start[i], codes.Start[i+1]
 					left := blas.Residual(residual, y, dictionary.Atoms(), codes.Index[from:to], codes.Value[from:to])
 					// Where the atoms fall short, no more is taken away than could be noise.
-					blas.Axpy(-float32(min(1, settings.MaxError/math.Sqrt(left))), residual, y)
+					blas.Axpy(-float32(min(1, noiseBound(dim)/math.Sqrt(left))), residual, y)
 					for plane, level := range means[i*noisy.count:][:noisy.count] {
 						raise(y[plane*area:][:area], level)
 					}

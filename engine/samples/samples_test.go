@@ -9,17 +9,17 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/cksvd/engine"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 )
 
 // divide cuts Y among ranks at the given rows.
-func divide(Y engine.Matrix, cuts ...int) (parts []Part) {
+func divide(Y dense.Matrix, cuts ...int) (parts []Part) {
 	cuts = slices.Concat([]int{0}, slices.Sorted(slices.Values(cuts)), []int{Y.Rows})
 	for i, first := range cuts[:len(cuts)-1] {
-		rows := engine.Matrix{Rows: cuts[i+1] - first, Cols: Y.Cols, Data: Y.Data[first*Y.Cols : cuts[i+1]*Y.Cols]}
-		parts = append(parts, Part{rows, int64(first), int64(Y.Rows)})
+		rows := dense.Matrix{Rows: cuts[i+1] - first, Cols: Y.Cols, Data: Y.Data[first*Y.Cols : cuts[i+1]*Y.Cols]}
+		parts = append(parts, Part{Source: rows, First: int64(first), Total: int64(Y.Rows)})
 	}
 	return parts
 }
@@ -52,7 +52,7 @@ func allOf(p Part) []float64 {
 func TestSplitPartsEveryRowOnceOnAnyLayout(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rows := rapid.IntRange(2, 200).Draw(t, "rows")
-		Y := engine.Matrix{Rows: rows, Cols: 1}
+		Y := dense.Matrix{Rows: rows, Cols: 1}
 		for i := range rows {
 			Y.Data = append(Y.Data, float64(i))
 		}
@@ -83,7 +83,7 @@ func TestMeanIsTheExactOneRounded(t *testing.T) {
 		const dim = 2
 		rows := rapid.IntRange(1, 40).Draw(t, "rows")
 		cell := rapid.OneOf(rapid.Float64Range(-1e150, 1e150), rapid.Float64Range(-1, 1), rapid.SampledFrom([]float64{5e-324, -1e-310, 1e100, -1e100, math.NaN()}))
-		Y := engine.Matrix{Rows: rows, Cols: dim, Data: rapid.SliceOfN(cell, rows*dim, rows*dim).Draw(t, "Y")}
+		Y := dense.Matrix{Rows: rows, Cols: dim, Data: rapid.SliceOfN(cell, rows*dim, rows*dim).Draw(t, "Y")}
 		want := make([]float64, dim)
 		for j := range dim {
 			sum, count := new(big.Rat), int64(0)
@@ -104,7 +104,7 @@ func TestMeanIsTheExactOneRounded(t *testing.T) {
 }
 
 func TestASiteThatCannotHideItsSamplesAddsNothing(t *testing.T) {
-	Y := engine.Matrix{Rows: 42, Cols: 2, Data: slices.Repeat([]float64{1, 2, 3, 2}, 21)}
+	Y := dense.Matrix{Rows: 42, Cols: 2, Data: slices.Repeat([]float64{1, 2, 3, 2}, 21)}
 	Y.Data[0], Y.Data[2*30] = 77, 1e4 // in a site of two samples, and among 20 small ones
 	got := meanOnRanks(t, divide(Y, 2, 22), Rules{KeepSamples: true})
 	if !got[0].Withheld || got[1].Withheld || !got[2].Withheld || !slices.Equal(got[0].Mean, []float64{2, 2}) {
@@ -113,8 +113,8 @@ func TestASiteThatCannotHideItsSamplesAddsNothing(t *testing.T) {
 }
 
 func TestALargeMeanGoesBeforeRounding(t *testing.T) {
-	Y := engine.Matrix{Rows: 3, Cols: 3, Data: []float64{1e9 + 3, 4, math.NaN(), 1e9, 0, 5, 1e9 + 0.1, 0.1, 0.1}}
-	got := Steps{FeatureMean: []float64{1e9, 0, 5}, Normalize: true}.Apply(Y).Rows32(0, 2, make([]float32, 6))
+	Y := dense.Matrix{Rows: 3, Cols: 3, Data: []float64{1e9 + 3, 4, math.NaN(), 1e9, 0, 5, 1e9 + 0.1, 0.1, 0.1}}
+	got := Read(Steps{FeatureMean: []float64{1e9, 0, 5}, Normalize: true}, Y, 0, 2, make([]float32, 6), Room(3), nil)
 	if got[0] != 0.6 || got[1] != 0.8 || got[2] == got[2] || !slices.Equal(got[3:], []float32{0, 0, 0}) {
 		t.Errorf("got %v", got)
 	}

@@ -4,20 +4,20 @@ import (
 	"math/bits"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/engine"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/splitmix"
 )
 
 // A selection is some of a source's rows, in their order.
 type selection struct {
-	engine.Source
+	dense.Source
 	rows int64
 	// run gives the source's row for row i, and how many from there on are selected too.
 	run func(i int64) (row, n int64)
 }
 
 // Window returns the rows from first up to end.
-func Window(source engine.Source, first, end int64) engine.Source {
+func Window(source dense.Source, first, end int64) dense.Source {
 	return &selection{source, end - first, func(i int64) (row, n int64) { return first + i, end - first - i }}
 }
 
@@ -78,11 +78,11 @@ func selected[T blas.Float](s *selection, first int64, n int, buf []T) []T {
 	for done := 0; done < n; {
 		row, run := s.run(first + int64(done))
 		if done == 0 && run >= int64(n) {
-			return rowsOf(s.Source, row, n, buf)
+			return Rows(s.Source, row, n, buf)
 		}
 		more := int(min(run, int64(n-done)))
 		into := buf[done*dim : (done+more)*dim]
-		copy(into, rowsOf(s.Source, row, more, into))
+		copy(into, Rows(s.Source, row, more, into))
 		done += more
 	}
 	return buf[:n*dim]

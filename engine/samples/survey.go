@@ -73,7 +73,7 @@ func countHoles[T blas.Float](t *tally, y []T) {
 
 func octaveOf(square float64) int {
 	_, exponent := math.Frexp(square)
-	return exponent + leastExponent
+	return exponent + 1074
 }
 
 func (t *tally) keepIfLarge(r Row) {
@@ -84,9 +84,9 @@ func (t *tally) keepIfLarge(r Row) {
 	}
 }
 
-// Look surveys the samples as T, and with whole every one of them. It is collective.
+// Look surveys the samples as T after the steps, and with whole every one of them. It is collective.
 // Where samples are kept, only counts and the energy leave a rank, and the findings on energy are of its own samples.
-func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, group *consensus.Group, threads int) (Survey, error) {
+func Look[T blas.Float](ctx context.Context, p Part, steps Steps, whole bool, rules Rules, group *consensus.Group, threads int) (Survey, error) {
 	dim, stride := p.Dim(), int64(1)
 	if values := float64(p.Total) * float64(dim); values > surveyValues && !whole {
 		stride = int64(4 * values / surveyValues)
@@ -96,9 +96,9 @@ func Look[T blas.Float](ctx context.Context, p Part, whole bool, rules Rules, gr
 	for thread := range tallies {
 		tallies[thread] = newTally(dim)
 	}
-	err := scan(ctx, p, stride, threads, func(thread int, row int64, y []T) {
+	err := scan(ctx, p, steps, stride, threads, func(thread int, row int64, y []T) {
 		t := tallies[thread]
-		square, cells := present(y)
+		square, cells := Present(y)
 		if t.counts[0]++; cells < dim {
 			countHoles(t, y)
 		}

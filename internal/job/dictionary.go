@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
@@ -57,7 +56,7 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 }
 
 // NewEncoder returns the encoder that encode would use for a model.
-func NewEncoder(model *ckio.Model, o Overrides, threads int) (*samples.Encoder, error) {
+func NewEncoder(model *ckio.Model, o Overrides, threads int) (*engine.Encoder, error) {
 	d, err := readDictionary("", model, o)
 	if err != nil {
 		return nil, err
@@ -66,11 +65,11 @@ func NewEncoder(model *ckio.Model, o Overrides, threads int) (*samples.Encoder, 
 }
 
 // encoder also resolves d's coding.
-func (d *dictionary) encoder(threads, localRanks int) (*samples.Encoder, error) {
+func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
 	if err := CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, threads, localRanks); err != nil {
 		return nil, err
 	}
-	encoder, err := samples.NewEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
+	encoder, err := engine.NewModelEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
 	if err != nil {
 		return nil, fmt.Errorf("coding in %s: %w", d.name, err)
 	}

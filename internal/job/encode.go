@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
@@ -28,7 +27,7 @@ type Encoding struct {
 	Summary EncodeSummary             `kong:"-"`
 
 	dictionary *dictionary
-	encoder    *samples.Encoder
+	encoder    *engine.Encoder
 	identity   identity // what a resumed run must share with this one
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
@@ -70,7 +69,7 @@ func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 		return nil
 	}
 	t.watch.begin(otherWork)
-	encoder, err := engine.NewEncoder(t.trainer.Dictionary(), t.Settings.Coding, t.Threads)
+	encoder, err := t.trainer.Encoder()
 	if err != nil {
 		return err
 	}
@@ -81,6 +80,7 @@ func (t *training) scoreHoldout(ctx context.Context, final bool) error {
 	if err != nil {
 		return err
 	}
+	fit.SquaredError = fit.Normalized
 	if fit, err = t.sumFits(fit); err != nil {
 		return err
 	}

@@ -108,7 +108,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 		}
 		rules := samples.Rules{SkipIncomplete: d.Missing == "skip", KeepSamples: true} // only the energy is needed
 		if _, known := energies[rules]; !known {
-			survey, err := samples.Look[float64](ctx, data.Part, true, rules, r.Group, r.Threads)
+			survey, err := samples.Look[float64](ctx, data.Part, samples.Steps{}, true, rules, r.Group, r.Threads)
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 type sweep struct {
 	*Rank
 	data     *corpus
-	encoder  *samples.Encoder
+	encoder  *engine.Encoder
 	progress func(rows int64)
 	advance  func(rows int64)
 	end      func() // must be called
@@ -20,7 +20,7 @@ type sweep struct {
 }
 
 // beginSweep is collective.
-func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *samples.Encoder) (*sweep, error) {
+func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *engine.Encoder) (*sweep, error) {
 	r.watch.begin(coding)
 	if err := encoder.Calibrate(ctx, data.Source, r.Group); err != nil {
 		return nil, err

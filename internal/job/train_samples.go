@@ -31,7 +31,7 @@ func (t *training) rules() samples.Rules {
 	return samples.Rules{SkipIncomplete: t.Settings.Missing == "skip", KeepSamples: t.Settings.KeepSamples && t.Task.Size > 1}
 }
 
-// prepareSamples centres and scales the samples as asked, and warns of what would spoil the atoms. It is collective.
+// prepareSamples finds the feature mean if that is asked, and warns of what would spoil the atoms. It is collective.
 func (t *training) prepareSamples(ctx context.Context) error {
 	t.watch.begin(inputOutput)
 	defer t.watch.begin(otherWork)
@@ -47,19 +47,12 @@ func (t *training) prepareSamples(ctx context.Context) error {
 			t.Warnf("this site's samples are left out of the mean of <center-features>: they are too few, or too unequal, for their sum to hide them")
 		}
 	}
-	steps := samples.StepsFor(t.Settings.Coding, t.featureMean, t.Normalize)
-	asGiven, asCoded := t.trainedOn, t.trainedOn
-	if t.trainedOn.Source = steps.Apply(asGiven.Source); t.holdout != nil {
-		t.holdout.Source = steps.Apply(t.holdout.Source)
-	}
-
-	steps.Center = t.Settings.Center
-	asCoded.Source = steps.Apply(asGiven.Source)
+	steps := samples.Steps{FeatureMean: t.featureMean, Center: t.Settings.Center, Normalize: t.Normalize}
 	look := samples.Look[float64]
 	if t.Settings.Precision == "f32" {
 		look = samples.Look[float32]
 	}
-	survey, err := look(ctx, asCoded, false, t.rules(), t.Group, t.Threads)
+	survey, err := look(ctx, t.trainedOn, steps, false, t.rules(), t.Group, t.Threads)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type training struct {
 	*Training
 	*Rank
 	corpus      *corpus
-	trainedOn   samples.Part // the corpus less what is held out; after prepareSamples, centred and scaled too
+	trainedOn   samples.Part // the corpus less what is held out
 	featureMean []float64    // nil without --center-features
 	dataRMS     float64      // of the samples as they are coded
 	holdout     *holdout     // nil if nothing is held out
@@ -57,6 +57,7 @@ func (t *training) learn(ctx context.Context) (err error) {
 	if err := t.prepareSamples(ctx); err != nil {
 		return err
 	}
+	site.FeatureMean, site.Normalize = t.featureMean, t.Normalize
 	if t.trainer, err = engine.NewTrainer(ctx, t.trainedOn.Source, t.Settings, site); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/internal/job"
 )
 
@@ -26,7 +25,7 @@ const (
 var idle encoderCache
 
 type cachedEncoder struct {
-	*samples.Encoder
+	*engine.Encoder
 	mean    []float64
 	atoms   engine.Matrix
 	asked   coding
@@ -58,7 +57,7 @@ func (c *encoderCache) take(D engine.Matrix, mean []float64, asked coding, threa
 		return nil, err
 	}
 	D.Data, mean = slices.Clone(D.Data), slices.Clone(mean)
-	encoder, err := samples.NewEncoder(D, resolved, mean, asked.Normalize, threads)
+	encoder, err := engine.NewModelEncoder(D, resolved, mean, asked.Normalize, threads)
 	if err != nil {
 		return nil, err
 	}

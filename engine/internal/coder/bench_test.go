@@ -12,11 +12,12 @@ import (
 	"testing"
 
 	"codeberg.org/sbinet/npyio"
-	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/dense"
 	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 )
 
 // bench/compare times the coders alone through these flags.
@@ -66,11 +67,10 @@ func BenchmarkCode(b *testing.B) {
 }
 
 func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
-	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), flatten[T](D)
+	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), slices.Concat(D...)
 	set := func() {
 		if *gramFlag {
-			SetAtoms(d, atoms, 1)
-			d.ComputeGram(1)
+			d.set(atoms)
 		}
 	}
 	passes := func(b *testing.B, prepare func(), each func(block []T)) {
@@ -102,7 +102,7 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 			if s.Method == Lasso {
 				s.Lambda2 = *lambda2Flag
 			}
-			c := New(d, s)
+			c := newCoder(d, s)
 			var out Codes[T]
 			passes(b, set, func(block []T) { c.Code(block, &out) })
 		})
@@ -111,10 +111,9 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 
 func BenchmarkSetDictionary(b *testing.B) {
 	_, D := benchmarkProblem(b)
-	d, atoms := dictionaryOf[float32](D), flatten[float32](D)
+	d, atoms := dictionaryOf[float32](D), slices.Concat(D...)
 	for b.Loop() {
-		SetAtoms(d, atoms, 1)
-		d.ComputeGram(1)
+		d.set(atoms)
 	}
 }
 
@@ -134,7 +133,7 @@ func BenchmarkLassoSolvers(b *testing.B) {
 				for _, s := range []Settings{{Solver: Homotopy}, {Solver: Sweeps}, {Solver: Auto}} {
 					s.Method, s.Lambda = Lasso, lambda/math.Sqrt(float64(d.dim))
 					b.Run(fmt.Sprintf("dim=%d/atoms=%d/shared=%g/lambda=%.2g/%s", d.dim, d.atoms, shared, s.Lambda, nameOf(s)), func(b *testing.B) {
-						c := New(d, s)
+						c := newCoder(d, s)
 						var out Codes[float64]
 						for b.Loop() {
 							c.Code(samples, &out)
@@ -154,7 +153,7 @@ func BenchmarkOverProduct(b *testing.B) {
 	rows, D := benchmarkProblem(b)
 	d, blocks := dictionaryOf[float32](D), slices.Collect(slices.Chunk(flatten[float32](rows), BlockRows*len(D[0])))
 	C, out := dense.Aligned[float32](BlockRows*d.width), new(Codes[float32])
-	omp, ormp := New(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), New(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
+	omp, ormp := newCoder(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), newCoder(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
 	ratios := map[string][]float64{}
 	for turn := 0; b.Loop(); turn++ {
 		Y := blocks[turn%len(blocks)]

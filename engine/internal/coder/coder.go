@@ -1,228 +1,48 @@
+// Package coder finds sparse codes x with y ≈ x·D, for samples y and atoms D that are rows.
+// The rest of the engine sees only a [Dictionary] and its [Coder]s.
+//
+// Every method here starts from the correlations of a block of samples with the
+// atoms, one product, and goes on from the Gram matrix in package kernel.
+// Samples are first scaled by a power of two to a norm near 1, and atoms to norm
+// 1, so every tolerance is relative and no square overflows.
 package coder
 
 import (
-	"math"
-	"unsafe"
-
 	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/engine/consensus"
 )
 
-// BlockRows is the most samples that share one product.
+// A Dictionary holds atoms in whatever forms its Coders need. None of them may run while it is being set.
+type Dictionary[T blas.Float] interface {
+	// Bytes is about the memory that it and so many Coders come to use. None is taken until another method is called.
+	Bytes(coders int) int64
+	// SetAtoms replaces the atoms with the rows of D, which may have any finite norms. Codes fit D as
+	// given, and never use a zero atom. A group, whose ranks all give the same D, may share the work.
+	// It can fail only then.
+	SetAtoms(D []float64, threads int, group *consensus.Group) error
+	// Atoms returns those rows in T. They must not be changed.
+	Atoms() []T
+	// Cosines shows visit, for each atom k from lo up to hi, its cosines with all atoms. They last
+	// for that call, and calls may overlap.
+	Cosines(lo, hi, threads int, visit func(k int, cosines []T))
+	// NewCoder returns a Coder that uses whatever atoms there are at the time of each call.
+	NewCoder() Coder[T]
+}
+
+// A Coder codes samples on one thread, in scratch memory of its own.
+type Coder[T blas.Float] interface {
+	// Code overwrites out, reusing its storage, with the codes of a block of samples, the rows of Y.
+	// A row's code has the same bits whichever rows come with it.
+	Code(Y []T, out *Codes[T])
+	// Adjust changes when a code stops and what is reported of it. Sparsity may not rise above the Dictionary's.
+	Adjust(Settings)
+}
+
+// BlockRows is enough samples for a Coder to reach its full speed.
 const BlockRows = 256
 
-// blockRows is fewer where the atoms and their Gram matrix fit in the second-level cache,
-// from which a full block's correlations would push them.
-func blockRows(atoms, dim, numberBytes int) int {
-	if atoms*(atoms+dim)*numberBytes <= 1<<20 {
-		return 24
-	}
-	return BlockRows
-}
-
-// Coder codes samples on one thread, in scratch memory of its own.
-type Coder[T blas.Float] struct {
-	_ dense.Padding
-
-	dictionary *Dictionary[T]
-	view       *view[T] // of the sample in hand
-	settings   Settings
-
-	block         []sample
-	partial       [][]T // each of them as given if it has missing cells, or else nil
-	scaled        []T   // the block's samples
-	correlations  []T   // a row for each
-	residual      []T
-	coming        []T     // samples of the next block that have yet to be asked for
-	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
-
-	pursuits [2]*kernel.Pursuit[T]
-	stepwise *stepwise[T]
-
-	path     *kernel.Path[T]
-	support  *support[T]
-	iterates []iterate[T]
-
-	_ dense.Padding
-}
-
-// sample is a row that needs at least one atom.
-type sample struct {
-	row    int
-	scale  float64
-	energy float64 // the squared norm after scaling
-}
-
-// unscaled is a squared norm in the units of the sample as it was given.
-func (s sample) unscaled(energy float64) float64 { return energy / s.scale / s.scale }
-
-// New returns a Coder that uses whatever atoms d has at the time of each call.
-func New[T blas.Float](d *Dictionary[T], s Settings) *Coder[T] {
-	number := int(unsafe.Sizeof(T(0)))
-	rows := blockRows(d.atoms, d.dim, number)
-	c := &Coder[T]{
-		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, rows),
-		block: make([]sample, 0, rows), scaled: dense.Aligned[T](rows * d.dim),
-		correlations: dense.Aligned[T](rows * d.width), residual: dense.Aligned[T](d.dim),
-		places: counting(d.atoms), ranks: dense.Aligned[int32](d.atoms + kernel.RankSlack),
-	}
-	capacity := min(s.Sparsity, d.rank())
-	switch s.Method {
-	case OMP, ORMP:
-		if !s.Positive {
-			c.makePursuits(capacity, s.Method == OMP && kernel.ScreeningPays(d.atoms*number, capacity))
-		}
-		if s.Positive || s.Masked {
-			c.stepwise = newStepwise(c.view, s, capacity)
-		}
-	case LARS:
-		c.path, c.iterates = kernel.NewPath[T](d.width, s.Positive), newIterates[T](rows, capacity)
-	case Lasso:
-		c.path = kernel.NewPath[T](d.width, s.Positive)
-		c.support = newSupport(c.view, c.ridge, rows, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
-		c.iterates = newIterates[T](rows, c.support.capacity)
-	}
-	return c
-}
-
-// Adjust changes the settings. The Method must be the one that New was given,
-// and Sparsity no higher than it was then.
-func (c *Coder[T]) Adjust(s Settings) {
-	if old := c.settings; s.Method != old.Method || s.Positive != old.Positive || s.Lambda2 != old.Lambda2 || s.Masked != old.Masked {
-		panic("coder: the method and its constraints cannot change")
-	}
-	c.settings = s
-}
-
-// Code overwrites out, reusing its storage, with the codes of the rows of Y.
-// A row's code has the same bits whichever rows come with it.
-func (c *Coder[T]) Code(Y []T, out *Codes[T]) {
-	d := c.dictionary
-	rows := len(Y) / d.dim
-	if len(Y) != rows*d.dim {
-		panic("coder: the samples have another dim")
-	}
-	out.reset(rows, c.settings.Errors)
-	for next := 0; next < rows; {
-		next = c.fillBlock(Y, next, out)
-		d.correlate(c.correlations, c.scaled[:len(c.block)*d.dim])
-		if c.path == nil {
-			c.pursue(out)
-		} else {
-			c.solveLasso(out)
-		}
-	}
-	// Rows that were passed over end where they start.
-	for i := range rows {
-		out.Start[i+1] = max(out.Start[i+1], out.Start[i])
-	}
-	if c.coming = nil; c.settings.Masked {
-		clear(c.partial) // Y is the caller's
-	}
-}
-
-// fillBlock takes samples from row next on, passing over samples whose norm alone
-// shows that their code is empty. It returns the first row not looked at.
-func (c *Coder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
-	dim, noAtoms := c.dictionary.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
-	c.block = c.block[:0]
-	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
-		y := Y[next*dim:][:dim]
-		scale, energy := measure(y)
-		if c.partial[len(c.block)] = nil; math.IsNaN(energy) && (c.settings.Masked || c.settings.Skips) {
-			present := 0
-			if c.settings.Masked {
-				c.partial[len(c.block)], present = y, fillMissing(c.residual, y)
-			} else {
-				clear(c.residual)
-			}
-			out.Incomplete, out.Unfitted = append(out.Incomplete, int32(next)), out.Unfitted+dim-present
-			y = c.residual
-			scale, energy = measure(y)
-		}
-		s := sample{next, scale, energy}
-		unfit := false
-		if scale < 0x1p-100 {
-			out.Extreme, unfit = true, !(energy <= math.MaxFloat64)
-		}
-		if lambda := c.lambda(s); noAtoms || unfit || energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
-			if c.settings.Errors {
-				out.Error[next] = s.unscaled(energy)
-			}
-			continue
-		}
-		blas.Scale(T(scale), y, c.scaledRow(len(c.block)))
-		c.block = append(c.block, s)
-	}
-	c.coming = Y[next*dim : min(len(Y), (next+len(c.block))*dim)]
-	return next
-}
-
-// maxEnergy, minGain and lambda are the settings in the units of a scaled sample.
-func (c *Coder[T]) maxEnergy(s sample) float64 {
-	e := c.settings.MaxError * s.scale
-	return e * e
-}
-
-func (c *Coder[T]) minGain(s sample) float64 {
-	if c.path != nil {
-		return 0
-	}
-	return c.settings.MinGain * s.scale * s.scale
-}
-
-func (c *Coder[T]) lambda(s sample) float64 {
-	if c.settings.Method != Lasso {
-		return 0
-	}
-	return c.settings.Lambda * s.scale / c.dictionary.longest
-}
-
-// ridge is Lambda2 for the view's atom k, which has norm 1.
-func (c *Coder[T]) ridge(k int32) T {
-	if c.settings.Lambda2 == 0 {
-		return 0
-	}
-	inverseNorm := c.view.inverseNorm(k)
-	return T(min(c.settings.Lambda2*inverseNorm*inverseNorm, 1e30))
-}
-
-// rank is the most atoms that the sample in hand can use. A ridge makes all independent.
-func (c *Coder[T]) rank() int {
-	if c.settings.Lambda2 > 0 {
-		return c.dictionary.atoms
-	}
-	return c.view.rank()
-}
-
-// fetchOne asks for a sample of the next block, which arrives while this one is coded.
-func (c *Coder[T]) fetchOne() {
-	if dim := c.dictionary.dim; len(c.coming) >= dim {
-		blas.Prefetch(c.coming[:dim])
-		c.coming = c.coming[dim:]
-	}
-}
-
-// see takes the block's sample i in hand.
-func (c *Coder[T]) see(i int) { c.view.see(c.partial[i]) }
-
-// trueEnergy is the squared norm of what a code leaves of the block's sample i.
-func (c *Coder[T]) trueEnergy(i int, index []int32, value []T) float64 {
-	return c.view.residual(c.residual, c.scaledRow(i), index, value)
-}
-
-func (c *Coder[T]) scaledRow(i int) []T { return c.scaled[i*c.dictionary.dim:][:c.dictionary.dim] }
-
-func (c *Coder[T]) correlationRow(i int) []T {
-	return c.correlations[i*c.dictionary.width:][:c.dictionary.width]
-}
-
-// counting is 0, 1, …, n−1.
-func counting(n int) []int32 {
-	numbers := make([]int32, n)
-	for i := range numbers {
-		numbers[i] = int32(i)
-	}
-	return numbers
+// New returns the dictionary of that shape for the settings. It has yet to be given its atoms.
+func New[T blas.Float](s Settings, atoms, dim int) Dictionary[T] {
+	return &gramDictionary[T]{settings: s, atoms: atoms, dim: dim, width: kernel.Stride[T](atoms)}
 }

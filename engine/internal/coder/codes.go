@@ -47,7 +47,7 @@ func (out *Codes[T]) reset(rows int, errors bool) {
 
 // emit appends the code of s, found for the view's atoms and the scaled sample. gain
 // may be nil.
-func (c *Coder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
+func (c *gramCoder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
 	c.fetchOne()
 	first, unscale, view := len(out.Index), 1/s.scale, c.view
 	places := c.places[:len(index)]

@@ -8,12 +8,14 @@ import (
 	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/parallel"
 )
 
-// Dictionary holds atoms in the forms that coding needs. Any number of Coders
-// may share it, as long as none runs while it is being set.
-type Dictionary[T blas.Float] struct {
+// A gramDictionary is a Dictionary whose Coders read the atoms' Gram matrix.
+type gramDictionary[T blas.Float] struct {
+	settings    Settings
+	allocated   sync.Once
 	atoms, dim  int
 	width       int // atoms, padded for the kernels
 	given       []T
@@ -25,6 +27,8 @@ type Dictionary[T blas.Float] struct {
 
 	gram  []T // width × width, of unit
 	tiles []tile
+	// fewestThreads is that of any rank in the group, once they have been asked.
+	fewestThreads int
 
 	// coarse exists once a Coder has asked for it.
 	coarse     *kernel.Coarse[T]
@@ -35,31 +39,17 @@ type Dictionary[T blas.Float] struct {
 	makeColumns      sync.Once
 }
 
-// NewDictionary returns a dictionary of the given shape, to be filled by Set.
-func NewDictionary[T blas.Float](atoms, dim int) *Dictionary[T] {
-	width := kernel.Stride[T](atoms)
-	d := &Dictionary[T]{
-		atoms: atoms, dim: dim, width: width,
-		given: dense.Aligned[T](atoms * dim), unit: dense.Aligned[T](width * dim), packed: kernel.NewPacked[T](width, dim),
-		gram: dense.Aligned[T](width * width), inverseNorm: make([]float64, atoms), penalty: dense.Aligned[T](width),
-	}
-	d.tiles = upperTiles(kernel.Width[T](atoms))
+func (d *gramDictionary[T]) allocate() {
+	d.given, d.unit, d.packed = dense.Aligned[T](d.atoms*d.dim), dense.Aligned[T](d.width*d.dim), kernel.NewPacked[T](d.width, d.dim)
+	d.inverseNorm, d.penalty = make([]float64, d.atoms), dense.Aligned[T](d.width)
+	d.gram, d.tiles = dense.Aligned[T](d.width*d.width), upperTiles(kernel.Width[T](d.atoms))
 	for k := range d.penalty {
 		d.penalty[k] = 1
 	}
-	return d
 }
 
-// Set is SetAtoms and ComputeGram on one thread.
-func (d *Dictionary[T]) Set(D []float64) {
-	SetAtoms(d, D, 1)
-	d.ComputeGram(1)
-}
-
-// SetAtoms replaces the atoms with the rows of D, which may have any finite norms.
-// Codes fit D as given. A zero atom is never used. The Gram matrix must follow, by
-// ComputeGram or UnfoldGram.
-func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
+func (d *gramDictionary[T]) SetAtoms(D []float64, threads int, group *consensus.Group) error {
+	d.allocated.Do(d.allocate)
 	if len(D) != len(d.given) {
 		panic("coder: the dictionary has another shape")
 	}
@@ -67,7 +57,7 @@ func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 	parallel.Do(threads, kernel.Width[T](d.atoms)/line, func(_, piece int) {
 		first := piece * line
 		for k := first; k < min(first+line, d.atoms); k++ {
-			setAtom(d, k, D[k*d.dim:][:d.dim])
+			d.setAtom(k, D[k*d.dim:][:d.dim])
 		}
 		d.packed.Set(first, d.unit[first*d.dim:][:line*d.dim])
 		if d.columns != nil {
@@ -83,16 +73,17 @@ func SetAtoms[T, S blas.Float](d *Dictionary[T], D []S, threads int) {
 	for k, inverseNorm := range d.inverseNorm {
 		d.penalty[k] = T(min(max(d.longest*inverseNorm, 1), math.MaxFloat32))
 	}
+	return d.makeGram(threads, group)
 }
 
-func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
+func (d *gramDictionary[T]) setAtom(k int, atom []float64) {
 	given, unit := d.given[k*d.dim:][:d.dim], d.unit[k*d.dim:][:d.dim]
 	scale, energy := measure(atom)
 	if cast.Slice(given, atom); scale > 0x1p-60 && scale < 0x1p60 {
 		blas.Scale(T(scale), given, unit)
 	} else { // given may have left the range of T
 		for i, v := range atom {
-			unit[i] = T(float64(v) * scale)
+			unit[i] = T(v * scale)
 		}
 	}
 	var inverse T
@@ -104,14 +95,14 @@ func setAtom[T, S blas.Float](d *Dictionary[T], k int, atom []S) {
 }
 
 // keepColumns makes the forms that samples with missing cells need.
-func (d *Dictionary[T]) keepColumns() {
+func (d *gramDictionary[T]) keepColumns() {
 	d.makeColumns.Do(func() {
 		d.columns, d.squares = dense.Aligned[T](d.dim*d.width), dense.Aligned[T](d.dim*d.width)
 		d.fillColumns(0, d.width)
 	})
 }
 
-func (d *Dictionary[T]) fillColumns(first, atoms int) {
+func (d *gramDictionary[T]) fillColumns(first, atoms int) {
 	kernel.Transpose(d.columns[first:], d.width, d.unit[first*d.dim:], d.dim, atoms, d.dim)
 	for i := range d.dim {
 		column := d.columns[i*d.width+first:][:atoms]
@@ -119,13 +110,12 @@ func (d *Dictionary[T]) fillColumns(first, atoms int) {
 	}
 }
 
-// Atoms returns the rows that SetAtoms was given, in T. They must not be changed.
-func (d *Dictionary[T]) Atoms() []T { return d.given }
+func (d *gramDictionary[T]) Atoms() []T { return d.given }
 
 // rank is the most atoms that can be independent.
-func (d *Dictionary[T]) rank() int { return min(d.atoms, d.dim) }
+func (d *gramDictionary[T]) rank() int { return min(d.atoms, d.dim) }
 
 // correlate gives each row of Y a row of width in C.
-func (d *Dictionary[T]) correlate(C, Y []T) {
+func (d *gramDictionary[T]) correlate(C, Y []T) {
 	d.packed.Correlate(C, d.width, Y, 0, kernel.Width[T](d.atoms))
 }

@@ -2,6 +2,7 @@ package coder
 
 import (
 	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/parallel"
 )
 
@@ -21,38 +22,50 @@ func upperTiles(n int) (tiles []tile) {
 	return tiles
 }
 
-// ComputeGram brings the Gram matrix up to date with SetAtoms.
-func (d *Dictionary[T]) ComputeGram(threads int) {
-	parallel.Do(threads, len(d.tiles), func(_, i int) {
-		t := d.tiles[i]
-		d.computeTile(t.top, t.left, t)
-		d.finishTile(t)
-	})
+// sharedGramDim is the dim, for each thread, from which a number of the Gram matrix costs more to compute than to receive.
+const sharedGramDim = 192
+
+func (d *gramDictionary[T]) makeGram(threads int, group *consensus.Group) error {
+	shares := group != nil && group.Size() >= 3 && d.dim >= sharedGramDim
+	if shares && d.fewestThreads == 0 {
+		most := []float64{-float64(threads)}
+		if err := group.Max(most); err != nil {
+			return err
+		}
+		d.fewestThreads = int(-most[0])
+	}
+	if !shares || d.dim < sharedGramDim*d.fewestThreads {
+		parallel.Do(threads, len(d.tiles), func(_, i int) {
+			t := d.tiles[i]
+			d.computeTile(t.top, t.left, t)
+			d.finishTile(t)
+		})
+		return nil
+	}
+	rows := min(kernel.Width[T](d.atoms), d.tiledSide()/(2*tileSide)*tileSide+tileSide)
+	lo, hi := group.Share(rows)
+	d.computeFolded(lo, hi, threads)
+	err := consensus.AllGather(group, nil, d.gram[:rows*d.width], rows)
+	d.unfold(threads)
+	return err
 }
 
 // Ranks share that work in a folded form, which needs no memory of its own. The tiles of the
 // matrix's lower half lie in the upper half, left of the diagonal, where there is just room.
 
 // tiledSide is the matrix's side, rounded up to whole tiles.
-func (d *Dictionary[T]) tiledSide() int { return d.tiles[len(d.tiles)-1].top + tileSide }
+func (d *gramDictionary[T]) tiledSide() int { return d.tiles[len(d.tiles)-1].top + tileSide }
 
 // folded is where a tile lies in the folded form.
-func (d *Dictionary[T]) folded(t tile) (top, left int) {
+func (d *gramDictionary[T]) folded(t tile) (top, left int) {
 	if 2*t.top <= d.tiledSide() {
 		return t.top, t.left
 	}
 	return d.tiledSide() - t.top, t.left - t.top
 }
 
-// FoldedGram returns the rows of the folded form. Each rank computes some of them with
-// ComputeFoldedGram, receives the others, and calls UnfoldGram.
-func (d *Dictionary[T]) FoldedGram() (numbers []T, rows int) {
-	rows = min(kernel.Width[T](d.atoms), d.tiledSide()/(2*tileSide)*tileSide+tileSide)
-	return d.gram[:rows*d.width], rows
-}
-
-// ComputeFoldedGram fills the rows of FoldedGram from lo up to hi.
-func (d *Dictionary[T]) ComputeFoldedGram(lo, hi, threads int) {
+// computeFolded fills the rows of the folded form from lo up to hi.
+func (d *gramDictionary[T]) computeFolded(lo, hi, threads int) {
 	parallel.Do(threads, len(d.tiles), func(_, i int) {
 		t := d.tiles[i]
 		top, left := d.folded(t)
@@ -62,8 +75,8 @@ func (d *Dictionary[T]) ComputeFoldedGram(lo, hi, threads int) {
 	})
 }
 
-// UnfoldGram makes the Gram matrix from a full FoldedGram.
-func (d *Dictionary[T]) UnfoldGram(threads int) {
+// unfold makes the Gram matrix from the whole folded form.
+func (d *gramDictionary[T]) unfold(threads int) {
 	// The tiles that are out of place go first, since the mirrors of the others overwrite them.
 	for _, outOfPlace := range []bool{true, false} {
 		parallel.Do(threads, len(d.tiles), func(_, i int) {
@@ -81,12 +94,12 @@ func (d *Dictionary[T]) UnfoldGram(threads int) {
 }
 
 // computeTile puts a tile's numbers at the given place.
-func (d *Dictionary[T]) computeTile(top, left int, t tile) {
+func (d *gramDictionary[T]) computeTile(top, left int, t tile) {
 	d.packed.Correlate(d.gram[top*d.width+left:], d.width, d.unit[t.top*d.dim:][:t.rows*d.dim], t.left, t.left+t.columns)
 }
 
 // finishTile writes all that follows from a tile while that is in the cache.
-func (d *Dictionary[T]) finishTile(t tile) {
+func (d *gramDictionary[T]) finishTile(t tile) {
 	if t.top == t.left {
 		for k := t.top; k < min(t.top+t.rows, d.atoms); k++ {
 			d.gramRow(k)[k] = 1
@@ -100,7 +113,7 @@ func (d *Dictionary[T]) finishTile(t tile) {
 	}
 }
 
-func (d *Dictionary[T]) coarseGram() *kernel.Coarse[T] {
+func (d *gramDictionary[T]) coarseGram() *kernel.Coarse[T] {
 	d.makeCoarse.Do(func() {
 		d.coarse = kernel.NewCoarse(d.gram, d.width)
 		if d.gram[0] != 0 { // it has been computed
@@ -110,7 +123,13 @@ func (d *Dictionary[T]) coarseGram() *kernel.Coarse[T] {
 	return d.coarse
 }
 
-// GramRow returns the cosines of atom k with every atom. They must not be changed.
-func (d *Dictionary[T]) GramRow(k int) []T { return d.gramRow(k)[:d.atoms] }
+func (d *gramDictionary[T]) Cosines(lo, hi, threads int, visit func(k int, cosines []T)) {
+	const task = 4
+	parallel.Do(threads, (hi-lo+task-1)/task, func(_, i int) {
+		for k := lo + i*task; k < min(hi, lo+(i+1)*task); k++ {
+			visit(k, d.gramRow(k)[:d.atoms])
+		}
+	})
+}
 
-func (d *Dictionary[T]) gramRow(k int) []T { return d.gram[k*d.width:][:d.width] }
+func (d *gramDictionary[T]) gramRow(k int) []T { return d.gram[k*d.width:][:d.width] }

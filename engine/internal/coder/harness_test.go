@@ -7,8 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/cksvd/blas"
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas"
 )
 
 // precision runs the coders in one arithmetic, on and to float64.
@@ -77,21 +78,23 @@ func flatten[T blas.Float](rows [][]float64) []T {
 	return flat
 }
 
-func dictionaryOf[T blas.Float](D [][]float64) *Dictionary[T] {
-	d := NewDictionary[T](len(D), len(D[0]))
-	d.Set(slices.Concat(D...))
+func dictionaryOf[T blas.Float](D [][]float64) *gramDictionary[T] {
+	d := New[T](Settings{}, len(D), len(D[0])).(*gramDictionary[T])
+	d.set(slices.Concat(D...))
 	return d
 }
 
+func (d *gramDictionary[T]) set(D []float64) { _ = d.SetAtoms(D, 1, nil) }
+
 func denseCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
-	return codesBy(t, New(dictionaryOf[T](D), s), Y)
+	return codesBy(t, newCoder(dictionaryOf[T](D), s), Y)
 }
 
 // screenedCodes screens OMP however small the dictionary.
 func screenedCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
-	c := New(dictionaryOf[T](D), s)
+	c := newCoder(dictionaryOf[T](D), s)
 	if s.Method == OMP && !s.Positive {
 		c.makePursuits(min(s.Sparsity, c.dictionary.rank()), true)
 	}
@@ -99,7 +102,7 @@ func screenedCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][
 }
 
 // codesBy also checks what Codes promises of every result.
-func codesBy[T blas.Float](t testing.TB, c *Coder[T], Y [][]float64) [][]float64 {
+func codesBy[T blas.Float](t testing.TB, c *gramCoder[T], Y [][]float64) [][]float64 {
 	t.Helper()
 	var out Codes[T]
 	s := c.settings

@@ -27,7 +27,7 @@ func newIterates[T blas.Float](count, capacity int) []iterate[T] {
 
 // solveLasso codes the block by LARS or the lasso. Sweeps finish whatever the
 // homotopy could not.
-func (c *Coder[T]) solveLasso(out *Codes[T]) {
+func (c *gramCoder[T]) solveLasso(out *Codes[T]) {
 	iterates, sweeps := c.iterates[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
 	emitted := 0
 	emit := func(x *iterate[T]) {
@@ -61,7 +61,7 @@ func (c *Coder[T]) solveLasso(out *Codes[T]) {
 // step reads a row of all the atoms for each active one. By BenchmarkLassoSolvers
 // that takes rows too many for the second-level cache, and still far fewer active
 // atoms than there are atoms, since sweeps pay the cube of their number.
-func (d *Dictionary[T]) longPath() int {
+func (d *gramDictionary[T]) longPath() int {
 	if size := (1 << 20) / (d.width * int(unsafe.Sizeof(T(0)))); size <= d.width/8 {
 		return max(size, 64)
 	}
@@ -71,7 +71,7 @@ func (d *Dictionary[T]) longPath() int {
 // follow walks the path of sample i from the empty code, and returns the λ at
 // which it stopped. A path ends early where it grows too ill-conditioned to trust
 // or goes round in ties; for the lasso, done is then false.
-func (c *Coder[T]) follow(i int) (lambda float64, done bool) {
+func (c *gramCoder[T]) follow(i int) (lambda float64, done bool) {
 	p, s := c.path, c.block[i]
 	c.see(i)
 	limit := c.rank()

@@ -1,13 +1,17 @@
 package coder
 
 import (
+	"context"
 	"math"
 	"reflect"
 	"slices"
 	"testing"
 
-	"example.com/cksvd/blas"
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
 )
 
 // rowBits is all that Codes says of one row.
@@ -34,8 +38,8 @@ func codeIgnoresItsNeighbours[T blas.Float](t *testing.T) {
 				Y = holed
 			}
 			var all, some Codes[T]
-			New(d, s).Code(flatten[T](Y), &all)
-			c := New(d, s)
+			newCoder(d, s).Code(flatten[T](Y), &all)
+			c := newCoder(d, s)
 			for _, size := range []int{1, 2, 3, 5, 11, 49} {
 				rows := rng.Perm(len(Y))[:min(size, len(Y))]
 				var block [][]float64
@@ -59,45 +63,39 @@ func TestACodeHasTheSameBitsInAnyBlock(t *testing.T) {
 }
 
 func gramIgnoresTheCut[T blas.Float](t *testing.T) {
-	for _, shape := range []struct{ dim, atoms int }{{1, 1}, {9, 63}, {300, 65}, {33, 200}, {5, 300}, {7, 384}} {
+	for _, shape := range []struct{ dim, atoms int }{{1, 1}, {192, 1}, {9, 63}, {300, 65}, {193, 200}, {195, 300}, {197, 384}} {
 		rng := seeded(uint64(shape.atoms))
-		atoms := flatten[T](scaledRows(unitRows(rng, shape.atoms, shape.dim), 3))
-		D := slices.Collect(slices.Chunk(converted[float64](atoms), shape.dim))
+		D := scaledRows(unitRows(rng, shape.atoms, shape.dim), 3)
 		alone := dictionaryOf[T](D)
 		for k := range D {
-			for l, g := range alone.GramRow(k) {
-				if want := floats.Dot(D[k], D[l]) / 9; math.Abs(float64(g)-want) > 1e-6 || g != alone.GramRow(l)[k] {
-					t.Fatalf("%v: atoms %d and %d have the cosine %g, or %g, for %g", shape, k, l, g, alone.GramRow(l)[k], want)
+			for l, g := range alone.gramRow(k)[:len(D)] {
+				if want := floats.Dot(D[k], D[l]) / 9; math.Abs(float64(g)-want) > 1e-6 || g != alone.gramRow(l)[k] {
+					t.Fatalf("%v: atoms %d and %d have the cosine %g, or %g, for %g", shape, k, l, g, alone.gramRow(l)[k], want)
 				}
 			}
 		}
-		for _, ranks := range []int{1, 3, 16} {
-			var d *Dictionary[T]
-			var received []T
-			for rank := range ranks {
-				d = dictionaryOf[T](unitRows(rng, shape.atoms, shape.dim))
-				d.coarseGram()
-				SetAtoms(d, atoms, 1+rank)
-				folded, rows := d.FoldedGram()
-				lo, hi := rank*rows/ranks, (rank+1)*rows/ranks
-				d.ComputeFoldedGram(lo, hi, 1+rank)
-				received = append(received, folded[lo*d.width:hi*d.width]...)
+		stale, coarse := unitRows(rng, shape.atoms, shape.dim), alone.coarseGram()
+		for _, ranks := range []int{1, 3, 7} {
+			ring, err := graph.New("ring", ranks, 0)
+			if err != nil {
+				t.Fatal(err)
 			}
-			copy(d.gram, received)
-			d.UnfoldGram(ranks)
-			if !slices.Equal(d.gram, alone.gram) || !reflect.DeepEqual(d.coarse, alone.coarseGram()) || !slices.Equal(d.inverseNorm, alone.inverseNorm) {
-				t.Errorf("%v: %d ranks give other bits", shape, ranks)
+			if err := consensus.Simulate(t.Context(), ring, func(_ context.Context, group *consensus.Group) error {
+				d := dictionaryOf[T](stale)
+				d.coarseGram()
+				err := d.SetAtoms(slices.Concat(D...), 1+group.Rank(), group)
+				if !slices.Equal(d.gram, alone.gram) || !reflect.DeepEqual(d.coarse, coarse) || !slices.Equal(d.inverseNorm, alone.inverseNorm) {
+					t.Errorf("%v: %d ranks give other bits", shape, ranks)
+				}
+				if shared := group.BytesSent() > 0; shared != (ranks > 1 && shape.dim >= sharedGramDim) {
+					t.Errorf("%v: %d ranks sent %d bytes", shape, ranks, group.BytesSent())
+				}
+				return err
+			}); err != nil {
+				t.Fatal(err)
 			}
 		}
 	}
-}
-
-func converted[T, S blas.Float](from []S) []T {
-	to := make([]T, len(from))
-	for i, v := range from {
-		to[i] = T(v)
-	}
-	return to
 }
 
 func TestTheGramMatrixHasTheSameBitsOnAnyRanksAndThreads(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"example.com/cksvd/blas/kernel"
 )
 
-func (c *Coder[T]) makePursuits(capacity int, screened bool) {
+func (c *gramCoder[T]) makePursuits(capacity int, screened bool) {
 	d := c.dictionary
 	for i := range c.pursuits {
 		if screened {
@@ -20,7 +20,7 @@ func (c *Coder[T]) makePursuits(capacity int, screened bool) {
 }
 
 // pursue codes the block by OMP or ORMP, two samples at a time if that is faster.
-func (c *Coder[T]) pursue(out *Codes[T]) {
+func (c *gramCoder[T]) pursue(out *Codes[T]) {
 	first, second := c.pursuits[0], c.pursuits[1]
 	pairs := first != nil && first.PairsWell(c.settings.Sparsity)
 	for i := 0; i < len(c.block); i++ {
@@ -48,7 +48,7 @@ func (c *Coder[T]) pursue(out *Codes[T]) {
 }
 
 // resume runs a pursuit on from its Target.
-func (c *Coder[T]) resume(p *kernel.Pursuit[T]) {
+func (c *gramCoder[T]) resume(p *kernel.Pursuit[T]) {
 	if c.stepwise != nil && p == c.stepwise.Pursuit {
 		c.stepwise.run()
 	} else {
@@ -56,12 +56,12 @@ func (c *Coder[T]) resume(p *kernel.Pursuit[T]) {
 	}
 }
 
-func (c *Coder[T]) begin(p *kernel.Pursuit[T], i int) {
+func (c *gramCoder[T]) begin(p *kernel.Pursuit[T], i int) {
 	p.Start(c.correlationRow(i), T(c.block[i].energy))
 	c.setRules(p, i)
 }
 
-func (c *Coder[T]) setRules(p *kernel.Pursuit[T], i int) {
+func (c *gramCoder[T]) setRules(p *kernel.Pursuit[T], i int) {
 	s := c.block[i]
 	p.Limit, p.MinGain = min(c.settings.Sparsity, c.view.rank()), T(c.minGain(s))
 	p.Target = T(math.Inf(-1))
@@ -75,7 +75,7 @@ func (c *Coder[T]) setRules(p *kernel.Pursuit[T], i int) {
 func energyRoundoff[T blas.Float](s sample) float64 { return 4 * float64(kernel.Noise[T]()) * s.energy }
 
 // finish emits the code of a pursuit that has stopped.
-func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
+func (c *gramCoder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 	s := c.block[i]
 	if p.Energy <= p.Target {
 		c.confirmError(p, i)
@@ -102,7 +102,7 @@ func (c *Coder[T]) finish(p *kernel.Pursuit[T], i int, out *Codes[T]) {
 
 // confirmError lets the true residual decide when a pursuit has stopped too near
 // MaxError for its own arithmetic to tell.
-func (c *Coder[T]) confirmError(p *kernel.Pursuit[T], i int) {
+func (c *gramCoder[T]) confirmError(p *kernel.Pursuit[T], i int) {
 	bound := c.maxEnergy(c.block[i])
 	for taken := 0; p.Energy <= p.Target && float64(p.Energy) > bound-energyRoundoff[T](c.block[i]); c.resume(p) {
 		index, value, _ := p.Code()
@@ -122,7 +122,7 @@ func cancelling[T blas.Float](squares float64, s sample) bool {
 
 // keepBest takes a pursuit back to the step that had the least true residual,
 // and returns its squared norm.
-func (c *Coder[T]) keepBest(p *kernel.Pursuit[T], i, size int) float64 {
+func (c *gramCoder[T]) keepBest(p *kernel.Pursuit[T], i, size int) float64 {
 	best, least := 0, math.Inf(1)
 	for doubtful := true; doubtful; size-- {
 		p.Truncate(size)

@@ -45,8 +45,8 @@ func TestALargeDictionaryIsScreenedAndFollowsItsAtoms(t *testing.T) {
 		floats.AddScaledTo(Y[i], D[10*i], math.Pow(10, -5*rng.Float64()), Y[i])
 	}
 	d := dictionaryOf[float64](unitRows(rng, len(D), 48))
-	c, atoms := New(d, s), slices.Concat(D...)
-	if d.Set(atoms); d.coarse == nil {
+	c, atoms := newCoder(d, s), slices.Concat(D...)
+	if d.set(atoms); d.coarse == nil {
 		t.Fatal("not screened")
 	}
 	for i, x := range codesBy(t, c, Y) {

@@ -1,10 +1,3 @@
-// Package coder finds sparse codes x with y ≈ x·D, for samples y and atoms D
-// that are rows.
-//
-// Every method starts from the correlations of a block of samples with the
-// atoms, one product, and goes on from the Gram matrix in package kernel.
-// Samples are first scaled by a power of two to a norm near 1, and atoms to norm
-// 1, so every tolerance is relative and no square overflows.
 package coder
 
 // Method is what a code minimises, and how.

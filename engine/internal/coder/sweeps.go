@@ -16,7 +16,7 @@ import (
 //
 // fresh says that the iterates are all empty, so that the block's correlations
 // are those of their residuals.
-func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
+func (c *gramCoder[T]) sweep(iterates []iterate[T], fresh bool) {
 	if c.support == nil {
 		return
 	}
@@ -38,7 +38,7 @@ func (c *Coder[T]) sweep(iterates []iterate[T], fresh bool) {
 
 // correlateResiduals gives each unfinished iterate, in order, a row of
 // correlations. It reports whether there was any.
-func (c *Coder[T]) correlateResiduals(iterates []iterate[T]) bool {
+func (c *gramCoder[T]) correlateResiduals(iterates []iterate[T]) bool {
 	d, rows := c.dictionary, 0
 	for i, x := range iterates {
 		if !x.done {
@@ -53,7 +53,7 @@ func (c *Coder[T]) correlateResiduals(iterates []iterate[T]) bool {
 
 // improve marks x done if it meets the optimality conditions to within rounding,
 // and otherwise lowers its objective.
-func (c *Coder[T]) improve(x *iterate[T], correlation []T, lambda T) {
+func (c *gramCoder[T]) improve(x *iterate[T], correlation []T, lambda T) {
 	v, positive := c.view, c.settings.Positive
 	var squares, worst T
 	for j, k := range x.index {

@@ -15,7 +15,7 @@ import (
 type view[T blas.Float] struct {
 	_ dense.Padding
 
-	dictionary *Dictionary[T]
+	dictionary *gramDictionary[T]
 	penalty    []T // what ‖x‖₁ charges for each atom
 
 	partial          bool // the rest holds only then
@@ -32,7 +32,7 @@ type view[T blas.Float] struct {
 }
 
 // newView can see samples with missing cells only if masked.
-func newView[T blas.Float](d *Dictionary[T], masked bool) *view[T] {
+func newView[T blas.Float](d *gramDictionary[T], masked bool) *view[T] {
 	v := &view[T]{dictionary: d, penalty: d.penalty}
 	if masked {
 		d.keepColumns()

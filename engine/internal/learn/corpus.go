@@ -102,7 +102,7 @@ func (r *Run[T]) findLiveRuns(ctx context.Context) (live []int64, err error) {
 
 func (r *Run[T]) checkScale() error {
 	switch _, single := any(T(0)).(float32); {
-	case r.peak == 0 && r.Center:
+	case r.peak == 0 && r.Steps.Center:
 		return errors.New("the samples are all zero once their means are removed: there is nothing to learn")
 	case r.peak == 0 && single:
 		return errors.New("the samples are all zero, or too small for precision f32: there is nothing to learn")

@@ -2,11 +2,11 @@ package learn
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
+	"example.com/cksvd/engine/setting"
 )
 
 // An Iteration sums up one Step, over all ranks.
@@ -100,15 +100,15 @@ func (r *Run[T]) emptyCodes() error {
 	lambda := norm / math.Sqrt(float64(r.atoms.Cols)) / 2
 	switch {
 	case r.Coder.MaxError > norm/2:
-		return fmt.Errorf("%w: --max-error %g is above the samples' norms, which are about %.2g; try --max-error %.2g",
+		return setting.Errorf("%w: <max-error> %g is above the samples' norms, which are about %.2g; try <max-error> %.2g",
 			ErrEmptyCodes, r.Coder.MaxError, norm, norm/5)
 	case r.Coder.Lambda > lambda:
-		return fmt.Errorf("%w: --lambda %g is too large for samples whose norms are about %.2g; try --lambda %.2g",
+		return setting.Errorf("%w: <lambda> %g is too large for samples whose norms are about %.2g; try <lambda> %.2g",
 			ErrEmptyCodes, r.Coder.Lambda, norm, lambda)
 	case r.Coder.Positive && r.PositiveAtoms:
-		return fmt.Errorf("%w: --positive both needs samples with positive values; try --positive atoms", ErrEmptyCodes)
+		return setting.Errorf("%w: <positive=both> needs samples with positive values; try <positive=atoms>", ErrEmptyCodes)
 	case r.MeanSparsity > 0:
-		return fmt.Errorf("%w: --mean-sparsity %g is too small; try 1", ErrEmptyCodes, r.MeanSparsity)
+		return setting.Errorf("%w: <mean-sparsity> %g is too small; try 1", ErrEmptyCodes, r.MeanSparsity)
 	}
-	return fmt.Errorf("%w: no sample has anything in common with the first atoms; try --init data", ErrEmptyCodes)
+	return setting.Errorf("%w: no sample has anything in common with the first atoms; try <init=data>", ErrEmptyCodes)
 }

@@ -71,9 +71,9 @@ func (r *Run[T]) beginReview(size int64) {
 // findOverlaps sets, for this rank's share of the atoms, the largest squared cosine with a stronger one, or with an earlier one as strong.
 func (r *Run[T]) findOverlaps(overlap []int64, strength []float64) {
 	lo, hi := r.Group.Share(r.Atoms)
-	r.eachAtom(lo, hi, func(_, k int) {
+	r.pass.Dictionary.Cosines(lo, hi, r.Threads, func(k int, cosines []T) {
 		var largest T
-		for j, cosine := range r.pass.Dictionary.GramRow(k) {
+		for j, cosine := range cosines {
 			if cosine*cosine > largest && (cosine > 0 || !r.Coder.Positive) && (strength[j] > strength[k] || strength[j] == strength[k] && j < k) {
 				largest = cosine * cosine
 			}

@@ -11,6 +11,7 @@ import (
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/pass"
 	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/samples"
 )
 
 // The values of Plan.Batch and Plan.PowerIters that are not counts, as in package engine.
@@ -21,13 +22,14 @@ const otherPhase, codingPhase, updatePhase, readingPhase = 0, 1, 2, 3
 
 // A Plan is engine.Settings and engine.Site, resolved. Their fields are explained there.
 type Plan struct {
-	Coder                                              coder.Settings
-	Atoms, Iters, Block, PowerIters, ConsensusIters    int
-	Batch                                              int64
-	Tol, MeanSparsity                                  float64
-	Consensus                                          string
-	Seed                                               uint64
-	Center, Replace, PositiveAtoms, KeepSamples, Holes bool
+	Coder                                           coder.Settings
+	Steps                                           samples.Steps
+	Atoms, Iters, Block, PowerIters, ConsensusIters int
+	Batch                                           int64
+	Tol, MeanSparsity                               float64
+	Consensus                                       string
+	Seed                                            uint64
+	Replace, PositiveAtoms, KeepSamples, Holes      bool
 	// NonZeros is about how many atoms a sample uses. Unless the settings fix that, it is measured as the run goes.
 	NonZeros        float64
 	MeasureNonZeros bool
@@ -57,8 +59,7 @@ type Run[T blas.Float] struct {
 	pass *pass.Pass[T]
 	sums *pass.Sums
 	// stale says that the atoms have changed since the pass was given them.
-	stale      bool
-	sharesGram bool
+	stale bool
 	// withheld marks, with KeepSamples, the atoms for which this rank keeps its sums to itself.
 	withheld []bool
 
@@ -78,19 +79,16 @@ type Run[T blas.Float] struct {
 	objectives []float64 // of the iterations so far
 }
 
-// New prepares a run on the corpus made of the ranks' data in rank order.
-func New[T blas.Float](ctx context.Context, data dense.Source, plan Plan) (r *Run[T], err error) {
+// New prepares a run on the corpus made of the ranks' data in rank order. The dictionary is one for the plan's Coder.
+func New[T blas.Float](ctx context.Context, data dense.Source, d coder.Dictionary[T], plan Plan) (r *Run[T], err error) {
 	atoms, dim := plan.Atoms, data.Dim()
 	r = &Run[T]{
-		Plan: plan, pass: pass.New[T](atoms, max(dim, 1), plan.Coder, plan.Threads), sums: pass.NewSums(atoms), stale: true,
+		Plan: plan, pass: pass.New(d, plan.Coder, plan.Steps, dim, plan.Threads), sums: pass.NewSums(atoms), stale: true,
 		atoms: dense.New(atoms, dim), usage: make([]float64, atoms), memory: atomMemory{make([]float64, atoms), make([]float64, atoms)},
 		withheld: make([]bool, atoms), threshold: pass.FirstThreshold,
 	}
 	r.sums.Lambda, r.sums.Lambda2 = r.Coder.Lambda, r.Coder.Lambda2
-	if r.samples, err = r.pass.Join(data, r.Center, r.Group); err != nil {
-		return nil, err
-	}
-	if err := r.agreeOnGram(); err != nil {
+	if r.samples, err = r.pass.Join(data, r.Group); err != nil {
 		return nil, err
 	}
 	if r.Descent {
@@ -131,35 +129,15 @@ func (r *Run[T]) eachAtom(lo, hi int, work func(thread, k int)) {
 	})
 }
 
-// sharedGramDim is the dim, for each thread, from which a number of the Gram matrix costs more to compute than to receive.
-const sharedGramDim = 192
-
-// agreeOnGram decides whether the ranks share its making. Sites that keep their samples may be far apart, so they do not.
-func (r *Run[T]) agreeOnGram() error {
-	if r.Group.Size() < 3 || !r.exact() || r.KeepSamples || r.atoms.Cols < sharedGramDim {
-		return nil
-	}
-	fewest := []float64{-float64(r.Threads)}
-	err := r.Group.Max(fewest)
-	r.sharesGram = r.atoms.Cols >= sharedGramDim*int(-fewest[0])
-	return err
-}
-
 // useAtoms gives the pass the atoms as they are now.
 func (r *Run[T]) useAtoms() error {
 	if !r.stale {
 		return nil
 	}
-	d := r.pass.Dictionary
-	coder.SetAtoms(d, r.atoms.Data, r.Threads)
-	if r.stale = false; !r.sharesGram {
-		d.ComputeGram(r.Threads)
-		return nil
+	group := r.Group
+	// Without exact consensus the ranks' atoms differ, and sites that keep their samples may be far apart.
+	if r.stale = false; !r.exact() || r.KeepSamples {
+		group = nil
 	}
-	folded, rows := d.FoldedGram()
-	lo, hi := r.Group.Share(rows)
-	d.ComputeFoldedGram(lo, hi, r.Threads)
-	err := consensus.AllGather(r.Group, nil, folded, rows)
-	d.UnfoldGram(r.Threads)
-	return err
+	return r.pass.Dictionary.SetAtoms(r.atoms.Data, r.Threads, group)
 }

@@ -21,24 +21,13 @@ const (
 )
 
 // SetThreshold sets the least gain for which a sample takes another atom.
-func (p *Pass[T]) SetThreshold(gain float64) {
-	p.settings.MinGain = gain
-	p.adjust(p.settings)
-}
-
-func (p *Pass[T]) adjust(settings coder.Settings) {
-	for _, c := range p.coders {
-		c.Adjust(settings)
-	}
-}
+func (p *Pass[T]) SetThreshold(gain float64) { p.settings.MinGain = gain }
 
 // countGains adds to counts[i] the weight of the atoms that a threshold in bin i
 // above floor would be the first to drop.
 func (p *Pass[T]) countGains(ctx context.Context, b Batch, floor float64, counts []float64) error {
-	probing := p.settings
-	probing.MinGain, probing.Gains, probing.Sorted = floor, true, false
-	p.adjust(probing)
-	defer p.adjust(p.settings)
+	defer func(usual coder.Settings) { p.settings = usual }(p.settings)
+	p.settings.MinGain, p.settings.Gains, p.settings.Sorted = floor, true, false
 	return p.Run(ctx, b, Consumer[T]{Parts: 1, Take: func(_ int, piece *Piece[T]) error {
 		for i, weight := range piece.Weights {
 			// A sample stops at its first small gain, however large a later one would be.

@@ -12,7 +12,7 @@ import (
 )
 
 // Join opens this rank's part of the corpus that is made of the ranks' data, and returns the corpus's length.
-func (p *Pass[T]) Join(data dense.Source, center bool, group *consensus.Group) (int64, error) {
+func (p *Pass[T]) Join(data dense.Source, group *consensus.Group) (int64, error) {
 	dims := []float64{float64(data.Dim()), -float64(data.Dim())}
 	if err := group.Max(dims); err != nil {
 		return 0, err
@@ -20,12 +20,12 @@ func (p *Pass[T]) Join(data dense.Source, center bool, group *consensus.Group) (
 	if dims[0] != -dims[1] {
 		return 0, fmt.Errorf("samples have dim %.0f on one rank but %.0f on another", -dims[1], dims[0])
 	}
-	first, samples, err := group.Place(data.Len())
-	if err == nil && (samples == 0 || data.Dim() == 0) {
+	first, total, err := group.Place(data.Len())
+	if err == nil && (total == 0 || data.Dim() == 0) {
 		err = errors.New("the corpus has no samples")
 	}
-	p.Open(data, first, center)
-	return samples, err
+	p.Open(data, first)
+	return total, err
 }
 
 // Peaks returns the largest squared norm in each range, and refuses unusable samples there.

@@ -33,7 +33,7 @@ func (k *keptCodes[T]) add(p *Piece[T], i int, scale float64, masks bool) {
 	for _, x := range value {
 		k.value = append(k.value, T(scale*float64(x)))
 	}
-	if dim, at := len(p.spare), len(k.holes); masks {
+	if dim, at := p.dim, len(k.holes); masks {
 		k.holes = append(k.holes, make([]uint64, (dim+63)/64)...)
 		for j := range min(dim, len(p.Holes)) {
 			if p.Holes[i*dim+j] {

@@ -4,24 +4,8 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/samples"
 )
-
-// meanOfPresent is 0 if it is not finite, or subtracting it would turn an Inf into a missing cell.
-func meanOfPresent[T blas.Float](y []T) float64 {
-	var base, sum, present float64
-	for _, cell := range y {
-		if v := float64(cell); !math.IsNaN(v) {
-			if present++; present == 1 {
-				base = v
-			}
-			sum += v - base
-		}
-	}
-	if mean := base + sum/present; !math.IsNaN(mean - mean) {
-		return mean
-	}
-	return 0
-}
 
 // clearMissing zeroes the cells of an incomplete sample that are not to be fitted. It
 // marks the masked ones in holes, unless that is nil.
@@ -48,15 +32,7 @@ func (r *reader[T]) square(y []T) float64 {
 	case r.skips:
 		return 0
 	}
-	return squareOfPresent(y)
-}
-
-func squareOfPresent[T blas.Float](y []T) (square float64) {
-	for _, cell := range y {
-		if v := float64(cell); !math.IsNaN(v) {
-			square += v * v
-		}
-	}
+	square, _ = samples.Present(y)
 	return square
 }
 

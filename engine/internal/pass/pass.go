@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/samples"
 )
 
 // PieceRows is the most samples that a thread codes at a time.
@@ -23,9 +24,10 @@ const spareValues = 1 << 22
 
 // A Piece is a few samples of a batch, coded.
 type Piece[T blas.Float] struct {
-	Rows           []int64
-	Weights, Means []float64
-	Codes          coder.Codes[T]
+	Rows    []int64
+	Weights []float64
+	Removed []samples.Removed // if there are steps
+	Codes   coder.Codes[T]
 	// Residuals has a row for each sample, and Errors their squared norms, unless
 	// the coder reports the errors itself.
 	Residuals []T
@@ -36,8 +38,9 @@ type Piece[T blas.Float] struct {
 	// Prepared is where Consumer.Prepare may keep what it makes of the piece.
 	Prepared any
 
-	err   error
-	spare []float64 // a row
+	err  error
+	dim  int
+	room []float64
 }
 
 // Code is the atoms and coefficients of sample i.
@@ -48,20 +51,20 @@ func (p *Piece[T]) Code(i int) ([]int32, []T) {
 
 // A Pass codes batches, a piece at a time.
 type Pass[T blas.Float] struct {
-	*reader[T]
-	Dictionary *coder.Dictionary[T]
+	reader[T]
+	Dictionary coder.Dictionary[T]
 	settings   coder.Settings
-	coders     []*coder.Coder[T]
+	coders     []coder.Coder[T]
 	pieces     []*Piece[T]
 }
 
-// New returns a Pass that has yet to be given its atoms, and its samples by Open.
-func New[T blas.Float](atoms, dim int, settings coder.Settings, threads int) *Pass[T] {
-	p := &Pass[T]{Dictionary: coder.NewDictionary[T](atoms, dim), settings: settings}
+// New returns a Pass on a dictionary that was made for the settings. It has yet to be given its samples, by Open or Join.
+func New[T blas.Float](d coder.Dictionary[T], settings coder.Settings, steps samples.Steps, dim, threads int) *Pass[T] {
+	p := &Pass[T]{Dictionary: d, settings: settings, pieces: make([]*Piece[T], Slots(threads, dim))}
+	p.reader = reader[T]{steps: steps, dim: dim, masks: settings.Masked, skips: settings.Skips, scratch: make([]scanScratch[T], threads)}
 	for range threads {
-		p.coders = append(p.coders, coder.New(p.Dictionary, settings))
+		p.coders = append(p.coders, d.NewCoder())
 	}
-	p.pieces = make([]*Piece[T], Slots(threads, dim))
 	return p
 }
 
@@ -75,9 +78,7 @@ func Slots(threads, dim int) int {
 }
 
 // Open sets the samples, whose row 0 is row first of the corpus.
-func (p *Pass[T]) Open(data dense.Source, first int64, center bool) {
-	p.reader = newReader[T](data, first, center, p.settings, len(p.coders))
-}
+func (p *Pass[T]) Open(data dense.Source, first int64) { p.data, p.first = data, first }
 
 // Mine is this rank's rows of the corpus.
 func (p *Pass[T]) Mine() draw.Range { return draw.Range{First: p.first, Len: p.data.Len()} }
@@ -85,18 +86,18 @@ func (p *Pass[T]) Mine() draw.Range { return draw.Range{First: p.first, Len: p.d
 // Sample returns one of this rank's samples, by its corpus row. Masked cells are zero,
 // and so is all of a skipped sample.
 func (p *Pass[T]) Sample(row int64) []float64 {
-	y := make([]T, p.dim)
-	if copy(y, p.rows(row, 1, y, nil)); (p.masks || p.skips) && math.IsNaN(blas.SumSquares(y)) {
+	y, wide := make([]T, p.dim), make([]float64, p.dim)
+	if copy(y, p.rows(row, 1, y, wide, nil)); (p.masks || p.skips) && math.IsNaN(blas.SumSquares(y)) {
 		p.clearMissing(y, nil)
 	}
-	return cast.Slice(make([]float64, p.dim), y)
+	return cast.Slice(wide, y)
 }
 
 func (p *Pass[T]) piece(slot int) *Piece[T] {
 	if p.pieces[slot] == nil {
 		p.pieces[slot] = &Piece[T]{
-			Rows: make([]int64, PieceRows), Weights: make([]float64, PieceRows), Means: make([]float64, PieceRows),
-			Residuals: make([]T, PieceRows*p.dim), Errors: make([]float64, PieceRows), spare: make([]float64, p.dim),
+			Rows: make([]int64, PieceRows), Weights: make([]float64, PieceRows), Removed: make([]samples.Removed, PieceRows),
+			Residuals: make([]T, PieceRows*p.dim), Errors: make([]float64, PieceRows), dim: p.dim, room: samples.Room(p.dim),
 		}
 	}
 	return p.pieces[slot]
@@ -150,11 +151,12 @@ func (p *Pass[T]) Run(ctx context.Context, b Batch, c Consumer[T]) error {
 	return cmp.Or(err, context.Cause(ctx))
 }
 
-func (p *Pass[T]) code(ctx context.Context, c *coder.Coder[T], piece *Piece[T]) error {
+func (p *Pass[T]) code(ctx context.Context, c coder.Coder[T], piece *Piece[T]) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	Y := p.load(piece)
+	c.Adjust(p.settings)
 	if c.Code(Y, &piece.Codes); piece.Codes.Extreme {
 		if err := p.check(piece.Rows, Y); err != nil {
 			return err
@@ -170,14 +172,4 @@ func (p *Pass[T]) code(ctx context.Context, c *coder.Coder[T], piece *Piece[T]) 
 	}
 	p.mendResiduals(piece)
 	return p.data.Err()
-}
-
-// load returns the piece's samples: in place if they are consecutive, else copied to where their residuals will go.
-func (p *Pass[T]) load(piece *Piece[T]) []T {
-	for i, row := range piece.Rows {
-		if row != piece.Rows[0]+int64(i) {
-			return p.scattered(piece.Rows, piece.Residuals, piece.Means, piece.spare)
-		}
-	}
-	return p.rows(piece.Rows[0], len(piece.Rows), piece.Residuals, piece.Means)
 }

@@ -144,7 +144,7 @@ func addAtoms[T blas.Float](s *Sums, weight, factor, square float64, index []int
 // addTotals adds the terms of a piece's whole samples.
 func addTotals[T blas.Float](s *Sums, p *Piece[T], factors []float64) {
 	*s.Samples += int64(len(p.Rows))
-	dim, cells := len(p.spare), 0.0
+	dim, cells := p.dim, 0.0
 	for i, weight := range p.Weights {
 		_, value := p.Code(i)
 		loss := factors[i] * p.Errors[i]
@@ -172,7 +172,7 @@ func addTotals[T blas.Float](s *Sums, p *Piece[T], factors []float64) {
 // holes is the number of cells that sample i lacks.
 func (p *Piece[T]) holes(i int) (count int) {
 	if len(p.Holes) > 0 {
-		for _, hole := range p.Holes[i*len(p.spare):][:len(p.spare)] {
+		for _, hole := range p.Holes[i*p.dim:][:p.dim] {
 			if hole {
 				count++
 			}

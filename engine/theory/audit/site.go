@@ -46,9 +46,9 @@ func row[I int | int32 | int64](A engine.Matrix, i I) []float64 {
 
 // code solves the lasso for every sample: step 3.
 func (s *site) code(tau float64) {
-	dictionary := coder.NewDictionary[float64](s.D.Rows, s.D.Cols)
-	dictionary.Set(s.D.Data)
-	coder.New(dictionary, coder.Settings{Method: coder.Lasso, Lambda: tau}).Code(s.Y.Data, &s.codes)
+	dictionary := coder.New[float64](coder.Settings{Method: coder.Lasso, Lambda: tau}, s.D.Rows, s.D.Cols)
+	_ = dictionary.SetAtoms(s.D.Data, 1, nil) // only a group can fail
+	dictionary.NewCoder().Code(s.Y.Data, &s.codes)
 	s.residual, s.users = clone(s.Y), make([]usage, s.D.Rows)
 	for i := range s.Y.Rows {
 		support, weights := s.codeOf(i)
