@@ -116,7 +116,7 @@ func TestReleasedCodesDecode(t *testing.T) {
 		}
 	}
 	f.expectClose("the rows", f.array("rows.h5", "/Y"), want, 1e-5)
-	f.mustRefuse("decode codes.h5 --dict centred-3.h5 --out other.h5", "centred-3.h5")
+	f.mustRefuse("decode codes.h5 --dict centred-3.h5 --out other.h5", "other atoms")
 
 	f.mustRun("decode ordered-codes.h5 --dict patches.h5 --out again.png")
 	var pictures [2]any
