@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	if filepath.Base(self) == "cksvd-run" {
+		os.Args = append(os.Args, awaitRelease()...)
 		main()
 	}
 	dir, err := os.MkdirTemp("", "cksvd-test-")

@@ -25,14 +25,25 @@ func TestUnderMPICH(t *testing.T) {
 	f.startIsolated(`mpiexec.hydra -pmi-port -genv CKSVD_SIZE 2 -n 2 "$0" `+smallTrain+"--out m.h5 --iters 2").wait().expect(t, 0, "2 ranks of")
 }
 
+// What a launcher makes of its ranks' exit codes is its own affair: MPICH's sometimes gives 0.
 func TestLaunchersPassOnAPause(t *testing.T) {
 	for _, launcher := range []string{"mpiexec.hydra", "mpirun --allow-run-as-root --oversubscribe"} {
 		t.Run(strings.Fields(launcher)[0], func(t *testing.T) {
 			f := newFolder(t)
-			p := f.startIsolated(launcher + ` -n 2 "$0" ` + endlessTrain + "--checkpoint ckpt")
-			p.awaitLog(started)
+			// The signal goes to each rank's process group, so its shell must outlive it.
+			f.writeText("rank.sh", `trap : USR1; "$@" 2>>log; echo $? >>codes`)
+			p := f.startIsolated(launcher + ` -n 2 sh rank.sh "$0" ` + endlessTrain + "--checkpoint ckpt --checkpoint-every 1ns")
+			f.awaitCheckpoint(p, "ckpt", 0)
 			p.signal(syscall.SIGUSR1)
-			p.wait().expect(t, exitPaused, "paused after")
+			p.wait()
+			if codes := f.log("codes"); codes != "75\n75\n" {
+				t.Fatalf("the ranks exited with %q:\n%s", codes, f.log("log"))
+			}
+			paused := iterationIn(t, `paused after (\d+)`, f.log("log"))
+			train := fmt.Sprint(smallTrain, "--ranks 2 --iters ", paused+1)
+			f.mustRun(train+" --out resumed.h5 --checkpoint ckpt", fmt.Sprintf("resuming from iteration %d ", paused))
+			f.mustRun(train + " --out unbroken.h5")
+			f.expectSameBits("resumed.h5", "unbroken.h5")
 		})
 	}
 }
@@ -67,11 +78,14 @@ func TestShellsAndArraysUnderSlurm(t *testing.T) {
 	train := "'" + program + "' " + smallTrain + "--iters 2 --start-timeout 1m --threads 1 "
 
 	// The last task of an array has the id of the whole, so requeueing it must spare the others.
-	const sweep = "train y.h5 --atoms 32 --sparsity {task} --max-time {task}s --threads 1 --out sweep-{task}.h5 --checkpoint-every 20ms"
-	submitted := s.call(append([]string{program}, strings.Fields("sbatch --array 1,3 --output sweep-%a.log --submit -- "+sweep)...)...)
+	const sweep = "train y.h5 --atoms 32 --sparsity {task} --iters 2 --threads 1 --out sweep-{task}.h5 --checkpoint-every 1ns"
+	s.release("3-0", endless)
+	submitted := s.call(append([]string{heldJobs + "=" + s.dir, program}, strings.Fields("sbatch --array 1,3 --output sweep-%a.log --submit -- "+sweep)...)...)
 	array := fmt.Sprint(iterationIn(t, `(\d+)`, submitted))
 	s.await("a checkpoint", "sweep-3.log", func() bool { return s.glob("sweep-3.h5.checkpoint/*.ckpt") != nil })
 	s.call("scancel", "--signal=USR1", array+"_3")
+	s.release("3-1", fmt.Sprint("--iters ", s.awaitPause("sweep-3.log")+1))
+	s.release("1-0", "")
 
 	s.writeText("job.sh", "#!/bin/sh\n"+train+"--out batch.h5 && exec "+train+"--out batch.h5 --ranks 2\n")
 	s.writeText("wrapper.sh", "timeout 100 "+train+"--out nested.h5; exit\n")

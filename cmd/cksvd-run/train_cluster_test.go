@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -49,9 +50,38 @@ func (s sandbox) await(what, log string, ready func() bool) {
 	}
 }
 
-func (s sandbox) log(name string) string {
-	text, _ := os.ReadFile(s.path(name)) // absent until the job starts
+func (f folder) log(name string) string {
+	text, _ := os.ReadFile(f.path(name)) // absent until the job starts
 	return string(text)
+}
+
+// heldJobs is the variable that makes the program, in a job, wait for further flags in the folder that
+// it names. So a run can be endless until it is paused, and end soon after it is requeued.
+const heldJobs = "TEST_HELD_JOBS"
+
+// release gives its flags to an attempt, which is "TASK-RESTARTS". Outside an array TASK is 0.
+func (s sandbox) release(attempt, flags string) {
+	s.writeText("flags", flags)
+	s.check(os.Rename(s.path("flags"), s.path("flags-"+attempt)))
+}
+
+func awaitRelease() (flags []string) {
+	if os.Getenv(heldJobs) == "" || os.Getenv("SLURM_JOB_ID") == "" {
+		return nil
+	}
+	attempt := cmp.Or(os.Getenv("SLURM_ARRAY_TASK_ID"), "0") + "-" + cmp.Or(os.Getenv("SLURM_RESTART_COUNT"), "0")
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		if text, err := os.ReadFile(filepath.Join(os.Getenv(heldJobs), "flags-"+attempt)); err == nil {
+			return strings.Fields(string(text))
+		}
+	}
+}
+
+// awaitPause returns the iterations that a job had done by then.
+func (s sandbox) awaitPause(log string) int {
+	s.t.Helper()
+	s.await("the pause", log, func() bool { return strings.Contains(s.log(log), "to resume") })
+	return iterationIn(s.t, `paused after (\d+)`, s.log(log))
 }
 
 // finish waits for a job to complete, and returns its log.
@@ -73,13 +103,15 @@ func TestUnderSlurm(t *testing.T) {
 	require(t, "munged", "slurmctld", "slurmd", "sbatch", "ss")
 	s := newFolder(t).startSandbox()
 
-	// Seconds of work, so that the signal finds it running.
-	const train = "train y.h5 --atoms 128 --sparsity 3 --iters 1500 --topology ring "
-	submitted := s.call(append([]string{program}, strings.Fields(
+	const train = "train y.h5 --atoms 128 --sparsity 3 --topology ring "
+	s.release("0-0", endless)
+	submitted := s.call(append([]string{heldJobs + "=" + s.dir, program}, strings.Fields(
 		"sbatch --nodes 4 --time 30 --output requeued.log --submit -- "+train+"--out requeued.h5 --checkpoint ckpt --checkpoint-every 20ms")...)...)
 	requeued := fmt.Sprint(iterationIn(t, `(\d+)`, submitted))
 	s.await("a checkpoint", "requeued.log", func() bool { return s.glob("ckpt/*.ckpt") != nil })
 	s.call("scancel", "--signal=USR1", requeued)
+	iters := fmt.Sprint("--iters ", s.awaitPause("requeued.log")+3)
+	s.release("0-1", iters)
 
 	// The other jobs run while Slurm holds that one back.
 	s.writeText("job.sh", "#!/bin/sh\nset -e\n"+
@@ -92,7 +124,7 @@ func TestUnderSlurm(t *testing.T) {
 	if strings.Count(log, "4 ranks of") != 2 || !strings.Contains(log, "put srun before") {
 		t.Errorf("want two runs of 4 ranks, and advice for the third:\n%s", log)
 	}
-	s.mustRun(train + "--out unbroken.h5 --ranks 4")
+	s.mustRun(train + "--out unbroken.h5 --ranks 4 " + iters)
 
 	log = s.finish(requeued, "requeued.log")
 	if !strings.Contains(log, "paused after") || !strings.Contains(log, "resuming from iteration") {

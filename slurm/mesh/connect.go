@@ -33,6 +33,8 @@ type Config struct {
 
 	Timeout      time.Duration // how long a neighbour may be silent
 	StartTimeout time.Duration // how long a neighbour may take to start; 0 for Timeout
+
+	dial func(ctx context.Context, network, address string) (net.Conn, error) // nil for the system's
 }
 
 const (

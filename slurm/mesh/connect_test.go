@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/cksvd/engine/consensus"
@@ -58,10 +59,10 @@ func TestDialerTriesEveryAddress(t *testing.T) {
 }
 
 func TestRankThatNeverStartsIsNamedEverywhere(t *testing.T) {
-	t.Parallel()
-	configs := job(t, "line", 4)
-	configs[2].StartTimeout = time.Second
-	failWith(t, run(t, configs[:3], countRanks), false, "rank 3 on 127.0.0.1", "did not join")
+	simulate(t, "line", 4, func(t *testing.T, configs []Config, _ *network) {
+		configs[2].StartTimeout = time.Second
+		failWith(t, run(t, configs[:3], countRanks), false, "rank 3 on 127.0.0.1", "did not join")
+	})
 }
 
 func TestMismatchNamesWhatDiffers(t *testing.T) {
@@ -71,18 +72,18 @@ func TestMismatchNamesWhatDiffers(t *testing.T) {
 }
 
 func TestOtherTopologyIsRefused(t *testing.T) {
-	t.Parallel()
-	configs := job(t, "line", 3)
-	configs[2].Graph = named(t, "ring", 3)
-	failWith(t, run(t, configs, countRanks), true, "topology")
+	simulate(t, "line", 3, func(t *testing.T, configs []Config, _ *network) {
+		configs[2].Graph = named(t, "ring", 3)
+		failWith(t, run(t, configs, countRanks), true, "topology")
+	})
 }
 
 func TestPeersInAnotherOrderAreRefused(t *testing.T) {
-	t.Parallel()
-	configs := job(t, "line", 3)
-	configs[2].Addresses = map[int][]string{1: configs[2].Addresses[0]}
-	errs := run(t, []Config{configs[0], configs[2]}, countRanks)
-	failWith(t, errs, true, "rank 0 on host0", "rank 2 on host2", "same peers in the same order")
+	simulate(t, "line", 3, func(t *testing.T, configs []Config, _ *network) {
+		configs[2].Addresses = map[int][]string{1: configs[2].Addresses[0]}
+		errs := run(t, []Config{configs[0], configs[2]}, countRanks)
+		failWith(t, errs, true, "rank 0 on host0", "rank 2 on host2", "same peers in the same order")
+	})
 }
 
 func TestOtherVersionIsRefused(t *testing.T) {
@@ -95,41 +96,45 @@ func TestOtherVersionIsRefused(t *testing.T) {
 }
 
 func TestBadInputIsToldToARankThatStartsLate(t *testing.T) {
-	configs := job(t, "line", 3)
-	configs[0].BadInput = errors.New("no such shard")
-	configs[0].Settings = nil
-	early := inBackground(t, configs[:2])
-	time.Sleep(100 * time.Millisecond)
-	failWith(t, append(run(t, configs[2:], countRanks), <-early...), true, "rank 0 on host0: no such shard")
+	simulate(t, "line", 3, func(t *testing.T, configs []Config, _ *network) {
+		configs[0].BadInput = errors.New("no such shard")
+		configs[0].Settings = nil
+		early := inBackground(t, configs[:2])
+		time.Sleep(configs[0].Timeout / 2)
+		failWith(t, append(run(t, configs[2:], countRanks), <-early...), true, "rank 0 on host0: no such shard")
+	})
 }
 
 func TestCancelEndsTheWait(t *testing.T) {
-	cause := errors.New("interrupted")
-	ctx, cancel := context.WithTimeoutCause(t.Context(), 20*time.Millisecond, cause)
-	defer cancel()
-	if _, err := Connect(ctx, job(t, "line", 2)[1]); !errors.Is(err, cause) {
-		t.Errorf("got %v, want %v", err, cause)
-	}
+	simulate(t, "line", 2, func(t *testing.T, configs []Config, _ *network) {
+		cause := errors.New("interrupted")
+		ctx, cancel := context.WithTimeoutCause(t.Context(), configs[1].Timeout/2, cause)
+		defer cancel()
+		if _, err := Connect(ctx, configs[1]); !errors.Is(err, cause) {
+			t.Errorf("got %v, want %v", err, cause)
+		}
+	})
 }
 
 func TestStrangersDisturbNothing(t *testing.T) {
-	t.Parallel()
-	for _, configs := range [][]Config{job(t, "line", 2), encrypted(job(t, "line", 2))} {
-		first := inBackground(t, configs[:1])
-		for _, words := range []string{"", "GET / HTTP/1.1\r\n\r\n", magic, string(bytes.Repeat([]byte{0xff}, 4096))} {
-			conn, err := net.Dial("tcp", configs[0].Listener.Addr().String())
-			if err != nil {
-				t.Fatal(err)
+	for _, encrypt := range []bool{false, true} {
+		simulate(t, "line", 2, func(t *testing.T, configs []Config, n *network) {
+			configs[0].Encrypt, configs[1].Encrypt = encrypt, encrypt
+			first := inBackground(t, configs[:1])
+			synctest.Wait()
+			for _, words := range []string{"", "GET / HTTP/1.1\r\n\r\n", magic, string(bytes.Repeat([]byte{0xff}, 4096))} {
+				conn, err := n.dial(t.Context(), "tcp", configs[0].Listener.Addr().String())
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer conn.Close()
+				_, _ = io.WriteString(conn, words) // the rank may hang up first
 			}
-			defer conn.Close()
-			if _, err := io.WriteString(conn, words); err != nil {
-				t.Fatal(err)
-			}
-		}
-		otherJob := configs[1]
-		otherJob.Secret, otherJob.Listener, otherJob.StartTimeout = []byte("another job's"), nil, time.Second
-		failWith(t, run(t, []Config{otherJob}, countRanks), true, "secret")
-		succeed(t, append(run(t, configs[1:], countRanks), <-first...))
+			otherJob := configs[1]
+			otherJob.Secret, otherJob.Listener, otherJob.StartTimeout = []byte("another job's"), nil, time.Second
+			failWith(t, run(t, []Config{otherJob}, countRanks), true, "secret")
+			succeed(t, append(run(t, configs[1:], countRanks), <-first...))
+		})
 	}
 }
 

@@ -29,10 +29,13 @@ func (j *joining) retry(attempt func() bool) {
 
 // dial keeps trying whatever answers, so that a stranger on a neighbour's port cannot end the run.
 func (j *joining) dial(rank int) {
-	dialer := net.Dialer{Timeout: dialTimeout}
+	dial := j.config.dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	}
 	j.retry(func() bool {
 		for _, address := range j.config.Addresses[rank] {
-			conn, err := dialer.DialContext(j.ctx, "tcp", address)
+			conn, err := dial(j.ctx, "tcp", address)
 			if err == nil {
 				err = j.meet(conn, rank)
 			}

@@ -56,7 +56,7 @@ func TestRowsArriveWholeWhoeverReads(t *testing.T) {
 			for late := -1; late < ranks; late += 2 {
 				if late == group.Rank() {
 					m.update(m.listenToAll)
-					time.Sleep(5 * time.Millisecond)
+					time.Sleep(5 * time.Millisecond) // it only makes the inbox likelier: both ways must work
 				}
 				head, v := []int64{1}, make([]int32, rows*width)
 				for i := range v {
@@ -92,12 +92,12 @@ func TestAllRanksMaySendMuchBeforeAnyReceives(t *testing.T) {
 func TestPauseReachesAllAndExchangesResume(t *testing.T) {
 	for pauser := range 5 {
 		succeed(t, run(t, job(t, []string{"line", "auto"}[pauser%2], 5), func(m *Mesh, group *consensus.Group) error {
-			if group.Rank() == pauser {
-				time.AfterFunc(time.Duration(pauser)*time.Millisecond, func() { m.Pause(syscall.SIGUSR1) })
-			}
 			var err error
 			// Several frames long, so that a pause can cut a message short.
-			for v := make([]float64, maxPayload/2); err == nil; {
+			for sums, v := 0, make([]float64, maxPayload/2); err == nil; sums++ {
+				if group.Rank() == pauser && sums == pauser {
+					go m.Pause(syscall.SIGUSR1)
+				}
 				err = group.Sum(v)
 			}
 			if paused, ok := errors.AsType[*Paused](context.Cause(m.Context())); !ok || !errors.Is(err, paused) || paused.Signal != syscall.SIGUSR1 {
@@ -157,37 +157,53 @@ func TestKilledRankIsNamedEverywhere(t *testing.T) {
 	failWith(t, slices.Delete(errs, 2, 3), false, "lost rank 2 on host2", "killed")
 }
 
-func TestCutLinkEndsABlockedSend(t *testing.T) {
-	configs := job(t, "line", 4)
-	configs[0].Timeout, configs[1].Timeout = 400*time.Millisecond, 400*time.Millisecond
-	configs[0].StartTimeout, configs[1].StartTimeout = time.Minute, time.Minute
-	tap := insertTap(t, configs, 0)
-	errs := run(t, configs, func(m *Mesh, group *consensus.Group) error {
-		if group.Rank() != 1 {
+func TestCutLinkIsKnownEverywhereWithinTheTimeout(t *testing.T) {
+	simulate(t, "line", 4, func(t *testing.T, configs []Config, n *network) {
+		time.AfterFunc(time.Hour, func() { n.cut.Store(configs[0].Listener.(*port)) })
+		cutAt := time.Now().Add(time.Hour)
+		errs := run(t, configs, func(m *Mesh, group *consensus.Group) error {
 			<-m.Context().Done()
+			if after := time.Since(cutAt); after < m.config.Timeout/2 || after > m.config.Timeout {
+				t.Errorf("rank %d gave up %v after the cut", group.Rank(), after)
+			}
+			return nil
+		})
+		failWith(t, errs[:1], false, "lost rank 1 on host1", "silent")
+		failWith(t, errs[1:], false, "lost rank 0 on host0", "silent")
+	})
+}
+
+func TestLosingALinkEndsABlockedSend(t *testing.T) {
+	configs := job(t, "line", 2)
+	tap, lost := insertTap(t, configs, 0), make(chan struct{})
+	failWith(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
+		if group.Rank() == 0 {
+			<-lost
+			m.lose(m.link(1), "it was silent")
 			return nil
 		}
+		defer close(lost)
 		tap.cut.Store(true)
-		return m.Send(0, make([]float64, 8<<20))
-	})
-	failWith(t, errs[1:], false, "lost rank 0 on host0", "silent")
+		stalled := func() { go m.lose(m.link(0), "it was silent") }
+		return m.send(m.link(0), [][]byte{make([]byte, 64<<20)}, stalled)
+	})[1:], false, "lost rank 0 on host0", "silent")
 }
 
 func TestSlowRankIsNoFailure(t *testing.T) {
-	const timeout = time.Second
-	t.Parallel()
-	configs := job(t, "line", 2)
-	configs[0].Timeout, configs[0].StartTimeout = timeout, time.Minute // rank 1 must beat to its neighbour's time
-	succeed(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
-		if group.Rank() == 1 {
-			time.Sleep(2 * timeout)
-		}
-		err := countRanks(m, group)
-		if group.Rank() == 0 && m.Waited() < timeout/10 {
-			t.Errorf("rank 0 counted a wait of only %v", m.Waited())
-		}
-		return err
-	}))
+	simulate(t, "line", 2, func(t *testing.T, configs []Config, _ *network) {
+		const delay = 10 * time.Minute
+		configs[0].Timeout = time.Second // rank 1 must beat to its neighbour's time
+		succeed(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
+			if group.Rank() == 1 {
+				time.Sleep(delay)
+			}
+			err := countRanks(m, group)
+			if group.Rank() == 0 && m.Waited() != delay {
+				t.Errorf("rank 0 counted a wait of %v", m.Waited())
+			}
+			return err
+		}))
+	})
 }
 
 func TestRanksOutOfStepFailAndDoNotHang(t *testing.T) {
@@ -207,19 +223,20 @@ func TestRanksOutOfStepFailAndDoNotHang(t *testing.T) {
 }
 
 func TestNoRankLeavesBeforeAllAreDone(t *testing.T) {
-	configs := job(t, "line", 4)
-	var done atomic.Bool
-	last := make(chan []error)
-	go func() {
-		last <- run(t, configs[3:], func(m *Mesh, _ *consensus.Group) error {
-			defer done.Store(true)
-			defer time.Sleep(100 * time.Millisecond)
-			return m.Settle()
-		})
-	}()
-	succeed(t, run(t, configs[:3], func(*Mesh, *consensus.Group) error { return nil }))
-	if !done.Load() {
-		t.Error("ranks left while another was still at work")
-	}
-	succeed(t, <-last)
+	simulate(t, "line", 4, func(t *testing.T, configs []Config, _ *network) {
+		var done atomic.Bool
+		last := make(chan []error)
+		go func() {
+			last <- run(t, configs[3:], func(m *Mesh, _ *consensus.Group) error {
+				defer done.Store(true)
+				defer time.Sleep(time.Minute)
+				return m.Settle()
+			})
+		}()
+		succeed(t, run(t, configs[:3], func(*Mesh, *consensus.Group) error { return nil }))
+		if !done.Load() {
+			t.Error("ranks left while another was still at work")
+		}
+		succeed(t, <-last)
+	})
 }
