@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 )
@@ -27,7 +28,7 @@ func levelsOf(t *testing.T, path string) (info raster.Info, levels []float64) {
 	defer r.Close()
 	for frame := range r.Frames {
 		more := make([]float64, r.Size.Cells()*r.Channels)
-		if err := r.Read(raster.Box{Frame: frame, Size: r.Size}, more); err != nil {
+		if err := r.Read(geometry.Box{Frame: frame, Size: r.Size}, more); err != nil {
 			t.Fatal(err)
 		}
 		levels = append(levels, more...)

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/internal/job/restore"
-	"example.com/cksvd/io/images/raster"
 )
 
 type denoiseCmd struct {
@@ -70,15 +70,15 @@ func (c *inpaintCmd) Run(ctx context.Context) error {
 
 // restoreFlags are those that denoise and inpaint share.
 type restoreFlags struct {
-	Out       string      `required:"" placeholder:"FILE|DIR" help:"The result: .tif, .png, .bmp, .jpg, .npy or .h5. Or a folder, in which each result has its input's name."`
-	Size      raster.Size `placeholder:"N,…" help:"The patch: 8 is a square, 4,16 an oblong, 128, a window along a signal, and 6,6,6 takes a stack as a volume. Default: 8, page by page."`
-	Dict      string      `placeholder:"MODEL" help:"Use these atoms, and do not learn from the image."`
-	ShareDict bool        `help:"Learn one dictionary for all pages and files, where the default is one for each."`
-	Plain     bool        `help:"Stop at the average of the coded patches, without the passes that refine it."`
-	Reference string      `placeholder:"TRUE" help:"The true image, or a folder of them, named as the inputs. Prints the result's PSNR against it."`
-	Dataset   string      `placeholder:"PATH" help:"The array within an HDF5 input. Default: /Y, or the only plausible one."`
-	White     float64     `placeholder:"LEVEL" help:"An array's white, for an image as --out and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
-	Scratch   string      `placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
+	Out       string        `required:"" placeholder:"FILE|DIR" help:"The result: .tif, .png, .bmp, .jpg, .npy or .h5. Or a folder, in which each result has its input's name."`
+	Size      geometry.Size `placeholder:"N,…" help:"The patch: 8 is a square, 4,16 an oblong, 128, a window along a signal, and 6,6,6 takes a stack as a volume. Default: 8, page by page."`
+	Dict      string        `placeholder:"MODEL" help:"Use these atoms, and do not learn from the image."`
+	ShareDict bool          `help:"Learn one dictionary for all pages and files, where the default is one for each."`
+	Plain     bool          `help:"Stop at the average of the coded patches, without the passes that refine it."`
+	Reference string        `placeholder:"TRUE" help:"The true image, or a folder of them, named as the inputs. Prints the result's PSNR against it."`
+	Dataset   string        `placeholder:"PATH" help:"The array within an HDF5 input. Default: /Y, or the only plausible one."`
+	White     float64       `placeholder:"LEVEL" help:"An array's white, for an image as --out and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
+	Scratch   string        `placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
 
 	rankFlags
 	threadsFlag
@@ -90,7 +90,7 @@ type restoreFlags struct {
 func (f *restoreFlags) restore(ctx context.Context, j *restore.Job) error {
 	var bars stageProgress
 	j.Out, j.Dict, j.ShareDict, j.Reference, j.Dataset, j.White, j.Scratch = f.Out, f.Dict, f.ShareDict, f.Reference, f.Dataset, f.White, f.Scratch
-	j.Settings.Patch, j.Settings.Plain, j.Settings.Seed, j.Settings.Stage = denoise.Size(f.Size), f.Plain, f.Seed, bars.begin
+	j.Settings.Patch, j.Settings.Plain, j.Settings.Seed, j.Settings.Stage = f.Size, f.Plain, f.Seed, bars.begin
 	j.Others, j.Log, j.Started = f.files(), slog.Default(), processStart
 	spec := jobSpec{
 		threads: f.threadsFlag, seed: f.Seed, rendezvous: filepath.Dir(f.Out), output: filepath.Clean(f.Out),

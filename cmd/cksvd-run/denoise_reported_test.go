@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -19,7 +20,7 @@ func (f folder) levelsOf(name string) (raster.Info, []float64) {
 	f.check(err)
 	defer r.Close()
 	levels := make([]float64, r.Size.Cells()*r.Channels)
-	f.check(r.Read(raster.Box{Size: r.Size}, levels))
+	f.check(r.Read(geometry.Box{Size: r.Size}, levels))
 	return r.Info, levels
 }
 

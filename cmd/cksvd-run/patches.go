@@ -8,26 +8,26 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images"
-	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/slurm"
 )
 
 type patchesCmd struct {
-	Images      []string    `arg:"" name:"image-or-dir" help:"PNG, JPEG, TIFF, BMP or WebP images, HDF5 or .npy arrays, folders of them (searched at any depth), or globs."`
-	Out         string      `required:"" placeholder:"DIR" help:"The folder for shard-NNNN.h5."`
-	Size        raster.Size `default:"8" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal."`
-	Stride      strides     `default:"1" help:"The distance between patches in pixels: one number, or one for each axis."`
-	Ordered     bool        `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
-	Count       positive    `placeholder:"N" help:"Keep a uniform sample of N patches. Default: all."`
-	Shards      positive    `placeholder:"N" help:"Files to split the patches over. Default: one a rank."`
-	Color       bool        `help:"Put all channels in one patch. Default: the luma of red, green and blue, and other channels one by one."`
-	MinStd      float64     `placeholder:"S" help:"Leave out flat patches: those with a standard deviation below S, where white is 1 in 8 and 16 bits."`
-	KeepMean    bool        `help:"Do not subtract each patch's mean."`
-	KeepMissing bool        `help:"Keep the patches that have cells without data, as NaN, for train --missing mask. Default: leave them out, unless --ordered."`
-	Dataset     string      `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
-	Compression string      `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
+	Images      []string      `arg:"" name:"image-or-dir" help:"PNG, JPEG, TIFF, BMP or WebP images, HDF5 or .npy arrays, folders of them (searched at any depth), or globs."`
+	Out         string        `required:"" placeholder:"DIR" help:"The folder for shard-NNNN.h5."`
+	Size        geometry.Size `default:"8" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal."`
+	Stride      strides       `default:"1" help:"The distance between patches in pixels: one number, or one for each axis."`
+	Ordered     bool          `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
+	Count       positive      `placeholder:"N" help:"Keep a uniform sample of N patches. Default: all."`
+	Shards      positive      `placeholder:"N" help:"Files to split the patches over. Default: one a rank."`
+	Color       bool          `help:"Put all channels in one patch. Default: the luma of red, green and blue, and other channels one by one."`
+	MinStd      float64       `placeholder:"S" help:"Leave out flat patches: those with a standard deviation below S, where white is 1 in 8 and 16 bits."`
+	KeepMean    bool          `help:"Do not subtract each patch's mean."`
+	KeepMissing bool          `help:"Keep the patches that have cells without data, as NaN, for train --missing mask. Default: leave them out, unless --ordered."`
+	Dataset     string        `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
+	Compression string        `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
 
 	rankFlags
 	threadsFlag
@@ -48,7 +48,7 @@ Examples:
 const maxPatchShards = 100_000
 
 // strides is a size in which one number stands for every axis.
-type strides struct{ raster.Size }
+type strides struct{ geometry.Size }
 
 func (s *strides) UnmarshalText(text []byte) error {
 	err := s.Size.UnmarshalText(text)

@@ -4,18 +4,19 @@ import (
 	"context"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/parallel"
 )
 
 // canvas averages the estimates of overlapping patches.
 type canvas struct {
 	sum     planes
-	window  Size
+	window  geometry.Size
 	weights []float32 // of the patch at each corner
 }
 
-func newCanvas(storage planes, window Size) *canvas {
-	return &canvas{storage, window, make([]float32, storage.size.cells())}
+func newCanvas(storage planes, window geometry.Size) *canvas {
+	return &canvas{storage, window, make([]float32, storage.size.Cells())}
 }
 
 // add takes the one estimate of the patch at corner.
@@ -26,7 +27,7 @@ func (c *canvas) add(corner int, patch []float32, weight float32) {
 
 // zoning divides the patches' corners into zones of a size, the first of them short by a share of it.
 type zoning struct {
-	size    Size
+	size    geometry.Size
 	shift   float64
 	lattice lattice
 }
@@ -47,25 +48,25 @@ func (z zoning) spans(axis, corners, window int) []int {
 func (c *canvas) paint(ctx context.Context, s Settings, stage string, z zoning, newWorker func() func(corners []int)) error {
 	clear(c.sum.pix)
 	var bounds [3][]int
-	var zones Size
-	for axis, corners := range c.sum.size.corners(c.window) {
+	var zones geometry.Size
+	for axis, corners := range c.sum.size.Corners(c.window) {
 		bounds[axis] = z.spans(axis, corners, c.window[axis])
 		zones[axis] = len(bounds[axis]) - 1
 	}
 	taken := z.lattice.covering(c.window)
-	done := s.Stage(stage, int64(zones.cells()))
-	workers := make([]func([]int), min(s.Threads, zones.cells()))
+	done := s.Stage(stage, int64(zones.Cells()))
+	workers := make([]func([]int), min(s.Threads, zones.Cells()))
 	for i := range workers {
 		workers[i] = newWorker()
 	}
 	corners := make([][]int, len(workers))
 	for parity := range 8 {
-		parallel.Do(len(workers), zones.cells(), func(thread, i int) {
-			at := zones.place(i)
+		parallel.Do(len(workers), zones.Cells(), func(thread, i int) {
+			at := zones.Place(i)
 			if at[0]%2*4+at[1]%2*2+at[2]%2 != parity || ctx.Err() != nil {
 				return
 			}
-			var zone Box
+			var zone geometry.Box
 			for axis, n := range at {
 				zone.At[axis], zone.Size[axis] = bounds[axis][n], bounds[axis][n+1]-bounds[axis][n]
 			}
@@ -90,7 +91,7 @@ func (c *canvas) divide() {
 }
 
 // sumWindows replaces each value by the sum over the window that ends with it.
-func sumWindows(values []float32, size, window Size) {
+func sumWindows(values []float32, size, window geometry.Size) {
 	for axis, stride := 2, 1; axis >= 0; axis, stride = axis-1, stride*size[axis] {
 		sumBack(values, size[axis]*stride, stride, window[axis])
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/geometry"
 )
 
 // bandStarts are where the bands of a block's DCT begin, as shares of its highest
@@ -40,30 +41,30 @@ type blocks struct {
 }
 
 // transformBlocks takes about so many blocks, with values in a given unit. It leaves out those with holes.
-func transformBlocks(pieces []piece, patchSize Size, channel, count int, unit float64) blocks {
+func transformBlocks(pieces []piece, patchSize geometry.Size, channel, count int, unit float64) blocks {
 	size := pieces[0].size
-	w := Size{1, 8, 8}.within(size)
-	if patchSize.axes() == 1 || size[1] == 1 {
-		w = Size{1, 1, 64}.within(size)
+	w := geometry.Size{1, 8, 8}.Within(size)
+	if patchSize.Axes() == 1 || size[1] == 1 {
+		w = geometry.Size{1, 1, 64}.Within(size)
 	}
-	if w.cells() < 4 {
+	if w.Cells() < 4 {
 		return blocks{}
 	}
-	pixelsEach := float64(size.cells()*len(pieces)) / float64(count)
-	step := Size{1, 1, int(math.Ceil(pixelsEach))}
+	pixelsEach := float64(size.Cells()*len(pieces)) / float64(count)
+	step := geometry.Size{1, 1, int(math.Ceil(pixelsEach))}
 	if w[1] > 1 {
 		step[1] = int(math.Ceil(math.Sqrt(pixelsEach)))
 		step[2] = step[1]
 	}
-	all := blocks{independent: float64(step.within(w).cells()) / float64(w.cells())}
+	all := blocks{independent: float64(step.Within(w).Cells()) / float64(w.Cells())}
 	basis, starts := frequencies(w)
-	patch, spectrum := make([]float64, w.cells()), make([]float64, w.cells()-1)
+	patch, spectrum := make([]float64, w.Cells()), make([]float64, w.Cells()-1)
 	for _, p := range pieces {
 		for z := range size[0] {
 			for y := 0; y+w[1] <= size[1]; y += step[1] {
 				for x := 0; x+w[2] <= size[2]; x += step[2] {
 					for row := range w[1] {
-						from := p.values[size.index([3]int{z, y + row, x})*p.channels+channel:]
+						from := p.values[size.Index([3]int{z, y + row, x})*p.channels+channel:]
 						for i := range w[2] {
 							patch[row*w[2]+i] = from[i*p.channels] / unit
 						}
@@ -76,7 +77,7 @@ func transformBlocks(pieces []piece, patchSize Size, channel, count int, unit fl
 	return all
 }
 
-func (all *blocks) add(patch []float64, w Size, basis []float64, starts [len(bandStarts)]int, spectrum []float64) {
+func (all *blocks) add(patch []float64, w geometry.Size, basis []float64, starts [len(bandStarts)]int, spectrum []float64) {
 	b := block{peak: math.Inf(-1)}
 	for _, v := range patch {
 		if b.mean += v / float64(len(patch)); v > b.peak {
@@ -111,7 +112,7 @@ func (all *blocks) add(patch []float64, w Size, basis []float64, starts [len(ban
 func meanSquare(values []float64) float64 { return blas.SumSquares(values) / float64(len(values)) }
 
 // frequencies is the orthonormal DCT less its flat row, by rising frequency, and the row at which each band starts.
-func frequencies(w Size) (basis []float64, starts [len(bandStarts)]int) {
+func frequencies(w geometry.Size) (basis []float64, starts [len(bandStarts)]int) {
 	wave := func(k, i, n int) float64 {
 		return math.Sqrt(float64(min(k+1, 2))/float64(n)) * math.Cos(math.Pi*float64(k)*(float64(i)+0.5)/float64(n))
 	}
@@ -119,13 +120,13 @@ func frequencies(w Size) (basis []float64, starts [len(bandStarts)]int) {
 	top := height + width - 2
 	for diagonal := 1; diagonal <= top; diagonal++ {
 		for u := max(0, diagonal-width+1); u <= min(diagonal, height-1); u++ {
-			for i := range w.cells() {
+			for i := range w.Cells() {
 				basis = append(basis, wave(u, i/width, height)*wave(diagonal-u, i%width, width))
 			}
 		}
 		for band, share := range bandStarts {
 			if float64(diagonal) < share*float64(top) {
-				starts[band] = len(basis) / w.cells()
+				starts[band] = len(basis) / w.Cells()
 			}
 		}
 	}

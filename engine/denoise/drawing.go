@@ -1,6 +1,10 @@
 package denoise
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/cksvd/engine/geometry"
+)
 
 // The highest frequencies of a picture without noise, such as a phantom, are those of its edges.
 // This file tells the two apart: noise leaves no area of one value.
@@ -49,7 +53,7 @@ func anyWhite(list []block) bool {
 }
 
 // specks reports whether most of a block has one value, and if so, whether that surrounds a single pixel of another.
-func specks(patch []float64, w Size) (sparse, specked bool) {
+func specks(patch []float64, w geometry.Size) (sparse, specked bool) {
 	ground, lead := 0.0, 0
 	for _, v := range patch { // Boyer and Moore's vote
 		if lead == 0 {
@@ -59,8 +63,8 @@ func specks(patch []float64, w Size) (sparse, specked bool) {
 			lead += 2
 		}
 	}
-	others := func(b Box) (n int) {
-		for row := range b.rows(w) {
+	others := func(b geometry.Box) (n int) {
+		for row := range b.Rows(w) {
 			for _, v := range patch[row:][:b.Size[2]] {
 				if v != ground {
 					n++
@@ -69,15 +73,15 @@ func specks(patch []float64, w Size) (sparse, specked bool) {
 		}
 		return n
 	}
-	if 2*others(Box{Size: w}) >= len(patch) {
+	if 2*others(geometry.Box{Size: w}) >= len(patch) {
 		return false, false
 	}
 	for i, v := range patch {
 		if v == ground {
 			continue
 		}
-		around := Box{w.place(i), Size{1, 1, 1}}.grown(Size{0, 1, 1}, w)
-		if around.Size == (Size{1, 3, 3}).within(w) && others(around) == 1 {
+		around := geometry.Box{At: w.Place(i), Size: geometry.Size{1, 1, 1}}.Grown(geometry.Size{0, 1, 1}, w)
+		if around.Size == (geometry.Size{1, 3, 3}).Within(w) && others(around) == 1 {
 			return true, true
 		}
 	}
@@ -85,7 +89,7 @@ func specks(patch []float64, w Size) (sparse, specked bool) {
 }
 
 // changes are the shares of neighbours, and of pixels half a block apart, that differ. With noise they are alike.
-func changes(patch []float64, w Size) (near, far float64) {
+func changes(patch []float64, w geometry.Size) (near, far float64) {
 	differing := func(down, across int) (differ, pairs int) {
 		for y := range w[1] - down {
 			other := patch[(y+down)*w[2]+across:]
@@ -105,7 +109,7 @@ func changes(patch []float64, w Size) (near, far float64) {
 	return share(1, 1), share((w[1]+1)/2, (w[2]+1)/2)
 }
 
-func hasConstantEdge(patch []float64, w Size) bool {
+func hasConstantEdge(patch []float64, w geometry.Size) bool {
 	constant := func(first, step, n int) bool {
 		for i := range n {
 			if patch[first+i*step] != patch[first] {

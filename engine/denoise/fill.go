@@ -1,6 +1,10 @@
 package denoise
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/cksvd/engine/geometry"
+)
 
 func isNaN(v float32) bool { return v != v }
 
@@ -21,11 +25,11 @@ func fillPlane(p planes) {
 		p.pix[0] = 0
 		return
 	}
-	half := newPlanes(Size{(p.size[0] + 1) / 2, (p.size[1] + 1) / 2, (p.size[2] + 1) / 2}, 1)
+	half := newPlanes(geometry.Size{(p.size[0] + 1) / 2, (p.size[1] + 1) / 2, (p.size[2] + 1) / 2}, 1)
 	counts := make([]float32, len(half.pix))
-	for row := range (Box{Size: p.size}).rows(p.size) {
-		at := p.size.place(row)
-		above := half.size.index([3]int{at[0] / 2, at[1] / 2})
+	for row := range (geometry.Box{Size: p.size}).Rows(p.size) {
+		at := p.size.Place(row)
+		above := half.size.Index([3]int{at[0] / 2, at[1] / 2})
 		for x, v := range p.pix[row:][:p.size[2]] {
 			if !isNaN(v) {
 				half.pix[above+x/2] += v
@@ -40,8 +44,8 @@ func fillPlane(p planes) {
 	holes := make([]bool, len(p.pix))
 	for i, v := range p.pix {
 		if holes[i] = isNaN(v); holes[i] {
-			at := p.size.place(i)
-			p.pix[i] = half.pix[half.size.index([3]int{at[0] / 2, at[1] / 2, at[2] / 2})]
+			at := p.size.Place(i)
+			p.pix[i] = half.pix[half.size.Index([3]int{at[0] / 2, at[1] / 2, at[2] / 2})]
 		}
 	}
 	for range sweeps {
@@ -52,8 +56,8 @@ func fillPlane(p planes) {
 // diffuse sets each hole to the mean of its neighbours.
 func diffuse(p planes, holes []bool) {
 	strides := [3]int{p.size[1] * p.size[2], p.size[2], 1}
-	for row := range (Box{Size: p.size}).rows(p.size) {
-		for at, i := p.size.place(row), row; at[2] < p.size[2]; at[2], i = at[2]+1, i+1 {
+	for row := range (geometry.Box{Size: p.size}).Rows(p.size) {
+		for at, i := p.size.Place(row), row; at[2] < p.size[2]; at[2], i = at[2]+1, i+1 {
 			if !holes[i] {
 				continue
 			}

@@ -3,6 +3,8 @@ package denoise
 import (
 	"cmp"
 	"math"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // typicalStep is the mean step from one known value to the next, in the units of inpainting.
@@ -31,22 +33,22 @@ func keepKnown(estimate, known planes) {
 }
 
 // remoteHoles counts the values of a box that are missing, as is all within half a patch of them.
-func remoteHoles(known planes, b Box, patch Size) (count int64) {
-	near := make([]float32, known.size.cells())
+func remoteHoles(known planes, b geometry.Box, patch geometry.Size) (count int64) {
+	near := make([]float32, known.size.Cells())
 	for i := range known.count {
 		for at, v := range known.plane(i).pix {
 			if near[at] = 1; isNaN(v) {
 				near[at] = 0
 			}
 		}
-		sumWindows(near, known.size, Size{patch[0] | 1, patch[1] | 1, patch[2] | 1}.within(known.size))
-		for row := range b.rows(known.size) {
+		sumWindows(near, known.size, geometry.Size{patch[0] | 1, patch[1] | 1, patch[2] | 1}.Within(known.size))
+		for row := range b.Rows(known.size) {
 			for x := range b.Size[2] {
-				end := known.size.place(row + x) // of the window around the pixel
+				end := known.size.Place(row + x) // of the window around the pixel
 				for axis := range end {
 					end[axis] = min(end[axis]+patch[axis]/2, known.size[axis]-1)
 				}
-				if near[known.size.index(end)] == 0 {
+				if near[known.size.Index(end)] == 0 {
 					count++
 				}
 			}

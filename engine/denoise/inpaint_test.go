@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 func (p piece) without(missing func(i int) bool) piece {
@@ -21,13 +23,13 @@ func TestEachStageOfInpaintingLowersTheError(t *testing.T) {
 		return 100 + 30*c + 40*math.Sin(0.9*x+0.5*y+z) + 30*math.Cos(0.3*x-0.8*y+c)
 	}
 	for name, c := range map[string]struct {
-		size     Size
+		size     geometry.Size
 		channels int
 		missing  func(i int) bool
 	}{
-		"signal": {Size{1, 1, 800}, 1, atRandom(0.5, 1)}, "image": {Size{1, 40, 40}, 1, atRandom(0.7, 1)},
-		"colour": {Size{1, 24, 24}, 3, atRandom(0.5, 3)}, "each channel's own holes": {Size{1, 24, 24}, 2, atRandom(0.5, 1)},
-		"volume": {Size{8, 16, 16}, 1, atRandom(0.5, 1)},
+		"signal": {geometry.Size{1, 1, 800}, 1, atRandom(0.5, 1)}, "image": {geometry.Size{1, 40, 40}, 1, atRandom(0.7, 1)},
+		"colour": {geometry.Size{1, 24, 24}, 3, atRandom(0.5, 3)}, "each channel's own holes": {geometry.Size{1, 24, 24}, 2, atRandom(0.5, 1)},
+		"volume": {geometry.Size{8, 16, 16}, 1, atRandom(0.5, 1)},
 	} {
 		truth := drawn(c.size, c.channels, waves)
 		given := truth.without(c.missing)
@@ -35,7 +37,7 @@ func TestEachStageOfInpaintingLowersTheError(t *testing.T) {
 		smooth, filled := plan.mixing.whitened(given), given.mapped(func(_ int, v float64) float64 { return v })
 		smooth.fillSmoothly()
 		plan.overwrite(filled, smooth)
-		refined := restoredBox(t, plan, Box{Size: c.size}).Values
+		refined := restoredBox(t, plan, geometry.Box{Size: c.size}).Values
 		a, b := rmse(filled.values, truth.values, nil), rmse(restored(t, given, Settings{Inpaint: true, Plain: true}), truth.values, nil)
 		if e := rmse(refined, truth.values, nil); !(b < a && e < b/2) {
 			t.Errorf("%s: errors of %.2f when smooth, %.2f coded and %.2f refined", name, a, b, e)
@@ -50,11 +52,11 @@ func TestEachStageOfInpaintingLowersTheError(t *testing.T) {
 }
 
 func TestHolesAreCounted(t *testing.T) {
-	truth := drawn(Size{1, 30, 40}, 2, func(_, y, x, _ float64) float64 { return x + y })
+	truth := drawn(geometry.Size{1, 30, 40}, 2, func(_, y, x, _ float64) float64 { return x + y })
 	tile := restoredBox(t, planned(t, truth.without(func(i int) bool {
 		y, x := i/2/40, i/2%40
 		return i%2 == 1 || y >= 10 && y < 22 && x >= 10 && x < 24
-	}), Settings{Inpaint: true}), Box{Size: truth.size})
+	}), Settings{Inpaint: true}), geometry.Box{Size: truth.size})
 	if want := (Holes{Filled: 12 * 14, Remote: 4 * 6, Left: 30 * 40}); tile.Holes != want {
 		t.Errorf("got %+v, want %+v", tile.Holes, want)
 	}

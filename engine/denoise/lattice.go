@@ -1,5 +1,7 @@
 package denoise
 
+import "example.com/cksvd/engine/geometry"
+
 // A lattice takes one corner in period: those where steps·(z, y, x) + phase is a multiple of it.
 // Neighbouring patches are so alike that a share of them gives nearly the same average.
 type lattice struct {
@@ -16,13 +18,13 @@ func oneIn(period, phase int) lattice {
 }
 
 // covering returns l if it leaves no pixel on a face of a box outside all patches, and else every corner.
-func (l lattice) covering(window Size) lattice {
+func (l lattice) covering(window geometry.Size) lattice {
 	for axis := range 3 {
 		face := window
 		face[axis] = 1
 		reached := map[int]bool{}
-		for i := range face.cells() {
-			reached[l.offset(face.place(i))] = true
+		for i := range face.Cells() {
+			reached[l.offset(face.Place(i))] = true
 		}
 		if len(reached) < l.period {
 			return everyCorner
@@ -36,16 +38,16 @@ func (l lattice) offset(at [3]int) int {
 }
 
 // list appends a zone's corners in a box of that size. It takes all on the box's edges, where fewer patches overlap.
-func (l lattice) list(corners []int, zone Box, size, window Size) []int {
-	last := size.corners(window)
+func (l lattice) list(corners []int, zone geometry.Box, size, window geometry.Size) []int {
+	last := size.Corners(window)
 	onFace := func(axis, at int) int {
 		if at == 0 || at == last[axis]-1 {
 			return 1
 		}
 		return 0
 	}
-	for row := range zone.rows(size) {
-		at := size.place(row)
+	for row := range zone.Rows(size) {
+		at := size.Place(row)
 		faces, offset := onFace(0, at[0])+onFace(1, at[1]), l.offset(at)
 		for x := range zone.Size[2] {
 			if offset == 0 || faces+onFace(2, at[2]+x) >= 2 {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 )
 
 const (
@@ -54,8 +55,8 @@ func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, err
 
 // cosines is the overcomplete DCT in the first plane, and a quarter as many
 // atoms of it in each of the others, which hold less detail.
-func cosines(window Size, planes int) engine.Matrix {
-	area := window.cells()
+func cosines(window geometry.Size, planes int) engine.Matrix {
+	area := window.Cells()
 	atoms := min(4*area, max(256, area+area/8))
 	D := engine.Matrix{Cols: planes * area}
 	for plane := range planes {
@@ -72,7 +73,7 @@ func cosines(window Size, planes int) engine.Matrix {
 // patchSource is an engine.Source that cuts patches, less their means, when they are asked for.
 type patchSource struct {
 	boxes   []planes
-	window  Size
+	window  geometry.Size
 	patches []patchPlace
 	known   float64 // the values of all patches that are not missing
 }
@@ -88,10 +89,10 @@ func (s Settings) samplePatches(boxes []planes) *patchSource {
 	random := rand.New(rand.NewPCG(s.Seed, 0))
 	patch, bound := make([]float32, source.Dim()), math.Pow(noiseBound(source.Dim()), 2)
 	for b, box := range boxes {
-		corners := box.size.corners(window)
-		total := corners.cells()
+		corners := box.size.Corners(window)
+		total := corners.Cells()
 		for i, run := 0, (total-1)*len(boxes)/maxLookedAt+1; i < total; i += run {
-			place := patchPlace{b, box.size.index(corners.place(i + random.IntN(min(run, total-i))))}
+			place := patchPlace{b, box.size.Index(corners.Place(i + random.IntN(min(run, total-i))))}
 			source.cut(patch, place)
 			known, least := patch, bound
 			if s.Inpaint {
@@ -110,7 +111,7 @@ func (s Settings) samplePatches(boxes []planes) *patchSource {
 
 func (s *patchSource) cut(patch []float32, place patchPlace) {
 	s.boxes[place.box].cut(patch, s.window, place.corner)
-	for plane := range slices.Chunk(patch[:s.Dim()], s.window.cells()) {
+	for plane := range slices.Chunk(patch[:s.Dim()], s.window.Cells()) {
 		centerKnown(plane)
 	}
 }
@@ -129,7 +130,7 @@ func (s *patchSource) Rows64(first int64, n int, buf []float64) []float64 {
 	return buf[:n*s.Dim()]
 }
 
-func (s *patchSource) Dim() int                       { return s.boxes[0].count * s.window.cells() }
+func (s *patchSource) Dim() int                       { return s.boxes[0].count * s.window.Cells() }
 func (s *patchSource) Len() int64                     { return int64(len(s.patches)) }
 func (*patchSource) Prefetch(_, _ int64)              {}
 func (*patchSource) Locate(row int64) (string, int64) { return "the image's patches", row }

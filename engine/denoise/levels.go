@@ -34,7 +34,7 @@ func (l levels) values() iter.Seq[float64] {
 // measure takes values piled on an extreme as the sign of clipping. That also finds 12 bits stored in 16.
 func measure(pieces []piece, channel int) levels {
 	l := levels{pieces: pieces, channel: channel, floor: -math.MaxFloat64, ceiling: math.MaxFloat64, low: math.Inf(1), high: math.Inf(-1), clip: noClipping}
-	pixels := len(pieces) * pieces[0].size.cells()
+	pixels := len(pieces) * pieces[0].size.Cells()
 	l.fence(pixels)
 	atLow, atHigh := 0, 0
 	for v := range l.values() {

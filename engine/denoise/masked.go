@@ -17,7 +17,7 @@ func maskedLimits(known float64) (atoms int, maxError float64) {
 // codeKnown averages the patches' sparse fits to their known pixels. A patch's mean is
 // taken from the smooth fill, which also stands in where too little is known to fit.
 func (s Settings) codeKnown(ctx context.Context, c *canvas, known, smooth planes, dictionary coder.Dictionary[float32], settings coder.Settings) error {
-	area, zones := c.window.cells(), s.recipe().coding
+	area, zones := c.window.Cells(), s.recipe().coding
 	dim := area * known.count
 	return c.paint(ctx, s, "coding", zones, func() func([]int) {
 		pursuit, settings := dictionary.NewCoder(), settings

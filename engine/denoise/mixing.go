@@ -9,6 +9,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 )
 
 // mixing turns the channels that are restored into planes, and back.
@@ -37,12 +38,12 @@ func principalAxes(boxes []planes) [][]float64 {
 	}
 	covariance, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
 	for _, box := range boxes {
-		pixels := box.size.cells()
+		pixels := box.size.Cells()
 		for i, pair := 0, 0; i < pixels; i, pair = i+pixels*len(boxes)/maxPairs+1, pair+1 {
-			at := box.size.place(i)
+			at := box.size.Place(i)
 			at[pair%3] = min(at[pair%3]+apart, box.size[pair%3]-1)
 			for c := range n {
-				step.SetVec(c, float64(box.pix[c*pixels+i]-box.pix[c*pixels+box.size.index(at)]))
+				step.SetVec(c, float64(box.pix[c*pixels+i]-box.pix[c*pixels+box.size.Index(at)]))
 			}
 			if !math.IsNaN(mat.Sum(step)) {
 				covariance.SymRankOne(covariance, 1, step)
@@ -65,9 +66,9 @@ func principalAxes(boxes []planes) [][]float64 {
 func holesDiffer(boxes []planes) bool {
 	some, all := 0, 0
 	for _, box := range boxes {
-		for at := range box.size.cells() {
+		for at := range box.size.Cells() {
 			missing := 0
-			for i := at; i < len(box.pix); i += box.size.cells() {
+			for i := at; i < len(box.pix); i += box.size.Cells() {
 				if isNaN(box.pix[i]) {
 					missing++
 				}
@@ -105,7 +106,7 @@ func (m mixing) rotate(p planes, back bool) {
 	if p.count == 1 {
 		return
 	}
-	pixels, before := p.size.cells(), make([]float32, run*p.count)
+	pixels, before := p.size.Cells(), make([]float32, run*p.count)
 	for first := 0; first < pixels; first += run {
 		n := min(run, pixels-first)
 		for i := range p.count {
@@ -129,16 +130,16 @@ func (m mixing) rotate(p planes, back bool) {
 
 // adapt rewrites atoms, stored by pixel and then channel, as patches of planes less their
 // means. Atoms of one channel stay so. An atom that was nothing but means is dropped.
-func (m mixing) adapt(given engine.Matrix, window Size) (engine.Matrix, error) {
-	channels, count := given.Cols/window.cells(), len(m.channels)
+func (m mixing) adapt(given engine.Matrix, window geometry.Size) (engine.Matrix, error) {
+	channels, count := given.Cols/window.Cells(), len(m.channels)
 	if channels == 1 {
 		count = 1
 	}
-	D, patch := engine.Matrix{Cols: count * window.cells()}, newPlanes(window, count)
+	D, patch := engine.Matrix{Cols: count * window.Cells()}, newPlanes(window, count)
 	for atom := range slices.Chunk(given.Data, given.Cols) {
 		norm := math.Sqrt(blas.SumSquares(atom))
 		for i, c := range m.channels[:count] {
-			for at := range window.cells() {
+			for at := range window.Cells() {
 				patch.plane(i).pix[at] = float32(atom[at*channels+c.index%channels] / norm * m.channels[0].Sigma / c.Sigma)
 			}
 			center(patch.plane(i).pix)

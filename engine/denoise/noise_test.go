@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // counted takes the levels as the means of Poisson counts, seen through a camera.
@@ -20,7 +22,7 @@ func (p piece) counted(gain, offset, readNoise float64) piece {
 
 // photons is a scene with a peak of so many, and a fiftieth of that at its darkest.
 func photons(side int, peak float64) piece {
-	return drawn(Size{1, side, side}, 1, func(z, y, x, c float64) float64 { return peak * (body(z, y/2, x/2, c) - 16) / 184 })
+	return drawn(geometry.Size{1, side, side}, 1, func(z, y, x, c float64) float64 { return peak * (body(z, y/2, x/2, c) - 16) / 184 })
 }
 
 func noiseOf(p piece, s Settings) Noise {
@@ -104,7 +106,7 @@ func TestDrawingsHaveNoNoise(t *testing.T) {
 		"dots":       func(_, y, x, _ float64) float64 { return step(atRandom(0.02, 1)(int(200*y + x))) },
 		"ramp":       func(_, y, x, _ float64) float64 { return x + y/3 },
 	} {
-		truth := drawn(Size{1, 110, 120}, 1, level)
+		truth := drawn(geometry.Size{1, 110, 120}, 1, level)
 		if got := noiseOf(truth, Settings{}); got.Sigma > 1e-6 || !slices.Equal(restored(t, truth, Settings{}), truth.values) {
 			t.Errorf("%s: found %+v, or changed it", name, got)
 		}

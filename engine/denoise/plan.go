@@ -40,7 +40,7 @@ func NewPlan(ctx context.Context, v Volume, s Settings) (*Plan, error) {
 			return nil, err
 		}
 	}
-	joint := max(jointPlanes, given.Cols/p.settings.Patch.cells())
+	joint := max(jointPlanes, given.Cols/p.settings.Patch.Cells())
 	for first, planeCount := 0, len(p.mixing.channels); first < planeCount; first += joint {
 		b := bundle{first, min(joint, planeCount-first), given}
 		if given.Rows == 0 {

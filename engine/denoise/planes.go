@@ -1,29 +1,33 @@
 package denoise
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/cksvd/engine/geometry"
+)
 
 // planes is a box whose channels lie one after another.
 type planes struct {
-	size  Size
+	size  geometry.Size
 	count int
 	pix   []float32
 }
 
-func newPlanes(size Size, count int) planes {
-	return planes{size, count, make([]float32, size.cells()*count)}
+func newPlanes(size geometry.Size, count int) planes {
+	return planes{size, count, make([]float32, size.Cells()*count)}
 }
 
 func (p planes) clone() planes { return planes{p.size, p.count, slices.Clone(p.pix)} }
 
 // slice shares count planes from first on.
 func (p planes) slice(first, count int) planes {
-	return planes{p.size, count, p.pix[first*p.size.cells():][:count*p.size.cells()]}
+	return planes{p.size, count, p.pix[first*p.size.Cells():][:count*p.size.Cells()]}
 }
 
 func (p planes) plane(i int) planes { return p.slice(i, 1) }
 
 // cut copies the patch whose first pixel has the index corner.
-func (p planes) cut(patch []float32, window Size, corner int) {
+func (p planes) cut(patch []float32, window geometry.Size, corner int) {
 	width := window[2]
 	for i := range p.count {
 		for z := range window[0] {
@@ -44,7 +48,7 @@ func (p planes) cut(patch []float32, window Size, corner int) {
 }
 
 // add is the reverse of cut: it adds weight·patch in its place.
-func (p planes) add(weight float32, patch []float32, window Size, corner int) {
+func (p planes) add(weight float32, patch []float32, window geometry.Size, corner int) {
 	width := window[2]
 	for i := range p.count {
 		for z := range window[0] {

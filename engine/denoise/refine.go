@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // refinement is one pass of Wiener filters. Within each zone, patches that look
 // alike in the estimate so far (the pilot) form groups, and each group's noisy
 // patches are filtered with the mean and covariance of its pilots.
 type refinement struct {
-	window Size
+	window geometry.Size
 	zones  zoning
 	group  int     // the most patches in a group
 	noise  float32 // the variance that the filter assumes: low at first, since that pilot is too smooth
@@ -20,7 +22,7 @@ func (s Settings) refine(ctx context.Context, estimate, noisy planes) error {
 	pilot := newPlanes(estimate.size, estimate.count)
 	for pass, r := range s.refinements() {
 		copy(pilot.pix, estimate.pix)
-		c := newCanvas(estimate, r.window.within(noisy.size))
+		c := newCanvas(estimate, r.window.Within(noisy.size))
 		err := c.paint(ctx, s, fmt.Sprint("refining, pass ", pass+1), r.zones, func() func([]int) {
 			return s.newRefiner(r, c, noisy, pilot).refineZone
 		})
@@ -59,8 +61,8 @@ type refiner struct {
 const lanes = 8
 
 func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *refiner {
-	r := &refiner{refinement: pass, canvas: c, noisy: noisy, pilot: pilot, padded: (c.window.cells() + lanes - 1) / lanes * lanes}
-	r.estimates = make([]float32, r.group*c.window.cells()*noisy.count)
+	r := &refiner{refinement: pass, canvas: c, noisy: noisy, pilot: pilot, padded: (c.window.Cells() + lanes - 1) / lanes * lanes}
+	r.estimates = make([]float32, r.group*c.window.Cells()*noisy.count)
 	if s.Inpaint {
 		r.filter = newKriging(r.group, r.padded)
 	} else {
@@ -71,7 +73,7 @@ func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *r
 
 func (r *refiner) refineZone(corners []int) {
 	w, planeCount := r.canvas.window, r.noisy.count
-	area, padded, dim := w.cells(), r.padded, r.padded*planeCount
+	area, padded, dim := w.Cells(), r.padded, r.padded*planeCount
 	r.pilots = slices.Grow(r.pilots[:0], len(corners)*dim)[:len(corners)*dim]
 	for plane := range planeCount {
 		for i, corner := range corners {

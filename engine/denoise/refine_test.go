@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // textbookWiener is μ + (P − μ)·(C + νI)⁻¹·C.
@@ -78,7 +80,7 @@ func TestCanvasCoversEveryPixel(t *testing.T) {
 	s := Settings{Threads: 3}.withDefaults(Volume{})
 	random := rand.New(rand.NewPCG(7, 8))
 	for trial := range 300 {
-		window, size := Size{1, 1, 1}, Size{1, 1, 1}
+		window, size := geometry.Size{1, 1, 1}, geometry.Size{1, 1, 1}
 		zones := zoning{shift: random.Float64() / 2, lattice: []lattice{everyCorner, oneIn(2, trial), oneIn(3, trial), oneIn(7, trial)}[random.IntN(4)]}
 		for axis := trial % 3; axis < 3; axis++ {
 			window[axis], zones.size[axis] = 1+random.IntN(7), 1+random.IntN(10)
@@ -90,7 +92,7 @@ func TestCanvasCoversEveryPixel(t *testing.T) {
 		}
 		c := newCanvas(newPlanes(size, 2), window)
 		err := c.paint(t.Context(), s, "", zones, func() func([]int) {
-			patch := make([]float32, 2*window.cells())
+			patch := make([]float32, 2*window.Cells())
 			return func(corners []int) {
 				for _, corner := range corners {
 					box.cut(patch, window, corner)

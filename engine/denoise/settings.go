@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 )
 
 // maxPatchCells bounds the dictionary, which has a few more atoms than that, and so its time and memory.
@@ -24,7 +25,7 @@ type Settings struct {
 	Gain   float64
 	Offset *float64
 	// Patch defaults to DefaultPatch.
-	Patch Size
+	Patch geometry.Size
 	// Dictionary, if it has rows, is used in place of one learned from the Volume. Its atoms are
 	// patches of one channel or of all, by pixel and then channel.
 	Dictionary engine.Matrix
@@ -38,7 +39,7 @@ type Settings struct {
 }
 
 // DefaultPatch is 8 × 8 in an image, 6 × 6 × 6 in a volume, and 64 in a signal.
-func DefaultPatch(volume Size) Size { return recipes[volume.axes()].patch }
+func DefaultPatch(volume geometry.Size) geometry.Size { return recipes[volume.Axes()].patch }
 
 // Check reports settings that suit no volume.
 func (s Settings) Check() error {
@@ -55,9 +56,9 @@ func (s Settings) Check() error {
 		return errors.New("an offset needs a gain; without both, both are estimated")
 	case s.Sigma != nil && (s.Gain > 0 || s.Noise == "poisson") && s.Offset == nil:
 		return errors.New("with Poisson noise, sigma is the read noise, and needs a gain and an offset; without it, all are estimated")
-	case s.Patch != (Size{}) && slices.Min(s.Patch[:]) < 1:
+	case s.Patch != (geometry.Size{}) && slices.Min(s.Patch[:]) < 1:
 		return errors.New("a patch needs at least one pixel along each axis")
-	case s.Dictionary.Rows == 0 && (s.Patch.cells() == 1 || max(s.Patch.cells(), slices.Max(s.Patch[:])) > maxPatchCells):
+	case s.Dictionary.Rows == 0 && (s.Patch.Cells() == 1 || max(s.Patch.Cells(), slices.Max(s.Patch[:])) > maxPatchCells):
 		return fmt.Errorf("a patch must have from 2 to %d pixels, which %v has not", maxPatchCells, s.Patch)
 	}
 	return nil
@@ -71,7 +72,7 @@ func (s Settings) Suit(v Volume) error {
 		return err
 	case v.Channels < 1:
 		return errors.New("an image needs a channel")
-	case s.Patch.within(v.Size) != s.Patch:
+	case s.Patch.Within(v.Size) != s.Patch:
 		return fmt.Errorf("an image of %v is smaller than one patch of %v", v.Size, s.Patch)
 	case s.Dictionary.Rows > 0:
 		return s.checkDictionary(v.Channels)
@@ -88,9 +89,9 @@ func (s Settings) withDefaults(v Volume) Settings {
 }
 
 func (s Settings) checkDictionary(channels int) error {
-	ofAtoms := s.Dictionary.Cols / s.Patch.cells()
+	ofAtoms := s.Dictionary.Cols / s.Patch.Cells()
 	switch {
-	case ofAtoms*s.Patch.cells() != s.Dictionary.Cols:
+	case ofAtoms*s.Patch.Cells() != s.Dictionary.Cols:
 		return fmt.Errorf("atoms of length %d are no patches of %v", s.Dictionary.Cols, s.Patch)
 	case ofAtoms > 1 && channels == 1:
 		return errors.New("the dictionary is for colour patches, but the image is gray")

@@ -23,7 +23,7 @@ func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D 
 	settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(D.Cols), MaxError: noiseBound(D.Cols), Masked: s.Inpaint}
 	dictionary := coder.New[float32](settings, D.Rows, D.Cols)
 	err = dictionary.SetAtoms(D.Data, 1, nil)
-	for first, count := 0, D.Cols/s.Patch.cells(); first < given.count && err == nil; first += count {
+	for first, count := 0, D.Cols/s.Patch.Cells(); first < given.count && err == nil; first += count {
 		c, part := newCanvas(estimate.slice(first, count), s.Patch), given.slice(first, count)
 		if !s.Inpaint {
 			err = s.code(ctx, c, part, dictionary)
@@ -38,7 +38,7 @@ func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D 
 }
 
 func (s Settings) code(ctx context.Context, c *canvas, noisy planes, dictionary coder.Dictionary[float32]) error {
-	area := c.window.cells()
+	area := c.window.Cells()
 	dim := area * noisy.count
 	return c.paint(ctx, s, "coding", s.recipe().coding, func() func([]int) {
 		pursuit := dictionary.NewCoder()

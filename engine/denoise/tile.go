@@ -2,6 +2,8 @@ package denoise
 
 import (
 	"context"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // A Tile is a restored box.
@@ -22,9 +24,9 @@ type Holes struct {
 
 // Restore restores a box, such as one of [Volume.Tiles]. It reads a margin around
 // the box, so that no seam shows between tiles. Several may be restored at once.
-func (p *Plan) Restore(ctx context.Context, b Box) (tile Tile, err error) {
+func (p *Plan) Restore(ctx context.Context, b geometry.Box) (tile Tile, err error) {
 	s := p.settings
-	outer := b.grown(s.margin(), p.volume.Size)
+	outer := b.Grown(s.margin(), p.volume.Size)
 	for axis := range b.At {
 		b.At[axis] -= outer.At[axis]
 	}
@@ -55,17 +57,17 @@ func (p *Plan) Restore(ctx context.Context, b Box) (tile Tile, err error) {
 }
 
 // margin is as far as patches reach, and in the fewer axes, where it costs less, further.
-func (s Settings) margin() (margin Size) {
+func (s Settings) margin() (margin geometry.Size) {
 	for axis := range margin {
 		if side := max(s.Patch[axis], s.refinements()[0].window[axis]); side > 1 {
-			margin[axis] = side * (7 - s.Patch.axes()) / 4
+			margin[axis] = side * (7 - s.Patch.Axes()) / 4
 		}
 	}
 	return margin
 }
 
-func (p piece) missing(b Box) (count int64) {
-	for row := range b.rows(p.size) {
+func (p piece) missing(b geometry.Box) (count int64) {
+	for row := range b.Rows(p.size) {
 		for _, v := range p.values[row*p.channels:][:b.Size[2]*p.channels] {
 			if !isFinite(v) {
 				count++

@@ -4,24 +4,24 @@ import (
 	"cmp"
 	"math"
 
-	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/engine/geometry"
 )
 
 // Cut says how patches are taken from an image.
 type Cut struct {
-	Size, Stride int         // the side of a square patch, and the distance between patches along every axis
-	Sides, Steps raster.Size // the same for each axis; if set, they replace Size and Stride
-	Color        bool        // all channels in one patch, instead of luma or a patch for each channel
-	KeepMean     bool        // do not subtract each patch's mean
-	KeepMissing  bool        // do not leave out patches that have cells without data
-	MinStd       float64     // leave out patches whose pixels have a smaller standard deviation
+	Size, Stride int           // the side of a square patch, and the distance between patches along every axis
+	Sides, Steps geometry.Size // the same for each axis; if set, they replace Size and Stride
+	Color        bool          // all channels in one patch, instead of luma or a patch for each channel
+	KeepMean     bool          // do not subtract each patch's mean
+	KeepMissing  bool          // do not leave out patches that have cells without data
+	MinStd       float64       // leave out patches whose pixels have a smaller standard deviation
 }
 
-func (c Cut) sides() raster.Size { return cmp.Or(c.Sides, raster.Size{1, c.Size, c.Size}) }
+func (c Cut) sides() geometry.Size { return cmp.Or(c.Sides, geometry.Size{1, c.Size, c.Size}) }
 
 // steps are 1 along the axes that a patch does not have, so that a stride skips no page and no signal.
-func (c Cut) steps() raster.Size {
-	sides, steps := c.sides(), cmp.Or(c.Steps, raster.Size{c.Stride, c.Stride, c.Stride})
+func (c Cut) steps() geometry.Size {
+	sides, steps := c.sides(), cmp.Or(c.Steps, geometry.Size{c.Stride, c.Stride, c.Stride})
 	if sides[0] == 1 {
 		if steps[0] = 1; sides[1] == 1 && sides[2] > 1 {
 			steps[1] = 1
@@ -83,15 +83,3 @@ func deviation(patch []float64, channels int) float64 {
 	}
 	return math.Sqrt(squares / cells)
 }
-
-// keyStream is the SplitMix64 sequence, which can be read at any place without the places before it.
-type keyStream uint64
-
-func (s keyStream) at(place int) uint64 {
-	z := uint64(s) + uint64(place+1)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
-
-func (s keyStream) branch(place int) keyStream { return keyStream(s.at(place)) }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/parallel"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
@@ -47,7 +49,7 @@ type npyRows struct {
 }
 
 func (w npyRows) WriteRows64(first int64, rows []float64) error {
-	return w.Write(raster.Box{At: [3]int{0, int(first), 0}, Size: raster.Size{1, len(rows) / w.dim, w.dim}}, rows)
+	return w.Write(geometry.Box{At: [3]int{0, int(first), 0}, Size: geometry.Size{1, len(rows) / w.dim, w.dim}}, rows)
 }
 
 // WriteRows writes this rank's share of the samples: as a NumPy file if path ends in .npy, and otherwise as a shard.
@@ -75,7 +77,7 @@ func (d Decoding) WriteRows(ctx context.Context, path string) error {
 		}
 	}
 	done := d.Stage("samples rebuilt", end-first)
-	err = inOrder(ctx, d.Threads, blocks, func(b block) (_ block, err error) {
+	err = parallel.InOrder(ctx, d.Threads, blocks, func(b block) (_ block, err error) {
 		b.values = make([]float64, b.n*int64(dim))
 		_, err = b.codes.Rebuild(b.row, b.values)
 		return b, err

@@ -6,16 +6,17 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
 
 // grid is where the patches of one image lie. They are numbered by frame, channel, depth, row and column.
 // Ordered shards and their codes record it, so that the image can be made again.
 type grid struct {
-	Image    raster.Info `json:"image"`
-	Sides    raster.Size `json:"sides"`
-	Steps    raster.Size `json:"steps"`
-	Channels int         `json:"channels"` // of a patch
+	Image    raster.Info   `json:"image"`
+	Sides    geometry.Size `json:"sides"`
+	Steps    geometry.Size `json:"steps"`
+	Channels int           `json:"channels"` // of a patch
 	// Flush adds a last patch along each axis where the steps leave pixels over, flush with the edge.
 	Flush  bool   `json:"flush"`
 	Source []byte `json:"source"` // the file's absolute path, which no output may replace
@@ -118,8 +119,8 @@ func (g *grid) bands(first, end int64, most int) iter.Seq[band] {
 	}
 }
 
-func (g *grid) box(b band) raster.Box {
-	box := raster.Box{Frame: b.frame}
+func (g *grid) box(b band) geometry.Box {
+	box := geometry.Box{Frame: b.frame}
 	for axis, count := range [3]int{1, b.rows, b.columns} {
 		box.At[axis] = g.start(axis, b.at[axis])
 		box.Size[axis] = g.start(axis, b.at[axis]+count-1) + g.Sides[axis] - box.At[axis]

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 )
@@ -65,7 +66,7 @@ func saveArray(t *testing.T, value func(i int) float64, shape ...int) string {
 }
 
 func TestAFewBlocksAreTheFirstOfAll(t *testing.T) {
-	job := PatchJob{Cut: Cut{Sides: raster.Size{2, 1, 2}, KeepMean: true}, Inputs: []string{saveArray(t, func(i int) float64 { return float64(i) }, 3, 200, 200)}}
+	job := PatchJob{Cut: Cut{Sides: geometry.Size{2, 1, 2}, KeepMean: true}, Inputs: []string{saveArray(t, func(i int) float64 { return float64(i) }, 3, 200, 200)}}
 	all, _ := cutAll(t, job)
 	job.Count = 3 // so few that each is read by itself
 	few, _ := cutAll(t, job)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/images/raster"
 )
@@ -39,7 +40,7 @@ func Read(path string) (*Image, error) {
 	}
 	row, opaque := make([]float64, img.Width*r.Channels), true
 	for y := range img.Height {
-		box := raster.Box{At: [3]int{0, y, 0}, Size: raster.Size{1, 1, img.Width}}
+		box := geometry.Box{At: [3]int{0, y, 0}, Size: geometry.Size{1, 1, img.Width}}
 		if err := r.Read(box, row); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/cksvd/engine/parallel"
 	ckio "example.com/cksvd/io"
 )
 
@@ -87,7 +88,7 @@ func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first
 		}
 	}
 	var lacks error
-	err := inOrder(ctx, c.Threads, pieces, c.cutPiece, func(p *piece) error {
+	err := parallel.InOrder(ctx, c.Threads, pieces, c.cutPiece, func(p *piece) error {
 		if done(p.run.Count); p.last {
 			p.Close()
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/images/raster"
 )
@@ -66,7 +67,7 @@ func (job PatchJob) Check() error {
 	switch {
 	case min(slices.Min(sides[:]), slices.Min(steps[:])) < 1 || slices.Max(steps[:]) > math.MaxInt32:
 		return fmt.Errorf("--size and --stride must be from 1 to %d", math.MaxInt32)
-	case sides == raster.Size{1, 1, 1} && !job.KeepMean && !job.Color:
+	case sides == geometry.Size{1, 1, 1} && !job.KeepMean && !job.Color:
 		return errors.New("--size must be at least 2: one pixel less its mean is nothing")
 	case !(job.MinStd >= 0 && job.MinStd <= math.MaxFloat64):
 		return fmt.Errorf("--min-std must be finite and not negative, but is %g", job.MinStd)
@@ -77,7 +78,7 @@ func (job PatchJob) Check() error {
 }
 
 // checkDim refuses a patch that is longer than a sample may be.
-func checkDim(s raster.Size, channels int) error {
+func checkDim(s geometry.Size, channels int) error {
 	const maxDim = 1 << 16
 	if float64(s[0])*float64(s[1])*float64(s[2])*float64(channels) > maxDim {
 		return fmt.Errorf("a --size of %s with %s is over %d values a patch; a square has a limit of %d pixels a side",

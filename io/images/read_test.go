@@ -18,6 +18,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -262,7 +263,7 @@ func FuzzRead(f *testing.F) {
 		all, _ := raster.OpenAll(save(t, "a", file), raster.Options{})
 		for _, r := range all {
 			if cells := r.Size.Cells() * r.Channels; cells <= 1<<16 {
-				if err := r.Read(raster.Box{Size: r.Size}, make([]float64, cells)); err != nil && !strings.Contains(err.Error(), r.Path) {
+				if err := r.Read(geometry.Box{Size: r.Size}, make([]float64, cells)); err != nil && !strings.Contains(err.Error(), r.Path) {
 					t.Errorf("%v does not name the file", err)
 				}
 				r.Close()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sort"
 
+	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
 )
@@ -32,7 +34,7 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 		mine = append(mine, all[i])
 	}
 	done := d.Stage("images rebuilt", int64(len(mine)))
-	return inParallel(ctx, d.Threads, slices.Values(mine), func(ctx context.Context, img *CodedImage) error {
+	return parallel.Each(ctx, d.Threads, slices.Values(mine), func(ctx context.Context, img *CodedImage) error {
 		defer done(1)
 		path, like := pathOf(img), img.grid.Image
 		if img.grid.isLuma() {
@@ -46,7 +48,7 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 			return err
 		}
 		defer out.Abort()
-		err = inParallel(ctx, d.Threads/len(mine), img.grid.tiles, func(_ context.Context, tile raster.Box) error {
+		err = parallel.Each(ctx, d.Threads/len(mine), img.grid.tiles, func(_ context.Context, tile geometry.Box) error {
 			levels, err := img.rebuild(tile, like.Channels)
 			if err != nil {
 				return err
@@ -64,10 +66,10 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 }
 
 // tiles covers the image with boxes of a few patches a side at least, since a patch on a border is rebuilt for each side of it.
-func (g *grid) tiles(yield func(raster.Box) bool) {
+func (g *grid) tiles(yield func(geometry.Box) bool) {
 	const patchesASide = 4
 	size, budget := g.Image.Size, max(tileValues/max(g.Image.Channels, g.Channels), 1)
-	var tile raster.Size
+	var tile geometry.Size
 	for axis, side := range g.Sides {
 		tile[axis] = min(patchesASide*(side-1)+1, size[axis])
 	}
@@ -75,20 +77,16 @@ func (g *grid) tiles(yield func(raster.Box) bool) {
 		tile[axis] = min(max(tile[axis]*(budget/tile.Cells()), tile[axis]), size[axis])
 	}
 	for frame := range g.Image.Frames {
-		for z := 0; z < size[0]; z += tile[0] {
-			for y := 0; y < size[1]; y += tile[1] {
-				for x := 0; x < size[2]; x += tile[2] {
-					if !yield(raster.Box{Frame: frame, At: [3]int{z, y, x}, Size: raster.Size{min(tile[0], size[0]-z), min(tile[1], size[1]-y), min(tile[2], size[2]-x)}}) {
-						return
-					}
-				}
+		for box := range (geometry.Box{Frame: frame, Size: size}).Tiles(tile) {
+			if !yield(box) {
+				return
 			}
 		}
 	}
 }
 
 // rebuild averages the patches over a tile. A pixel whose patches all had no data is NaN.
-func (img *CodedImage) rebuild(tile raster.Box, channels int) ([]float64, error) {
+func (img *CodedImage) rebuild(tile geometry.Box, channels int) ([]float64, error) {
 	g := &img.grid
 	a := average{grid: g, tile: tile, channels: channels, sums: make([]float64, tile.Size.Cells()*channels), counts: make([]int32, tile.Size.Cells()*g.layers())}
 	var first, end [3]int
@@ -143,7 +141,7 @@ func (img *CodedImage) eachPatch(first, end int64, buffer []float64, visit func(
 // average sums patches over a tile.
 type average struct {
 	*grid
-	tile     raster.Box
+	tile     geometry.Box
 	channels int
 	sums     []float64
 	counts   []int32 // by pixel and layer

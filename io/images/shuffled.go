@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/splitmix"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/internal/shuffle"
 )
@@ -52,12 +54,12 @@ func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
 		high := max(low+1, uint64(min(share, 1)*shuffle.Keys))
 		err := pile.Add(low, high, int64(positions*float64(high-low)/shuffle.Keys), func(dealer *shuffle.Dealer) error {
 			done := c.Stage("cutting images", int64(len(c.sources)))
-			return inParallel(ctx, c.Threads, slices.Values(c.sources), func(ctx context.Context, s *source) error {
+			return parallel.Each(ctx, c.Threads, slices.Values(c.sources), func(ctx context.Context, s *source) error {
 				defer done(1)
 				defer s.Close()
 				// Threads go to the files first, since a picture is decoded by one. A stack among few files gets them all.
 				threads := max(c.Threads/len(c.sources), 1)
-				return inParallel(ctx, threads, s.bands(0, s.patches(), math.MaxInt), func(_ context.Context, b band) error {
+				return parallel.Each(ctx, threads, s.bands(0, s.patches(), math.MaxInt), func(_ context.Context, b band) error {
 					return c.deal(s, b, low, high, dealer)
 				})
 			})
@@ -70,15 +72,15 @@ func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
 	return nil
 }
 
-// keys gives the stream for a page's patches, or for a channel's where those are cut one by one.
-func (c *cutter) keys(s *source, at spot) keyStream {
+// keys gives the seed for a page's patches, or for a channel's where those are cut one by one.
+func (c *cutter) keys(s *source, at spot) uint64 {
 	page := at.frame*s.Size[0] + at.at[0]
 	if len(s.Pages) == s.Frames*s.Size[0] {
 		page = s.Pages[page]
 	}
-	keys := keyStream(c.Seed).branch(0).branch(s.file).branch(page)
+	keys := splitmix.At(splitmix.At(splitmix.At(c.Seed, 0), int64(s.file)), int64(page))
 	if at.layer > 0 {
-		return keys.branch(-1 - at.layer)
+		return splitmix.At(keys, int64(-1-at.layer))
 	}
 	return keys
 }
@@ -94,7 +96,7 @@ func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Deale
 	oneByOne := expected*float64(cellsARead+cellsARow*s.Sides[0]*s.Sides[1]+c.dim()) < float64(s.box(b).Size.Cells()*s.Image.Channels)
 	for row := b.at[1]; row < b.at[1]+b.rows; row++ {
 		for column := b.at[2]; column < b.at[2]+b.columns; column++ {
-			key := keys.at(row*across+column) >> 1
+			key := splitmix.At(keys, int64(row*across+column)) >> 1
 			if key < low || key >= high {
 				continue
 			}

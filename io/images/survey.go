@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -68,7 +69,7 @@ func (c *cutter) survey(ctx context.Context) error {
 		mine = append(mine, file)
 	}
 	found, done := make([][]*source, len(c.files)), c.Stage("listing images", int64(len(mine)))
-	err := inParallel(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
+	err := parallel.Each(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
 		found[file] = c.open(file, c.passOver)
 		done(1)
 		return nil

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
 
 // window is the pixels under a band of patches, with the channels and the scale that patches have.
 type window struct {
 	*grid
-	box    raster.Box
+	box    geometry.Box
 	levels []float64
 	pixels []float64
 	patch  []float64

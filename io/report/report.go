@@ -54,10 +54,6 @@ type Entry struct {
 	NoTrial string // why there is none
 }
 
-// Write writes the page of a model, under a title such as its file's name.
-func Write(ctx context.Context, w io.Writer, title string, m *ckio.Model) error {
-	return WriteAll(ctx, w, []Entry{{Title: title, Model: m}})
-}
 
 // WriteAll writes a page with models side by side.
 func WriteAll(ctx context.Context, w io.Writer, entries []Entry) (err error) {

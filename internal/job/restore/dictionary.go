@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images/raster"
 )
 
 // mostTeachers is how many pages or volumes a shared dictionary learns from.
@@ -29,9 +29,9 @@ func (j *Job) loadDictionary() error {
 	s := &j.Settings
 	s.Dictionary = job.DictionaryOf(model)
 	recorded, _, known := model.Patch.Sides()
-	switch asked := s.Patch != (denoise.Size{}); {
+	switch asked := s.Patch != (geometry.Size{}); {
 	case known && asked && s.Patch != recorded:
-		return fmt.Errorf("%s is for patches of %v, but --size is %v; leave out --size", j.Dict, raster.Size(recorded), raster.Size(s.Patch))
+		return fmt.Errorf("%s is for patches of %v, but --size is %v; leave out --size", j.Dict, recorded, s.Patch)
 	case known:
 		s.Patch = recorded
 		return nil
@@ -40,7 +40,7 @@ func (j *Job) loadDictionary() error {
 	}
 	for _, channels := range []int{1, 3} {
 		if side := int(math.Sqrt(float64(model.Dim / channels))); side*side*channels == model.Dim {
-			s.Patch = denoise.Size{1, side, side}
+			s.Patch = geometry.Size{1, side, side}
 			return nil
 		}
 	}
@@ -57,13 +57,13 @@ func (r *run) learnShared(ctx context.Context, s *denoise.Settings) (err error) 
 			continue // it has been named
 		}
 		defer in.close()
-		if s.Patch == (denoise.Size{}) {
+		if s.Patch == (geometry.Size{}) {
 			s.Patch = denoise.DefaultPatch(in.size)
 		}
 		for _, volume := range spread(in.volumes(), mostTeachers/len(files)) {
 			// A file that cannot be read is named when its own turn comes.
 			v := in.volume(volume)
-			if s.Suit(v) == nil && v.Read(denoise.Box{Size: denoise.Size{1, 1, 1}}, make([]float64, v.Channels)) == nil {
+			if s.Suit(v) == nil && v.Read(geometry.Box{Size: geometry.Size{1, 1, 1}}, make([]float64, v.Channels)) == nil {
 				teachers = append(teachers, v)
 			}
 		}

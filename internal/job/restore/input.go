@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -14,18 +15,18 @@ type input struct {
 	*raster.Raster
 	mask, reference *raster.Raster
 	inpaint         bool
-	size            denoise.Size  // of a volume
-	tiles           []denoise.Box // of each volume
+	size            geometry.Size  // of a volume
+	tiles           []geometry.Box // of each volume
 }
 
 // open reads the headers, and refuses what the settings do not suit.
 func (j *Job) open(e entry) (*input, error) {
-	options := raster.Options{Dataset: j.Dataset, Patch: raster.Size(j.Settings.Patch), Scratch: j.Scratch}
+	options := raster.Options{Dataset: j.Dataset, Patch: j.Settings.Patch, Scratch: j.Scratch}
 	image, err := raster.Open(string(e.In), options)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Raster: image, inpaint: j.Settings.Inpaint, size: denoise.Size(image.Size)}
+	in := &input{Raster: image, inpaint: j.Settings.Inpaint, size: image.Size}
 	if j.Settings.Patch[0] <= 1 {
 		in.size[0] = 1
 	}
@@ -72,16 +73,18 @@ func (in *input) volumes() int   { return in.Frames * in.Size[0] / in.size[0] }
 func (in *input) tileCount() int { return in.volumes() * len(in.tiles) }
 
 // tile gives the place of the file's i-th tile. The tiles of a volume follow one another.
-func (in *input) tile(i int) raster.Box { return in.place(i/len(in.tiles), in.tiles[i%len(in.tiles)]) }
+func (in *input) tile(i int) geometry.Box {
+	return in.place(i/len(in.tiles), in.tiles[i%len(in.tiles)])
+}
 
-func (in *input) place(volume int, b denoise.Box) raster.Box {
+func (in *input) place(volume int, b geometry.Box) geometry.Box {
 	perFrame := in.Size[0] / in.size[0]
-	b.At[0] += volume % perFrame
-	return raster.Box{Frame: volume / perFrame, At: b.At, Size: raster.Size(b.Size)}
+	b.Frame, b.At[0] = volume/perFrame, b.At[0]+volume%perFrame
+	return b
 }
 
 func (in *input) volume(i int) denoise.Volume {
-	return denoise.Volume{Size: in.size, Channels: in.Channels, Read: func(b denoise.Box, values []float64) error {
+	return denoise.Volume{Size: in.size, Channels: in.Channels, Read: func(b geometry.Box, values []float64) error {
 		box := in.place(i, b)
 		if err := in.Read(box, values); err != nil || !in.inpaint {
 			return err
@@ -91,7 +94,7 @@ func (in *input) volume(i int) denoise.Volume {
 }
 
 // punchHoles sets the pixels that the mask marks, or else the wholly transparent ones, to NaN. A mask of one page serves all.
-func (in *input) punchHoles(b raster.Box, values []float64) error {
+func (in *input) punchHoles(b geometry.Box, values []float64) error {
 	if in.mask == nil && !in.Alpha {
 		return nil
 	}

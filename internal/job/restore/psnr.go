@@ -10,7 +10,7 @@ import (
 // psnr scores the file as it was written, rounding included. It and the reference are each taken relative to their
 // white. scaledWhite is the input's level that became the file's white, or 0 if the levels were kept.
 func (r *run) psnr(in *input, path string, scaledWhite float64) (*float64, error) {
-	written, err := raster.Open(path, raster.Options{Patch: raster.Size(r.Settings.Patch), Scratch: r.Scratch})
+	written, err := raster.Open(path, raster.Options{Patch: r.Settings.Patch, Scratch: r.Scratch})
 	if err != nil {
 		return nil, err
 	}

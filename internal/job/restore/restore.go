@@ -18,7 +18,6 @@ import (
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/slurm"
 )
 
@@ -85,7 +84,7 @@ func (j *Job) identity() map[string]any {
 	return map[string]any{
 		"the command": map[bool]string{false: "denoise", true: "inpaint"}[s.Inpaint],
 		"--noise":     s.Noise, "--sigma": optional(s.Sigma), "--gain": s.Gain, "--offset": optional(s.Offset),
-		"--size": raster.Size(s.Patch), "--plain": s.Plain, "--seed": s.Seed, "--dict": hash(s.Dictionary.Data),
+		"--size": s.Patch, "--plain": s.Plain, "--seed": s.Seed, "--dict": hash(s.Dictionary.Data),
 		"--share-dict": j.ShareDict, "--white": j.White, "--dataset": j.Dataset, "--mask": j.Mask, "--reference": j.Reference,
 	}
 }

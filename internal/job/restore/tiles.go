@@ -3,14 +3,15 @@ package restore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/parallel"
 )
 
 // valuesAtOnce bounds the memory of the tiles that a rank works on side by side.
@@ -49,15 +50,14 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 		}
 		done, s.Stage = s.Stage(label, int64(len(tasks))), nil
 	}
-	group, work := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
-	for i := 0; i < len(tasks) && work.Err() == nil; i++ {
-		group.Go(func() error {
-			defer done(1)
-			return r.do(work, tasks[i], s)
-		})
+	err := parallel.Each(ctx, workers, slices.Values(tasks), func(ctx context.Context, t task) error {
+		defer done(1)
+		return r.do(ctx, t, s)
+	})
+	if errors.Is(err, context.Cause(ctx)) {
+		return interrupted(ctx)
 	}
-	return cmp.Or(group.Wait(), interrupted(ctx))
+	return err
 }
 
 // do restores a tile, and after a file's last joins them, if no other rank has any.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"example.com/cksvd/engine/geometry"
 )
 
 // maxCells keeps every count of bytes within an int64.
@@ -12,7 +14,7 @@ const maxCells = 1 << 56
 
 // setAxes derives the frames, size and channels. Alpha must be set before.
 func (i *Info) setAxes(shape []int, axes string) {
-	i.Shape, i.Axes, i.Frames, i.Size, i.Channels = shape, axes, 1, Size{1, 1, 1}, 1
+	i.Shape, i.Axes, i.Frames, i.Size, i.Channels = shape, axes, 1, geometry.Size{1, 1, 1}, 1
 	for axis, length := range shape {
 		switch letter := axes[axis]; letter {
 		case 'F':
@@ -54,7 +56,7 @@ func (i Info) cells() int64 { return int64(i.Frames) * int64(i.Size.Cells()) * i
 
 // arrayAxes names the axes of an array, which does not say what they are. The last is channels if no patch
 // would fit along it, and so is the first of three if it has 3 and patches are flat.
-func arrayAxes(shape []int, patch Size) string {
+func arrayAxes(shape []int, patch geometry.Size) string {
 	last, spatial := shape[len(shape)-1], 2
 	if patch[0] == 1 && patch[1] == 1 {
 		spatial = 1
@@ -103,8 +105,8 @@ type run struct {
 }
 
 // runs visits all cells of a box.
-func (i Info) runs(b Box, visit func(run) error) error {
-	if b.Frame < 0 || b.Frame >= i.Frames || min(b.At[0], b.At[1], b.At[2]) < 0 || !i.Size.Holds(Size{b.At[0] + b.Size[0], b.At[1] + b.Size[1], b.At[2] + b.Size[2]}) {
+func (i Info) runs(b geometry.Box, visit func(run) error) error {
+	if b.Frame < 0 || b.Frame >= i.Frames || min(b.At[0], b.At[1], b.At[2]) < 0 || !i.Size.Holds(geometry.Size{b.At[0] + b.Size[0], b.At[1] + b.Size[1], b.At[2] + b.Size[2]}) {
 		panic(fmt.Sprintf("raster: the box %v is outside %v", b, i))
 	}
 	var steps [4]int64 // along Z, Y, X and C

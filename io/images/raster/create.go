@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store"
 )
@@ -126,7 +127,7 @@ func (w *Writer) dropAlpha() {
 
 // Write stores a box of levels, by depth, row, column and channel, with NaN where there is no data.
 // Each pixel must be written once, in any order and from any goroutine.
-func (w *Writer) Write(b Box, values []float64) error {
+func (w *Writer) Write(b geometry.Box, values []float64) error {
 	var seen tally
 	alpha, err := w.readAlpha(b, &seen)
 	if err != nil {
@@ -167,7 +168,7 @@ func (w *Writer) put(raw []byte, cell int64) error {
 }
 
 // readAlpha gives the box's alpha as it is stored.
-func (w *Writer) readAlpha(b Box, seen *tally) ([]float64, error) {
+func (w *Writer) readAlpha(b geometry.Box, seen *tally) ([]float64, error) {
 	if !w.like.Alpha {
 		return nil, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/internal/tiff"
 	"example.com/cksvd/io/store/storetest"
 )
@@ -43,7 +44,7 @@ func TestAnOutputSaysWhatItLoses(t *testing.T) {
 		if got.Type != c.t || got.Size != r.Size || got.Channels != r.Channels || got.Alpha {
 			t.Errorf("%s as %s is %s", c.in, c.out, got.Info)
 		}
-		if whole := (Box{Size: r.Size}); c.words == nil && (!same(mustRead(t, got, whole), mustRead(t, r, whole)) || math.Abs(got.perMetre()[1]-r.perMetre()[1]) > 1) {
+		if whole := (geometry.Box{Size: r.Size}); c.words == nil && (!same(mustRead(t, got, whole), mustRead(t, r, whole)) || math.Abs(got.perMetre()[1]-r.perMetre()[1]) > 1) {
 			t.Errorf("%s as %s has other values or another pixel size, in silence", c.in, c.out)
 		}
 	}
@@ -57,10 +58,10 @@ func TestLevelsNeverBecomeTheMarkOfNoData(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := cmp.Or(w.Write(Box{Size: like.Size}, []float64{math.NaN(), -3, 0.2, 7.5, 260, 1000}), w.Commit()); err != nil {
+	if err := cmp.Or(w.Write(geometry.Box{Size: like.Size}, []float64{math.NaN(), -3, 0.2, 7.5, 260, 1000}), w.Commit()); err != nil {
 		t.Fatal(err)
 	}
-	if got := mustRead(t, mustOpen(t, path), Box{Size: like.Size}); !same(got, []float64{math.NaN(), 1, 1, 8, 255, 255}) || !strings.Contains(warnings, "16.7%") {
+	if got := mustRead(t, mustOpen(t, path), geometry.Box{Size: like.Size}); !same(got, []float64{math.NaN(), 1, 1, 8, 255, 255}) || !strings.Contains(warnings, "16.7%") {
 		t.Errorf("got %v, with the warning %q", got, warnings)
 	}
 }
@@ -72,7 +73,7 @@ func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = cmp.Or(w.Write(Box{Size: Size{1, 1, 2}}, []float64{1, 2}), w.Commit())
+		err = cmp.Or(w.Write(geometry.Box{Size: geometry.Size{1, 1, 2}}, []float64{1, 2}), w.Commit())
 		if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
 			t.Errorf("%s with half its pixels: %v, and the folder holds %v", name, err, left)
 		}
@@ -101,7 +102,7 @@ func TestStacksOver4GB(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := mustOpen(t, file.Name())
-		if got := mustRead(t, r, Box{At: [3]int{599, 1999, 1998}, Size: Size{1, 1, 2}}); r.Size != like.Size || !same(got, []float64{0, 513}) || string(header[:3]) != magic {
+		if got := mustRead(t, r, geometry.Box{At: [3]int{599, 1999, 1998}, Size: geometry.Size{1, 1, 2}}); r.Size != like.Size || !same(got, []float64{0, 513}) || string(header[:3]) != magic {
 			t.Errorf("%q: %s ends in %v", header[:3], r.Info, got)
 		}
 	}
@@ -121,7 +122,7 @@ func TestDamagedFilesGiveErrorsThatNameThem(t *testing.T) {
 			all, err := OpenAll(path, Options{})
 			for _, r := range all {
 				if cells := r.Size.Cells() * r.Channels; cells < 1<<18 && err == nil {
-					err = r.Read(Box{Size: r.Size}, make([]float64, cells))
+					err = r.Read(geometry.Box{Size: r.Size}, make([]float64, cells))
 					r.Close()
 				}
 			}
@@ -142,9 +143,9 @@ func TestDamagedFilesGiveErrorsThatNameThem(t *testing.T) {
 }
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]Size{"8": {1, 8, 8}, "4,16": {1, 4, 16}, "6,6,6": {6, 6, 6}, "128,": {1, 1, 128}, "": {}, "0": {}, "1,2,3,4": {}, "8x8": {}, ",8": {}} {
-		var got Size
-		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != Size{}) {
+	for text, want := range map[string]geometry.Size{"8": {1, 8, 8}, "4,16": {1, 4, 16}, "6,6,6": {6, 6, 6}, "128,": {1, 1, 128}, "": {}, "0": {}, "1,2,3,4": {}, "8x8": {}, ",8": {}} {
+		var got geometry.Size
+		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != geometry.Size{}) {
 			t.Errorf("%q is %v (%v)", text, got, err)
 		}
 	}

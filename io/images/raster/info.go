@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/images/internal/tiff"
 	"example.com/cksvd/io/internal/number"
@@ -36,14 +37,14 @@ func (t Type) Range() (low, high float64) { return t.number().Range() }
 // Info describes a raster: Frames separate blocks of Size, with Channels values a pixel. An image has depth 1, and a
 // stack the depth of its pages. Only a stack with several axes, such as time and depth, has several frames.
 type Info struct {
-	Frames   int    `json:"frames"`
-	Size     Size   `json:"size"`
-	Channels int    `json:"channels"` // less alpha
-	Type     Type   `json:"type"`
-	Format   string `json:"format"`             // tiff, png, jpeg, bmp, webp, npy or hdf5
-	RGB      bool   `json:"rgb,omitempty"`      // the first three channels are red, green and blue
-	Alpha    bool   `json:"alpha,omitempty"`    // pixels may be transparent
-	Inverted bool   `json:"inverted,omitempty"` // 0 is shown as white
+	Frames   int           `json:"frames"`
+	Size     geometry.Size `json:"size"`
+	Channels int           `json:"channels"` // less alpha
+	Type     Type          `json:"type"`
+	Format   string        `json:"format"`             // tiff, png, jpeg, bmp, webp, npy or hdf5
+	RGB      bool          `json:"rgb,omitempty"`      // the first three channels are red, green and blue
+	Alpha    bool          `json:"alpha,omitempty"`    // pixels may be transparent
+	Inverted bool          `json:"inverted,omitempty"` // 0 is shown as white
 	// Spacing is a pixel's size in Unit along each axis of Size, or 0 where it is unknown.
 	Spacing [3]float64 `json:"spacing,omitzero"`
 	Unit    string     `json:"unit,omitempty"`

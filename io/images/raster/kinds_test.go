@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/store/storetest"
 )
 
@@ -29,7 +30,7 @@ func kinds(t *testing.T, action, dir string) {
 
 func mustOpen(t *testing.T, path string) *Raster {
 	t.Helper()
-	r, err := Open(path, Options{Patch: Size{1, 8, 8}})
+	r, err := Open(path, Options{Patch: geometry.Size{1, 8, 8}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +38,7 @@ func mustOpen(t *testing.T, path string) *Raster {
 	return r
 }
 
-func mustRead(t *testing.T, r *Raster, b Box) []float64 {
+func mustRead(t *testing.T, r *Raster, b geometry.Box) []float64 {
 	t.Helper()
 	values := make([]float64, b.Size.Cells()*r.Channels)
 	if err := r.Read(b, values); err != nil {
@@ -51,13 +52,13 @@ func same(a, b []float64) bool {
 }
 
 // tiling cuts every frame into boxes of one random size, in random order.
-func tiling(i Info, random *rand.Rand) (boxes []Box) {
-	step := Size{1 + random.IntN(i.Size[0]), 1 + random.IntN(i.Size[1]), 1 + random.IntN(i.Size[2])}
+func tiling(i Info, random *rand.Rand) (boxes []geometry.Box) {
+	step := geometry.Size{1 + random.IntN(i.Size[0]), 1 + random.IntN(i.Size[1]), 1 + random.IntN(i.Size[2])}
 	for frame := range i.Frames {
 		for z := 0; z < i.Size[0]; z += step[0] {
 			for y := 0; y < i.Size[1]; y += step[1] {
 				for x := 0; x < i.Size[2]; x += step[2] {
-					boxes = append(boxes, Box{frame, [3]int{z, y, x}, Size{min(step[0], i.Size[0]-z), min(step[1], i.Size[1]-y), min(step[2], i.Size[2]-x)}})
+					boxes = append(boxes, geometry.Box{Frame: frame, At: [3]int{z, y, x}, Size: geometry.Size{min(step[0], i.Size[0]-z), min(step[1], i.Size[1]-y), min(step[2], i.Size[2]-x)}})
 				}
 			}
 		}
@@ -121,7 +122,7 @@ func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 			truth := mustOpen(t, path)
 			shape, cells := truth.Shape, int(truth.cells())
 			truth.setAxes([]int{cells}, "X")
-			want, r, copied := mustRead(t, truth, Box{Size: truth.Size}), mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
+			want, r, copied := mustRead(t, truth, geometry.Box{Size: truth.Size}), mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
 			expectValues(t, r, shape, want)
 			if warnings := copyTo(t, copied, r, Output{}); warnings != "" {
 				t.Error(warnings)

@@ -11,15 +11,16 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/internal/picture"
 	"example.com/cksvd/io/internal/disk"
 )
 
 // Options says how to take a file.
 type Options struct {
-	Dataset string // within an HDF5 file; empty for /Y or the only plausible one
-	Patch   Size   // settles which axis of an array is channels; by default 8 × 8
-	Scratch string // the folder where a large compressed input is unpacked; empty for the temporary one
+	Dataset string        // within an HDF5 file; empty for /Y or the only plausible one
+	Patch   geometry.Size // settles which axis of an array is channels; by default 8 × 8
+	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
 }
 
 // Raster is an input. It holds nothing open before the first Read or after Close.
@@ -57,7 +58,7 @@ func Open(path string, o Options) (*Raster, error) {
 
 // OpenAll is like Open, but gives a TIFF file's pages of each size and type as a raster of their own.
 func OpenAll(path string, o Options) ([]*Raster, error) {
-	o.Patch = cmp.Or(o.Patch, Size{1, 8, 8})
+	o.Patch = cmp.Or(o.Patch, geometry.Size{1, 8, 8})
 	all, err := openImage(path, o)
 	switch {
 	case errors.Is(err, picture.ErrFormat) && (o.Dataset != "" || isArrayFile(path)):
@@ -95,7 +96,7 @@ func hasMagic(file io.ReaderAt, magics ...string) bool {
 
 // Read fills dst with the box's stored levels, by depth, row, column and channel. A cell without data is NaN.
 // It may be called from any goroutine.
-func (r *Raster) Read(b Box, dst []float64) error {
+func (r *Raster) Read(b geometry.Box, dst []float64) error {
 	dst = dst[:b.Size.Cells()*r.Channels]
 	if err := r.read(b, dst, 0, r.Channels); err != nil || r.NoData == nil {
 		return err
@@ -109,7 +110,7 @@ func (r *Raster) Read(b Box, dst []float64) error {
 }
 
 // ReadAlpha fills dst with each pixel's opacity, from 0 to 1.
-func (r *Raster) ReadAlpha(b Box, dst []float64) (err error) {
+func (r *Raster) ReadAlpha(b geometry.Box, dst []float64) (err error) {
 	dst, opaque := dst[:b.Size.Cells()], r.opaque()
 	if r.Alpha {
 		err = r.read(b, dst, r.Channels, 1)
@@ -123,7 +124,7 @@ func (r *Raster) ReadAlpha(b Box, dst []float64) (err error) {
 }
 
 // read takes count samples of each pixel, from first.
-func (r *Raster) read(b Box, dst []float64, first, count int) error {
+func (r *Raster) read(b geometry.Box, dst []float64, first, count int) error {
 	r.turn.Lock()
 	if r.source == nil && r.err == nil {
 		r.source, r.err = r.open()

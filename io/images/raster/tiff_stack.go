@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/internal/tiff"
 )
 
@@ -61,7 +62,7 @@ func (s *series) checkLength(fileBytes int64) error {
 }
 
 // arrange gives the pages the axes of their description, if that fits them, and otherwise makes them one stack.
-func (s *series) arrange(patch Size) {
+func (s *series) arrange(patch geometry.Size) {
 	layout := s.TIFF
 	page, axes := layout.Page[:], "YXC"
 	if layout.Planar {

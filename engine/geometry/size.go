@@ -1,4 +1,5 @@
-package raster
+// Package geometry has the sizes and boxes of signals, images and volumes.
+package geometry
 
 import (
 	"fmt"
@@ -6,15 +7,8 @@ import (
 	"strings"
 )
 
-// Size is the depth, rows and columns of a raster, a box or a patch.
+// Size is the depth, rows and columns of a volume, a box or a patch. An image has a depth of 1, and a signal also has 1 row.
 type Size [3]int
-
-// Box is a part of one frame.
-type Box struct {
-	Frame int
-	At    [3]int
-	Size  Size
-}
 
 // Cells counts the pixels.
 func (s Size) Cells() int { return s[0] * s[1] * s[2] }
@@ -54,4 +48,33 @@ func (s *Size) UnmarshalText(text []byte) error {
 	}
 	*s = size
 	return nil
+}
+
+// Within shortens the sides that are longer than those of limit.
+func (s Size) Within(limit Size) Size {
+	return Size{min(s[0], limit[0]), min(s[1], limit[1]), min(s[2], limit[2])}
+}
+
+// Corners is the number of places for a window along each axis.
+func (s Size) Corners(window Size) Size {
+	return Size{s[0] - window[0] + 1, s[1] - window[1] + 1, s[2] - window[2] + 1}
+}
+
+// Index counts the pixels before one, by depth, row and column.
+func (s Size) Index(at [3]int) int { return (at[0]*s[1]+at[1])*s[2] + at[2] }
+
+// Place is the inverse of Index.
+func (s Size) Place(index int) [3]int {
+	return [3]int{index / s[2] / s[1], index / s[2] % s[1], index % s[2]}
+}
+
+// Axes is 1 for a signal, 2 for an image and 3 for a volume.
+func (s Size) Axes() int {
+	switch {
+	case s[0] > 1:
+		return 3
+	case s[1] > 1:
+		return 2
+	}
+	return 1
 }
