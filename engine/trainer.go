@@ -76,12 +76,17 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	return t, nil
 }
 
+// Schedule sizes the batches of resolved settings on a corpus of that shape.
+func (s Settings) Schedule(dim int, samples int64) *learn.Schedule {
+	return learn.Schedule{Atoms: s.Atoms, Batch: s.Batch, NonZeros: s.typicalSparsity(dim)}.For(samples)
+}
+
 // plan is where presets and other names become choices.
 func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 	p = learn.Plan{
-		Coder: s.forCoder(s.Atoms, dim), NonZeros: s.typicalSparsity(dim), MeanSparsity: s.MeanSparsity,
+		Coder: s.forCoder(s.Atoms, dim), Schedule: *s.Schedule(dim, 0), MeanSparsity: s.MeanSparsity,
 		Steps: samples.Steps{FeatureMean: site.FeatureMean, Center: s.Center, Normalize: site.Normalize},
-		Atoms: s.Atoms, Iters: s.Iters, Tol: s.Tol, Batch: s.Batch, Block: s.blockAtoms(), PowerIters: s.PowerIters,
+		Iters: s.Iters, Tol: s.Tol, Block: s.blockAtoms(), PowerIters: s.PowerIters,
 		Consensus: s.Consensus, ConsensusIters: s.ConsensusIters, Seed: s.Seed, Replace: s.Replace == "on",
 		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
 		MeasureNonZeros: s.MeanSparsity == 0 && (s.MaxError > 0 || s.Lambda > 0), PositiveAtoms: s.PositiveAtoms, KeepSamples: s.KeepSamples,

@@ -19,12 +19,6 @@ type Job struct {
 }
 
 const (
-	// In a growing batch, the average atom is used by so many samples at first and at last.
-	firstUses, lastUses = 128, 512
-	// corpusShare is the most of a corpus that a growing batch takes.
-	corpusShare = 0.4
-	// keptUses bounds the codes that are kept of a batch.
-	keptUses = 1024
 	// sharedGramDim is the dim, for each thread, from which three or more ranks share the making of the Gram matrix.
 	sharedGramDim = 192
 	// The sums that go with an iteration's first exchange are so many numbers an atom, and so many
@@ -36,27 +30,18 @@ const (
 	disagreement = 1e-6
 )
 
-// nonZeros is a guess where the settings leave it to the data.
-func (j Job) nonZeros() float64 {
-	most := float64(min(j.Dim, j.Atoms))
-	return min(most, cmp.Or(j.MeanSparsity, float64(j.Sparsity), math.Sqrt(most)))
-}
+// plenty is more samples than any batch takes.
+const plenty = 1 << 50
+
+func (j Job) nonZeros() float64 { return min(j.Schedule(j.Dim, 0).NonZeros, float64(j.Atoms)) }
 
 // Batches returns the samples of the first and of the largest iteration.
 func (j Job) Batches() (first, last int64) {
-	switch samples := cmp.Or(j.Samples, math.MaxInt64); {
-	case j.Batch == engine.All:
+	if j.Batch == engine.All {
 		return j.Samples, j.Samples
-	case j.Batch != engine.Growing:
-		return min(j.Batch, samples), min(j.Batch, samples)
-	case samples <= int64(j.Atoms):
-		return samples, samples
-	default:
-		of := func(uses float64) int64 {
-			return int64(math.Ceil(min(corpusShare*float64(samples), uses*float64(j.Atoms)/j.nonZeros())))
-		}
-		return of(firstUses), of(lastUses)
 	}
+	schedule := j.Schedule(j.Dim, cmp.Or(j.Samples, plenty))
+	return schedule.BatchSize(0), schedule.BatchSize(math.Inf(1))
 }
 
 // PowerSteps is how many an atom gets, or typically needs if it takes them until it converges.

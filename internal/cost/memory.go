@@ -22,7 +22,7 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 		}
 		// The codes of a batch are kept in arrays that grow, and each piece of it has a product besides its residuals.
 		_, batch := j.Batches()
-		bytes += 2 * (4 + number) * min(float64(batch)*j.nonZeros(), keptUses*atoms) / float64(ranks)
+		bytes += 2 * (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.nonZeros() / float64(ranks)
 		bytes += float64(j.FixedBytes(1, j.Dim, threads))
 	}
 	// The result is one copy. A pause needs the state, or else the result of ranks that may be an iteration apart.

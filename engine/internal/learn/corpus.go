@@ -11,9 +11,7 @@ import (
 
 // A corpus is what a run knows of all the ranks' samples.
 type corpus struct {
-	samples int64
-	// live is about how many are not zero, and liveRuns the share of the runs that hold those.
-	live     int64
+	// liveRuns is the share of the runs that hold a sample which is not zero.
 	liveRuns float64
 	// peak is the largest squared norm of a sample, short of wild ones: the unit of all squares.
 	peak   float64
@@ -123,7 +121,7 @@ func (r *Run[T]) moveWindow(ctx context.Context, work float64) error {
 		return nil
 	}
 	r.Phase(readingPhase)
-	err := r.window.Move(ctx, int64(work), r.batchSize(work), r.peak)
+	err := r.window.Move(ctx, int64(work), r.BatchSize(work), r.peak)
 	*r.sums.Window = r.window.Census()
 	return err
 }

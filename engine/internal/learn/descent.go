@@ -20,8 +20,6 @@ const (
 	firstStretch, firstMomentum, warmUp = 2.4, 0.5, 4
 	// halfStride is the samples an atom at which a batch's noise halves the stretch.
 	halfStride = 6
-	// keptUses bounds the codes that are kept of a batch.
-	keptUses = 1024
 )
 
 // A descent is the default rule. It moves all atoms at once, by the step that lowers the batch's error
@@ -38,8 +36,8 @@ func newDescent[T blas.Float](r *Run[T]) *descent[T] {
 
 func (d *descent[T]) code(ctx context.Context, b pass.Batch, size int64) error {
 	keep := 0.0
-	if d.uses(float64(size)) > keptUses {
-		keep = keptUses * float64(d.Atoms) / d.NonZeros
+	if float64(size) > d.Kept() {
+		keep = d.Kept()
 	}
 	return d.solver.products.Gradient(ctx, b, d.sums, keep, d.key(forKept).With(int64(d.iteration)))
 }

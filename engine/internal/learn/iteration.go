@@ -23,7 +23,7 @@ type rule interface {
 // Step is one iteration: draw, code, sum, update, replace.
 func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 	defer r.Phase(otherPhase)
-	size := r.batchSize(r.work)
+	size := r.BatchSize(r.work)
 	newBatch := r.draw(size)
 
 	r.Phase(codingPhase)

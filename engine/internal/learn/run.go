@@ -22,16 +22,15 @@ const otherPhase, codingPhase, updatePhase, readingPhase = 0, 1, 2, 3
 
 // A Plan is engine.Settings and engine.Site, resolved. Their fields are explained there.
 type Plan struct {
-	Coder                                           coder.Settings
-	Steps                                           samples.Steps
-	Atoms, Iters, Block, PowerIters, ConsensusIters int
-	Batch                                           int64
-	Tol, MeanSparsity                               float64
-	Consensus                                       string
-	Seed                                            uint64
-	Replace, PositiveAtoms, KeepSamples, Holes      bool
-	// NonZeros is about how many atoms a sample uses. Unless the settings fix that, it is measured as the run goes.
-	NonZeros        float64
+	Schedule
+	Coder                                      coder.Settings
+	Steps                                      samples.Steps
+	Iters, Block, PowerIters, ConsensusIters   int
+	Tol, MeanSparsity                          float64
+	Consensus                                  string
+	Seed                                       uint64
+	Replace, PositiveAtoms, KeepSamples, Holes bool
+	// MeasureNonZeros says that the settings leave NonZeros to the data.
 	MeasureNonZeros bool
 	// Fast averages the atoms. Descent chooses that rule over Algorithm 1, whose power
 	// steps start at q_init only with FromQInit.
@@ -72,8 +71,6 @@ type Run[T blas.Float] struct {
 	rmse      float64 // of the last batch, over the root of peak
 	iteration float64
 	work      float64 // the expected samples of all iterations so far
-	// age is the iterations that a given start is taken to have behind it.
-	age float64
 	// threshold, for MeanSparsity, is a share of peak.
 	threshold  float64
 	objectives []float64 // of the iterations so far

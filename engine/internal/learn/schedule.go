@@ -15,45 +15,64 @@ const (
 	// corpusShare is the most of a corpus that a growing batch takes. An atom that sees the same
 	// samples in every iteration learns them by heart, and they never let go of it again.
 	corpusShare = 0.4
+	// keptUses bounds the codes that are kept of a batch.
+	keptUses = 1024
 )
 
 // tinyCorpus is too few samples to leave any out.
 const tinyCorpus = 64
 
-// batchOf is the batch with so many uses, as far as the corpus allows.
-func (r *Run[T]) batchOf(uses float64) int64 {
-	if r.live <= max(tinyCorpus, int64(r.Atoms)) {
-		return r.live
-	}
-	return int64(math.Ceil(min(corpusShare*float64(r.live), uses*float64(r.Atoms)/r.NonZeros, draw.MaxBatch)))
+// A Schedule sizes the batches of a run.
+type Schedule struct {
+	Atoms int
+	Batch int64
+	// NonZeros is about how many atoms a sample uses. Unless the settings fix that, it is a guess until a run measures it.
+	NonZeros float64
+	// live is about how many of the corpus's samples are not zero.
+	samples, live int64
+	// age is the iterations that a given start is taken to have behind it.
+	age float64
 }
 
-func (r *Run[T]) fairBatch() int64 { return r.batchOf(fairUses) }
+// For is the schedule on a corpus of so many samples, none of them zero.
+func (s Schedule) For(samples int64) *Schedule {
+	s.samples, s.live = samples, samples
+	return &s
+}
+
+// BatchSize is the expected number of samples in the iteration that follows so much work, which is counted in samples.
+func (s *Schedule) BatchSize(work float64) int64 {
+	switch s.Batch {
+	case all:
+		return s.samples
+	case growing:
+		// It starts small, for quick progress, and then grows to lower the noise.
+		return s.batchOf(min(max(firstUses, (s.uses(work)+s.age*firstUses)/growth), mostUses))
+	}
+	return min(s.samples, s.Batch)
+}
+
+// Kept is about the most samples of a batch whose codes the default rule keeps.
+func (s *Schedule) Kept() float64 { return keptUses * float64(s.Atoms) / s.NonZeros }
+
+// batchOf is the batch with so many uses, as far as the corpus allows.
+func (s *Schedule) batchOf(uses float64) int64 {
+	if s.live <= max(tinyCorpus, int64(s.Atoms)) {
+		return s.live
+	}
+	return int64(math.Ceil(min(corpusShare*float64(s.live), uses*float64(s.Atoms)/s.NonZeros, draw.MaxBatch)))
+}
+
+func (s *Schedule) fairBatch() int64 { return s.batchOf(fairUses) }
 
 // smallCorpus reports that the corpus leaves a batch no room to grow.
-func (r *Run[T]) smallCorpus() bool { return r.batchOf(mostUses) == r.fairBatch() }
+func (s *Schedule) smallCorpus() bool { return s.batchOf(mostUses) == s.fairBatch() }
 
 // uses is those of so many samples.
-func (r *Run[T]) uses(samples float64) float64 { return samples * r.NonZeros / float64(r.Atoms) }
-
-// growingBatch starts small, for quick progress, and then grows to lower the noise.
-func (r *Run[T]) growingBatch(work float64) int64 {
-	return r.batchOf(min(max(firstUses, (r.uses(work)+r.age*firstUses)/growth), mostUses))
-}
-
-// batchSize is the expected number of samples in the iteration that follows so much work.
-func (r *Run[T]) batchSize(work float64) int64 {
-	switch r.Batch {
-	case all:
-		return r.samples
-	case growing:
-		return r.growingBatch(work)
-	}
-	return min(r.samples, r.Batch)
-}
+func (s *Schedule) uses(samples float64) float64 { return samples * s.NonZeros / float64(s.Atoms) }
 
 // wholeCorpus reports whether every batch is every sample.
-func (r *Run[T]) wholeCorpus() bool { return r.batchSize(0) == r.samples }
+func (s *Schedule) wholeCorpus() bool { return s.BatchSize(0) == s.samples }
 
 // measureNonZeros sizes the batches to come by the codes of the last one, where the settings leave that open.
 func (r *Run[T]) measureNonZeros() {

@@ -33,7 +33,7 @@ func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], 
 	}
 	s := coder.Settings{Method: coder.ORMP, Sparsity: 4, Masked: holes}
 	r, err := New(t.Context(), Y, coder.New[float64](s, 11, Y.Cols), Plan{
-		Coder: s, Holes: holes, NonZeros: 4, Atoms: 11, Batch: all, Consensus: "exact",
+		Coder: s, Holes: holes, Schedule: Schedule{NonZeros: 4, Atoms: 11, Batch: all}, Consensus: "exact",
 		Fast: true, Descent: true, FromSamples: true, Group: consensus.Alone(), Threads: threads, Phase: func(int) {},
 	})
 	must(t, err)

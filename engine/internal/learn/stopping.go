@@ -59,7 +59,7 @@ func (r *Run[T]) Progress() float64 {
 		// Batches soon stop growing.
 		known := min(float64(r.Iters)-r.iteration, 1000)
 		for range int(known) {
-			work += float64(r.batchSize(r.work + work))
+			work += float64(r.BatchSize(r.work + work))
 		}
 		share = r.work / (r.work + work*(float64(r.Iters)-r.iteration)/max(known, 1))
 	}
