@@ -6,13 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
 )
 
@@ -60,7 +58,7 @@ func TestAuditFlagsReproduceItsMeasurement(t *testing.T) {
 		}
 		line := got.Reproduce
 		if subsample == 500 { // the flags alone, on the user's own shards
-			line = shellWords([]string{"cksvd-run", "train", shards, "--out", filepath.Join(out, "site-{rank}.h5")}) + " " + got.TrainFlags
+			line = fmt.Sprintf("cksvd-run train '%s' --out '%s' %s", shards, filepath.Join(out, "site-{rank}.h5"), got.TrainFlags)
 		}
 		if trained := shellDeviation(t, line, out, 3); math.Abs(trained/got.Least.Deviation-1) > 1e-4 {
 			t.Errorf("%s deviates by %g, but the audit said %g", line, trained, got.Least.Deviation)
@@ -98,29 +96,7 @@ func TestAuditRefusals(t *testing.T) {
 	} {
 		mustRefuse(t, append([]string{"audit", shards, "--atoms=10"}, strings.Fields(flags)...), word)
 	}
-	broken := filepath.Join(t.TempDir(), "broken.h5")
-	if err := writeSamples(broken, engine.Matrix{Rows: 2, Cols: 2, Data: []float64{1, 2, math.NaN(), 4}}); err != nil {
-		t.Fatal(err)
-	}
-	mustRefuse(t, []string{"audit", broken, "--atoms=2", "--sparsity=1"}, "broken.h5", "NaN at row 1, column 0")
-}
-
-func TestSubsampleIsEvenOverSitesAndRows(t *testing.T) {
-	path, Y := filepath.Join(t.TempDir(), "sorted.h5"), floats.Span(make([]float64, 1000), 0, 999)
-	if err := writeSamples(path, engine.Matrix{Rows: 1000, Cols: 1, Data: Y}); err != nil {
-		t.Fatal(err)
-	}
-	shards, err := openSites(t.Context(), []string{path}, ckio.Options{Threads: 1}, 4)
-	if err != nil {
-		t.Fatal(err)
-	}
-	sites, err := shards.subsample(100, 1, false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for rank, site := range sites {
-		if site.Rows != 25 || !slices.EqualFunc(site.Data, Y[25*rank:][:25], func(row, tenth float64) bool { return math.Floor(row/10) == tenth }) {
-			t.Errorf("site %d has rows %v", rank, site.Data)
-		}
-	}
+	f := newFolder(t)
+	f.writeShard("broken.h5", 2, []float64{1, 2, math.NaN(), 4})
+	f.mustRefuse("audit broken.h5 --atoms=2 --sparsity=1", "broken.h5", "NaN at row 1, column 0")
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 )
@@ -72,7 +73,7 @@ func TestOrderedPatchesGiveTheImagesBack(t *testing.T) {
 			f.writeIdentity("identity.npy", c.dim)
 			f.mustRun("patches in --out p --ordered " + c.cut)
 			f.mustRun(fmt.Sprintf("encode p --dict identity.npy --out codes.h5 --coder omp --sparsity %d %s", c.dim, c.encode))
-			f.mustRun("decode codes.h5 --dict identity.npy --out back "+c.decode, "wrote "+counted(len(strings.Fields(c.files)), "image"))
+			f.mustRun("decode codes.h5 --dict identity.npy --out back "+c.decode, "wrote "+words.Counted(len(strings.Fields(c.files)), "image"))
 			for _, name := range strings.Fields(c.files) {
 				given, want := levelsOf(t, f.path("in/day 1/"+name))
 				info, got := levelsOf(t, f.path("back/day 1/"+name))

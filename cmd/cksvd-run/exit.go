@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/slurm/mesh"
 )
 
 const (
@@ -30,9 +29,6 @@ type exitError struct {
 }
 
 func (e exitError) Unwrap() error { return e.cause }
-
-// Is lets a job tell the other ranks that the input is not at fault.
-func (e exitError) Is(target error) bool { return e.code == exitFailed && target == mesh.ErrFailed }
 
 func (e exitError) Error() string {
 	if e.cause == nil {
@@ -71,13 +67,27 @@ func exitCode(err error) int {
 	return exitInput
 }
 
+// printText is the one way to standard output.
+func printText(text string) error {
+	if text == "" {
+		return nil
+	}
+	switch _, err := os.Stdout.WriteString(text); { //nolint:forbidigo // the one place
+	case errors.Is(err, syscall.EPIPE): // the reader has had enough, as head does
+		return exitError{code: exitSignal + int(syscall.SIGPIPE)}
+	case err != nil:
+		return exitError{exitFailed, fmt.Errorf("cannot write to standard output: %w", errors.Unwrap(err))}
+	}
+	return nil
+}
+
 // exiting is never unlocked: of two goroutines that would end the process, one does.
 var exiting sync.Mutex
 
 // exit ends the process with a command's outcome: its code, and its error on one line.
 func exit(ctx context.Context, err error) {
 	exiting.Lock()
-	if err = cmp.Or(err, stdout.outcome()); err == nil {
+	if err == nil {
 		os.Exit(0)
 	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {

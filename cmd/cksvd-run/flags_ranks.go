@@ -10,7 +10,7 @@ import (
 
 // rankFlags say how many ranks there are and how they reach each other.
 type rankFlags struct {
-	Ranks        positive      `group:"Ranks" placeholder:"N" help:"Start N rank processes on this machine. Under srun or mpirun the launcher decides."`
+	Ranks        int           `group:"Ranks" above:"0" placeholder:"N" help:"Start N rank processes on this machine. Under srun or mpirun the launcher decides."`
 	Topology     string        `group:"Ranks" default:"auto" help:"auto, ring, line, star, complete, torus, random:P, or a file with one edge \"i j [weight]\" a line."`
 	Rendezvous   string        `group:"Ranks" placeholder:"DIR" help:"A folder that all ranks see, to find each other. Default: that of --out."`
 	Interface    string        `group:"Ranks" placeholder:"NAME" help:"The network interface to listen on, such as ib0."`
@@ -29,11 +29,8 @@ func (f rankFlags) task() (slurm.Task, error) {
 		return slurm.Task{}, errors.New("a separate site needs all of --rank, --peers and --secret-file")
 	}
 	task, err := slurm.Site(*f.Rank, f.Peers, f.SecretFile)
-	if err == nil && f.Ranks != 0 && int(f.Ranks) != task.Size {
+	if err == nil && f.Ranks != 0 && f.Ranks != task.Size {
 		err = fmt.Errorf("--ranks is %d, but %s lists %d sites; leave out --ranks", f.Ranks, f.Peers, task.Size)
 	}
 	return task, err
 }
-
-// files lists what the flags read, which no output may replace.
-func (f rankFlags) files() []string { return []string{f.Topology, f.Peers, f.SecretFile} }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/internal/job/inspect"
 	ckio "example.com/cksvd/io"
 )
 
@@ -34,7 +36,7 @@ func tableRows(t *testing.T, path string) (rows []map[string]string) {
 	return rows
 }
 
-func inspectFiles(t *testing.T, args ...string) (found inspection) {
+func inspectFiles(t *testing.T, args ...string) (found inspect.Summary) {
 	t.Helper()
 	mustRun(t, append([]string{"inspect", "--json"}, args...)...).decode(t, &found)
 	return found
@@ -112,7 +114,7 @@ func TestPublicFiles(t *testing.T) {
 		}
 		got := inspectFiles(t, dir+source["file"], "--dataset", source["dataset"]).Files[0]
 		want, err := strconv.ParseFloat(source["sum"], 64)
-		if err != nil || math.Abs(*got.StoredSum-want) > 1e-12*want || strings.ReplaceAll(joinSides(got.Shape), " ", "") != source["shape"] {
+		if err != nil || math.Abs(*got.StoredSum-want) > 1e-12*want || strings.ReplaceAll(strings.Trim(fmt.Sprint(got.Shape), "[]"), " ", "x") != source["shape"] {
 			t.Errorf("%s %s: %v with the sum %v, want %s with %v", source["file"], source["dataset"], got.Shape, *got.StoredSum, source["shape"], want)
 		}
 	}
@@ -141,7 +143,7 @@ func TestInspectTellsWhatItFound(t *testing.T) {
 		}
 	}
 
-	var found inspection
+	var found inspect.Summary
 	run(t, "inspect", "--json", formsDir+"truncated.h5", formsDir+"nan.h5", formsDir+"f32.h5").expect(t, exitInput, "truncated", "NaN").decode(t, &found)
 	if len(found.Files) != 2 || len(found.Errors) != 2 || found.Files[0].NonFinite != 1 {
 		t.Errorf("a bad file hides the others: %+v", found)

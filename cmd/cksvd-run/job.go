@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"runtime/pprof"
 	"strings"
 	"time"
-
-	"github.com/alecthomas/kong"
 
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/store"
@@ -28,119 +27,112 @@ const failurePatience = 4 * time.Second
 
 var processStart = time.Now()
 
-// jobSpec is what a command that runs on several ranks adds to its rankFlags.
-type jobSpec struct {
-	threads    threadsFlag
-	seed       uint64 // for a random topology
-	rendezvous string // the default of --rendezvous
-	output     string // the one file that the job writes, if so; no other job may write it meanwhile
-	profile    string // --cpuprofile
-	summary    any    // if set, the rank that reports prints it as JSON after a success
-	text       bool   // prints the summary by its String method instead, if it has one
-	ownAdvice  bool   // the job itself advises on CPUs and the BLAS
+// alone is the command for a job that this process does by itself. Its first flags are the job's settings.
+type alone struct {
+	Job     job.Command `embed:""`
+	Threads int         `least:"1" most:"4096" help:"Threads per rank. Default: this rank's share of the CPUs." placeholder:"N"`
+	JSON    bool        `name:"json" help:"Print one JSON object on standard output."`
 }
 
-// soleJob is a job that has this process to itself.
-type soleJob struct {
-	job.Job
-	jobSpec
-	ranks int       // as --ranks asks
-	rank  *job.Rank // once the ranks have met
-}
+func (c *alone) Run(ctx context.Context) error { return c.run(ctx, job.Setup{}, c.Job.Work) }
 
-// run runs a job as one of its ranks, or as the parent of --ranks.
-func (f rankFlags) run(ctx context.Context, work job.Job, spec jobSpec) error {
-	others := job.Others{Inputs: f.files(), Output: spec.profile}
-	if task, onlyCheck := ctx.Value(queuedTask{}).(slurm.Task); onlyCheck {
-		return checkQueued(job.Setup{Task: task, Topology: f.Topology, Seed: spec.seed, Others: others}, work)
+// run has work called once the ranks have met, and prints the result.
+func (c *alone) run(ctx context.Context, setup job.Setup, work func(context.Context, *job.Rank) error) error {
+	var shown progress
+	var rank *job.Rank
+	outline := c.Job.Outline()
+	setup.Threads, setup.Started = c.Threads, processStart
+	setup.Listener = job.Listener{
+		Info: func(line string) { slog.Info(line) }, Warn: func(w error) { slog.Warn(w.Error()) }, Stage: shown.begin, Iteration: shown.iteration,
 	}
-	task, err := f.task()
+	setup.Around = func(ctx context.Context, r *job.Rank) error {
+		rank = r
+		release, err := holdOutput(job.OutputOf(outline.Output, r.Task.Rank))
+		if err != nil {
+			return err
+		}
+		defer release()
+		return work(ctx, r)
+	}
+	err := job.Run(ctx, setup, c.Job)
+	console.show(nil)
+	_, short := errors.AsType[job.Shortfall](err)
+	switch text, hasText := outline.Result.(fmt.Stringer); {
+	case rank != nil && !rank.Reports() && err != nil && errors.Is(err, rank.Stopped):
+		return exitError{code: exitCode(err)}
+	case err != nil && !short || !rank.Reports():
+		return err
+	case c.JSON:
+		object, unfit := json.Marshal(outline.Result)
+		if unfit != nil {
+			return unfit
+		}
+		return cmp.Or(err, printText(string(object)+"\n"))
+	case hasText:
+		return cmp.Or(err, printText(text.String()))
+	}
+	return err
+}
+
+// onRanks is the command for a job that runs on any number of ranks.
+type onRanks struct {
+	alone
+	rankFlags
+	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of rank 0, or with {rank} in FILE of every rank."`
+}
+
+// Run runs the job as one of its ranks, or as the parent of --ranks.
+func (c *onRanks) Run(ctx context.Context) error {
+	task, err := c.task()
 	if err != nil {
 		return err
 	}
 	if task.Launcher != slurm.Peers {
 		console.follower.Store(int64(task.Rank))
 	}
-	job.Commit = buildCommit()
-	var bars stageProgress
-	p := &soleJob{Job: work, jobSpec: spec, ranks: int(f.Ranks)}
-	setup := job.Setup{
-		Task: task, Topology: f.Topology, Seed: spec.seed, Threads: spec.threads.Threads, Others: others, Started: processStart,
-		Listener: job.Listener{Info: func(line string) { slog.Info(line) }, Warn: func(w error) { slog.Warn(w.Error()) }, Stage: bars.begin, Iteration: bars.iteration},
-		Network: slurm.Options{
-			Rendezvous: cmp.Or(f.Rendezvous, spec.rendezvous), Interface: f.Interface,
-			Output:  cmp.Or(spec.output, filepath.Join(spec.rendezvous, strings.Join(os.Args[1:], " "))),
-			Timeout: f.PeerTimeout, StartTimeout: f.StartTimeout,
-		},
+	setup := c.setup(task)
+	if task.Launcher != slurm.None || c.Ranks <= 1 {
+		return c.run(ctx, setup, c.work)
 	}
-	if task.Launcher == slurm.None && f.Ranks > 1 {
-		setup.Task.Size = p.ranks
-		if err := setup.Check(work); err != nil {
-			return err
-		}
-		return launch(ctx, p.ranks)
-	}
-	setup.Around = p.around
-	err = job.Run(ctx, setup, work)
-	switch bars.finish(); {
-	case p.rank != nil && !p.rank.Reports() && err != nil && errors.Is(err, p.rank.Stopped):
-		return exitError{code: exitCode(err)}
-	case err != nil || spec.summary == nil || !p.rank.Reports():
+	setup.Task.Size = c.Ranks
+	if err := setup.Check(c.Job); err != nil {
 		return err
 	}
-	if !spec.text {
-		return printJSON(spec.summary)
+	return launch(ctx, c.Ranks)
+}
+
+func (c *onRanks) setup(task slurm.Task) job.Setup {
+	o := c.Job.Outline()
+	folder := cmp.Or(o.Rendezvous, filepath.Dir(job.OutputOf(o.Output, 0)))
+	return job.Setup{
+		Task: task, Topology: c.Topology, Seed: o.Seed, Others: job.Others{Inputs: []string{c.Topology, c.Peers, c.SecretFile}, Output: c.CPUProfile},
+		Network: slurm.Options{
+			Rendezvous: cmp.Or(c.Rendezvous, folder), Interface: c.Interface, Timeout: c.PeerTimeout, StartTimeout: c.StartTimeout,
+			Output: cmp.Or(o.Output, filepath.Join(folder, strings.Join(os.Args[1:], " "))),
+		},
 	}
-	if text, ok := spec.summary.(fmt.Stringer); ok {
-		printf("%s", text)
-	}
-	return nil
 }
 
-// onRanks is the command for a job J that runs on several ranks. Its first flags are the job's settings.
-type onRanks[J any] struct {
-	Job J `embed:""`
-	rankFlags
-	threadsFlag
-	profileFlag
-	jsonFlag
-}
-
-func (c *onRanks[J]) Run(ctx context.Context, parsed *kong.Context) error {
-	work := any(&c.Job).(job.Command)
-	give(work, parsed)
-	o := work.Outline()
-	return c.run(ctx, work, jobSpec{
-		threads: c.threadsFlag, seed: o.Seed, rendezvous: cmp.Or(o.Rendezvous, filepath.Dir(job.OutputOf(o.Output, 0))),
-		output: o.Output, profile: c.CPUProfile, summary: o.Result, text: !c.JSON,
-	})
-}
-
-func (p *soleJob) around(ctx context.Context, r *job.Rank) error {
-	p.rank = r
+// work gives the job this process to itself.
+func (c *onRanks) work(ctx context.Context, r *job.Rank) error {
 	// Spare processors serve heartbeats, background writers and threads in CBLAS. Where there
 	// is none of these, Go's scheduler would only keep waking a thread for them in vain.
 	spare := 2
-	if t, trains := p.Job.(*job.Training); trains && r.Task.Size == 1 && !t.StoresResiduals() {
+	if t, trains := c.Job.(*job.Training); trains && r.Task.Size == 1 && !t.StoresResiduals() {
 		spare = 0
 	}
 	runtime.GOMAXPROCS(r.Threads + spare)
 	context.AfterFunc(ctx, func() { abandonAfterFailure(ctx) })
-	p.advise(r)
-	release, err := holdOutput(job.OutputOf(p.output, r.Task.Rank))
-	if err != nil {
-		return err
-	}
-	defer release()
-	path := job.OutputOf(p.profile, r.Task.Rank)
+	c.advise(r)
+	path := job.OutputOf(c.CPUProfile, r.Task.Rank)
 	if path == "" {
-		return p.Job.Work(ctx, r)
+		return c.Job.Work(ctx, r)
 	}
 	var profile bytes.Buffer
 	if err := pprof.StartCPUProfile(&profile); err != nil {
 		return err
 	}
-	err = p.Job.Work(ctx, r)
+	err := c.Job.Work(ctx, r)
 	pprof.StopCPUProfile()
 	return cmp.Or(err, new(store.Guard).At(path).Write(func(w io.Writer) error {
 		_, err := profile.WriteTo(w)

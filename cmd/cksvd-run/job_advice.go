@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
@@ -16,25 +17,25 @@ import (
 )
 
 // advise warns where the ranks or their threads are not what the user seems to expect.
-func (p *soleJob) advise(r *job.Rank) {
+func (c *onRanks) advise(r *job.Rank) {
 	if !r.Reports() {
 		return
 	}
 	switch task := r.Task; {
 	case task.Unused > 0:
-		warnf("Slurm allocated %d tasks, but this is one process: put srun before the command", task.Unused)
-	case task.Rank == 0 && p.ranks != 0 && p.ranks != task.Size:
-		warnf("--ranks %d is ignored: %s started %s", p.ranks, task.Launcher, counted(task.Size, "rank"))
+		r.Warnf("Slurm allocated %d tasks, but this is one process: put srun before the command", task.Unused)
+	case task.Rank == 0 && c.Ranks != 0 && c.Ranks != task.Size:
+		r.Warnf("--ranks %d is ignored: %s started %s", c.Ranks, task.Launcher, words.Counted(task.Size, "rank"))
 	case task.Launcher == slurm.None && slices.ContainsFunc(os.Args, existsForRank1):
-		warnf("this is one process, so {rank} is 0 and the files of other ranks are left out: " +
+		r.Warnf("this is one process, so {rank} is 0 and the files of other ranks are left out: " +
 			"add --ranks N, or under a launcher that we do not know set CKSVD_RANK and CKSVD_SIZE")
 	}
-	if p.ownAdvice {
+	if c.Job.Outline().Advises {
 		return
 	}
 	for _, advice := range []string{r.Task.BindingAdvice(), blas.Advice(r.Threads)} {
 		if advice != "" {
-			warnf("%s", advice)
+			r.Warnf("%s", advice)
 		}
 	}
 }

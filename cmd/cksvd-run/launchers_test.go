@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/cksvd/engine/words"
 )
 
 // startIsolated gives a launcher a network of its own, since launchers listen on every address.
@@ -124,7 +126,7 @@ func (s sandbox) expectRanks(log string, ranks ...int) {
 	rest := log
 	for _, n := range ranks {
 		var found bool
-		if _, rest, found = strings.Cut(rest, " "+counted(n, "rank")+" of"); !found || strings.Count(log, "wrote ") != len(ranks) {
+		if _, rest, found = strings.Cut(rest, " "+words.Counted(n, "rank")+" of"); !found || strings.Count(log, "wrote ") != len(ranks) {
 			s.t.Fatalf("want runs of %v ranks:\n%s", ranks, log)
 		}
 	}

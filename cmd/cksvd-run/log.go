@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/schollz/progressbar/v3"
-
-	"example.com/cksvd/engine/words"
 )
 
 // console is standard error, which log lines and a progress bar share.
@@ -33,6 +31,16 @@ func (c *sharedConsole) println(line string) {
 		_ = c.bar.Clear() // its next update draws it again
 	}
 	fmt.Fprintln(os.Stderr, line)
+}
+
+// show puts a bar, or none, in the place of the last.
+func (c *sharedConsole) show(bar *progressbar.ProgressBar) {
+	c.Lock()
+	defer c.Unlock()
+	if c.bar != nil {
+		_ = c.bar.Clear() // a bar that cannot be drawn is no reason to stop
+	}
+	c.bar = bar
 }
 
 // lineHandler prints each record as one plain line.
@@ -64,8 +72,3 @@ func (h lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (h lineHandler) WithGroup(string) slog.Handler { return h }
-
-func infof(format string, args ...any) { slog.Info(fmt.Sprintf(format, args...)) }
-func warnf(format string, args ...any) { slog.Warn(fmt.Sprintf(format, args...)) }
-
-func counted[N int | int64](n N, noun string) string { return words.Counted(n, noun) }

@@ -2,13 +2,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -16,50 +14,20 @@ import (
 	_ "example.com/cksvd/cmd/cksvd-run/internal/startup"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/internal/job/all"
 	ckio "example.com/cksvd/io"
 )
 
-type commands struct {
-	Version versionFlag `help:"Print the commit, and the HDF5 and BLAS in use."`
-
-	Train   onRanks[job.Training] `cmd:"" help:"Learn a dictionary from shards."`
-	Encode  onRanks[job.Encoding] `cmd:"" help:"Compute the sparse codes of shards in a dictionary."`
-	Score   onRanks[job.Scoring]  `cmd:"" help:"Say how well dictionaries fit shards."`
-	Decode  decodeCmd             `cmd:"" help:"Rebuild samples, or whole images, from their codes."`
-	Patches patchesCmd            `cmd:"" help:"Cut images, volumes or signals into shards of patches."`
-	Synth   synthCmd              `cmd:"" help:"Write shards drawn from a planted dictionary."`
-	Inspect inspectCmd            `cmd:"" help:"Say what a shard, model or codes file holds."`
-	Sbatch  sbatchCmd             `cmd:"" help:"Print or submit a Slurm script that survives time limits."`
-	Denoise denoiseCmd            `cmd:"" help:"Remove noise from images, stacks and volumes."`
-	Inpaint inpaintCmd            `cmd:"" help:"Fill the missing pixels of images, stacks and volumes."`
-	Report  reportCmd             `cmd:"" help:"Write an HTML page about a model, or several side by side."`
-	Doctor  doctorCmd             `cmd:"" help:"Check the ranks, the network and the output folder before a long job."`
-	Plan    planCmd               `cmd:"" help:"Estimate whether a run can work, and what it costs."`
-	Audit   auditCmd              `cmd:"" help:"Measure how far Cloud K-SVD strays from centralized K-SVD."`
-	Phase   phaseCmd              `cmd:"" help:"Measure dictionary recovery against its theory."`
-}
-
 func main() {
 	slog.SetDefault(slog.New(lineHandler{}))
+	job.Commit = buildCommit()
 	ctx := untilSignal()
 	ckio.Guard(ctx, "cksvd-run: ", exitInput, func(err error) { exit(ctx, err) })
 	exit(ctx, execute(ctx, os.Args[1:]))
 }
 
-func newParser() *kong.Kong { return parserOf(&commands{}) }
-
-// grammarFor leaves out the other commands, whose flags take milliseconds to set up.
-func grammarFor(command string) any {
-	all := reflect.TypeFor[commands]()
-	for field := range all.Fields() {
-		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && strings.ToLower(field.Name) == command {
-			return reflect.New(reflect.StructOf([]reflect.StructField{all.Field(0), field})).Interface()
-		}
-	}
-	return &commands{}
-}
-
-func parserOf(grammar any) *kong.Kong {
+// newParser knows every command. If only names one, it leaves out the others, whose flags take milliseconds to set up.
+func newParser(only string) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("cksvd-run"),
 		kong.Description("Learn sparse dictionaries with Cloud K-SVD, on one machine or a cluster."),
@@ -71,7 +39,21 @@ func parserOf(grammar any) *kong.Kong {
 	for _, kind := range []reflect.Kind{reflect.String, reflect.Int, reflect.Int64, reflect.Uint64, reflect.Float64} {
 		options = append(options, kong.KindMapper(kind, kong.MapperFunc(parseValue)))
 	}
-	return kong.Must(grammar, options...)
+	_, known := all.Named(only)
+	for _, entry := range all.Jobs {
+		if known && entry.Name != only {
+			continue
+		}
+		var command any = &alone{Job: entry.New()}
+		if entry.OnRanks {
+			command = &onRanks{alone: *command.(*alone)}
+		}
+		options = append(options, kong.DynamicCommand(entry.Name, entry.Help, "", command))
+	}
+	options = append(options, kong.DynamicCommand("sbatch", "Print or submit a Slurm script that survives time limits.", "", &sbatchCmd{}))
+	return kong.Must(&struct {
+		Version versionFlag `help:"Print the commit, and the HDF5 and BLAS in use."`
+	}{}, options...)
 }
 
 func parseValue(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -87,19 +69,35 @@ func parseValue(ctx *kong.DecodeContext, target reflect.Value) error {
 
 func completeHelp(parser *kong.Kong) error {
 	for _, command := range parser.Model.Children {
-		command.Detail = cmp.Or(details[command.Name], command.Detail)
-		for _, flag := range command.Flags {
-			flag.Help = setting.SpellText(flag.Help, setting.Name.Flag)
+		command.Detail = details[command.Name]
+	}
+	return kong.Visit(parser.Model, func(node kong.Visitable, next kong.Next) error {
+		if value, ok := node.(*kong.Value); ok {
+			value.Help = setting.SpellText(value.Help, setting.Name.Flag)
+		}
+		return next(nil)
+	})
+}
+
+// parse fills in the command that args begin with, and tells its job which settings were given.
+func parse(args []string) (*kong.Context, error) {
+	parsed, err := newParser(args[0]).Parse(args)
+	if err != nil {
+		return nil, err
+	}
+	for _, element := range parsed.Path {
+		if work := parsed.Selected().Target.FieldByName("Job"); element.Flag != nil && work.IsValid() {
+			setting.Give(work.Interface(), element.Flag.Name)
 		}
 	}
-	return nil
+	return parsed, nil
 }
 
 func execute(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return errNoCommand
 	}
-	command, err := parserOf(grammarFor(args[0])).Parse(args)
+	command, err := parse(args)
 	if err != nil {
 		return err
 	}

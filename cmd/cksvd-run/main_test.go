@@ -15,7 +15,7 @@ func TestWrongUsageIsOneLine(t *testing.T) {
 }
 
 func TestEveryCommandsHelpHasAnExample(t *testing.T) {
-	for _, command := range newParser().Model.Children {
+	for _, command := range newParser("").Model.Children {
 		if help := mustRun(t, command.Name, "--help").stdout; !strings.Contains(help, "  cksvd-run "+command.Name+" ") {
 			t.Errorf("no example in:\n%s", help)
 		}

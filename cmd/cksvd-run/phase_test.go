@@ -16,7 +16,7 @@ func TestPhaseWritesTablesAndPlots(t *testing.T) {
 	var got map[string][]map[string]any
 	mustRun(t, append(strings.Fields("phase --json --experiments sweep,diagram,modes,sites --dim 12 --atoms 16 --sparsity 2,7 --gamma 40,1 "+
 		"--iters 30 --seeds 2 --sizes 10 --ranks 3 --topology line --power-iters 3 --consensus-iters 2 --out"), out)...).decode(t, &got)
-	for name, rows := range map[string]int{"sweep": 4, "diagram": 200, "modes": len(modeSteps), "sites": 90} {
+	for name, rows := range map[string]int{"sweep": 4, "diagram": 200, "modes": 11, "sites": 90} {
 		text, _ := os.ReadFile(filepath.Join(out, name+".csv"))
 		if table, err := csv.NewReader(strings.NewReader(string(text))).ReadAll(); err != nil || len(table) != rows+1 || len(got[name]) != rows {
 			t.Errorf("%s: %d lines of CSV (%v) and %d of JSON, want %d rows", name, len(table), err, len(got[name]), rows)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"example.com/cksvd/internal/job/plan"
 )
 
 func planned(t *testing.T, flags string, shards ...string) (object map[string]any) {
@@ -76,7 +78,7 @@ func TestPlanRefusals(t *testing.T) {
 
 func TestPlanForetellsTimeCoresAndMemory(t *testing.T) {
 	const shape = "--dim 32 --atoms 256 --sparsity 4 "
-	var one, four resourcePlan
+	var one, four plan.Resources
 	mustRun(t, strings.Fields("plan --json --threads 1 "+shape)...).decode(t, &one)
 	mustRun(t, strings.Fields("plan --json --ranks 4 "+shape)...).decode(t, &four)
 	if !(0 < one.FirstIterationSeconds && one.FirstIterationSeconds < one.IterationSeconds) || one.FirstBatch != 8192 || one.Batch != 32768 ||

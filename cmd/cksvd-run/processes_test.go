@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"example.com/cksvd/engine/words"
 )
 
 func TestRunOutlivesTheReaderOfItsLog(t *testing.T) {
@@ -63,7 +65,7 @@ func TestLowLimitsAreNeverBadInputNorAHang(t *testing.T) {
 func TestLibrariesLeaveUsOurCPUs(t *testing.T) {
 	f := newFolder(t)
 	f.startOther("env", append([]string{"-i", "OMP_PROC_BIND=true", program}, strings.Fields(smallTrain+"--iters 1 --out m.h5")...)...).
-		wait().expect(t, 0, "1 rank of "+counted(runtime.GOMAXPROCS(0), "thread"))
+		wait().expect(t, 0, "1 rank of "+words.Counted(runtime.GOMAXPROCS(0), "thread"))
 }
 
 func TestStoppedSynthLeavesTheOldCorpus(t *testing.T) {

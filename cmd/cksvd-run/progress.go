@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -22,44 +24,52 @@ const (
 	barColumns = barWidth + 28
 )
 
-// progress shows a bar on a terminal, and in a log plain lines that thin out
-// as the run goes on. It is safe for concurrent use.
+// progress shows one stage of the work after another: as a bar on a terminal, and
+// in a log as plain lines that thin out as the stage goes on.
 type progress struct {
-	label string
-	total int64
-	// detail, if set, replaces the label and count. Add calls it only when it shows something.
-	detail func() string
-
-	mu         sync.Mutex
-	done       int64
-	start, due time.Time
-	bar        *progressbar.ProgressBar
+	mu          sync.Mutex
+	label       string
+	done, total int64 // which is not positive if the end is unknown
+	start, due  time.Time
+	bar         *progressbar.ProgressBar
 }
 
-// newProgress counts up to total, or without a known end when total is not positive.
-func newProgress(label string, total int64) *progress {
-	now := time.Now()
-	p := &progress{label: label, total: total, start: now, due: now.Add(minLineInterval)}
-	if console.follower.Load() != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return p
+// begin is a job.Listener's Stage.
+func (p *progress) begin(label string, total int64) (add func(n int64)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.label, p.done, p.total, p.start, p.bar = label, 0, total, time.Now(), nil
+	p.due = p.start.Add(minLineInterval)
+	if console.follower.Load() == 0 && term.IsTerminal(int(os.Stderr.Fd())) {
+		p.due, p.bar = p.start, progressbar.NewOptions64(cmp.Or(max(total, 0), -1),
+			progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionSetWidth(barWidth),
+			progressbar.OptionSetSpinnerChangeInterval(0),
+			progressbar.OptionClearOnFinish())
 	}
-	if total <= 0 {
-		total = -1
-	}
-	p.due = now
-	p.bar = progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetWidth(barWidth),
-		progressbar.OptionSetSpinnerChangeInterval(0),
-		progressbar.OptionClearOnFinish())
-	console.Lock()
-	defer console.Unlock()
-	console.bar = p.bar
-	return p
+	console.show(p.bar)
+	return func(n int64) { p.add(n, p.count) }
 }
 
-// Add records n more units of work.
-func (p *progress) Add(n int64) {
+func (p *progress) count() string {
+	if p.total > 0 {
+		return fmt.Sprintf("%s: %d of %d", p.label, p.done, p.total)
+	}
+	return fmt.Sprintf("%s: %d", p.label, p.done)
+}
+
+// iteration shows a training's progress. The first iteration always gets a line.
+func (p *progress) iteration(status job.Status) {
+	const label, steps = "training", 1000
+	if p.label != label {
+		p.begin(label, steps)
+		p.due = processStart
+	}
+	p.add(int64(steps*status.Done)-p.done, status.String)
+}
+
+// add records n more units of work. It calls describe only when it shows something.
+func (p *progress) add(n int64, describe func() string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done += n
@@ -67,62 +77,19 @@ func (p *progress) Add(n int64) {
 	if now.Before(p.due) {
 		return
 	}
+	text := describe()
 	if p.bar == nil {
 		p.due = now.Add(min(max(now.Sub(p.start)/4, minLineInterval), maxLineInterval))
-		infof("%s", p.describe())
+		slog.Info(text)
 		return
 	}
 	p.due = now.Add(barInterval)
 	console.Lock()
 	defer console.Unlock()
-	text := p.describe()
 	// A line that wraps could not be drawn over.
 	if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 {
 		text = fmt.Sprintf("%.*s", max(columns-barColumns, 0), text)
 	}
 	p.bar.Describe(text)
 	_ = p.bar.Set64(p.done) // a bar that cannot be drawn is no reason to stop
-}
-
-func (p *progress) describe() string {
-	switch {
-	case p.detail != nil:
-		return p.detail()
-	case p.total > 0:
-		return fmt.Sprintf("%s: %d of %d", p.label, p.done, p.total)
-	default:
-		return fmt.Sprintf("%s: %d", p.label, p.done)
-	}
-}
-
-// stageProgress shows one part of the work after another.
-type stageProgress struct{ current *progress }
-
-func (s *stageProgress) begin(name string, total int64) (add func(n int64)) {
-	s.finish()
-	s.current = newProgress(name, total)
-	return s.current.Add
-}
-
-// iteration shows a training's progress. The first iteration always gets a line.
-func (s *stageProgress) iteration(status job.Status) {
-	const steps = 1000
-	if s.current == nil || s.current.detail == nil {
-		s.begin("", steps)
-		s.current.due = processStart
-	}
-	s.current.detail = status.String
-	s.current.Add(int64(steps*status.Done) - s.current.done)
-}
-
-func (s *stageProgress) finish() { s.current.Finish() }
-
-// Finish takes the bar off the screen. It may be called twice.
-func (p *progress) Finish() {
-	console.Lock()
-	defer console.Unlock()
-	if p != nil && p.bar != nil && console.bar == p.bar {
-		_ = p.bar.Clear()
-		console.bar = nil
-	}
 }

@@ -53,7 +53,7 @@ func flagRow(f *kong.Flag) string {
 // reference lists each command's own flags, and then once those that several share.
 func reference() string {
 	const sharedFrom = 3
-	commands := newParser().Model.Children
+	commands := newParser("").Model.Children
 	takers := map[string][]string{}
 	for _, command := range commands {
 		for _, f := range command.Flags {
@@ -112,7 +112,7 @@ func TestReferenceHasEveryFlag(t *testing.T) {
 	if text, err := os.ReadFile(page); err != nil || string(text) != reference() {
 		t.Errorf("%s is stale (%v): run make generate", page, err)
 	}
-	for _, command := range newParser().Model.Children {
+	for _, command := range newParser("").Model.Children {
 		for _, f := range command.Flags {
 			if f.Help == "" {
 				t.Errorf("%s --%s has no help", command.Name, f.Name)

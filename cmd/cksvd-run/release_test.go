@@ -26,7 +26,7 @@ func releaseLines(t *testing.T, name string) []string {
 
 func TestEveryReleasedFlagRemains(t *testing.T) {
 	now := map[string][]string{}
-	for _, command := range newParser().Model.Children {
+	for _, command := range newParser("").Model.Children {
 		for _, flag := range slices.Concat(command.AllFlags(false)...) {
 			now[command.Name] = append(now[command.Name], "--"+flag.Name)
 			if flag.Tag.Negatable != "" {

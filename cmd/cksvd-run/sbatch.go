@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -13,10 +14,10 @@ import (
 )
 
 type sbatchCmd struct {
-	Nodes         positive      `short:"N" placeholder:"N" help:"Nodes. Default: 1, or what --ntasks needs."`
-	Ntasks        positive      `short:"n" xor:"tasks" aliases:"tasks" placeholder:"N" help:"Ranks in all."`
-	NtasksPerNode positive      `xor:"tasks" aliases:"tasks-per-node" placeholder:"N" help:"Ranks on each node. Default: 1."`
-	CPUsPerTask   positive      `name:"cpus-per-task" short:"c" default:"1" help:"CPUs, and so threads, of each rank."`
+	Nodes         int           `above:"0" short:"N" placeholder:"N" help:"Nodes. Default: 1, or what --ntasks needs."`
+	Ntasks        int           `above:"0" short:"n" xor:"tasks" aliases:"tasks" placeholder:"N" help:"Ranks in all."`
+	NtasksPerNode int           `above:"0" xor:"tasks" aliases:"tasks-per-node" placeholder:"N" help:"Ranks on each node. Default: 1."`
+	CPUsPerTask   int           `above:"0" name:"cpus-per-task" short:"c" default:"1" help:"CPUs, and so threads, of each rank."`
 	Time          string        `short:"t" default:"1:00:00" help:"Time limit of each attempt, as Slurm spells it or such as 90m."`
 	SignalBefore  time.Duration `placeholder:"TIME" help:"Pause this long before the limit. Default: a quarter of --time, up to 2m."`
 
@@ -33,18 +34,6 @@ type sbatchCmd struct {
 	Command []string `arg:"" passthrough:"partial" help:"After --, the command that every rank runs, such as train, encode, patches or denoise."`
 }
 
-func (*sbatchCmd) Help() string {
-	return `A train, encode, denoise or inpaint job pauses before its time limit, is requeued, and resumes,
-until it is done. If it needs a --checkpoint and has none, it gets one beside its --out, until it succeeds.
-
-Examples:
-
-  cksvd-run sbatch --nodes 4 --cpus-per-task 32 --time 4:00:00 --submit -- \
-    train shards/ --out model.h5 --atoms 256 --sparsity 8
-  cksvd-run sbatch --array 4,8,16 --cpus-per-task 32 --submit -- \
-    train shards/ --out model-{task}.h5 --atoms 256 --sparsity {task}`
-}
-
 func (c *sbatchCmd) Run(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -55,40 +44,39 @@ func (c *sbatchCmd) Run(ctx context.Context) error {
 		return err
 	}
 	batch := slurm.Batch{
-		Dir: dir, CPUsPerTask: int(c.CPUsPerTask), Time: c.Time, Options: c.options(), SignalBefore: c.SignalBefore,
+		Dir: dir, CPUsPerTask: c.CPUsPerTask, Time: c.Time, Options: c.options(), SignalBefore: c.SignalBefore,
 	}
 	queued, err := newQueuedCommand(c.Command, batch)
 	if err != nil {
 		return err
 	}
-	batch.Command, batch.Resumes, batch.Temporary = append([]string{self}, queued.args...), queued.resumes(), queued.ownCheckpoint
+	batch.Command, batch.Resumes, batch.Temporary = append([]string{self}, queued.args...), queued.resumes, queued.ownCheckpoint
 	text, err := batch.Script()
 	if err != nil {
 		return err
 	}
 	if c.Submit {
-		if err := c.check(ctx, queued); err != nil {
+		if err := c.check(queued); err != nil {
 			return err
 		}
 		if text, err = slurm.Submit(ctx, text); err != nil {
 			return err
 		}
 	}
-	printf("%s", text)
-	return nil
+	return printText(text)
 }
 
-func (c *sbatchCmd) check(ctx context.Context, queued queuedCommand) error {
+func (c *sbatchCmd) check(queued queuedCommand) error {
 	if c.NoCheck {
 		return nil
 	}
 	ranks := cmp.Or(c.Ntasks, cmp.Or(c.Nodes, 1)*cmp.Or(c.NtasksPerNode, 1))
-	err := queued.check(ctx, int(ranks))
+	err := queued.check(ranks)
 	if err == nil {
 		return nil
 	}
 	if slices.ContainsFunc(c.options(), func(option string) bool { return strings.HasPrefix(option, "--dependency=") }) {
-		warnf("the job will fail unless the one that it waits for mends this: %v", err)
+		slog.Warn("the job will fail unless the one that it waits for mends this: " + err.Error())
 		return nil
 	}
 	return fmt.Errorf("not submitted: %w (if it will be otherwise on the nodes, add --no-check)", err)
@@ -97,7 +85,7 @@ func (c *sbatchCmd) check(ctx context.Context, queued queuedCommand) error {
 func (c *sbatchCmd) options() []string {
 	var options []string
 	add := func(name string, value any) {
-		if value != "" && value != positive(0) {
+		if value != "" && value != 0 {
 			options = append(options, fmt.Sprint("--", name, "=", value))
 		}
 	}

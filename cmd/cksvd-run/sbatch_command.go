@@ -1,16 +1,14 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/alecthomas/kong"
 
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/slurm"
@@ -27,7 +25,7 @@ type queuedCommand struct {
 	tasks         []int  // of a job array
 	ownCheckpoint string // the folder that we added, where the user gave none
 	out           string
-	checkpoints   bool
+	resumes       bool // it pauses on a signal
 }
 
 // newQueuedCommand checks a command line now, and not after hours in the queue,
@@ -43,22 +41,20 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 	if q.tasks, err = batch.ArrayTasks(); err != nil {
 		return q, err
 	}
-	parsed, err := q.parse(0)
+	command, err := q.parse(0)
 	if err != nil {
 		return q, err
 	}
-	for _, name := range []string{"peers", "ranks"} {
-		if flag := flagOf(parsed, name); flag == nil {
-			return q, errNoRanks
-		} else if !flag.Target.IsZero() {
-			return q, fmt.Errorf("leave --%s out of the job's command: Slurm starts the ranks, as --nodes and --ntasks-per-node ask", name)
-		}
+	if command.Peers != "" || command.Ranks != 0 {
+		name := map[bool]string{true: "peers", false: "ranks"}[command.Peers != ""]
+		return q, fmt.Errorf("leave --%s out of the job's command: Slurm starts the ranks, as --nodes and --ntasks-per-node ask", name)
 	}
 	if err := q.checkTasksDiffer(); err != nil {
 		return q, err
 	}
-	q.out, q.checkpoints = q.typed("out"), flagOf(parsed, "checkpoint") != nil
-	if q.checkpoints && q.out != "" && q.typed("checkpoint") == "" {
+	_, checkpoints := command.Job.(checkpointer)
+	q.out, q.resumes = q.typed("out"), checkpoints || command.Job.Outline().Resumes
+	if checkpoints && q.out != "" && q.typed("checkpoint") == "" {
 		q.ownCheckpoint = filepath.Clean(job.OutputOf(q.out, 0)) + ".checkpoint"
 		if strings.HasPrefix(q.ownCheckpoint, "-") {
 			q.ownCheckpoint = "./" + q.ownCheckpoint
@@ -69,10 +65,8 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 	return q, nil
 }
 
-// resumes is true of a command that pauses on a signal. denoise and inpaint do so unasked.
-func (q queuedCommand) resumes() bool {
-	return q.checkpoints || q.args[0] == "denoise" || q.args[0] == "inpaint"
-}
+// A checkpointer is a job that takes --checkpoint.
+type checkpointer interface{ CheckResume() error }
 
 // fill gives text as the i-th task of a job array has it.
 func (q queuedCommand) fill(text string, i int) string {
@@ -82,25 +76,19 @@ func (q queuedCommand) fill(text string, i int) string {
 	return strings.ReplaceAll(text, slurm.ArrayField, strconv.Itoa(q.tasks[i]))
 }
 
-func (q queuedCommand) parse(i int) (*kong.Context, error) {
+func (q queuedCommand) parse(i int) (*onRanks, error) {
 	args := make([]string, len(q.args))
 	for j, arg := range q.args {
 		args[j] = q.fill(arg, i)
 	}
-	parsed, err := parserOf(grammarFor(args[0])).Parse(args)
+	parsed, err := parse(args)
 	if err != nil {
 		return nil, fmt.Errorf("in the job's command: %w", err)
 	}
-	return parsed, nil
-}
-
-func flagOf(parsed *kong.Context, name string) *kong.Flag {
-	for _, flag := range parsed.Flags() {
-		if flag.Name == name {
-			return flag
-		}
+	if command, ok := parsed.Selected().Target.Addr().Interface().(*onRanks); ok {
+		return command, nil
 	}
-	return nil
+	return nil, errNoRanks
 }
 
 // typed returns a flag's value as the user wrote it, with its fields unfilled.
@@ -119,7 +107,7 @@ func (q queuedCommand) typed(name string) (value string) {
 
 func (q queuedCommand) checkTasksDiffer() error {
 	if q.tasks == nil && strings.Contains(strings.Join(q.args, " "), slurm.ArrayField) {
-		warnf("%s stays as it is, since there is no --array", slurm.ArrayField)
+		slog.Warn(slurm.ArrayField + " stays as it is, since there is no --array")
 	}
 	for _, name := range []string{"out", "checkpoint", "picture", "cpuprofile"} {
 		if path := q.typed(name); len(q.tasks) > 1 && path != "" && !strings.Contains(path, slurm.ArrayField) {
@@ -130,22 +118,22 @@ func (q queuedCommand) checkTasksDiffer() error {
 	return nil
 }
 
-// queuedTask is the key of a context in which a job is not run, but only checked as that slurm.Task.
-type queuedTask struct{}
-
 // check makes the checks with which rank 0 will start.
-func (q queuedCommand) check(ctx context.Context, ranks int) error {
-	ctx = context.WithValue(ctx, queuedTask{}, slurm.Task{Launcher: slurm.Srun, Size: ranks, LocalRanks: 1})
+func (q queuedCommand) check(ranks int) error {
 	for i := range min(max(len(q.tasks), 1), checkedTasks) {
 		if folder := q.fill(q.ownCheckpoint, i); hasFinished(folder, job.OutputOf(q.fill(q.out, i), 0)) {
 			return fmt.Errorf("%s is the checkpoint of a job that has finished; remove it to start anew, or give it as --checkpoint to go on", folder)
 		}
-		parsed, err := q.parse(i)
+		command, err := q.parse(i)
 		if err != nil {
 			return err
 		}
-		parsed.BindTo(ctx, (*context.Context)(nil))
-		if err := parsed.Run(); err != nil {
+		setup := command.setup(slurm.Task{Launcher: slurm.Srun, Size: ranks, LocalRanks: 1})
+		err = setup.Check(command.Job)
+		if resumable, ok := command.Job.(checkpointer); ok && err == nil {
+			err = resumable.CheckResume()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -160,14 +148,4 @@ func hasFinished(folder, out string) bool {
 		saved, err := entry.Info()
 		return err != nil || saved.ModTime().After(written.ModTime())
 	})
-}
-
-func checkQueued(setup job.Setup, work job.Job) error {
-	if err := setup.Check(work); err != nil {
-		return err
-	}
-	if resumable, ok := work.(interface{ CheckResume() error }); ok {
-		return resumable.CheckResume()
-	}
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"example.com/cksvd/internal/job/plan"
 )
 
 func TestFarTooManyCoresGetAWarning(t *testing.T) {
@@ -22,7 +24,7 @@ func TestTrainNeedsTheMemoryThatPlanSays(t *testing.T) {
 	const job = " wide.h5 --atoms 200 --sparsity 2 --threads 1"
 	f := newFolder(t)
 	f.writeShard("wide.h5", 1000, gaussian(300*1000, 3))
-	var plan resourcePlan
+	var plan plan.Resources
 	f.mustRun("plan --json"+job).decode(t, &plan)
 	train := func(flags string) result {
 		limit := fmt.Sprint("SLURM_MEM_PER_NODE=", plan.Memory>>20+1)

@@ -51,7 +51,7 @@ func cleaned(t *testing.T, img piece, s Settings) piece {
 // estimatedNoise is the mean over the channels.
 func estimatedNoise(t *testing.T, img piece) (sigma float64) {
 	t.Helper()
-	plan, _, err := survey(img.volume(), Settings{Noise: "gaussian"}, img.size.Cells())
+	plan, _, err := survey(img.volume(), Settings{KnownNoise: KnownNoise{Noise: "gaussian"}}, img.size.Cells())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,8 +76,8 @@ func TestEachStageLowersTheError(t *testing.T) {
 	for _, channels := range []int{1, 3} {
 		truth := scene(100, 110, channels)
 		noisy := withNoise(truth, 20)
-		fixed := cleaned(t, noisy, Settings{Sigma: new(20.0), Plain: true, Dictionary: engine.DCT(256, []int{8, 8}), Patch: geometry.Size{1, 8, 8}})
-		learned, refined := cleaned(t, noisy, Settings{Sigma: new(20.0), Plain: true}), cleaned(t, noisy, Settings{Sigma: new(20.0)})
+		fixed := cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}, Plain: true, Dictionary: engine.DCT(256, []int{8, 8}), Patch: geometry.Size{1, 8, 8}})
+		learned, refined := cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}, Plain: true}), cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}})
 		a, b, c := distance(fixed, truth, nil), distance(learned, truth, nil), distance(refined, truth, nil)
 		if !(a < 10 && b < a && c < b) {
 			t.Errorf("%d channels: errors of %.2f with the DCT, %.2f learned and %.2f refined", channels, a, b, c)
@@ -93,7 +93,7 @@ func TestEverySizeFromOnePatch(t *testing.T) {
 	for _, size := range [][2]int{{8, 8}, {9, 8}, {8, 9}, {9, 9}, {8, 200}, {200, 8}, {39, 40}, {56, 67}} {
 		truth := scene(size[0], size[1], 1)
 		noisy := withNoise(truth, 20)
-		if before, after := distance(noisy, truth, nil), distance(cleaned(t, noisy, Settings{Sigma: new(20.0)}), truth, nil); !(after < before/2) {
+		if before, after := distance(noisy, truth, nil), distance(cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}}), truth, nil); !(after < before/2) {
 			t.Errorf("%v: the error went from %.2f to %.2f", size, before, after)
 		}
 	}
@@ -101,16 +101,16 @@ func TestEverySizeFromOnePatch(t *testing.T) {
 
 func TestThreadsChangeNoBit(t *testing.T) {
 	noisy := withNoise(scene(130, 150, 1), 15)
-	if !slices.Equal(cleaned(t, noisy, Settings{Sigma: new(15.0), Threads: 1}).values, cleaned(t, noisy, Settings{Sigma: new(15.0), Threads: 5}).values) {
+	if !slices.Equal(cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(15.0)}, Threads: 1}).values, cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(15.0)}, Threads: 5}).values) {
 		t.Error("1 and 5 threads differ")
 	}
 }
 
 func TestUnitsDoNotMatter(t *testing.T) {
 	noisy := withNoise(scene(40, 40, 1), 20)
-	want := cleaned(t, noisy, Settings{Sigma: new(20.0)})
+	want := cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}})
 	for _, unit := range []float64{0x1p-60, 0x1p60} {
-		got := cleaned(t, mapped(noisy, func(v float64) float64 { return v * unit }), Settings{Sigma: new(20 * unit)})
+		got := cleaned(t, mapped(noisy, func(v float64) float64 { return v * unit }), Settings{KnownNoise: KnownNoise{Sigma: new(20 * unit)}})
 		if e := distance(mapped(got, func(v float64) float64 { return v / unit }), want, nil); !(e < 1e-3) {
 			t.Errorf("in units of %g the result is off by %g", unit, e)
 		}
@@ -120,7 +120,7 @@ func TestUnitsDoNotMatter(t *testing.T) {
 func TestSlightNoiseLeavesTheImage(t *testing.T) {
 	truth := scene(60, 60, 1)
 	for _, sigma := range []float64{0, 1e-30, 1e-4, 0.01, 0.5} {
-		if e := distance(cleaned(t, withNoise(truth, sigma), Settings{Sigma: new(sigma)}), withNoise(truth, 0), nil); !(e <= 1.1*sigma) {
+		if e := distance(cleaned(t, withNoise(truth, sigma), Settings{KnownNoise: KnownNoise{Sigma: new(sigma)}}), withNoise(truth, 0), nil); !(e <= 1.1*sigma) {
 			t.Errorf("σ = %g left an error of %g", sigma, e)
 		}
 	}
@@ -132,8 +132,8 @@ func TestGraySavedAsColour(t *testing.T) {
 	for _, v := range gray.values {
 		colour.values = append(colour.values, v, v, v)
 	}
-	want := cleaned(t, gray, Settings{Sigma: new(20.0)})
-	for i, v := range cleaned(t, colour, Settings{Sigma: new(20.0)}).values {
+	want := cleaned(t, gray, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}})
+	for i, v := range cleaned(t, colour, Settings{KnownNoise: KnownNoise{Sigma: new(20.0)}}).values {
 		if !(math.Abs(v-want.values[i/3]) < 0.5) {
 			t.Fatalf("value %d is %g, and %g in gray", i, v, want.values[i/3])
 		}
@@ -150,7 +150,7 @@ func TestGivenAtomsAreReadByRowColumnChannel(t *testing.T) {
 	for i := range atom {
 		atom[i] = pattern(i/3%6, i%3)
 	}
-	o := Settings{Sigma: new(5.0), Plain: true, Dictionary: engine.Matrix{Rows: 1, Cols: len(atom), Data: atom}, Patch: geometry.Size{1, 4, 6}}
+	o := Settings{KnownNoise: KnownNoise{Sigma: new(5.0)}, Plain: true, Dictionary: engine.Matrix{Rows: 1, Cols: len(atom), Data: atom}, Patch: geometry.Size{1, 4, 6}}
 	if e := distance(cleaned(t, withNoise(truth, 5), o), truth, nil); !(e < 1.5) {
 		t.Errorf("an error of %.2f", e)
 	}
@@ -159,7 +159,7 @@ func TestGivenAtomsAreReadByRowColumnChannel(t *testing.T) {
 func TestClippedShadowsAreNotLifted(t *testing.T) {
 	truth := mapped(scene(64, 64, 1), func(float64) float64 { return 8 })
 	noisy := eightBit(withNoise(truth, 30))
-	if before, after := stat.Mean(noisy.values, nil), stat.Mean(cleaned(t, noisy, Settings{Sigma: new(30.0)}).values, nil); before < 15 || math.Abs(after-8) > 1.5 {
+	if before, after := stat.Mean(noisy.values, nil), stat.Mean(cleaned(t, noisy, Settings{KnownNoise: KnownNoise{Sigma: new(30.0)}}).values, nil); before < 15 || math.Abs(after-8) > 1.5 {
 		t.Errorf("a level of 8 is %.2f with noise and %.2f without", before, after)
 	}
 }
@@ -190,11 +190,11 @@ func TestRefusals(t *testing.T) {
 		img piece
 		o   Settings
 	}{
-		"smaller than one patch": {scene(7, 50, 1), Settings{Sigma: new(1.0)}},
-		"sigma":                  {scene(8, 8, 1), Settings{Sigma: new(math.NaN())}},
-		"the image is gray":      {scene(8, 8, 1), Settings{Sigma: new(1.0), Dictionary: flat, Patch: geometry.Size{1, 2, 2}}},
-		"length 12":              {scene(8, 8, 1), Settings{Sigma: new(1.0), Dictionary: flat, Patch: geometry.Size{1, 5, 1}}},
-		"is flat":                {scene(8, 8, 1), Settings{Sigma: new(1.0), Dictionary: flat, Patch: geometry.Size{1, 3, 4}}},
+		"smaller than one patch": {scene(7, 50, 1), Settings{KnownNoise: KnownNoise{Sigma: new(1.0)}}},
+		"sigma":                  {scene(8, 8, 1), Settings{KnownNoise: KnownNoise{Sigma: new(math.NaN())}}},
+		"the image is gray":      {scene(8, 8, 1), Settings{KnownNoise: KnownNoise{Sigma: new(1.0)}, Dictionary: flat, Patch: geometry.Size{1, 2, 2}}},
+		"length 12":              {scene(8, 8, 1), Settings{KnownNoise: KnownNoise{Sigma: new(1.0)}, Dictionary: flat, Patch: geometry.Size{1, 5, 1}}},
+		"is flat":                {scene(8, 8, 1), Settings{KnownNoise: KnownNoise{Sigma: new(1.0)}, Dictionary: flat, Patch: geometry.Size{1, 3, 4}}},
 	} {
 		if _, err := NewPlan(t.Context(), c.img.volume(), c.o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -47,7 +47,7 @@ func TestGainAndOffsetAreFound(t *testing.T) {
 		{1, 1, 0, 0}, {5, 1, 0, 0}, {30, 1, 0, 0}, {1000, 1, 0, 0}, {5, 1.0 / 5, 0, 0}, {30, 8.5, 0, 0}, {30, 2.2, 100, 3}, {200, 0.46, -30, 1},
 	} {
 		noisy, want := photons(200, c.peak).counted(c.gain, c.offset, c.readNoise), c.offset-c.readNoise*c.readNoise/c.gain
-		for _, s := range []Settings{{}, {Gain: c.gain}, {Gain: c.gain, Offset: &c.offset}} {
+		for _, s := range []Settings{{}, {KnownNoise: KnownNoise{Gain: c.gain}}, {KnownNoise: KnownNoise{Gain: c.gain, Offset: &c.offset}}} {
 			if got := noiseOf(noisy, s); !(math.Abs(got.Gain/c.gain-1) < 0.07 && math.Abs(got.Offset-want) < 0.025*c.peak*c.gain) {
 				t.Errorf("%+v, told a gain of %g: found %+v", c, s.Gain, got)
 			}
@@ -74,7 +74,7 @@ func TestPoissonNoiseIsRemovedWithoutBias(t *testing.T) {
 	for _, peak := range []float64{2, 30} {
 		truth := photons(90, peak)
 		noisy := truth.counted(1, 0, 0)
-		clean, asGaussian := restored(t, noisy, Settings{}), restored(t, noisy, Settings{Noise: "gaussian"})
+		clean, asGaussian := restored(t, noisy, Settings{}), restored(t, noisy, Settings{KnownNoise: KnownNoise{Noise: "gaussian"}})
 		if a, b := rmse(clean, truth.values, nil), rmse(asGaussian, truth.values, nil); !(a < b && a < 0.3*rmse(noisy.values, truth.values, nil)) {
 			t.Errorf("peak %g: an error of %.3f, and %.3f if taken as Gaussian", peak, a, b)
 		}

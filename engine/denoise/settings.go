@@ -17,13 +17,7 @@ const maxPatchCells = 1024
 type Settings struct {
 	// Inpaint fills the missing values and keeps the others. Otherwise the noise is removed, and missing values stay so.
 	Inpaint bool
-	// Noise is "auto" (the default), "gaussian" or "poisson".
-	Noise string
-	// Sigma is the standard deviation of Gaussian noise. With a Gain it is that of the Gaussian part.
-	Sigma *float64
-	// Gain is the levels that one count adds, and Offset the level of no count. What is not given is estimated.
-	Gain   float64
-	Offset *float64
+	KnownNoise
 	// Patch defaults to DefaultPatch.
 	Patch geometry.Size
 	// Dictionary, if it has rows, is used in place of one learned from the Volume. Its atoms are
@@ -36,6 +30,14 @@ type Settings struct {
 	Seed    uint64
 	// Stage is told when a part of the work begins, and returns what counts its units, from any thread.
 	Stage func(name string, total int64) (done func(n int64))
+}
+
+// KnownNoise is what the user says of the noise. The rest is estimated.
+type KnownNoise struct {
+	Noise  string   `group:"Noise" enum:"auto,gaussian,poisson" default:"auto" help:"auto, gaussian, or poisson, which includes a camera's read noise."`
+	Sigma  *float64 `group:"Noise" least:"0" placeholder:"S" help:"The standard deviation of Gaussian noise in the image's own levels: out of 255 with 8 bits, 65535 with 16. With <gain> and <offset>, the read noise. Default: estimated."`
+	Gain   float64  `group:"Noise" above:"0" placeholder:"G" help:"The levels that one photon adds. Default: estimated."`
+	Offset *float64 `group:"Noise" placeholder:"LEVEL" help:"The level of darkness; needs <gain>. Default: estimated."`
 }
 
 // DefaultPatch is 8 × 8 in an image, 6 × 6 × 6 in a volume, and 64 in a signal.

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/cost"
 	"example.com/cksvd/engine/graph"
-	"example.com/cksvd/internal/cost"
 )
 
 // A Cost is what one iteration of a preset asks of the busiest rank.

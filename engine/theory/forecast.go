@@ -7,10 +7,11 @@ import (
 
 // A Problem is the size of a learning task.
 type Problem struct {
-	Dim, Atoms   int
-	Sparsity     float64 // non-zeros that the learner allows, in the mean over samples
-	TrueSparsity float64 // non-zeros that made a sample; zero means Sparsity
-	Samples      int64   // zero when not known
+	Dim          int     `above:"0" most:"65536" placeholder:"N" help:"Length of a sample."`
+	Atoms        int     `above:"0" required:"" placeholder:"K" help:"Atoms to learn."`
+	Sparsity     float64 `required:"" aliases:"mean-sparsity" placeholder:"T0" help:"Non-zeros a sample that the learner allows."`
+	TrueSparsity float64 `above:"0" placeholder:"T" help:"Non-zeros that really make a sample. Default: <sparsity>."`
+	Samples      int64   `above:"0" placeholder:"S" help:"Samples over all ranks."` // zero when not known
 }
 
 // A Regime is a region of the phase diagram.

@@ -19,6 +19,11 @@ func (s Signal) Error() string { return "stopped by " + unix.SignalName(syscall.
 // ErrPaused matches the error of a job that left a checkpoint: the same job goes on from there.
 var ErrPaused = errors.New("paused")
 
+// A Shortfall ends a job that has a result, but could not do all that it was asked.
+type Shortfall struct{ error }
+
+func (s Shortfall) Unwrap() error { return s.error }
+
 // Failed reports whether the machine or the network caused err, and not the user's input.
 func Failed(err error) bool {
 	causes := []error{mesh.ErrFailed, ckio.ErrStorage, syscall.ENOSPC, syscall.EDQUOT, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE}

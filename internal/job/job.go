@@ -44,7 +44,9 @@ type Outline struct {
 	Output     string // the one file that the job writes, if so; no other job may write it meanwhile
 	Rendezvous string // a folder that all ranks see; by default, that of Output
 	Seed       uint64 // for a random topology
-	// Result points to what a success will leave on the rank that reports. It is
+	Resumes    bool   // a signal pauses it, even with no checkpoint given
+	Advises    bool   // it tells itself of the rank's CPUs and BLAS, so the front need not
+	// Result points to what a success or a Shortfall will leave on the rank that reports. It is
 	// given to users as JSON, or by its String method if it has one.
 	Result any
 }
@@ -102,7 +104,9 @@ func Run(ctx context.Context, s Setup, job Job) (err error) {
 	}
 	joining := time.Now()
 	m, err := s.Task.Join(ctx, s.Network)
-	if err != nil {
+	if explainer, ok := job.(interface{ ExplainUnmet(*Setup, error) error }); ok && Failed(err) {
+		return explainer.ExplainUnmet(&s, err)
+	} else if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() {

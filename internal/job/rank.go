@@ -31,6 +31,7 @@ type Rank struct {
 	watch    *stopwatch
 	mesh     *mesh.Mesh
 	settled  bool
+	lacking  error    // a Shortfall
 	releases []func() // of files and mapped memory, when the job ends
 }
 
@@ -77,7 +78,15 @@ func (r *Rank) end(err error) error {
 	if err != nil && r.Task.Size == 1 {
 		return err
 	}
-	return cmp.Or(failure, r.Stopped)
+	return cmp.Or(failure, r.Stopped, r.lacking)
+}
+
+// FallShort makes Run end with a Shortfall, on the rank that reports, unless err is nil. The job goes on with the rest.
+// The other ranks succeed, since a launcher may end all once one has failed, before the result is printed.
+func (r *Rank) FallShort(err error) {
+	if err != nil && r.lacking == nil && r.Reports() {
+		r.lacking = Shortfall{err}
+	}
 }
 
 // Reports is true of the rank that speaks for the job: rank 0, or any separate site.

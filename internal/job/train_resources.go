@@ -5,8 +5,8 @@ import (
 	"os"
 	"runtime/debug"
 
+	"example.com/cksvd/engine/cost"
 	"example.com/cksvd/engine/words"
-	"example.com/cksvd/internal/cost"
 	"example.com/cksvd/slurm"
 )
 

@@ -1,27 +1,41 @@
 package images
 
 import (
-	"cmp"
+	"bytes"
 	"math"
 
 	"example.com/cksvd/engine/geometry"
 )
 
-// Cut says how patches are taken from an image.
+// Cut says how patches are taken from images, and kept.
 type Cut struct {
-	Size, Stride int           // the side of a square patch, and the distance between patches along every axis
-	Sides, Steps geometry.Size // the same for each axis; if set, they replace Size and Stride
-	Color        bool          // all channels in one patch, instead of luma or a patch for each channel
-	KeepMean     bool          // do not subtract each patch's mean
-	KeepMissing  bool          // do not leave out patches that have cells without data
-	MinStd       float64       // leave out patches whose pixels have a smaller standard deviation
+	Size        geometry.Size `default:"8" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal."`
+	Stride      Strides       `default:"1" help:"The distance between patches in pixels: one number, or one for each axis."`
+	Ordered     bool          `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
+	Count       int64         `above:"0" placeholder:"N" help:"Keep a uniform sample of N patches. Default: all."`
+	Color       bool          `help:"Put all channels in one patch. Default: the luma of red, green and blue, and other channels one by one."`
+	MinStd      float64       `least:"0" placeholder:"S" help:"Leave out flat patches: those with a standard deviation below S, where white is 1 in 8 and 16 bits."`
+	KeepMean    bool          `help:"Do not subtract each patch's mean."`
+	KeepMissing bool          `help:"Keep the patches that have cells without data, as NaN, for train <missing=mask>. Default: leave them out, unless <ordered>."`
+	Dataset     string        `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
+	Compression string        `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
 }
 
-func (c Cut) sides() geometry.Size { return cmp.Or(c.Sides, geometry.Size{1, c.Size, c.Size}) }
+// Strides is a size in which one number stands for every axis.
+type Strides struct{ geometry.Size }
+
+// UnmarshalText takes what a Size does.
+func (s *Strides) UnmarshalText(text []byte) error {
+	err := s.Size.UnmarshalText(text)
+	if !bytes.Contains(text, []byte(",")) {
+		s.Size[0] = s.Size[2]
+	}
+	return err
+}
 
 // steps are 1 along the axes that a patch does not have, so that a stride skips no page and no signal.
 func (c Cut) steps() geometry.Size {
-	sides, steps := c.sides(), cmp.Or(c.Steps, geometry.Size{c.Stride, c.Stride, c.Stride})
+	sides, steps := c.Size, c.Stride.Size
 	if sides[0] == 1 {
 		if steps[0] = 1; sides[1] == 1 && sides[2] > 1 {
 			steps[1] = 1

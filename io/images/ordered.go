@@ -93,7 +93,7 @@ func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first
 			p.Close()
 		}
 		if p.err != nil && broken[p.file] == 0 {
-			c.Warn("passing over " + p.err.Error())
+			c.Warn(fmt.Errorf("passing over %w", p.err))
 		}
 		if p.err != nil {
 			broken[p.file], lacks = 1, errBroken

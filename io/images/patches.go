@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/images/raster"
 )
@@ -23,20 +24,15 @@ import (
 // number of threads and ranks.
 type PatchJob struct {
 	Cut
-	Inputs      []string // files, folders and globs
-	Dataset     string   // within HDF5 files; empty for /Y or the only plausible one
-	Shards      []string // the files to write, in one folder that all ranks see
-	Count       int64    // 0 for every patch
-	Compression string
-	Seed        uint64
-	Threads     int
-	// Ordered keeps all patches in order, covers every pixel, and records where each patch is from. It takes no Count or MinStd.
-	Ordered bool
+	Inputs  []string // files, folders and globs
+	Shards  []string // the files to write, in one folder that all ranks see
+	Seed    uint64
+	Threads int
 
 	Rank, Ranks int
 	Sum         func([]float64) error // adds over the ranks
 
-	Warn func(message string) // may be called from any thread
+	Warn func(error) // may be called from any thread
 	// Stage is told when a part of this rank's work begins, and returns what counts its units.
 	Stage func(name string, total int64) (done func(n int64))
 }
@@ -59,20 +55,18 @@ type cutter struct {
 	used, unused, holed atomic.Int64
 }
 
-func (c *cutter) dim() int { return c.sides().Cells() * c.channels }
+func (c *cutter) dim() int { return c.Size.Cells() * c.channels }
 
 // Check refuses settings that no image could meet.
-func (job PatchJob) Check() error {
-	sides, steps := job.sides(), job.steps()
+func (c Cut) Check() error {
+	sides, steps := c.Size, c.steps()
 	switch {
 	case min(slices.Min(sides[:]), slices.Min(steps[:])) < 1 || slices.Max(steps[:]) > math.MaxInt32:
-		return fmt.Errorf("--size and --stride must be from 1 to %d", math.MaxInt32)
-	case sides == geometry.Size{1, 1, 1} && !job.KeepMean && !job.Color:
-		return errors.New("--size must be at least 2: one pixel less its mean is nothing")
-	case !(job.MinStd >= 0 && job.MinStd <= math.MaxFloat64):
-		return fmt.Errorf("--min-std must be finite and not negative, but is %g", job.MinStd)
-	case job.Ordered && (job.Count > 0 || job.MinStd > 0):
-		return errors.New("--ordered keeps every patch, so it goes with neither --count nor --min-std")
+		return setting.Errorf("<size> and <stride> must be from 1 to %d", math.MaxInt32)
+	case sides == geometry.Size{1, 1, 1} && !c.KeepMean && !c.Color:
+		return setting.Errorf("<size> must be at least 2: one pixel less its mean is nothing")
+	case c.Ordered && (c.Count > 0 || c.MinStd > 0):
+		return setting.Errorf("<ordered> keeps every patch, so it goes with neither <count> nor <min-std>")
 	}
 	return checkDim(sides, 1)
 }
@@ -81,7 +75,7 @@ func (job PatchJob) Check() error {
 func checkDim(s geometry.Size, channels int) error {
 	const maxDim = 1 << 16
 	if float64(s[0])*float64(s[1])*float64(s[2])*float64(channels) > maxDim {
-		return fmt.Errorf("a --size of %s with %s is over %d values a patch; a square has a limit of %d pixels a side",
+		return setting.Errorf("a <size> of %s with %s is over %d values a patch; a square has a limit of %d pixels a side",
 			s, words.Counted(channels, "channel"), maxDim, int(math.Sqrt(float64(maxDim/channels))))
 	}
 	return nil
@@ -118,7 +112,7 @@ func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 	}
 	counts := []float64{float64(c.used.Load()), float64(c.unused.Load()), float64(c.holed.Load())}
 	if err = c.Sum(counts); counts[2] > 0 && c.Rank == 0 {
-		c.Warn(fmt.Sprintf("%.0f patches with cells that have no data are left out; --keep-missing keeps them for train --missing mask", counts[2]))
+		c.Warn(setting.Errorf("%.0f patches with cells that have no data are left out; <keep-missing> keeps them for train <missing=mask>", counts[2]))
 	}
 	return PatchCounts{Images: int64(counts[0]), PassedOver: int64(counts[1]), Patches: patches, Dim: c.dim()}, err
 }
@@ -133,7 +127,7 @@ func (c *cutter) list() error {
 			c.passOver(problem)
 		}
 		if others := found.Others(); others != "" {
-			c.Warn("passing over what is hidden, or not named as an image or an array: " + others)
+			c.Warn(errors.New("passing over what is hidden, or not named as an image or an array: " + others))
 		}
 	}
 	listed := []float64{float64(len(c.files))}
@@ -157,7 +151,7 @@ func (c *cutter) describeInputs() string {
 
 func (c *cutter) passOver(problem string) {
 	c.unused.Add(1)
-	c.Warn("passing over " + problem)
+	c.Warn(errors.New("passing over " + problem))
 }
 
 // positions counts the places for a patch on all ranks.
@@ -171,9 +165,9 @@ func (c *cutter) positions() (total float64) {
 func (c *cutter) noPatches() error {
 	switch {
 	case c.MinStd > 0 && c.positions() > 0:
-		return fmt.Errorf("%s gave no patch with a standard deviation of %g or more; --min-std takes white as 1", c.describeInputs(), c.MinStd)
+		return setting.Errorf("%s gave no patch with a standard deviation of %g or more; <min-std> takes white as 1", c.describeInputs(), c.MinStd)
 	case c.holed.Load() > 0:
-		return fmt.Errorf("%s gave no patch without a cell that has no data; --keep-missing keeps them for train --missing mask", c.describeInputs())
+		return setting.Errorf("%s gave no patch without a cell that has no data; <keep-missing> keeps them for train <missing=mask>", c.describeInputs())
 	}
-	return fmt.Errorf("%s gave no patch: every image is unreadable or smaller than %s", c.describeInputs(), c.sides())
+	return fmt.Errorf("%s gave no patch: every image is unreadable or smaller than %s", c.describeInputs(), c.Size)
 }

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
 )
 
@@ -43,11 +44,11 @@ func folder(t *testing.T, files map[string][]byte) string {
 // alone fills in what a job on one rank needs, and collects its warnings.
 func alone(t *testing.T, job PatchJob, warnings *strings.Builder) PatchJob {
 	var turn sync.Mutex
-	job.Stride, job.Threads, job.Ranks = cmp.Or(job.Stride, 1), cmp.Or(job.Threads, 2), 1
+	job.Stride, job.Threads, job.Ranks = cmp.Or(job.Stride, Strides{geometry.Size{1, 1, 1}}), cmp.Or(job.Threads, 2), 1
 	job.Shards = []string{filepath.Join(t.TempDir(), "shard-0000.h5")}
 	job.Sum = func([]float64) error { return nil }
 	job.Stage = func(string, int64) func(int64) { return func(int64) {} }
-	job.Warn = func(message string) {
+	job.Warn = func(message error) {
 		turn.Lock()
 		defer turn.Unlock()
 		fmt.Fprintln(warnings, message)
@@ -79,7 +80,7 @@ func corners(rows [][]float64) (numbers []int) {
 
 func TestEveryPatchOnTheGridOnce(t *testing.T) {
 	dir := folder(t, map[string][]byte{"a.png": numbered(t, 0, 10, 6)})
-	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: 3, Stride: 3, KeepMean: true}, Inputs: []string{dir}})
+	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 3, 3}, Stride: Strides{geometry.Size{3, 3, 3}}, KeepMean: true}, Inputs: []string{dir}})
 	if got := slices.Sorted(slices.Values(corners(rows))); !slices.Equal(got, []int{0, 3, 6, 30, 33, 36}) {
 		t.Errorf("corners %v", got)
 	}
@@ -90,7 +91,7 @@ func TestPatchesAreByRowColumnChannelLessTheirMean(t *testing.T) {
 	for i := range 12 {
 		m.Pix[i/3*4+i%3] = byte(20 * i)
 	}
-	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: 2, Color: true}, Inputs: []string{save(t, "no-extension", asPNG(t, m))}})
+	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, Color: true}, Inputs: []string{save(t, "no-extension", asPNG(t, m))}})
 	for i, v := range rows[0] {
 		if want := float64(20*i-110) / 255; len(rows) != 1 || math.Abs(v-want) > 1e-7 {
 			t.Fatalf("got %v", rows)
@@ -101,7 +102,7 @@ func TestPatchesAreByRowColumnChannelLessTheirMean(t *testing.T) {
 func TestASampleIsUniformAndShuffled(t *testing.T) {
 	// 6,000 and 2,000 places for a patch.
 	dir := folder(t, map[string][]byte{"a.png": numbered(t, 0, 101, 61), "b.png": numbered(t, 10000, 51, 41)})
-	job := PatchJob{Cut: Cut{Size: 2, KeepMean: true}, Inputs: []string{dir}, Count: 4000, Seed: 1}
+	job := PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, Count: 4000}, Inputs: []string{dir}, Seed: 1}
 	rows, _ := cutAll(t, job)
 	got := corners(rows)
 	if distinct := slices.Compact(slices.Sorted(slices.Values(got))); len(got) != 4000 || len(distinct) != 4000 {
@@ -131,7 +132,7 @@ func TestCountIsMetWhenMostPatchesAreFlatOrLost(t *testing.T) {
 	dir := folder(t, map[string][]byte{
 		"busy.png": numbered(t, 1, 20, 20), "broken.png": broken[:len(broken)/2], "flat.png": asPNG(t, image.NewGray(image.Rect(0, 0, 300, 300))),
 	})
-	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: 2, KeepMean: true, MinStd: 1e-4}, Inputs: []string{dir}, Count: 300})
+	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, MinStd: 1e-4, Count: 300}, Inputs: []string{dir}})
 	if len(rows) != 300 || slices.Contains(corners(rows), 0) || strings.Count(warnings, "broken.png") != 1 {
 		t.Errorf("corners %v, with warnings:\n%s", corners(rows), warnings)
 	}
@@ -147,7 +148,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 	if err := cmp.Or(os.Symlink(dir, in("trip/loop")), os.Symlink("gone", in("link.png")), syscall.Mkfifo(in("pipe.png"), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: 2}, Inputs: []string{dir, in("*.JPG"), in("trip/day [2]")}})
+	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{dir, in("*.JPG"), in("trip/day [2]")}})
 	if len(rows) != 3+2*2 {
 		t.Errorf("%d patches", len(rows))
 	}
@@ -159,7 +160,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 }
 
 func TestAnInterruptedRunLeavesTheOldShards(t *testing.T) {
-	job := alone(t, PatchJob{Cut: Cut{Size: 2}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
+	job := alone(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
 	dir := filepath.Dir(job.Shards[0])
 	if err := cmp.Or(os.WriteFile(job.Shards[0], []byte("old"), 0o666), os.Mkdir(filepath.Join(dir, ".cksvd-work-1"), 0o777)); err != nil {
 		t.Fatal(err)

@@ -140,7 +140,7 @@ func TestEveryPageOfAStack(t *testing.T) {
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
 		const thumbnail = 1
 		stack := save(t, "stack.tif", grayTIFF(order, nil, map[uint16]uint32{tagSubfileType: thumbnail}, nil, map[uint16]uint32{256: 2, 257: 3}))
-		rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: 2, Stride: 2, KeepMean: true}, Inputs: []string{stack}})
+		rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, Stride: Strides{geometry.Size{2, 2, 2}}, KeepMean: true}, Inputs: []string{stack}})
 		if got := slices.Sorted(slices.Values(corners(rows))); !slices.Equal(got, []int{1 * 257, 21 * 257, 31 * 257}) {
 			t.Errorf("corners %v", got)
 		}

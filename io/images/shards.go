@@ -69,12 +69,12 @@ func (c *cutter) writeShards(work string, total int64, fill func(shard *ckio.Sha
 	}
 	done, stride := c.Stage("writing patches", mine), c.steps()[2]
 	if c.Ordered {
-		stride = min(stride, c.sides()[2])
+		stride = min(stride, c.Size[2])
 	}
 	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
 		shard, err := ckio.CreateShard(new(store.Guard).At(filepath.Join(work, filepath.Base(c.Shards[i]))), ckio.ShardOptions{
 			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Compression: c.Compression, Threads: c.Threads,
-			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.sides(), c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
+			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.Size, c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
 		})
 		if err != nil {
 			return err

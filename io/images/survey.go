@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -31,7 +32,7 @@ func (s *source) images() int64 {
 
 // open reads the headers of a file. It tells skip of each part that gives no patch.
 func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
-	f, sides, steps := c.files[file], c.sides(), c.steps()
+	f, sides, steps := c.files[file], c.Size, c.steps()
 	all, err := raster.OpenAll(f.Path, raster.Options{Dataset: c.Dataset, Patch: sides, Scratch: filepath.Dir(c.Shards[0])})
 	if err != nil {
 		skip(err.Error())
@@ -106,10 +107,10 @@ func (c *cutter) survey(ctx context.Context) error {
 
 func (c *cutter) warnOfOrdered(colourImages float64) {
 	if colourImages > 0 {
-		c.Warn("colour is cut as luma, so decode will give gray images; --color keeps it")
+		c.Warn(setting.Errorf("colour is cut as luma, so decode will give gray images; <color> keeps it"))
 	}
-	if !c.sides().Holds(c.steps()) {
-		c.Warn("--ordered covers every pixel, so the stride is cut down to the patch's size")
+	if !c.Size.Holds(c.steps()) {
+		c.Warn(setting.Errorf("<ordered> covers every pixel, so the stride is cut down to the patch's size"))
 	}
 }
 
@@ -131,5 +132,5 @@ func (c *cutter) chooseChannels(found [][]*source) error {
 			}
 		}
 	}
-	return checkDim(c.sides(), c.channels)
+	return checkDim(c.Size, c.channels)
 }

@@ -15,12 +15,26 @@ import (
 
 // A Model describes a corpus. Exactly one of Sparsity and Density is set.
 type Model struct {
-	Dim, Atoms int
-	Samples    int64
-	Sparsity   int     // non-zeros in every sample
-	Density    float64 // ρ, the share of non-zeros over the whole of X; samples then differ in theirs
-	Noise      float64 // expected energy of the white noise over that of the signal; see [NoiseAt]
-	Seed       uint64
+	Dim      int     `required:"" help:"Length of a sample." placeholder:"N"`
+	Atoms    int     `required:"" help:"Atoms in the true dictionary." placeholder:"K"`
+	Samples  int64   `required:"" help:"Samples in all shards together." placeholder:"S"`
+	Sparsity int     `help:"Non-zeros in every sample's code." placeholder:"T0"`
+	Density  float64 `help:"Instead of <sparsity>: the share of non-zeros over all codes together." placeholder:"RHO"`
+	Noise    float64 `kong:"-"` // expected energy of the white noise over that of the signal; see [NoiseAt]
+	Seed     uint64  `default:"1" help:"Fixes every random draw."`
+}
+
+// WhiteNoise is the setting from which [Model.Noise] follows.
+type WhiteNoise struct {
+	SNR *float64 `name:"snr" help:"Add white noise at this signal-to-noise ratio." placeholder:"DB"`
+}
+
+// Energy is [Model.Noise].
+func (w WhiteNoise) Energy() float64 {
+	if w.SNR == nil {
+		return 0
+	}
+	return NoiseAt(*w.SNR)
 }
 
 // NoiseAt converts a signal-to-noise ratio in decibels to [Model.Noise].

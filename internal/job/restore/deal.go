@@ -142,13 +142,13 @@ func (r *run) deal() (mine []task) {
 
 func (r *run) announce() {
 	if tiles := r.tiles(); tiles > 1 || r.toFolder {
-		r.infof("%s in %s, on %s of %s", words.Counted(len(r.files), "file"), words.Counted(tiles, "tile"),
+		r.Infof("%s in %s, on %s of %s", words.Counted(len(r.files), "file"), words.Counted(tiles, "tile"),
 			words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"))
 	}
 	if tiles := r.tiles(); r.Reports() && tiles < int64(r.Task.Size) {
-		r.warnf("%s cannot keep %d ranks busy; fewer ranks with more threads each would be faster", words.Counted(tiles, "tile"), r.Task.Size)
+		r.Warnf("%s cannot keep %d ranks busy; fewer ranks with more threads each would be faster", words.Counted(tiles, "tile"), r.Task.Size)
 	}
 	if r.kept > 0 {
-		r.infof("resuming: an earlier run did %s", words.Counted(r.kept, "tile"))
+		r.Infof("resuming: an earlier run did %s", words.Counted(r.kept, "tile"))
 	}
 }

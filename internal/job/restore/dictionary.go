@@ -2,11 +2,11 @@ package restore
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
@@ -24,27 +24,26 @@ func (j *Job) loadDictionary() error {
 		return err
 	}
 	if model.FeatureMean != nil {
-		return fmt.Errorf("%s was trained with --center-features, and its atoms lack the mean patch; train it without that flag", j.Dict)
+		return setting.Errorf("%s was trained with <center-features>, and its atoms lack the mean patch; train it without that", j.Dict)
 	}
-	s := &j.Settings
-	s.Dictionary = job.DictionaryOf(model)
+	j.settings.Dictionary = job.DictionaryOf(model)
 	recorded, _, known := model.Patch.Sides()
-	switch asked := s.Patch != (geometry.Size{}); {
-	case known && asked && s.Patch != recorded:
-		return fmt.Errorf("%s is for patches of %v, but --size is %v; leave out --size", j.Dict, recorded, s.Patch)
+	switch asked := j.Size != (geometry.Size{}); {
+	case known && asked && j.Size != recorded:
+		return setting.Errorf("%s is for patches of %v, but <size> is %v; leave out <size>", j.Dict, recorded, j.Size)
 	case known:
-		s.Patch = recorded
+		j.Size = recorded
 		return nil
 	case asked:
 		return nil
 	}
 	for _, channels := range []int{1, 3} {
 		if side := int(math.Sqrt(float64(model.Dim / channels))); side*side*channels == model.Dim {
-			s.Patch = geometry.Size{1, side, side}
+			j.Size = geometry.Size{1, side, side}
 			return nil
 		}
 	}
-	return fmt.Errorf("%s records no patch shape, and its atoms of dim %d are not square patches; give --size", j.Dict, model.Dim)
+	return setting.Errorf("%s records no patch shape, and its atoms of dim %d are not square patches; give <size>", j.Dict, model.Dim)
 }
 
 // learnShared learns the dictionary of --share-dict from pages spread over all files. Every rank finds the same.

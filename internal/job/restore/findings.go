@@ -73,7 +73,7 @@ func (f findings) overChannels() noiseTally {
 
 // judge warns of a result that rests on a guess, and refuses one that would be none.
 func (r *run) judge(in *input, f findings) error {
-	noise, given := f.overChannels(), r.Settings.Sigma
+	noise, given := f.overChannels(), r.settings.Sigma
 	part := func(tiles int) string {
 		if tiles >= f.Tiles {
 			return in.Path
@@ -83,16 +83,16 @@ func (r *run) judge(in *input, f findings) error {
 	switch {
 	case in.inpaint:
 		return r.judgeHoles(in, f.Holes)
-	case given != nil && r.Settings.Gain == 0:
+	case given != nil && r.settings.Gain == 0:
 		if *given > noise.High-noise.Low || *given > 0 && *given < 0.5 && ownWhite(in.Info, 0) > 0 {
-			r.warnf("--sigma is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
+			r.Warnf("<sigma> is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
 		}
 	case f.Silent > 0:
-		r.warnf("found no noise in %s, and changed nothing there; if there is some, give --sigma, or --gain for photons", part(f.Silent))
+		r.Warnf("found no noise in %s, and changed nothing there; if there is some, give <sigma>, or <gain> for photons", part(f.Silent))
 	case noise.Doubtful > 0:
-		r.warnf("no part of %s looks like white noise, so sigma %.4g is a guess; if the result is too noisy or too smooth, give --sigma", in.Path, noise.Sigma)
-	case r.Settings.Noise == "poisson" && noise.Poisson < noise.Noisy:
-		r.warnf("the noise in %s does not grow with the level everywhere, and there it was taken as Gaussian; if that is wrong, give --gain and --offset", in.Path)
+		r.Warnf("no part of %s looks like white noise, so sigma %.4g is a guess; if the result is too noisy or too smooth, give <sigma>", in.Path, noise.Sigma)
+	case r.settings.Noise == "poisson" && noise.Poisson < noise.Noisy:
+		r.Warnf("the noise in %s does not grow with the level everywhere, and there it was taken as Gaussian; if that is wrong, give <gain> and <offset>", in.Path)
 	}
 	return nil
 }
@@ -102,12 +102,12 @@ func (r *run) judgeHoles(in *input, h denoise.Holes) error {
 	case h.Left == values:
 		return fmt.Errorf("%s has no known pixel to fill the others from; a mask is not 0 where pixels are missing", in.Path)
 	case h.Left > 0:
-		r.warnf("%s of %s stay missing, in pages or channels with no known pixel; --size 6,6,6 fills a page from its neighbours", words.Counted(h.Left, "value"), in.Path)
+		r.Warnf("%s of %s stay missing, in pages or channels with no known pixel; <size> 6,6,6 fills a page from its neighbours", words.Counted(h.Left, "value"), in.Path)
 	case h.Filled == 0:
-		r.warnf("%s has no hole: none is marked by --mask, NaN, no-data or wholly transparent", in.Path)
+		r.Warnf("%s has no hole: none is marked by <mask>, NaN, no-data or wholly transparent", in.Path)
 	}
 	if h.Remote > h.Filled/100 {
-		r.warnf("%s of %s lie deep in holes wider than a patch, and are little more than a smooth guess; a larger --size reaches further", words.Counted(h.Remote, "value"), in.Path)
+		r.Warnf("%s of %s lie deep in holes wider than a patch, and are little more than a smooth guess; a larger <size> reaches further", words.Counted(h.Remote, "value"), in.Path)
 	}
 	return nil
 }

@@ -21,16 +21,16 @@ type input struct {
 
 // open reads the headers, and refuses what the settings do not suit.
 func (j *Job) open(e entry) (*input, error) {
-	options := raster.Options{Dataset: j.Dataset, Patch: j.Settings.Patch, Scratch: j.Scratch}
+	options := raster.Options{Dataset: j.Dataset, Patch: j.settings.Patch, Scratch: j.Scratch}
 	image, err := raster.Open(string(e.In), options)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Raster: image, inpaint: j.Settings.Inpaint, size: image.Size}
-	if j.Settings.Patch[0] <= 1 {
+	in := &input{Raster: image, inpaint: j.settings.Inpaint, size: image.Size}
+	if j.settings.Patch[0] <= 1 {
 		in.size[0] = 1
 	}
-	if err := j.Settings.Suit(in.volume(0)); err != nil {
+	if err := j.settings.Suit(in.volume(0)); err != nil {
 		return nil, fmt.Errorf("%s: %w", e.In, err)
 	}
 	in.tiles, options.Dataset = in.volume(0).Tiles(), ""

@@ -28,7 +28,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 	}
 	writer, err := raster.Create(new(store.Guard).At(path), in.Info, raster.Output{
 		White: r.White, Alpha: in.Raster, Filled: in.inpaint && in.mask == nil,
-		Warn: func(loss string) { r.warnf("%s", strings.ReplaceAll(loss, path, out)) },
+		Warn: func(loss string) { r.Warnf("%s", strings.ReplaceAll(loss, path, out)) },
 	})
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 		return err
 	}
 	if white := writer.White(); white > 0 {
-		r.infof("%s has %g as white; --white sets another level", out, white)
+		r.Infof("%s has %g as white; <white> sets another level", out, white)
 	}
 	if in.reference != nil {
 		if made.PSNR, err = r.psnr(in, path, writer.White()); err != nil {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/internal/job"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
@@ -30,15 +30,15 @@ type entry struct {
 	Stamp string
 }
 
-// ToFolder reports whether Out is a folder, and not the one output.
-func (j *Job) ToFolder() bool {
+// writesFolder reports whether Out is a folder, and not the one output.
+func (j *Job) writesFolder(inputs []string) bool {
 	switch {
 	case isFolder(j.Out) || strings.HasSuffix(j.Out, "/") || filepath.Ext(j.Out) == "":
 		return true
 	case raster.CheckName(j.Out) == nil:
 		return false
 	}
-	return len(j.Inputs) > 1 || isFolder(j.Inputs[0])
+	return len(inputs) > 1 || isFolder(inputs[0])
 }
 
 func isFolder(path string) bool {
@@ -58,14 +58,14 @@ func resolved(path string) string {
 func isWithin(path, folder string) bool { return strings.HasPrefix(path, folder+"/") }
 
 func (j *Job) list() error {
-	found, err := raster.Find(j.Inputs)
+	found, err := raster.Find(j.inputs)
 	if err != nil {
 		return err
 	}
 	j.listing = listing{}
-	for _, input := range j.Inputs {
+	for _, input := range j.inputs {
 		// What earlier runs wrote into a folder among the inputs is no input, nor are masks and references.
-		for _, other := range []string{j.Out, j.Mask, j.Reference} {
+		for _, other := range []string{j.Out, j.mask, j.Reference} {
 			if inner := resolved(other); other != "" && isWithin(inner, resolved(input)) {
 				found.Files = slices.DeleteFunc(found.Files, func(f raster.File) bool { return isWithin(resolved(f.Path)+"/", inner) })
 			}
@@ -81,18 +81,18 @@ func (j *Job) list() error {
 		j.listing.warnings = append(j.listing.warnings, "passed over what is hidden, or not named as an image or array: "+others)
 	}
 	if len(found.Files) == 0 {
-		return errors.New(strings.Join(append([]string{"found no image or array in " + strings.Join(j.Inputs, ", ")}, j.listing.warnings...), "; "))
+		return errors.New(strings.Join(append([]string{"found no image or array in " + strings.Join(j.inputs, ", ")}, j.listing.warnings...), "; "))
 	}
 	for _, f := range found.Files {
 		name := raster.OutputName(f.Name)
-		e := entry{In: []byte(f.Path), Out: []byte(j.Out), Mask: companion(j.Mask, f.Name), Reference: companion(j.Reference, f.Name)}
+		e := entry{In: []byte(f.Path), Out: []byte(j.Out), Mask: companion(j.mask, f.Name), Reference: companion(j.Reference, f.Name)}
 		if j.toFolder {
 			e.Out, e.Name = []byte(filepath.Join(j.Out, name)), []byte(name)
 		}
 		j.listing.entries = append(j.listing.entries, e)
 	}
 	j.stamp()
-	for _, path := range []string{j.Mask, j.Reference} {
+	for _, path := range []string{j.mask, j.Reference} {
 		if _, err := os.Stat(path); path != "" && err != nil {
 			return err
 		}
@@ -118,9 +118,12 @@ func companion(path, name string) []byte {
 	return []byte(exact)
 }
 
+// method names the last build that changed what a tile comes out as. Tiles and outputs of any later one count as done.
+const method = "1105686d8619"
+
 func (j *Job) stamp() {
 	identity := j.identity()
-	common := []any{job.Commit}
+	common := []any{method}
 	for _, name := range slices.Sorted(maps.Keys(identity)) {
 		common = append(common, identity[name])
 	}
@@ -148,13 +151,13 @@ func (e entry) versions() (list []any) {
 // checkFile finds, before any work, all that is wrong with a job of one file.
 func (j *Job) checkFile() error {
 	if n := len(j.listing.entries); n > 1 {
-		return fmt.Errorf("there are %d inputs, so --out must be a folder, and not %s", n, j.Out)
+		return setting.Errorf("there are %d inputs, so <out> must be a folder, and not %s", n, j.Out)
 	}
 	e := j.listing.entries[0]
 	if err := raster.CheckName(j.Out); err != nil {
 		return err
 	}
-	if err := ckio.CheckOutput(j.Out, append([]string{string(e.In), string(e.Mask), string(e.Reference), j.Dict}, j.Others...)); err != nil {
+	if err := ckio.CheckOutput(j.Out, append([]string{string(e.In), string(e.Mask), string(e.Reference), j.Dict}, j.others...)); err != nil {
 		return err
 	}
 	in, err := j.open(e)
@@ -170,7 +173,7 @@ func (j *Job) checkFile() error {
 
 func (j *Job) checkFolder() error {
 	inputs := map[string]bool{}
-	for _, path := range append([]string{j.Dict}, j.Others...) {
+	for _, path := range append([]string{j.Dict}, j.others...) {
 		inputs[resolved(path)] = true
 	}
 	for _, e := range j.listing.entries {
@@ -202,7 +205,7 @@ func (r *run) shareListing() error {
 		r.files = append(r.files, &file{entry: e})
 	}
 	for _, warning := range r.listing.warnings {
-		r.warnf("%s", warning)
+		r.Warnf("%s", warning)
 	}
 	return nil
 }

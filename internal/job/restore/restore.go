@@ -10,83 +10,96 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"math"
-	"os"
-	"time"
+	"path/filepath"
+	"reflect"
 
 	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/slurm"
 )
 
-// Job is a job.Job. Its fields are the commands' flags.
+// Job is what Denoising and Inpainting share.
 type Job struct {
-	Inputs   []string
-	Out      string
-	Settings denoise.Settings // but for Dictionary and Threads
-	Dict     string
-	// ShareDict learns one dictionary for all pages and files.
-	ShareDict bool
-	// Mask and Reference are each one file, or a folder with a file of the same name for each input.
-	Mask, Reference  string
-	White            float64
-	Dataset, Scratch string
-	Others           []string // more files that no output may replace
-	Log              *slog.Logger
-	Started          time.Time // from when Summary.Seconds counts
+	Out       string        `scope:"rank" required:"" placeholder:"FILE|DIR" help:"The result: .tif, .png, .bmp, .jpg, .npy or .h5. Or a folder, in which each result has its input's name."`
+	Size      geometry.Size `placeholder:"N,…" help:"The patch: 8 is a square, 4,16 an oblong, 128, a window along a signal, and 6,6,6 takes a stack as a volume. Default: 8, page by page."`
+	Dict      string        `scope:"rank" placeholder:"MODEL" help:"Use these atoms, and do not learn from the image."`
+	ShareDict bool          `help:"Learn one dictionary for all pages and files, where the default is one for each."`
+	Plain     bool          `help:"Stop at the average of the coded patches, without the passes that refine it."`
+	Reference string        `placeholder:"TRUE" help:"The true image, or a folder of them, named as the inputs. Prints the result's PSNR against it."`
+	Dataset   string        `placeholder:"PATH" help:"The array within an HDF5 input. Default: /Y, or the only plausible one."`
+	White     float64       `least:"0" placeholder:"LEVEL" help:"An array's white, for an image as <out> and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
+	Scratch   string        `scope:"rank" placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
+	job.Seeded
 
-	// Summary is set on rank 0 by a job that reaches its end.
-	Summary Summary
+	Summary Summary `kong:"-"` // on rank 0
 
+	inputs   []string
+	mask     string
+	settings denoise.Settings
+	others   []string // more files that no output may replace
 	toFolder bool
 	listing  listing // on rank 0
 }
 
-// Prepare implements job.Job.
-func (j *Job) Prepare(setup *job.Setup) (map[string]any, error) {
-	task := setup.Task
-	switch {
-	case j.Out == "":
-		return nil, errors.New("--out is empty")
-	case job.HasRank(j.Out) || task.Launcher == slurm.Peers:
-		return nil, errors.New("ranks share their tiles through one --out, without {rank} or --peers; separate sites each run alone")
-	case !(j.White >= 0 && j.White <= math.MaxFloat64):
-		return nil, fmt.Errorf("--white must be finite and above 0, but is %g", j.White)
-	case j.ShareDict && j.Dict != "":
-		return nil, errors.New("--share-dict learns a dictionary, and --dict gives one; leave out one of them")
+func (j *Job) outline(inputs []string) job.Outline {
+	o := job.Outline{Output: filepath.Clean(j.Out), Seed: j.Seed, Resumes: true, Result: &j.Summary}
+	if j.writesFolder(inputs) {
+		o.Rendezvous = j.Out
 	}
-	if err := cmp.Or(j.loadDictionary(), j.Settings.Check()); err != nil {
-		return nil, err
-	}
-	if j.toFolder = j.ToFolder(); task.Rank == 0 {
-		if err := j.list(); err != nil {
-			return nil, err
-		}
-	}
-	if j.toFolder {
-		if err := os.MkdirAll(j.Out, 0o777); err != nil {
-			return nil, fmt.Errorf("cannot make the folder --out: %w", err)
-		}
-	}
-	return j.identity(), nil
+	return o
 }
 
-// identity is every setting that shapes an output.
+func (j *Job) prepare(setup *job.Setup) (map[string]any, error) {
+	task := setup.Task
+	switch {
+	case job.HasRank(j.Out) || task.Launcher == slurm.Peers:
+		return nil, setting.Errorf("ranks share their tiles through one <out>, without {rank} or <peers>; separate sites each run alone")
+	case j.ShareDict && j.Dict != "":
+		return nil, setting.Errorf("<share-dict> learns a dictionary, and <dict> gives one; leave out one of them")
+	}
+	err := j.loadDictionary()
+	j.settings.Patch, j.settings.Plain, j.settings.Seed, j.others = j.Size, j.Plain, j.Seed, setup.Others.Inputs
+	if err := cmp.Or(err, j.settings.Check(), job.CheckOutputs(0, append([]string{j.Dict, j.Reference, j.mask}, j.inputs...), setup.Others.Output)); err != nil {
+		return nil, err
+	}
+	if j.toFolder = j.writesFolder(j.inputs); task.Rank == 0 {
+		err = j.list()
+	}
+	if err == nil && j.toFolder {
+		err = job.PrepareFolder(j.Out, nil)
+	}
+	return j.undeclared(), err
+}
+
+// undeclared is what shapes an output besides the settings of the Job itself.
+func (j *Job) undeclared() map[string]any {
+	command := map[bool]string{false: "denoise", true: "inpaint"}[j.settings.Inpaint]
+	return map[string]any{"the command": command, "--dict": hash(j.settings.Dictionary.Data), "--mask": j.mask}
+}
+
+// identity is all that shapes an output, with the types that the stamps of kept tiles were first made from.
 func (j *Job) identity() map[string]any {
-	s, optional := j.Settings, func(v *float64) any {
-		if v == nil {
-			return "not set"
+	id := j.undeclared()
+	for _, description := range []any{j, j.settings.KnownNoise} {
+		for s := range setting.All(description) {
+			if name, value := "--"+s.Flag, reflect.Indirect(s.Value); !value.IsValid() {
+				id[name] = s.String()
+			} else if s.Scope != setting.Rank {
+				id[name] = value.Interface()
+			}
 		}
-		return *v
 	}
-	return map[string]any{
-		"the command": map[bool]string{false: "denoise", true: "inpaint"}[s.Inpaint],
-		"--noise":     s.Noise, "--sigma": optional(s.Sigma), "--gain": s.Gain, "--offset": optional(s.Offset),
-		"--size": s.Patch, "--plain": s.Plain, "--seed": s.Seed, "--dict": hash(s.Dictionary.Data),
-		"--share-dict": j.ShareDict, "--white": j.White, "--dataset": j.Dataset, "--mask": j.Mask, "--reference": j.Reference,
-	}
+	id["--size"] = stampedSize(j.Size)
+	return id
+}
+
+type stampedSize [3]int
+
+func (s stampedSize) GoString() string {
+	return fmt.Sprintf("raster.Size{%d, %d, %d}", s[0], s[1], s[2])
 }
 
 // run is one rank's part in a Job.
@@ -101,7 +114,7 @@ type run struct {
 
 // Work implements job.Job.
 func (j *Job) Work(ctx context.Context, rank *job.Rank) error {
-	j.Log = cmp.Or(j.Log, slog.New(slog.DiscardHandler))
+	j.settings.Stage = rank.Stage
 	r := &run{Job: j, Rank: rank, state: newState(j.Out, j.toFolder)}
 	if rank.Reports() {
 		defer r.state.tidy()
@@ -150,7 +163,7 @@ func (r *run) passOver(f *file, err error) error {
 		return err
 	}
 	if !f.failed.Swap(true) {
-		r.warnf("passed over %v", err)
+		r.Warnf("passed over %v", err)
 	}
 	return nil
 }
@@ -197,6 +210,3 @@ func (r *run) pause() error {
 	}
 	return nil
 }
-
-func (r *run) infof(format string, args ...any) { r.Log.Info(fmt.Sprintf(format, args...)) }
-func (r *run) warnf(format string, args ...any) { r.Log.Warn(fmt.Sprintf(format, args...)) }

@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/store"
 )
@@ -106,7 +107,7 @@ func (s state) keepTile(e entry, i int, found findings, values []float64, width 
 func (s state) readTile(e entry, i int, values []float64, width int) (found findings, err error) {
 	content, err := os.ReadFile(s.tile(e, i))
 	if err != nil {
-		return found, job.Failure(fmt.Errorf("%w; all ranks must see the same --out", err))
+		return found, job.Failure(setting.Errorf("%w; all ranks must see the same <out>", err))
 	}
 	end := len(content) - crc32.Size
 	start := end - width*len(values)

@@ -1,10 +1,11 @@
 package restore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
-	"time"
 
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
@@ -20,6 +21,14 @@ type Summary struct {
 	Ranks          int      `json:"ranks"`
 	Threads        int      `json:"threads"`
 	Seconds        float64  `json:"seconds"`
+}
+
+// String is the PSNR, if there is a reference.
+func (s *Summary) String() string {
+	if s.PSNR == nil {
+		return ""
+	}
+	return fmt.Sprintf("PSNR %.2f dB\n", *cmp.Or(*s.PSNR, new(math.Inf(1))))
 }
 
 // A Result is one file's.
@@ -60,7 +69,7 @@ func (r *run) result(in, out string, found findings, psnr *float64) Result {
 	if r.Reference != "" {
 		result.PSNR = &psnr
 	}
-	if r.Settings.Inpaint {
+	if r.settings.Inpaint {
 		result.Filled = &found.Filled
 		return result
 	}
@@ -103,10 +112,10 @@ func (r *run) summarise() error {
 			*s.PSNR = new(psnr / scored)
 		}
 	}
-	if !r.Settings.Inpaint {
-		s.SigmaEstimated = new(r.Settings.Sigma == nil)
+	if !r.settings.Inpaint {
+		s.SigmaEstimated = new(r.settings.Sigma == nil)
 	}
-	s.Seconds = time.Since(r.Started).Seconds()
+	s.Seconds = r.Seconds()
 	r.Summary = s
 	r.report(s)
 	if r.toFolder {
@@ -118,18 +127,18 @@ func (r *run) summarise() error {
 func (r *run) report(s Summary) {
 	switch {
 	case s.Filled != nil:
-		r.infof("filled %s", words.Counted(*s.Filled, "value"))
+		r.Infof("filled %s", words.Counted(*s.Filled, "value"))
 	case *s.SigmaEstimated:
-		r.infof("found %s", s.Noise)
+		r.Infof("found %s", s.Noise)
 	default:
-		r.infof("took %s", s.Noise)
+		r.Infof("took %s", s.Noise)
 	}
 	if !r.toFolder {
-		r.infof("wrote %s", r.Out)
+		r.Infof("wrote %s", r.Out)
 		return
 	}
-	r.infof("wrote %s to %s, and found %d done already", words.Counted(len(s.Files)-s.AlreadyDone, "file"), r.Out, s.AlreadyDone)
+	r.Infof("wrote %s to %s, and found %d done already", words.Counted(len(s.Files)-s.AlreadyDone, "file"), r.Out, s.AlreadyDone)
 	if s.PassedOver > 0 {
-		r.warnf("%s of %d could not be used, and got no output", words.Counted(s.PassedOver, "input"), len(r.files))
+		r.Warnf("%s of %d could not be used, and got no output", words.Counted(s.PassedOver, "input"), len(r.files))
 	}
 }

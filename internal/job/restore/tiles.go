@@ -28,7 +28,7 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 	if len(tasks) == 0 {
 		return nil
 	}
-	s, largest := r.Settings, int64(0)
+	s, largest := r.settings, int64(0)
 	if s.Threads = r.Threads; r.ShareDict {
 		if err := r.learnShared(ctx, &s); err != nil {
 			return cmp.Or(interrupted(ctx), err)
@@ -43,7 +43,7 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 	workers := min(r.Threads, len(tasks), max(1, int(valuesAtOnce/largest)))
 	s.Threads = (r.Threads + workers - 1) / workers
 	done := func(int64) {}
-	if s.Stage != nil && r.tiles() > 1 {
+	if r.tiles() > 1 {
 		label := "tiles"
 		if r.Task.Size > 1 {
 			label = fmt.Sprint("tiles of rank ", r.Task.Rank)

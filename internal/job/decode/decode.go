@@ -1,0 +1,189 @@
+// Package decode is the job that rebuilds samples, or whole images, from their codes.
+package decode
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/engine/words"
+	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
+	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/slurm"
+)
+
+// Job is a job.Command.
+type Job struct {
+	Codes []string `arg:"" scope:"rank" help:"Codes from encode. The samples of several files follow one another. {rank} in a path stands for the files of encode's ranks."`
+	Dict  string   `scope:"rank" required:"" placeholder:"MODEL" help:"The model that encode used."`
+	Out   string   `scope:"rank" required:"" placeholder:"FILE|DIR" help:"A .h5 or .npy file for the rows. For codes of patches --ordered, a folder for the images, or the name of the only one."`
+
+	Summary Summary `kong:"-"`
+
+	decoding images.Decoding
+	whole    []*images.CodedImage // nil if the output is rows
+	partial  []string
+	own      bool // every rank has its own codes
+}
+
+// Summary is over all ranks.
+type Summary struct {
+	Out     string  `json:"out"`
+	Samples int64   `json:"samples"`
+	Dim     int     `json:"dim"`
+	Images  int64   `json:"images"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Outline implements job.Command.
+func (j *Job) Outline() job.Outline {
+	if j.toFolder() {
+		return job.Outline{Rendezvous: job.OutputOf(j.Out, 0), Result: &j.Summary}
+	}
+	return job.Outline{Output: j.Out, Result: &j.Summary}
+}
+
+func (j *Job) toFolder() bool {
+	info, err := os.Stat(j.Out)
+	return err == nil && info.IsDir() || strings.HasSuffix(j.Out, "/") || raster.CheckName(j.Out) != nil
+}
+
+func (j *Job) toRows() bool {
+	extension := strings.ToLower(filepath.Ext(j.Out))
+	return !j.toFolder() && (extension == ".h5" || extension == ".hdf5" || extension == ".npy")
+}
+
+// Prepare opens the codes, and checks the outputs.
+func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
+	task := setup.Task
+	dict, _ := ckio.ForRank(j.Dict, task.Rank)
+	if j.decoding.Model, err = ckio.ReadModel(dict); err != nil {
+		return nil, err
+	}
+	inputs := append([]string{dict}, setup.Others.Inputs...)
+	for _, path := range j.listCodes(task) {
+		codes, err := ckio.NewDecoder(path, j.decoding.Model)
+		if err != nil {
+			return nil, err
+		}
+		j.decoding.Codes, inputs = append(j.decoding.Codes, codes), append(inputs, path)
+	}
+	if j.own && !j.toFolder() && !job.HasRank(j.Out) {
+		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
+	}
+	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(j.Out), "whether it sees only its own codes": j.own}
+	if !j.toRows() {
+		if err := j.listImages(task.Rank, inputs); err != nil || j.toFolder() {
+			return shared, err
+		}
+	}
+	return shared, job.CheckOutputs(task.Rank, inputs, j.Out, setup.Others.Output)
+}
+
+// listCodes takes {rank} for every rank's file where this rank sees them all, since an image may lie in several.
+func (j *Job) listCodes(task slurm.Task) (paths []string) {
+	j.own = task.Launcher == slurm.Peers
+	for _, pattern := range j.Codes {
+		mine, hasRank := ckio.ForRank(pattern, task.Rank)
+		var all []string
+		for rank := 0; hasRank; rank++ {
+			path, _ := ckio.ForRank(pattern, rank)
+			if _, err := os.Stat(path); err != nil {
+				break
+			}
+			all = append(all, path)
+		}
+		if hasRank && len(all) >= task.Size && task.Launcher != slurm.Peers && !job.HasRank(j.Out) {
+			paths = append(paths, all...)
+		} else {
+			paths, j.own = append(paths, mine), j.own || hasRank
+		}
+	}
+	return paths
+}
+
+func (j *Job) listImages(rank int, inputs []string) (err error) {
+	if j.whole, j.partial, err = j.decoding.Images(); err != nil {
+		return err
+	}
+	if !j.toFolder() && len(j.whole) > 1 {
+		return setting.Errorf("the codes hold %d images, so <out> must be a folder", len(j.whole))
+	}
+	for _, img := range j.whole {
+		path := j.pathOf(img, rank)
+		if err := img.CheckOutput(path); err != nil {
+			return err
+		}
+		if _, err := os.Stat(path); err == nil && filepath.Ext(path) == ".h5" {
+			if err := ckio.CheckOutput(path, inputs); err != nil {
+				return err
+			}
+		}
+	}
+	if out, _ := ckio.ForRank(j.Out, rank); j.toFolder() {
+		return job.PrepareFolder(out, nil)
+	}
+	return nil
+}
+
+func (j *Job) pathOf(img *images.CodedImage, rank int) string {
+	out, _ := ckio.ForRank(j.Out, rank)
+	if j.toFolder() {
+		return filepath.Join(out, img.Name)
+	}
+	return out
+}
+
+// Work writes the rows or the images.
+func (j *Job) Work(ctx context.Context, r *job.Rank) (err error) {
+	const mostWarnings = 10 // a folder of JPEGs would have one for each
+	var warnings atomic.Int64
+	d := j.decoding
+	for _, codes := range d.Codes {
+		defer codes.Close()
+	}
+	d.Threads, d.Rank, d.Ranks, d.Stage = r.Threads, r.Task.Rank, r.Task.Size, r.Stage
+	d.Warn = func(message string) {
+		if warnings.Add(1) <= mostWarnings {
+			r.Warnf("%s", message)
+		}
+	}
+	// Rows are rebuilt faster than they are written, so one file is the work of one rank.
+	if j.own || j.whole == nil && !job.HasRank(j.Out) {
+		d.Rank, d.Ranks = 0, 1
+	}
+	totals := []float64{0, 0}
+	if j.own || r.Task.Rank == 0 {
+		totals = []float64{float64(d.Samples()), float64(len(j.whole))}
+		for _, problem := range j.partial {
+			r.Warnf("passing over %s", problem)
+		}
+	}
+	if j.whole != nil {
+		err = d.WriteImages(ctx, j.whole, func(img *images.CodedImage) string { return j.pathOf(img, r.Task.Rank) })
+	} else if path := job.OutputOf(j.Out, r.Task.Rank); path != "" {
+		err = d.WriteRows(ctx, path)
+	}
+	if warnings.Load() > mostWarnings {
+		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)
+	}
+	if err == nil {
+		err = r.Group.Sum(totals)
+	}
+	if err != nil || !r.Reports() {
+		return err
+	}
+	s := Summary{j.Out, int64(totals[0]), d.Model.Dim, int64(totals[1]), r.Seconds()}
+	j.Summary = s
+	if j.whole != nil {
+		r.Infof("wrote %s to %s", words.Counted(s.Images, "image"), j.Out)
+	} else {
+		r.Infof("wrote %s of dim %d to %s", words.Counted(s.Samples, "sample"), s.Dim, j.Out)
+	}
+	return nil
+}

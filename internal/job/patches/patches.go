@@ -1,0 +1,69 @@
+// Package patches is the job that cuts images, volumes and signals into shards of patches.
+package patches
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/engine/words"
+	"example.com/cksvd/internal/job"
+	"example.com/cksvd/io/images"
+	"example.com/cksvd/slurm"
+)
+
+// Job is a job.Command.
+type Job struct {
+	Images []string `arg:"" name:"image-or-dir" scope:"rank" help:"PNG, JPEG, TIFF, BMP or WebP images, HDF5 or .npy arrays, folders of them (searched at any depth), or globs."`
+	Out    string   `scope:"rank" required:"" placeholder:"DIR" help:"The folder for shard-NNNN.h5."`
+	Shards int      `above:"0" most:"100000" placeholder:"N" help:"Files to split the patches over. Default: one a rank."`
+	images.Cut
+	job.Seeded
+
+	Summary Summary `kong:"-"`
+}
+
+// Summary is over all ranks.
+type Summary struct {
+	images.PatchCounts
+	Shards []string `json:"shards"`
+}
+
+// Outline implements job.Command.
+func (j *Job) Outline() job.Outline {
+	return job.Outline{Rendezvous: j.Out, Seed: j.Seed, Result: &j.Summary}
+}
+
+// Prepare checks the settings and the folder.
+func (j *Job) Prepare(setup *job.Setup) (map[string]any, error) {
+	task := setup.Task
+	if err := j.Check(); err != nil {
+		return nil, err
+	}
+	if job.HasRank(j.Out) || task.Launcher == slurm.Peers {
+		return nil, setting.Errorf("ranks shuffle patches through one shared <out>, without {rank} or <peers>; separate sites each run patches alone")
+	}
+	if j.Shards = cmp.Or(j.Shards, task.Size); task.Rank == 0 {
+		if _, err := job.PrepareShards(j.Out, j.Shards, j.Images); err != nil {
+			return nil, err
+		}
+	}
+	return map[string]any{"the command": "patches"}, cmp.Or(job.PrepareFolder(j.Out, nil), job.CheckOutputs(task.Rank, j.Images, setup.Others.Output))
+}
+
+// Work writes the shards.
+func (j *Job) Work(ctx context.Context, r *job.Rank) error {
+	shards := job.ShardPaths(j.Out, j.Shards)
+	counts, err := images.PatchJob{
+		Cut: j.Cut, Inputs: j.Images, Shards: shards, Seed: j.Seed, Threads: r.Threads,
+		Rank: r.Task.Rank, Ranks: r.Task.Size, Sum: r.Group.Sum, Warn: r.Warn, Stage: r.Stage,
+	}.Run(ctx)
+	if err != nil || !r.Reports() {
+		return err
+	}
+	if j.Summary = (Summary{counts, shards}); counts.Patches < j.Count {
+		r.Warnf("the images have only %d of the %d patches asked for", counts.Patches, j.Count)
+	}
+	r.Infof("wrote %d patches of dim %d from %s to %s in %s", counts.Patches, counts.Dim, words.Counted(counts.Images, "image"), words.Counted(len(shards), "shard"), j.Out)
+	return nil
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/report"
+)
+
+// A report on a corpus of any size takes seconds, since it codes a few samples from a few stretches of it.
+const (
+	trialSamples = 4096
+	trialValues  = 1 << 22
+	stretches    = 16
+	stretchBytes = 32 << 20
+)
+
+// tryModels codes the same samples in every model that takes them, and those of its own shards in any other.
+// Only with --samples is it an error that this cannot be done.
+func (j *Job) tryModels(ctx context.Context, r *job.Rank) error {
+	byDim := map[int]engine.Matrix{}
+	for i := range j.entries {
+		e := &j.entries[i]
+		samples, known := byDim[e.Model.Dim]
+		var err error
+		if !known {
+			if samples, err = j.drawSamples(ctx, e.Model); err == nil {
+				byDim[e.Model.Dim] = samples
+			}
+		}
+		if err == nil {
+			e.Trial, err = try(ctx, e.Model, samples)
+		}
+		switch {
+		case err == nil:
+		case j.Samples != nil || ctx.Err() != nil:
+			return fmt.Errorf("%s: %w", e.Title, err)
+		case len(e.Model.Inputs) > 0:
+			e.NoTrial = "The model's shards could not be coded: " + err.Error()
+			r.Warnf("the page has no examples for %s (%v); <samples> gives other shards", e.Title, err)
+		}
+	}
+	return nil
+}
+
+// drawSamples takes evenly spaced rows.
+func (j *Job) drawSamples(ctx context.Context, model *ckio.Model) (samples engine.Matrix, err error) {
+	paths := model.Inputs
+	if j.Samples != nil {
+		paths, _, err = ckio.List(j.Samples, 0)
+	}
+	if err != nil || len(paths) == 0 {
+		return samples, cmp.Or(err, errors.New("no shards"))
+	}
+	var parts []*ckio.Corpus
+	var weights []float64 // the rows that each stands for
+	files, options := min(len(paths), stretches), j.ReadOptions()
+	options.KeepMissing = true
+	for i := range files {
+		path := paths[i*len(paths)/files]
+		options.Ranks = 1
+		if info, err := os.Stat(path); err == nil {
+			options.Ranks += int(info.Size() / stretchBytes)
+		}
+		taken := min(options.Ranks, stretches/files)
+		for j := range taken {
+			options.Rank = j * options.Ranks / taken
+			part, err := ckio.OpenCorpus(ctx, []string{path}, options)
+			if err != nil {
+				return samples, err
+			}
+			defer part.Close()
+			if part.Len() > 0 && part.Dim() != model.Dim {
+				return samples, setting.Errorf("the samples of %s have dim %d, and the atoms %d; give <dataset>, <transpose> or <last-axis> as for train", path, part.Dim(), model.Dim)
+			}
+			parts, weights = append(parts, part), append(weights, float64(part.Len())*float64(options.Ranks)/float64(taken))
+		}
+	}
+	samples.Cols = model.Dim
+	share, buffer := float64(min(trialSamples, trialValues/model.Dim))/max(floats.Sum(weights), 1), make([]float64, model.Dim)
+	for i, part := range parts {
+		n := min(int64(math.Ceil(weights[i]*share)), part.Len())
+		for row := range n {
+			samples.Data = append(samples.Data, part.Rows64(row*part.Len()/n, 1, buffer)...)
+		}
+		samples.Rows, err = samples.Rows+int(n), cmp.Or(err, part.Err())
+	}
+	if samples.Rows == 0 {
+		return samples, fmt.Errorf("%s has no samples", paths[0])
+	}
+	return samples, err
+}
+
+// try codes samples as encode would, and rebuilds them as decode would.
+func try(ctx context.Context, model *ckio.Model, samples engine.Matrix) (*report.Trial, error) {
+	encoder, err := job.NewEncoder(model, job.Overrides{}, 1)
+	if err != nil {
+		return nil, err
+	}
+	if encoder.Coding().Missing == "skip" { // those count for nothing
+		whole := slices.DeleteFunc(slices.Collect(slices.Chunk(samples.Data, samples.Cols)), floats.HasNaN)
+		if samples.Rows, samples.Data = len(whole), slices.Concat(whole...); samples.Rows == 0 {
+			return nil, errors.New("every sample that was drawn has a missing cell")
+		}
+	}
+	if err := encoder.Calibrate(ctx, samples, consensus.Alone()); err != nil {
+		return nil, err
+	}
+	t := &report.Trial{Samples: samples.Data, Rebuilt: make([]float64, len(samples.Data))}
+	rest := t.Rebuilt
+	_, err = encoder.Encode(ctx, samples, func(codes *engine.Codes) error {
+		model.Rebuild(rest, codes.Start, codes.Index, codes.Value, codes.Mean)
+		rest, t.NonZeros = rest[(len(codes.Start)-1)*model.Dim:], t.NonZeros+codes.Start[len(codes.Start)-1]
+		return nil
+	})
+	return t, err
+}

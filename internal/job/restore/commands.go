@@ -1,0 +1,38 @@
+package restore
+
+import (
+	"example.com/cksvd/engine/denoise"
+	"example.com/cksvd/internal/job"
+)
+
+// Denoising is the job.Command that removes noise.
+type Denoising struct {
+	Noisy []string `arg:"" scope:"rank" help:"Images, stacks or arrays: files, folders (searched at any depth) or globs."`
+	denoise.KnownNoise
+	Job
+}
+
+// Outline implements job.Command.
+func (d *Denoising) Outline() job.Outline { return d.outline(d.Noisy) }
+
+// Prepare lists the inputs, and checks the outputs.
+func (d *Denoising) Prepare(s *job.Setup) (map[string]any, error) {
+	d.inputs, d.settings.KnownNoise = d.Noisy, d.KnownNoise
+	return d.prepare(s)
+}
+
+// Inpainting is the job.Command that fills missing pixels.
+type Inpainting struct {
+	Images []string `arg:"" name:"image" scope:"rank" help:"Images, stacks or arrays: files, folders (searched at any depth) or globs."`
+	Mask   string   `placeholder:"HOLES" help:"An image that is not 0 where pixels are missing, or a folder of them, named as the inputs. Default: the pixels that are NaN, no-data or wholly transparent."`
+	Job
+}
+
+// Outline implements job.Command.
+func (p *Inpainting) Outline() job.Outline { return p.outline(p.Images) }
+
+// Prepare lists the inputs, and checks the outputs.
+func (p *Inpainting) Prepare(s *job.Setup) (map[string]any, error) {
+	p.inputs, p.mask, p.settings.Inpaint = p.Images, p.Mask, true
+	return p.prepare(s)
+}
