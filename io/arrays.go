@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array/npy"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
 	"example.com/cksvd/io/store"
@@ -17,7 +18,7 @@ const maxLoaded = 1 << 30
 // ReadArray reads a whole array of an HDF5 or NumPy file, in row-major order. An empty dataset
 // means /Y or the only plausible one. Missing values, NaN and Inf are refused.
 func ReadArray(path, dataset string) (shape []int, values []float64, err error) {
-	a, err := array.Find(path, dataset)
+	a, err := input.Open(path, dataset)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +39,7 @@ func WriteArray(path string, shape []int, values []float64) error {
 	}
 	if strings.EqualFold(filepath.Ext(path), ".npy") {
 		return new(store.Guard).At(path).Write(func(w io.Writer) error {
-			if _, err := w.Write(array.NPYHeader(sides)); err != nil {
+			if _, err := w.Write(npy.Header(number.Float64, sides)); err != nil {
 				return err
 			}
 			_, err := w.Write(number.Bytes(values))

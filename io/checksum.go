@@ -7,7 +7,8 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
 )
 
@@ -35,7 +36,7 @@ func recordChecksum(file hdf5.Object, sum uint32) error {
 
 // isAltered reports whether an array has a checksum of ours that its values no longer match.
 func isAltered(ctx context.Context, a *array.Array) (bool, error) {
-	file, err := array.OpenFile(a.Path)
+	file, err := h5.OpenFile(a.Path)
 	if err != nil {
 		return false, nil //nolint:nilerr // a NumPy file
 	}

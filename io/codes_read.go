@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 )
@@ -39,14 +39,14 @@ type Decoder struct {
 
 // NewDecoder refuses codes that were made in another dictionary.
 func NewDecoder(path string, model *Model) (*Decoder, error) {
-	if kind, _ := array.Identify(path); kind == kindModel || kind == kindShard {
+	if kind, _ := h5.Identify(path); kind == kindModel || kind == kindShard {
 		return nil, fmt.Errorf("%s is a %s, not codes; encode writes those", path, kind)
 	}
 	c, err := openCodes(path)
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{Samples: c.samples, Float64: c.values.Element.Type.Size == 8, codes: c, model: model, open: []hdf5.Object{c.file}}
+	d := &Decoder{Samples: c.samples, Float64: c.values.Type.Size == 8, codes: c, model: model, open: []hdf5.Object{c.file}}
 	d.Runs, err = readRuns(c.file)
 	keep := func(name string) hdf5.Object {
 		dataset, failed := c.file.Open(name)

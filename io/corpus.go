@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
 )

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"math/bits"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/io/array"
 )
 
 // share is the part of one shard that a rank reads.
@@ -106,8 +107,8 @@ func (d *division) count(ctx context.Context, l *Listing) (shares []share, err e
 	case byFile:
 		return cut(shares, 0, total), nil
 	}
-	if doubt := doubtOrientation(total, d.sample, d.Options); doubt != "" && d.Rank == 0 {
-		d.Warn(d.sample.Name() + ": " + doubt)
+	if doubt := doubtOrientation(total, d.sample, d.Options); doubt != nil && d.Rank == 0 {
+		d.Warn(doubt.Error())
 	}
 	return cut(shares, portion(total, int64(d.Rank), int64(d.Ranks)), portion(total, int64(d.Rank+1), int64(d.Ranks))), nil
 }
@@ -132,8 +133,8 @@ func (d *division) matrix(path string, speak bool) (*array.Matrix, error) {
 		}
 		d.said[topic] = d.said[topic] || warning != ""
 	}
-	for _, doubt := range m.Doubts() {
-		warn(doubt, m.Name()+": "+doubt)
+	for _, doubt := range m.Doubts {
+		warn(doubt.Error(), m.Name()+": "+doubt.Error())
 	}
 	kind := kindOf(m)
 	switch {
@@ -143,7 +144,7 @@ func (d *division) matrix(path string, speak bool) (*array.Matrix, error) {
 	case m.Dim() != d.sample.Dim():
 		return nil, dimsDiffer(d.sample, m)
 	case (len(m.Shape) == 1) != (len(d.sample.Shape) == 1) && !d.LastAxis:
-		return nil, fmt.Errorf("%s is %s but %s is %s; leave out a vector of labels, or add --last-axis if it is a sample",
+		return nil, setting.Errorf("%s is %s but %s is %s; leave out a vector of labels, or add <last-axis> if it is a sample",
 			d.sample.Path, array.FormatShape(d.sample.Shape), path, array.FormatShape(m.Shape))
 	default:
 		warning, err := d.kind.Agrees(kind, d.Centered)

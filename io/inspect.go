@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"math"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/number"
 )
 
@@ -69,7 +71,7 @@ func InspectAmongOthers(ctx context.Context, path string, options Options) (*Sum
 }
 
 func inspect(ctx context.Context, path string, options Options, amongOthers bool) (*Summary, error) {
-	switch kind, _ := array.Identify(path); {
+	switch kind, _ := h5.Identify(path); {
 	case kind == kindModel && options.Dataset == "":
 		return inspectModel(path)
 	case kind == kindCodes && options.Dataset == "":
@@ -81,7 +83,7 @@ func inspect(ctx context.Context, path string, options Options, amongOthers bool
 func summarize(kind string, a *array.Array) *Summary {
 	s := &Summary{
 		Path: a.Path, Kind: kind, FormatVersion: a.Version, Dataset: a.Dataset, Shape: a.Shape,
-		Type: a.Element.Name, Storage: string(a.Storage.Layout), Chunk: a.Storage.Chunk, Filters: a.Filters(),
+		Type: a.TypeName, Storage: a.Layout, Chunk: a.Chunk, Filters: a.Filters,
 	}
 	if a.Meaning.Packed() {
 		s.ScaleFactor, s.AddOffset = a.Meaning.Scale, a.Meaning.Offset
@@ -101,14 +103,17 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	}
 	s.WhyNotMapped = m.Obstacle()
 	s.Mapped = s.WhyNotMapped == ""
-	s.PassedOver, s.Sample = m.Bystanders(), kindOf(m)
+	s.PassedOver, s.Sample = m.Bystanders, kindOf(m)
 	warn := func(doubt string) {
 		if doubt != "" {
 			s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
 		}
 	}
-	for _, doubt := range append(m.Doubts(), doubtOrientation(m.Rows, m, options)) {
-		warn(doubt)
+	for _, doubt := range m.Doubts {
+		warn(doubt.Error())
+	}
+	if doubt := doubtOrientation(m.Rows, m, options); doubt != nil {
+		s.Warnings = append(s.Warnings, doubt.Error())
 	}
 	tally, err := m.Survey(ctx, options.Scratch, options.Threads)
 	if err != nil {
@@ -157,7 +162,7 @@ func inspectModel(path string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, err := array.Find(path, "D")
+	a, err := input.Open(path, "D")
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 )
@@ -52,7 +54,7 @@ type codesFile struct {
 }
 
 func openCodes(path string) (*codesFile, error) {
-	values, err := array.Find(path, "X/data")
+	values, err := input.Open(path, "X/data")
 	if err == nil {
 		err = checkVersion(path, values.Version)
 	}
@@ -60,7 +62,7 @@ func openCodes(path string) (*codesFile, error) {
 		return nil, err
 	}
 	c := &codesFile{path: path, values: values, nonZeros: values.Cells()}
-	if c.file, err = array.OpenFile(path); err != nil {
+	if c.file, err = h5.OpenFile(path); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if err := c.readShape(); err != nil {
@@ -86,7 +88,7 @@ func (c *codesFile) readShape() error {
 		lengths["/mean"] = c.samples
 	}
 	for name, length := range lengths {
-		a, err := array.Find(c.path, name)
+		a, err := input.Open(c.path, name)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
 )
 
 // SampleKind is what a shard says of its samples. Those that are used together must agree in it.
@@ -20,7 +20,7 @@ type SampleKind struct {
 }
 
 func kindOf(m *array.Matrix) SampleKind {
-	k := SampleKind{File: m.Path, Dataset: m.Dataset, Bystanders: m.Bystanders(), Dim: int(m.Dim()), Patch: patchOf(m)}
+	k := SampleKind{File: m.Path, Dataset: m.Dataset, Bystanders: m.Bystanders, Dim: int(m.Dim()), Patch: patchOf(m)}
 	var record PatchInfo
 	k.Recorded = json.Unmarshal([]byte(m.Patch), &record) == nil && record.Shape != nil && slices.Equal(record.Shape, k.Patch.Shape)
 	return k

@@ -46,14 +46,3 @@ func TestList(t *testing.T) {
 		mustMention(t, err, cause)
 	}
 }
-
-func TestNaturalOrder(t *testing.T) {
-	want := []string{"", "1", "a", "a01", "a1", "a1b", "a2", "a10", "a10-9", "a10-10", "a99999999999999999999998", "a99999999999999999999999", "b"}
-	for i, a := range want {
-		for _, b := range want[i+1:] {
-			if naturalOrder(a, b) >= 0 || naturalOrder(b, a) <= 0 {
-				t.Errorf("%q should precede %q", a, b)
-			}
-		}
-	}
-}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store"
@@ -130,7 +132,7 @@ func (v vector) write(file hdf5.Object) error {
 
 // ReadModel reads a model, any other HDF5 file with a matrix /D, or a NumPy file of atoms.
 func ReadModel(path string) (*Model, error) {
-	a, err := array.Find(path, "D")
+	a, err := input.Open(path, "D")
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +158,7 @@ func ReadModel(path string) (*Model, error) {
 
 // readRecord reads all but the atoms. In others' files, only the vectors of length Dim mean what they do in ours.
 func (m *Model) readRecord(path string, ours bool) error {
-	file, err := array.OpenFile(path)
+	file, err := h5.OpenFile(path)
 	if err != nil {
 		return err
 	}

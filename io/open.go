@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/disk"
 )
 
@@ -39,8 +41,8 @@ type Team struct {
 	Warn func(string)
 }
 
-// missingRemedy is for the commands that take --missing.
-const missingRemedy = "add --missing mask to fit the cells that are there, or --missing skip to leave those samples out"
+// missingRemedy is for the commands that have that setting.
+var missingRemedy = setting.Errorf("add <missing=mask> to fit the cells that are there, or <missing=skip> to leave those samples out")
 
 // OpenCorpus opens one rank's rows of the concatenated shards. It maps what it can and unpacks
 // the rest, and refuses cells that are marked as missing. It does not look for NaN or Inf.
@@ -108,7 +110,7 @@ func (c *Corpus) findMissing(ctx context.Context, keep bool) error {
 
 // findMatrix takes a vector for one sample only among other shards: alone, it is more likely a signal or labels.
 func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, error) {
-	a, err := array.Find(path, options.Dataset)
+	a, err := input.Open(path, options.Dataset)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +122,7 @@ func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, 
 	case len(a.Shape) == 0:
 		return nil, fmt.Errorf("%s is not a matrix but a single value; save the samples as samples x dim", a.Name())
 	case vector && !options.LastAxis && !amongOthers:
-		return nil, fmt.Errorf("%s is not a matrix but a vector of %d; add --last-axis if it is one sample, or cut a signal into windows with patches --size N,", a.Name(), a.Cells())
+		return nil, setting.Errorf("%s is not a matrix but a vector of %d; add <last-axis> if it is one sample, or cut a signal into windows with patches --size N,", a.Name(), a.Cells())
 	case vector || options.LastAxis && len(a.Shape) > 1:
 		m = a.Vectors(options.Transpose)
 	default:
@@ -128,38 +130,38 @@ func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, 
 	}
 	switch {
 	case m.Rows > 0 && m.Dim() == 0:
-		return nil, fmt.Errorf("%s is %s, so its samples have no values; %s", a.Name(), array.FormatShape(a.Shape), axisHint(a, options))
+		return nil, fmt.Errorf("%s is %s, so its samples have no values; %w", a.Name(), array.FormatShape(a.Shape), axisHint(a, options))
 	case m.Rows > 0 && m.Dim() > maxDim:
-		return nil, fmt.Errorf("%s is %s, so dim is %d, over the limit of %d; %s", a.Name(), array.FormatShape(a.Shape), m.Dim(), maxDim, axisHint(a, options))
+		return nil, fmt.Errorf("%s is %s, so dim is %d, over the limit of %d; %w", a.Name(), array.FormatShape(a.Shape), m.Dim(), maxDim, axisHint(a, options))
 	}
 	return m, nil
 }
 
 // doubtOrientation has a hint for a corpus that looks transposed.
-func doubtOrientation(samples int64, m *array.Matrix, options Options) string {
+func doubtOrientation(samples int64, m *array.Matrix, options Options) error {
 	if samples < 2 || samples >= m.Dim() || len(m.Shape) == 1 {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("only %d samples of dim %d; %s", samples, m.Dim(), axisHint(m.Array, options))
+	return fmt.Errorf("%s: only %d samples of dim %d; %w", m.Name(), samples, m.Dim(), axisHint(m.Array, options))
 }
 
-func axisHint(a *array.Array, options Options) string {
-	hint := "if samples are columns, add --transpose"
+func axisHint(a *array.Array, options Options) error {
+	hint := "if samples are columns, add <transpose>"
 	if options.Transpose {
-		hint = "if samples are rows, leave out --transpose"
+		hint = "if samples are rows, leave out <transpose>"
 	}
 	if len(a.Shape) > 2 && !options.LastAxis {
-		hint += "; for one sample a pixel, as in a spectral cube, add --last-axis"
+		hint += "; for one sample a pixel, as in a spectral cube, add <last-axis>"
 	}
-	return hint
+	return setting.Errorf(hint)
 }
 
 func dimsDiffer(a, b *array.Matrix) error {
 	remedy := "all shards need the same"
 	if a.Rows == b.Rows || a.Dim() == b.Rows || a.Rows == b.Dim() {
-		remedy += ", and the same orientation (--transpose takes samples as columns)"
+		remedy += ", and the same orientation (<transpose> takes samples as columns)"
 	}
-	return fmt.Errorf("shards differ in dim: %s has %d but %s has %d; %s", a.Path, a.Dim(), b.Path, b.Dim(), remedy)
+	return setting.Errorf("shards differ in dim: %s has %d but %s has %d; "+remedy, a.Path, a.Dim(), b.Path, b.Dim())
 }
 
 // load maps or unpacks the pieces. All that is unpacked goes into one scratch file.

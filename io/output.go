@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/stream"
@@ -59,7 +59,7 @@ func CheckOutput(path string, inputs []string) error {
 			if isOutput(input) {
 				return fmt.Errorf("the output %s is also an input; write elsewhere", path)
 			}
-			if mayHoldSamples && array.DrawsOn(input, isOutput) {
+			if mayHoldSamples && h5.DrawsOn(input, isOutput) {
 				return fmt.Errorf("the output %s holds data of the input %s; write elsewhere", path, input)
 			}
 		}

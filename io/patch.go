@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/internal/hdf5"
 )
 

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
@@ -159,7 +159,7 @@ func readBox(file hdf5.Object, name string, t number.Type, first, n int64, into 
 // copyPlaces gives the rows of the codes from at the places of n rows of a file from first, if it has any.
 func (w *CodesWriter) copyPlaces(ctx context.Context, path string, first, n, at int64) error {
 	const blockRows = 1 << 16
-	file, err := array.OpenFile(path)
+	file, err := h5.OpenFile(path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine/parallel"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/store"
 )
 
@@ -123,7 +124,7 @@ func (d Decoding) Images() (whole []*CodedImage, partial []string, err error) {
 	byName, unplaced := map[string]*CodedImage{}, d.Samples()
 	for _, codes := range d.Codes {
 		for _, run := range codes.Runs {
-			name := raster.OutputName(string(run.Name))
+			name := input.OutputName(string(run.Name))
 			if byName[name] == nil {
 				byName[name] = &CodedImage{Name: name}
 				all = append(all, byName[name])

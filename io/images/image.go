@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/array/picture"
 	"example.com/cksvd/io/images/raster"
 )
 

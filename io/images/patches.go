@@ -13,7 +13,7 @@ import (
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
-	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/input"
 )
 
 // PatchJob turns images into shards.
@@ -47,7 +47,7 @@ type PatchCounts struct {
 
 type cutter struct {
 	PatchJob
-	files    []raster.File
+	files    []input.File
 	patches  []float64 // that each file has
 	channels int       // of a patch
 	sources  []*source // of this rank's files
@@ -118,7 +118,7 @@ func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 }
 
 func (c *cutter) list() error {
-	found, err := raster.Find(c.Inputs)
+	found, err := input.FindImages(c.Inputs)
 	if err != nil {
 		return err
 	}

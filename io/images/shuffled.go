@@ -75,8 +75,8 @@ func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
 // keys gives the seed for a page's patches, or for a channel's where those are cut one by one.
 func (c *cutter) keys(s *source, at spot) uint64 {
 	page := at.frame*s.Size[0] + at.at[0]
-	if len(s.Pages) == s.Frames*s.Size[0] {
-		page = s.Pages[page]
+	if len(s.Array.Pages) == s.Frames*s.Size[0] {
+		page = s.Array.Pages[page]
 	}
 	keys := splitmix.At(splitmix.At(splitmix.At(c.Seed, 0), int64(s.file)), int64(page))
 	if at.layer > 0 {

@@ -48,8 +48,8 @@ func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
 		s := &source{Raster: r, file: file, name: f.Name, grid: grid{Image: r.Info, Sides: sides, Steps: steps, Channels: c.channels, Flush: c.Ordered, Source: []byte(absolute)}}
 		where := f.Path
 		if len(all) > 1 {
-			where = fmt.Sprintf("%s, from page %d", where, r.Pages[0])
-			s.name = fmt.Sprintf("%s-page-%d%s", strings.TrimSuffix(f.Name, filepath.Ext(f.Name)), r.Pages[0], filepath.Ext(f.Name))
+			where = fmt.Sprintf("%s, from page %d", where, r.Array.Pages[0])
+			s.name = fmt.Sprintf("%s-page-%d%s", strings.TrimSuffix(f.Name, filepath.Ext(f.Name)), r.Array.Pages[0], filepath.Ext(f.Name))
 		}
 		switch {
 		case !r.Size.Holds(sides):

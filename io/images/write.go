@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/array/picture"
 	"example.com/cksvd/io/internal/number"
 )
 

@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
+	inputs "example.com/cksvd/io/input"
 	"example.com/cksvd/io/store"
 )
 
@@ -58,7 +59,7 @@ func resolved(path string) string {
 func isWithin(path, folder string) bool { return strings.HasPrefix(path, folder+"/") }
 
 func (j *Job) list() error {
-	found, err := raster.Find(j.inputs)
+	found, err := inputs.FindImages(j.inputs)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (j *Job) list() error {
 		// What earlier runs wrote into a folder among the inputs is no input, nor are masks and references.
 		for _, other := range []string{j.Out, j.mask, j.Reference} {
 			if inner := resolved(other); other != "" && isWithin(inner, resolved(input)) {
-				found.Files = slices.DeleteFunc(found.Files, func(f raster.File) bool { return isWithin(resolved(f.Path)+"/", inner) })
+				found.Files = slices.DeleteFunc(found.Files, func(f inputs.File) bool { return isWithin(resolved(f.Path)+"/", inner) })
 			}
 		}
 		if j.toFolder && resolved(input) == resolved(j.Out) {
@@ -84,7 +85,7 @@ func (j *Job) list() error {
 		return errors.New(strings.Join(append([]string{"found no image or array in " + strings.Join(j.inputs, ", ")}, j.listing.warnings...), "; "))
 	}
 	for _, f := range found.Files {
-		name := raster.OutputName(f.Name)
+		name := inputs.OutputName(f.Name)
 		e := entry{In: []byte(f.Path), Out: []byte(j.Out), Mask: companion(j.mask, f.Name), Reference: companion(j.Reference, f.Name)}
 		if j.toFolder {
 			e.Out, e.Name = []byte(filepath.Join(j.Out, name)), []byte(name)

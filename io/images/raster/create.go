@@ -4,43 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store"
 )
 
-// formats gives the format that is written for each extension.
-var formats = map[string]string{
-	".tif": "tiff", ".tiff": "tiff", ".btf": "tiff", ".tf8": "tiff", ".png": "png", ".bmp": "bmp",
-	".jpg": "jpeg", ".jpeg": "jpeg", ".jpe": "jpeg", ".jfif": "jpeg", ".npy": "npy", ".h5": "hdf5", ".hdf5": "hdf5",
-}
-
-func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
-
 // CheckName refuses the name of an output whose format cannot be told from it.
 func CheckName(path string) error {
-	if formats[extension(path)] == "" {
+	if input.OutputFormat(path) == "" {
 		return fmt.Errorf("%s: an image's name must end in .png, .tif, .bmp or .jpg, and an array's in .npy or .h5", path)
 	}
 	return nil
-}
-
-// OutputName is an input's own name if its format can be written, and otherwise that name with an extension added.
-func OutputName(name string) string {
-	switch ext := extension(name); {
-	case formats[ext] != "":
-		return name
-	case ext == ".webp":
-		return name + ".png"
-	case slices.Contains(arrayExtensions, ext):
-		return name + ".h5"
-	}
-	return name + ".tif" // which holds anything
 }
 
 // Output says how to write a raster.
@@ -83,7 +63,7 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{Output: o, place: out, path: path, like: like, to: like}
-	w.to.Format = formats[extension(path)]
+	w.to.Format = input.OutputFormat(path)
 	var err error
 	switch {
 	case w.to.IsArray():
@@ -96,7 +76,7 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.to.Format != "tiff" && like.isOnMap() {
+	if w.to.Format != "tiff" && like.TIFF.IsOnMap() {
 		w.lose("the place on the Earth")
 	}
 	return w, nil
@@ -134,28 +114,37 @@ func (w *Writer) Write(b geometry.Box, values []float64) error {
 		return err
 	}
 	var cells []float64
-	var raw []byte
-	channels := w.to.Channels
-	err = w.to.runs(b, func(n run) error {
-		cells = slices.Grow(cells[:0], n.pixels*n.stride)[:n.pixels*n.stride]
-		for sample := n.sample; sample < min(n.sample+n.stride, channels); sample++ {
-			for i := range n.pixels {
-				cells[i*n.stride+sample-n.sample] = values[(n.pixel+i)*channels+sample]
+	var raw, ordered []byte
+	channels, size := w.to.Channels, w.stored.Size
+	for part := range runsOf(b, w.to.samples()) {
+		pixels := part.Size.Cells()
+		if cells = cells[:0]; w.to.Alpha {
+			for i := range pixels {
+				cells = append(append(cells, values[i*channels:][:channels]...), alpha[i])
 			}
+			alpha = alpha[pixels:]
+		} else {
+			cells = append(cells, values[:pixels*channels]...)
 		}
-		w.fit(cells, n, &seen)
-		for i := 0; n.sample+n.stride > channels && i < n.pixels; i++ {
-			cells[(i+1)*n.stride-1] = alpha[n.pixel+i]
-		}
-		raw = slices.Grow(raw[:0], len(cells)*w.stored.Size)[:len(cells)*w.stored.Size]
+		values = values[pixels*channels:]
+		w.fit(cells, &seen)
+		raw, ordered = slices.Grow(raw[:0], len(cells)*size)[:len(cells)*size], slices.Grow(ordered[:0], len(cells)*size)[:len(cells)*size]
 		number.Store(raw, cells, w.stored)
-		return w.put(raw, n.cell)
-	})
+		region, strides := w.to.region(part)
+		array.Copy(ordered, raw, size, region.Extent, array.Strides(region.Extent), strides)
+		rest := ordered
+		for cell, n := range region.Runs(w.to.Shape) {
+			if err := w.put(rest[:int(n)*size], cell); err != nil {
+				return err
+			}
+			rest = rest[int(n)*size:]
+		}
+	}
 	seen.pixels = int64(b.Size.Cells())
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	w.tally.add(seen)
-	return err
+	return nil
 }
 
 // put sends the pages of a stack to the places that they had in the input.

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/io/images/internal/tiff"
-	"example.com/cksvd/io/internal/array"
+	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/array/npy"
+	"example.com/cksvd/io/array/tiff"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
@@ -66,20 +67,16 @@ func (w *Writer) startArray() (err error) {
 		w.to.Type = typeOf(number.Float32)
 	}
 	w.stored = w.to.Type.number()
-	shape := make([]int64, len(w.to.Shape))
-	for axis, length := range w.to.Shape {
-		shape[axis] = int64(length)
-	}
 	if w.to.Format == "npy" {
 		w.losePixelSize()
-		w.canvas, err = createFile(w.place, array.NPYHeaderOf(w.stored, shape), w.to.cells(), w.stored)
+		w.canvas, err = createFile(w.place, npy.Header(w.stored, w.to.Shape), w.to.cells(), w.stored)
 		return err
 	}
 	c := hdf5Canvas{size: int64(w.stored.Size)}
 	if c.file, err = stream.Create(w.place, 1); err != nil {
 		return err
 	}
-	if c.offset, err = c.file.Root().Allocate("Y", w.stored, shape); err == nil {
+	if c.offset, err = c.file.Root().Allocate("Y", w.stored, w.to.Shape); err == nil {
 		err = w.annotate(c.file.Root())
 	}
 	if err = c.file.Note(err); err == nil {
@@ -104,7 +101,7 @@ func (w *Writer) annotate(root hdf5.Object) error {
 		if sizes[0] == 0 {
 			microns = microns[1:]
 		}
-		attributes = append(attributes, hdf5.Named{Name: spacingAttribute, Value: microns})
+		attributes = append(attributes, hdf5.Named{Name: h5.SpacingAttribute, Value: microns})
 	}
 	dataset, err := root.Open("Y")
 	if err != nil {
@@ -149,8 +146,8 @@ func (i Info) stack(name string) (tiff.Stack, error) {
 }
 
 // newTIFFLayout describes what came from another format as tifffile would.
-func (i Info) newTIFFLayout() *tiffLayout {
-	layout := &tiffLayout{Page: [3]int{i.Size[1], i.Size[2], i.samples()}, Planar: strings.HasPrefix(i.Axes, "C"), Photometric: tiff.BlackIsZero}
+func (i Info) newTIFFLayout() *tiff.Layout {
+	layout := &tiff.Layout{Page: [3]int{i.Size[1], i.Size[2], i.samples()}, Planar: strings.HasPrefix(i.Axes, "C"), Photometric: tiff.BlackIsZero}
 	extra := make([]uint16, i.samples()-1)
 	if i.RGB {
 		layout.Photometric, extra = tiff.RGB, extra[2:]
@@ -175,10 +172,4 @@ func (i Info) newTIFFLayout() *tiffLayout {
 	// tifffile knows its description by the space after the colon.
 	layout.Tags = append(layout.Tags, tiff.Text(tiff.TagDescription, strings.ReplaceAll(string(text), ":", ": ")))
 	return layout
-}
-
-// isOnMap reports whether GeoTIFF's tags place the image.
-func (i Info) isOnMap() bool {
-	const tiePoints, transformation = 33922, 34264
-	return i.TIFF != nil && slices.ContainsFunc(i.TIFF.Tags, func(t tiff.Tag) bool { return t.ID == tiePoints || t.ID == transformation })
 }

@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/words"
-	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/array/picture"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store"
 )
@@ -35,7 +35,7 @@ func (w *Writer) startPicture() error {
 		return err
 	}
 	w.to.NoData, w.to.TIFF, w.to.RGB, w.to.Alpha = nil, nil, w.to.Channels == 3, w.to.Alpha && w.to.Format == "png"
-	w.to.setAxes([]int{w.like.Size[1], w.like.Size[2], w.to.samples()}, "YXC")
+	w.to.setAxes([]int64{int64(w.like.Size[1]), int64(w.like.Size[2]), int64(w.to.samples())}, "YXC")
 	c := &scaledCanvas{Writer: w, white: cmp.Or(w.like.White(), w.Output.White)}
 	if w.like.IsArray() {
 		c.white = cmp.Or(w.Output.White, c.white)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/io/images/internal/tiff"
+	"example.com/cksvd/io/array/tiff"
 	"example.com/cksvd/io/store/storetest"
 )
 
@@ -86,10 +86,10 @@ func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
 // The files are sparse: only a header and the last pixel are written.
 func TestStacksOver4GB(t *testing.T) {
 	for magic, description := range map[string]string{"II*": "ImageJ=1.54\nimages=600\nslices=600\n", "II+": "any other"} {
-		like := Info{Format: "tiff", Type: "uint16", TIFF: &tiffLayout{
+		like := Info{Format: "tiff", Type: "uint16", TIFF: &tiff.Layout{
 			Page: [3]int{2000, 2000, 1}, Photometric: tiff.BlackIsZero, Tags: []tiff.Tag{tiff.Text(tiff.TagDescription, description)},
 		}}
-		like.setAxes([]int{600, 2000, 2000}, "ZYX")
+		like.setAxes([]int64{600, 2000, 2000}, "ZYX")
 		stack, err := like.stack("")
 		file, createErr := os.Create(filepath.Join(t.TempDir(), "large.tif"))
 		if err := cmp.Or(err, createErr); err != nil {
@@ -148,26 +148,5 @@ func TestSizes(t *testing.T) {
 		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != geometry.Size{}) {
 			t.Errorf("%q is %v (%v)", text, got, err)
 		}
-	}
-}
-
-func TestFilesOfOneNameAreToldApart(t *testing.T) {
-	dir := t.TempDir()
-	for _, name := range []string{"a/x.png", "b/x.png", "b/deep/x.png"} {
-		path := filepath.Join(dir, name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	found, err := Find([]string{filepath.Join(dir, "a"), filepath.Join(dir, "b")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var names []string
-	for _, file := range found.Files {
-		names = append(names, file.Name)
-	}
-	if !slices.Equal(names, []string{"x.png", "deep/x.png", "b/x.png"}) {
-		t.Errorf("the names are %q", names)
 	}
 }

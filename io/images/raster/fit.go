@@ -19,14 +19,14 @@ func (t *tally) add(o tally) {
 }
 
 // fit makes the levels of a run values of the canvas's type. It leaves alpha alone.
-func (w *Writer) fit(cells []float64, n run, seen *tally) {
+func (w *Writer) fit(cells []float64, seen *tally) {
 	low, high := w.stored.Range()
 	slack, whole, marker := overshoot*(high-low), !w.to.Type.IsFloat(), w.to.NoData
 	if !whole && marker == nil {
 		return
 	}
-	for sample := range min(n.stride, w.to.Channels-n.sample) {
-		for i := sample; i < len(cells); i += n.stride {
+	for sample := range w.to.Channels {
+		for i, stride := sample, w.to.samples(); i < len(cells); i += stride {
 			switch v := cells[i]; {
 			case v != v && marker != nil:
 				cells[i] = *marker

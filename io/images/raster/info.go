@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/io/images/internal/picture"
-	"example.com/cksvd/io/images/internal/tiff"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/tiff"
 	"example.com/cksvd/io/internal/number"
 )
 
@@ -41,38 +41,17 @@ type Info struct {
 	Size     geometry.Size `json:"size"`
 	Channels int           `json:"channels"` // less alpha
 	Type     Type          `json:"type"`
-	Format   string        `json:"format"`             // tiff, png, jpeg, bmp, webp, npy or hdf5
-	RGB      bool          `json:"rgb,omitempty"`      // the first three channels are red, green and blue
-	Alpha    bool          `json:"alpha,omitempty"`    // pixels may be transparent
-	Inverted bool          `json:"inverted,omitempty"` // 0 is shown as white
-	// Spacing is a pixel's size in Unit along each axis of Size, or 0 where it is unknown.
-	Spacing [3]float64 `json:"spacing,omitzero"`
-	Unit    string     `json:"unit,omitempty"`
-	NoData  *float64   `json:"no_data,omitempty"` // the stored value of a cell that is read as NaN
-
-	// Shape is the array as it is stored, upright, and Axes has a letter for each of its axes: Z, Y and X for
-	// those of Size, C for channels and alpha, and F for any that count frames.
-	Shape   []int           `json:"shape"`
-	Axes    string          `json:"axes"`
-	Palette picture.Palette `json:"palette,omitempty"` // how one channel's levels are shown
-	TIFF    *tiffLayout     `json:"tiff,omitempty"`
-}
-
-// tiffLayout is what a TIFF output takes over from a TIFF input.
-type tiffLayout struct {
-	Name        string     `json:"name"` // of the file, by which OME's description refers to it
-	Page        [3]int     `json:"page"` // rows, columns, samples
-	Planar      bool       `json:"planar,omitempty"`
-	BigEndian   bool       `json:"big_endian,omitempty"`
-	Photometric int        `json:"photometric"`
-	Order       []int      `json:"order,omitempty"` // where each page of Shape lies in the file, if not in order
-	Tags        []tiff.Tag `json:"tags,omitempty"`
+	Format   string        `json:"format"` // tiff, png, jpeg, bmp, webp, npy or hdf5
+	// Shape is the array as it is stored, upright. Axes names them all.
+	Shape []int64 `json:"shape"`
+	array.Look
+	TIFF *tiff.Layout `json:"tiff,omitempty"`
 }
 
 // Matrix describes a NumPy file of two axes.
 func Matrix(rows, columns int, t Type) Info {
 	i := Info{Format: "npy", Type: t}
-	i.setAxes([]int{rows, columns}, "YX")
+	i.setAxes([]int64{int64(rows), int64(columns)}, "YX")
 	return i
 }
 

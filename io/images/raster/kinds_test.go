@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/store/storetest"
 )
 
@@ -120,9 +121,20 @@ func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(path), ".want.npy")
 		t.Run(name, func(t *testing.T) {
 			truth := mustOpen(t, path)
-			shape, cells := truth.Shape, int(truth.cells())
-			truth.setAxes([]int{cells}, "X")
-			want, r, copied := mustRead(t, truth, geometry.Box{Size: truth.Size}), mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
+			var shape []int
+			for _, side := range truth.Shape {
+				shape = append(shape, int(side))
+			}
+			whole, err := truth.Array.NewReader("")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer whole.Close()
+			want := make([]float64, truth.cells())
+			if err := whole.Read(array.Whole(truth.Shape), want, array.Strides(truth.Shape)); err != nil {
+				t.Fatal(err)
+			}
+			r, copied := mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
 			expectValues(t, r, shape, want)
 			if warnings := copyTo(t, copied, r, Output{}); warnings != "" {
 				t.Error(warnings)

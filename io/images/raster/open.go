@@ -2,17 +2,18 @@ package raster
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
+	"iter"
+	"log/slog"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
 	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/io/images/internal/picture"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/tiff"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/disk"
 )
 
@@ -23,25 +24,16 @@ type Options struct {
 	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
 }
 
-// Raster is an input. It holds nothing open before the first Read or after Close.
+// Raster is an array seen as an image. It holds nothing open before the first Read or after Close.
 type Raster struct {
 	Info
-	Path string
-	// Pages gives the number, from 1, of each page in a TIFF file of several.
-	Pages []int
+	Path  string
+	Array *array.Array
 
-	open   func() (source, error)
-	turn   sync.Mutex
-	source source
-	err    error
-}
-
-// source gives the cells of the stored array, to any number of goroutines.
-type source interface {
-	read(dst []float64, cell int64) error
-	// settle ends the reading of a box. It lets go of mapped pages, and reports a failure that read could not see.
-	settle() error
-	close()
+	scratch string
+	turn    sync.Mutex
+	reader  *array.Reader
+	err     error
 }
 
 // Open reads the headers of a file that holds one raster. The format is told from the content.
@@ -56,42 +48,37 @@ func Open(path string, o Options) (*Raster, error) {
 	return all[0], nil
 }
 
+// doubted holds the warnings given so far: a file is opened many times, and its neighbours are alike.
+var doubted sync.Map
+
 // OpenAll is like Open, but gives a TIFF file's pages of each size and type as a raster of their own.
-func OpenAll(path string, o Options) ([]*Raster, error) {
-	o.Patch = cmp.Or(o.Patch, geometry.Size{1, 8, 8})
-	all, err := openImage(path, o)
-	switch {
-	case errors.Is(err, picture.ErrFormat) && (o.Dataset != "" || isArrayFile(path)):
-		r, err := openArray(path, o)
-		return []*Raster{r}, err
-	case errors.Is(err, picture.ErrFormat):
-		return nil, fmt.Errorf("%s: not a PNG, JPEG, TIFF, BMP or WebP image, nor an HDF5 or .npy array", path)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", path, disk.Cause(err))
+func OpenAll(path string, o Options) (all []*Raster, err error) {
+	arrays, err := input.OpenImages(path, o.Dataset)
+	for _, a := range arrays {
+		if len(a.Shape) == 0 || a.Cells() == 0 {
+			return nil, fmt.Errorf("%s is %s, which is no image or signal", a.Name(), array.FormatShape(a.Shape))
+		}
+		for _, doubt := range a.Doubts {
+			if _, again := doubted.LoadOrStore(doubt.Error(), true); !again {
+				slog.Warn(a.Name() + ": " + doubt.Error())
+			}
+		}
+		all = append(all, &Raster{Info: o.describe(a), Path: path, Array: a, scratch: o.Scratch})
 	}
-	return all, nil
+	return all, err
 }
 
-func openImage(path string, o Options) ([]*Raster, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // opening a pipe would block
-		return nil, errors.New("not a regular file")
+// describe names the axes that the file leaves open.
+func (o Options) describe(a *array.Array) Info {
+	t, marker := a.ValueType()
+	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look}
+	i.TIFF, _ = a.Carried.(*tiff.Layout)
+	if guess := arrayAxes(a.Shape, cmp.Or(o.Patch, geometry.Size{1, 8, 8})); a.Axes == "" || a.Guessed && strings.HasSuffix(guess, "C") {
+		i.Axes = guess
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if hasMagic(file, "II*\x00", "MM\x00*", "II+\x00", "MM\x00+") {
-		return openTIFF(path, o)
-	}
-	r, err := openPicture(file)
-	return []*Raster{r}, err
-}
-
-func hasMagic(file io.ReaderAt, magics ...string) bool {
-	var head [8]byte
-	n, _ := file.ReadAt(head[:], 0)
-	return slices.ContainsFunc(magics, func(magic string) bool { return strings.HasPrefix(string(head[:n]), magic) })
+	i.setAxes(a.Shape, i.Axes)
+	i.NoData, i.RGB = marker, i.RGB || a.Axes == "" && i.Channels == 3
+	return i
 }
 
 // Read fills dst with the box's stored levels, by depth, row, column and channel. A cell without data is NaN.
@@ -126,51 +113,52 @@ func (r *Raster) ReadAlpha(b geometry.Box, dst []float64) (err error) {
 // read takes count samples of each pixel, from first.
 func (r *Raster) read(b geometry.Box, dst []float64, first, count int) error {
 	r.turn.Lock()
-	if r.source == nil && r.err == nil {
-		r.source, r.err = r.open()
+	if r.reader == nil && r.err == nil {
+		r.reader, r.err = r.Array.NewReader(r.scratch)
 	}
-	from, err := r.source, r.err
+	from, err := r.reader, r.err
 	r.turn.Unlock()
-	if err != nil {
-		return r.failed(err)
+	if err == nil && !r.Alpha {
+		region, strides := r.region(b)
+		err = from.Read(region, dst, strides)
+	} else if err == nil {
+		err = r.pick(from, b, dst, first, count)
 	}
-	var buffer []float64
-	err = r.runs(b, func(n run) error {
-		if n.sample == first && n.stride == count {
-			return from.read(dst[n.pixel*count:][:n.pixels*count], n.cell)
-		}
-		low, high := max(n.sample, first), min(n.sample+n.stride, first+count)
-		if low >= high {
-			return nil
-		}
-		buffer = slices.Grow(buffer[:0], n.pixels*n.stride)[:n.pixels*n.stride]
-		err := from.read(buffer, n.cell)
-		for sample := low; sample < high; sample++ {
-			for i := range n.pixels {
-				dst[(n.pixel+i)*count+sample-first] = buffer[i*n.stride+sample-n.sample]
-			}
-		}
-		return err
-	})
-	if err == nil {
-		err = from.settle()
-	}
-	return r.failed(err)
-}
-
-func (r *Raster) failed(err error) error {
 	if err == nil || strings.HasPrefix(err.Error(), r.Path) {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.Path, disk.Cause(err))
 }
 
+// pick parts the channels from alpha, which lies among them.
+func (r *Raster) pick(from *array.Reader, b geometry.Box, dst []float64, first, count int) error {
+	var all []float64
+	samples := r.samples()
+	for part := range runsOf(b, samples) {
+		region, strides := r.region(part)
+		all = slices.Grow(all[:0], part.Size.Cells()*samples)[:part.Size.Cells()*samples]
+		if err := from.Read(region, all, strides); err != nil {
+			return err
+		}
+		for pixel := range slices.Chunk(all, samples) {
+			dst = dst[copy(dst, pixel[first:first+count]):]
+		}
+	}
+	return nil
+}
+
+// runsOf cuts a box into small ones whose pixels follow one another in it.
+func runsOf(b geometry.Box, samples int) iter.Seq[geometry.Box] {
+	pixels := max(1<<16/samples, 1)
+	return b.Tiles(geometry.Size{1, max(pixels/b.Size[2], 1), pixels})
+}
+
 // Close frees what Read has opened and decoded. No Read may be under way; a later one starts again.
 func (r *Raster) Close() {
 	r.turn.Lock()
 	defer r.turn.Unlock()
-	if r.source != nil && r.err == nil {
-		r.source.close()
+	if r.reader != nil {
+		r.reader.Close()
 	}
-	r.source, r.err = nil, nil
+	r.reader, r.err = nil, nil
 }

@@ -1,0 +1,121 @@
+package array
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"unsafe"
+
+	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/number"
+)
+
+// Rows is a range of a matrix's samples that lies in memory, in their stored type.
+type Rows struct {
+	Matrix *Matrix
+	First  int64 // in the matrix
+	Len    int64
+	// Mapping is nil if the rows were unpacked.
+	Mapping *disk.Mapping
+
+	bytes    []byte
+	held     number.Type
+	dim      int
+	rowBytes int64
+	floats   int  // the size of the values, if they are floats that can be used where they lie
+	masked   bool // missing cells are given as NaN
+}
+
+func (m *Matrix) rows(bytes []byte, first int64) *Rows {
+	r := &Rows{Matrix: m, First: first, Len: int64(len(bytes)) / m.RowBytes(), bytes: bytes, held: m.Type, dim: int(m.Dim()), rowBytes: m.RowBytes()}
+	aligned := uintptr(unsafe.Pointer(&bytes[0]))%uintptr(r.held.Size) == 0
+	if (r.held == number.Float32 || r.held == number.Float64) && aligned && !m.Meaning.Packed() {
+		r.floats = r.held.Size
+	}
+	return r
+}
+
+// Mask makes Get give NaN for the cells that are marked as missing.
+func (r *Rows) Mask() { r.masked, r.floats = true, 0 }
+
+// Close unmaps the rows, if they are mapped.
+func (r *Rows) Close() {
+	if r.Mapping != nil {
+		r.Mapping.Close()
+	}
+}
+
+// Bytes returns n rows from first, as stored.
+func (r *Rows) Bytes(first, n int64) []byte { return r.bytes[first*r.rowBytes : (first+n)*r.rowBytes] }
+
+// Get returns n rows from first: in place if they are stored as T, and otherwise in buffer.
+func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
+	raw := r.Bytes(first, int64(n))
+	if r.floats == int(unsafe.Sizeof(T(0))) {
+		return number.View[T](raw)
+	}
+	buffer = buffer[:n*r.dim]
+	meaning := &r.Matrix.Meaning
+	if !meaning.Packed() && !r.masked {
+		number.Convert(buffer, raw, r.held)
+		return buffer
+	}
+	var block [64]float64 // unpacking in float64 makes float32 round only once
+	for rest := buffer; len(rest) > 0; {
+		stored := block[:min(len(rest), len(block))]
+		number.Convert(stored, raw, r.held)
+		for i, v := range stored {
+			if rest[i] = T(v*meaning.Scale + meaning.Offset); r.masked && meaning.lacks(v) {
+				rest[i] = T(math.NaN())
+			}
+		}
+		rest, raw = rest[len(stored):], raw[len(stored)*r.held.Size:]
+	}
+	if r.masked && !math.IsNaN(meaning.Blank) {
+		for row := range n {
+			if r.isAll(first+int64(row), meaning.Blank) {
+				for i := range r.dim {
+					buffer[row*r.dim+i] = T(math.NaN())
+				}
+			}
+		}
+	}
+	return buffer
+}
+
+// isAll reports whether a row has one stored value throughout.
+func (r *Rows) isAll(row int64, stored float64) bool {
+	var first [1]float64
+	raw := r.Bytes(row, 1)
+	number.Convert(first[:], raw, r.held)
+	return first[0] == stored && bytes.Equal(raw[r.held.Size:], raw[:len(raw)-r.held.Size])
+}
+
+// Load reads a whole array of at most limit values into memory, in row-major order.
+// It refuses missing and non-finite values.
+func (a *Array) Load(limit int64) ([]float64, error) {
+	switch cells := a.Cells(); {
+	case len(a.Shape) == 0:
+		return nil, fmt.Errorf("%s is a single value, not an array", a.Name())
+	case cells == 0:
+		return nil, nil
+	case cells > limit:
+		return nil, fmt.Errorf("%s is %s, over the limit of %d values", a.Name(), FormatShape(a.Shape), limit)
+	}
+	m, raw := a.Matrix(false), make([]byte, a.Bytes())
+	if err := a.unpack(context.Background(), Whole(a.Shape).cut(m.tile()), Target{Bytes: raw}, m.strides, 1); err != nil {
+		return nil, err
+	}
+	var tally Tally
+	rows := m.rows(raw, 0)
+	err := tally.Add(context.Background(), rows)
+	err = cmp.Or(err, tally.InfError(), tally.MissingError(errors.New("fill them in")), tally.NaNError(errors.New("replace such values")))
+	var buffer []float64
+	if rows.floats != 8 {
+		buffer = make([]float64, a.Cells())
+	}
+	return Get(rows, 0, int(m.Rows), buffer), err
+}
