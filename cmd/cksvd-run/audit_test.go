@@ -58,7 +58,7 @@ func TestAuditFlagsReproduceItsMeasurement(t *testing.T) {
 		}
 		line := got.Reproduce
 		if subsample == 500 { // the flags alone, on the user's own shards
-			line = fmt.Sprintf("cksvd-run train '%s' --out '%s' %s", shards, filepath.Join(out, "site-{rank}.h5"), got.TrainFlags)
+			line = fmt.Sprintf("cksvd-run train %q --out %q %s", shards, filepath.Join(out, "site-{rank}.h5"), got.TrainFlags)
 		}
 		if trained := shellDeviation(t, line, out, 3); math.Abs(trained/got.Least.Deviation-1) > 1e-4 {
 			t.Errorf("%s deviates by %g, but the audit said %g", line, trained, got.Least.Deviation)

@@ -67,7 +67,7 @@ func TestPlanRefusals(t *testing.T) {
 		"--sparsity 2":                          "--dim",
 		"--dim 70000 --sparsity 2":              "65536",
 		"--dim 8 --sparsity 20":                 "10 atoms",
-		"--dim 8 --sparsity NaN":                "sparsity NaN",
+		"--dim 8 --sparsity NaN":                "not a finite number",
 		"--dim 8 --sparsity 2 --topology ring":  "--ranks",
 		"--dim 8 --sparsity 2 --samples 0":      "--samples",
 		"--dim 8 --sparsity 2 --ranks 99999999": "99999999",

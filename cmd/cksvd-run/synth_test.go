@@ -74,7 +74,7 @@ func TestSynthRefusals(t *testing.T) {
 		"":                           {"sparsity", "density"},
 		"--sparsity 2 --density 0.1": {"sparsity", "density"},
 		"--density 3":                {"density 3"},
-		"--sparsity 2 --snr NaN":     {"signal-to-noise"},
+		"--sparsity 2 --snr=-300":    {"signal-to-noise"},
 		"--sparsity 2 --shards 0":    {"--shards"},
 		"--sparsity 2 --shards 2":    {"shard-0002.h5"},
 	} {

@@ -30,7 +30,7 @@ func (j *Job) loadDictionary() error {
 	recorded, _, known := model.Patch.Sides()
 	switch asked := j.Size != (geometry.Size{}); {
 	case known && asked && j.Size != recorded:
-		return setting.Errorf("%s is for patches of %v, but <size> is %v; leave out <size>", j.Dict, recorded, j.Size)
+		return setting.Errorf("%s is for patches of %v, but <size> is %v; leave out <size>", j.Dict, geometry.Size(recorded), j.Size)
 	case known:
 		j.Size = recorded
 		return nil
