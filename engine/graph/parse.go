@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/cksvd/engine/graph/typed"
 )
@@ -26,8 +28,8 @@ type edge struct {
 }
 
 // Parse reads an edge list: one line "i j" or "i j weight" for each edge, with
-// ranks counted from 0. It passes over comments, blank lines, a header and
-// repeated edges. Without weights it takes Metropolis weights. With them, each
+// ranks counted from 0, or the columns that a header names. It passes over comments,
+// blank lines and repeated edges. Without weights it takes Metropolis weights. With them, each
 // rank keeps for itself what its edges leave of 1.
 func Parse(r io.Reader, ranks int) (*Graph, error) {
 	if err := checkSize(ranks); err != nil {
@@ -71,8 +73,8 @@ func readEdges(r io.Reader) ([]edge, error) {
 	if err != nil {
 		return nil, err
 	}
-	for len(lines) > 0 && isHeader(lines[0]) {
-		lines = lines[1:]
+	if lines, err = belowHeader(lines); err != nil {
+		return nil, err
 	}
 	if len(lines) > maxEdges {
 		return nil, fmt.Errorf("%d edges are over the limit of %d", len(lines), maxEdges)
@@ -84,6 +86,46 @@ func readEdges(r io.Reader) ([]edge, error) {
 		}
 	}
 	return edges, nil
+}
+
+var (
+	endTitle    = typed.Title(`[ijuvab]|neighbou?r|peer|(rank|node|site|vertex)[012abij]?|(rank|node|site)?(source|src|from|start|target|dst|dest|destination|to|end)(rank|node|site|id)?`)
+	weightTitle = typed.Title(`w|wij|(edge|mixing)?weights?`)
+	// otherTitle is that of a column which may look like weights, and is known not to be.
+	otherTitle = typed.Title(`.*(latency|delay|rtt|bandwidth|speed|bps|distance|length|cost|price|loss|note|comment).*`)
+	anyTitle   = typed.Title(`.+`)
+)
+
+// belowHeader returns the lines of edges. If a header names both ends, they have those columns and the weight's.
+func belowHeader(lines []typed.Line) ([]typed.Line, error) {
+	for ; len(lines) > 0 && isHeader(lines[0]); lines = lines[1:] {
+		header, rows := lines[0], lines[1:]
+		ends, weights := header.Columns(endTitle), header.Columns(weightTitle)
+		usual := len(header.Fields) == 2 || len(header.Fields) == 3 && weightTitle.MatchString(strings.ToLower(header.Fields[2]))
+		switch {
+		case len(ends) != 2 || ends[0] == 0 && usual:
+			continue
+		case len(weights) > 1:
+			return nil, header.Errorf("%d columns are weights", len(weights))
+		case len(weights) == 1:
+			return header.Select(rows, ends[0], ends[1], weights[0])
+		}
+		for _, place := range header.Columns(anyTitle) {
+			if !slices.Contains(slices.Concat(ends, header.Columns(otherTitle)), place) && couldBeWeights(header, rows, place) {
+				return nil, header.Errorf(`column %d may be the weights: give it the title "weight", or remove it`, place+1)
+			}
+		}
+		return header.Select(rows, ends...)
+	}
+	return lines, nil
+}
+
+func couldBeWeights(header typed.Line, rows []typed.Line, place int) bool {
+	column, err := header.Select(rows, place)
+	return err == nil && len(rows) > 0 && !slices.ContainsFunc(column, func(cell typed.Line) bool {
+		w, err := strconv.ParseFloat(cell.Fields[0], 64)
+		return err != nil || w <= 0 || w >= 1
+	})
 }
 
 // isHeader is false if either rank's column holds a number, so that a mistyped first edge is not dropped.
@@ -98,7 +140,7 @@ func isHeader(line typed.Line) bool {
 
 func parseEdge(line typed.Line) (edge, error) {
 	fields := line.Fields
-	if len(fields) == 3 && fields[2] == "{}" { // NetworkX's "no attributes"
+	if len(fields) == 3 && (fields[2] == "" || fields[2] == "{}") { // NetworkX's "no attributes"
 		fields = fields[:2]
 	}
 	if len(fields) != 2 && len(fields) != 3 {

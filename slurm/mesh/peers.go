@@ -15,14 +15,14 @@ import (
 
 // ParsePeers reads the ranks' addresses, one host:port a line in rank order. It
 // passes over comments, blank lines and a header. Host and port may be two
-// columns, and a first column may give the rank.
+// columns, and a first column may give the rank. A header may name them in any order, and among others.
 func ParsePeers(r io.Reader) ([]string, error) {
 	lines, err := typed.Read(r)
 	if err != nil {
 		return nil, err
 	}
-	for len(lines) > 0 && isHeader(lines[0]) {
-		lines = lines[1:]
+	if lines, err = belowHeader(lines); err != nil {
+		return nil, err
 	}
 	if len(lines) == 0 {
 		return nil, errors.New("the file holds no addresses: write rank i's host:port on line i")
@@ -52,6 +52,34 @@ func ParsePeers(r io.Reader) ([]string, error) {
 		peers[rank], owners[addresses[n]] = addresses[n], rank
 	}
 	return peers, nil
+}
+
+var (
+	hostTitle = typed.Title(`host(name|port)?|(ip)?address|ip(port)?|endpoint`)
+	portTitle = typed.Title(`(tcp)?port`)
+	rankTitle = typed.Title(`rank|site|node|id|index|i`) // if it holds numbers
+)
+
+// belowHeader returns the lines of addresses, with the columns in their usual order if a header names the host's.
+func belowHeader(lines []typed.Line) ([]typed.Line, error) {
+	for ; len(lines) > 0 && isHeader(lines[0]); lines = lines[1:] {
+		header, rows := lines[0], lines[1:]
+		host, port := header.Columns(hostTitle), header.Columns(portTitle)
+		if len(host) != 1 || len(port) > 1 || len(rows) == 0 || isHeader(rows[0]) {
+			continue
+		}
+		rank := slices.DeleteFunc(header.Columns(rankTitle), func(place int) bool {
+			first, err := header.Select(rows[:1], place)
+			return err != nil || strings.Trim(first[0].Fields[0], "0123456789:") != ""
+		})
+		if len(rank) > 1 {
+			rank = header.Columns(typed.Title("rank"))
+		}
+		if places := slices.Concat(rank, host, port); !slices.IsSorted(places) || len(places) < len(header.Columns(typed.Title(".+"))) {
+			return header.Select(rows, places...)
+		}
+	}
+	return lines, nil
 }
 
 // isHeader knows a header by its words, since a bare host name has no port

@@ -14,6 +14,8 @@ func TestPeersAsPeopleTypeThem(t *testing.T) {
 		"host,port\nalpha,7000\n192.0.2.7\t7001\n2001:db8::1;7002\n",
 		"Sites of the study\nhost:port\nalpha: 7000\n192.0.2.7:7001\n[2001:db8::1] 7002\n",
 		"rank,address\n1,192.0.2.7:7001\n0: alpha:7000\n2 2001:db8::1 7002\n",
+		"Port,Rank,Site,Host\n7001,1,north wing,192.0.2.7\n7000,0,lab,alpha\n7002,2,,2001:db8::1\n",
+		"address owner\nalpha:7000 ann\n192.0.2.7:7001 bob\n[2001:db8::1]:7002 eve\n",
 	} {
 		if got, err := ParsePeers(strings.NewReader(text)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %v, %v", text, got, err)

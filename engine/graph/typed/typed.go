@@ -3,10 +3,12 @@
 package typed
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -23,6 +25,7 @@ var decimalComma = regexp.MustCompile(`(\d),(\d)`)
 type Line struct {
 	Number int // from 1, as editors count
 	Fields []string
+	cells  []string // the same where only the line's delimiter separates, so some may be empty or hold spaces
 }
 
 // Errorf returns an error that begins with the line's number and text.
@@ -50,10 +53,51 @@ func Read(r io.Reader) ([]Line, error) {
 			line = decimalComma.ReplaceAllString(line, "$1.$2")
 		}
 		if fields := strings.FieldsFunc(line, separates); len(fields) > 0 && fields[0] != "sep=" {
-			lines = append(lines, Line{number, fields})
+			lines = append(lines, Line{number, fields, cellsOf(line, fields)})
 		}
 	}
 	return lines, nil
+}
+
+func cellsOf(line string, fields []string) []string {
+	for _, delimiter := range "\t;," {
+		reader := csv.NewReader(strings.NewReader(line))
+		reader.Comma, reader.LazyQuotes = delimiter, true
+		if cells, err := reader.Read(); err == nil && len(cells) > 1 {
+			return cells
+		}
+	}
+	return fields
+}
+
+// Title matches the whole of a column's title, in small letters and without punctuation, spaces or what follows a bracket.
+func Title(pattern string) *regexp.Regexp { return regexp.MustCompile("^(" + pattern + ")$") }
+
+var ornament = regexp.MustCompile(`[(\[].*|[^\pL\pN]`)
+
+// Columns returns the places of the header's columns that have such a title.
+func (l Line) Columns(title *regexp.Regexp) (places []int) {
+	for place, cell := range l.cells {
+		if title.MatchString(ornament.ReplaceAllString(strings.ToLower(cell), "")) {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+// Select returns the header's rows with only those columns, in that order, and a field for each.
+func (l Line) Select(rows []Line, places ...int) ([]Line, error) {
+	selected := make([]Line, len(rows))
+	for n, row := range rows {
+		if len(row.cells) <= slices.Max(places) || min(len(row.cells), len(row.Fields)) > len(l.cells) {
+			return nil, row.Errorf("it has %d columns, but the header on line %d has %d", len(row.cells), l.Number, len(l.cells))
+		}
+		selected[n].Number = row.Number
+		for _, place := range places {
+			selected[n].Fields = append(selected[n].Fields, strings.TrimFunc(row.cells[place], separates))
+		}
+	}
+	return selected, nil
 }
 
 func separates(r rune) bool {
