@@ -91,13 +91,9 @@ func TestWhatOneRankGetsWrongEndsAll(t *testing.T) {
 	}
 }
 
+// Package mesh shows that the ranks which did start all hear of it.
 func TestRankThatNeverStartsIsNamed(t *testing.T) {
-	t.Parallel()
-	allSay(t, joinAll(t, t.TempDir(), 3, func(rank int, options *Options) {
-		if rank == 0 {
-			options.StartTimeout = 2 * time.Second
-		}
-	}), true, "rank 3 did not join")
+	allSay(t, joinAll(t, t.TempDir(), 1, func(_ int, options *Options) { options.StartTimeout = 10 * time.Millisecond }), true, "rank 3 did not join")
 
 	options := ringOptions(4, t.TempDir())
 	options.StartTimeout = 10 * time.Millisecond

@@ -197,3 +197,16 @@ func TestIntroduceGivesEachRankItsNeighbours(t *testing.T) {
 	}
 	ranks.Wait()
 }
+
+func TestIntroduceNamesARankThatNeverStartsToAll(t *testing.T) {
+	simulate(t, "ring", 4, func(t *testing.T, configs []Config, _ *network) {
+		var ranks sync.WaitGroup
+		for _, config := range configs[:3] {
+			ranks.Go(func() {
+				_, err := Introduce(t.Context(), config, nil)
+				failWith(t, []error{err}, false, "rank 3", "did not join")
+			})
+		}
+		ranks.Wait()
+	})
+}
