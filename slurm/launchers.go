@@ -30,11 +30,11 @@ var launchers = []launcher{
 	{name: "mpiexec", rank: "PMI_RANK", size: "PMI_SIZE", local: "MPI_LOCALNRANKS", started: func(l launcher) bool { return isSet(l.local) }},
 	{name: "mpiexec -pmi-port", rank: "PMI_ID", local: "MPI_LOCALNRANKS"},
 	{name: "jsrun", rank: "JSM_NAMESPACE_RANK", size: "JSM_NAMESPACE_SIZE", local: "JSM_NAMESPACE_LOCAL_SIZE"},
-	{name: "flux", rank: "FLUX_TASK_RANK", size: "FLUX_JOB_SIZE"},
+	{name: flux, rank: "FLUX_TASK_RANK", size: "FLUX_JOB_SIZE"},
 	{name: "PALS", rank: "PALS_RANKID", size: "PMI_SIZE", local: "PALS_LOCAL_SIZE", started: notBySrun},
 	{name: "mpiexec", rank: "PMI_RANK", size: "PMI_SIZE", local: "PMI_LOCAL_SIZE", started: notBySrun},
 	{name: "a PMIx launcher", rank: "PMIX_RANK", started: notBySrun},
-	{name: "aprun", rank: "ALPS_APP_PE"},
+	{name: "aprun", rank: "ALPS_APP_PE", started: notBySrun}, // srun sets it too, on a Cray XC
 	{name: "blaunch", rank: "LSF_PM_TASKID", firstRank: 1},
 	{name: Srun, rank: "SLURM_PROCID", size: "SLURM_STEP_NUM_TASKS", started: func(launcher) bool { return inStep() }},
 }
@@ -54,7 +54,7 @@ func (l launcher) read() (Task, error) {
 	switch l.name {
 	case Srun:
 		t.LocalRanks = 1 + strings.Count(os.Getenv("SLURM_GTIDS"), ",")
-	case "flux":
+	case flux:
 		nodes := cmp.Or(number("FLUX_JOB_NNODES"), t.Size)
 		t.LocalRanks = (t.Size + nodes - 1) / nodes
 	}
@@ -83,10 +83,14 @@ func inStep() bool {
 
 func isBatchScript(task int) bool {
 	// The parent's title serves where the script has replaced itself, if we may read it.
-	_, status, _ := strings.Cut(readProcess(task, "status"), "\nPPid:")
-	var parent int
+	return strings.Contains(readProcess(task, "cmdline"), "/slurm_script\x00") || strings.Contains(readProcess(parentOf(task), "cmdline"), ".batch]")
+}
+
+// parentOf is 0 for a process that has none, or is hidden from us.
+func parentOf(pid int) (parent int) {
+	_, status, _ := strings.Cut(readProcess(pid, "status"), "\nPPid:")
 	_, _ = fmt.Sscan(status, &parent)
-	return strings.Contains(readProcess(task, "cmdline"), "/slurm_script\x00") || strings.Contains(readProcess(parent, "cmdline"), ".batch]")
+	return parent
 }
 
 // typedInto is true under srun --pty bash, where only task 0 has the terminal. An

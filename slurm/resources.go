@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 
@@ -28,6 +29,8 @@ func (t Task) countCPUs() cpuCounts {
 	case t.Launcher == Srun: // it may give each task a control group of its own
 		cpus, _ := filepath.Glob("/sys/devices/system/cpu/cpu[0-9]*")
 		c.node = len(cpus)
+	case t.Launcher == flux:
+		c.node = max(c.bound, fluxShellCPUs(os.Getppid()))
 	case t.mayBeBound():
 		c.node = controlGroupCPUs()
 	}
@@ -41,6 +44,19 @@ func (t Task) mayBeBound() bool {
 		return isSet("OMPI_MCA_orte_bound_at_launch")
 	}
 	return t.Launcher != None && t.Launcher != Local && t.Launcher != Peers
+}
+
+// fluxShellCPUs counts the job's CPUs on this node, or is 0. Flux binds its shell to them, and no control
+// group does. The tasks that it starts inherit them all, unless cpu-affinity=per-task deals them out.
+func fluxShellCPUs(pid int) int {
+	for pid > 0 && readProcess(pid, "comm") != "flux-shell\n" {
+		pid = parentOf(pid)
+	}
+	var cpus unix.CPUSet
+	if pid == 0 || unix.SchedGetaffinity(pid, &cpus) != nil {
+		return 0
+	}
+	return cpus.Count()
 }
 
 // controlGroupCPUs asks for all CPUs, on one thread, and counts those granted.

@@ -22,6 +22,7 @@ const (
 	Mpirun Launcher = "mpirun"  // Open MPI's; launchers.go has the others
 	Local  Launcher = "--ranks" // a child of [Launch]
 	Peers  Launcher = "--peers" // see [Site]
+	flux   Launcher = "flux"
 )
 
 // Task is this process's place in its job.

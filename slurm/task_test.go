@@ -1,12 +1,16 @@
 package slurm
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 var launcherVariable = regexp.MustCompile(`^(SLURM|OMPI_|PMI|MPI_|PALS_|FLUX_|JSM_|LSF_|ALPS_|CKSVD_)`)
@@ -36,25 +40,27 @@ func TestDetect(t *testing.T) {
 		launcher                    Launcher
 		rank, size, unused, threads int
 	}{
-		"shell":            {"", None, 0, 1, 0, 16},
-		"srun":             {srunStep + "SLURM_CPUS_ON_NODE=12", Srun, 5, 8, 0, 6},
-		"srun -c 3":        {srunStep + "SLURM_CPUS_ON_NODE=12 SLURM_CPUS_PER_TASK=3", Srun, 5, 8, 0, 3},
-		"-c not inherited": {srunStep + "SLURM_CPUS_ON_NODE=2 SLURM_CPUS_PER_TASK=8", Srun, 5, 8, 0, 1},
-		"batch script":     {"SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_CPUS_ON_NODE=4", None, 0, 1, 8, 4},
-		"salloc":           {"SLURM_NTASKS=8", None, 0, 1, 8, 16},
-		"interactive step": {"SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=1", None, 0, 1, 8, 16},
-		"mpirun in a job":  {srunStep + mpirunRank, Mpirun, 3, 4, 0, 4},
-		"mpiexec":          {hydraRank, "mpiexec", 1, 4, 0, 8},
-		"mpiexec in a job": {srunStep + hydraRank, "mpiexec", 1, 4, 0, 8},
-		"PMI in a job":     {srunStep + "PMI_RANK=5 PMI_SIZE=16", "mpiexec", 5, 16, 0, 16},
-		"srun --mpi":       {srunStep + "PMI_RANK=5 PMI_SIZE=8 PMIX_RANK=5 PALS_RANKID=5", Srun, 5, 8, 0, 8},
-		"PALS":             {"PALS_RANKID=2 PMI_RANK=2 PMI_SIZE=8 PALS_LOCAL_SIZE=4", "PALS", 2, 8, 0, 4},
-		"PALS with PMIx":   {"PALS_RANKID=2 PMIX_RANK=2 CKSVD_SIZE=8 PALS_LOCAL_SIZE=4", "PALS", 2, 8, 0, 4},
-		"flux in a job":    {srunStep + "FLUX_TASK_RANK=3 FLUX_JOB_SIZE=7 FLUX_JOB_NNODES=2", "flux", 3, 7, 0, 4},
-		"jsrun":            {"JSM_NAMESPACE_RANK=1 JSM_NAMESPACE_SIZE=4 JSM_NAMESPACE_LOCAL_SIZE=2 PMIX_RANK=1", "jsrun", 1, 4, 0, 8},
-		"blaunch":          {"LSF_PM_TASKID=1 CKSVD_SIZE=2", "blaunch", 0, 2, 0, 16},
-		"by hand":          {"CKSVD_RANK=1 CKSVD_SIZE=2", "CKSVD_RANK", 1, 2, 0, 16},
-		"child":            {localRankVariable + "=2 " + localSizeVariable + "=32", Local, 2, 32, 0, 1},
+		"shell":             {"", None, 0, 1, 0, 16},
+		"srun":              {srunStep + "SLURM_CPUS_ON_NODE=12", Srun, 5, 8, 0, 6},
+		"srun -c 3":         {srunStep + "SLURM_CPUS_ON_NODE=12 SLURM_CPUS_PER_TASK=3", Srun, 5, 8, 0, 3},
+		"-c not inherited":  {srunStep + "SLURM_CPUS_ON_NODE=2 SLURM_CPUS_PER_TASK=8", Srun, 5, 8, 0, 1},
+		"batch script":      {"SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_CPUS_ON_NODE=4", None, 0, 1, 8, 4},
+		"salloc":            {"SLURM_NTASKS=8", None, 0, 1, 8, 16},
+		"interactive step":  {"SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=1", None, 0, 1, 8, 16},
+		"mpirun in a job":   {srunStep + mpirunRank, Mpirun, 3, 4, 0, 4},
+		"mpiexec":           {hydraRank, "mpiexec", 1, 4, 0, 8},
+		"mpiexec in a job":  {srunStep + hydraRank, "mpiexec", 1, 4, 0, 8},
+		"PMI in a job":      {srunStep + "PMI_RANK=5 PMI_SIZE=16", "mpiexec", 5, 16, 0, 16},
+		"srun --mpi":        {srunStep + "PMI_RANK=5 PMI_SIZE=8 PMIX_RANK=5 PALS_RANKID=5", Srun, 5, 8, 0, 8},
+		"srun on a Cray XC": {srunStep + "ALPS_APP_PE=5", Srun, 5, 8, 0, 8},
+		"aprun":             {"ALPS_APP_PE=5 CKSVD_SIZE=8", "aprun", 5, 8, 0, 16},
+		"PALS":              {"PALS_RANKID=2 PMI_RANK=2 PMI_SIZE=8 PALS_LOCAL_SIZE=4", "PALS", 2, 8, 0, 4},
+		"PALS with PMIx":    {"PALS_RANKID=2 PMIX_RANK=2 CKSVD_SIZE=8 PALS_LOCAL_SIZE=4", "PALS", 2, 8, 0, 4},
+		"flux in a job":     {srunStep + "FLUX_TASK_RANK=3 FLUX_JOB_SIZE=7 FLUX_JOB_NNODES=2", "flux", 3, 7, 0, 4},
+		"jsrun":             {"JSM_NAMESPACE_RANK=1 JSM_NAMESPACE_SIZE=4 JSM_NAMESPACE_LOCAL_SIZE=2 PMIX_RANK=1", "jsrun", 1, 4, 0, 8},
+		"blaunch":           {"LSF_PM_TASKID=1 CKSVD_SIZE=2", "blaunch", 0, 2, 0, 16},
+		"by hand":           {"CKSVD_RANK=1 CKSVD_SIZE=2", "CKSVD_RANK", 1, 2, 0, 16},
+		"child":             {localRankVariable + "=2 " + localSizeVariable + "=32", Local, 2, 32, 0, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			environment(t, c.environment)
@@ -114,5 +120,37 @@ func TestBoundRanksKeepTheirCores(t *testing.T) {
 	machine, _ := filepath.Glob("/sys/devices/system/cpu/cpu[0-9]*")
 	if cpus := controlGroupCPUs(); cpus < runtime.NumCPU() || cpus > len(machine) {
 		t.Errorf("%d CPUs in the control group", cpus)
+	}
+}
+
+func TestFluxTasksDivideTheirJobsCPUs(t *testing.T) {
+	const twoTasks = "FLUX_TASK_RANK=0 FLUX_JOB_SIZE=2 FLUX_JOB_NNODES=1"
+	if os.Getenv("FLUX_TASK_RANK") != "" {
+		task, _ := Detect()
+		fmt.Printf("the job has %d CPUs; %d threads; advice %q\n", task.countCPUs().node, task.Threads(), task.BindingAdvice())
+		return
+	}
+	var all unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &all); err != nil {
+		t.Fatal(err)
+	}
+	first := 0
+	for !all.IsSet(first) {
+		first++
+	}
+	shell := filepath.Join(t.TempDir(), "flux-shell")
+	if err := os.Symlink("/bin/sh", shell); err != nil {
+		t.Fatal(err)
+	}
+	environment(t, twoTasks)
+	bind, task := fmt.Sprint("taskset -c ", first, " "), os.Args[0]+" -test.run="+t.Name()
+	for line, want := range map[string]string{
+		bind + task: `has 1 CPUs; 1 threads; advice ""`,
+		bind + shell + " -c '" + task + "; exit'": `has 1 CPUs; 1 threads; advice ""`,
+		shell + " -c '" + bind + task + "; exit'": fmt.Sprintf("has %d CPUs; 1 threads", all.Count()), // per-task
+	} {
+		if said, err := exec.Command("sh", "-c", line).CombinedOutput(); err != nil || !strings.Contains(string(said), want) {
+			t.Errorf("%s: %v: %s", line, err, said)
+		}
 	}
 }
