@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	_ "example.com/cksvd/cmd/cksvd-run/internal/startup"
+	"example.com/cksvd/cmd/cksvd-run/internal/startup"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/internal/job/all"
@@ -21,6 +21,7 @@ import (
 func main() {
 	slog.SetDefault(slog.New(lineHandler{}))
 	job.Commit = buildCommit()
+	startup.StayWithin(job.GroupMemory())
 	ctx := untilSignal()
 	ckio.Guard(ctx, "cksvd-run: ", exitInput, func(err error) { exit(ctx, err) })
 	exit(ctx, execute(ctx, os.Args[1:]))

@@ -31,9 +31,8 @@ func (t *training) claimMemory() error {
 	if t.Holdout.given() || t.HoldoutShare > 0 {
 		need += s.FixedBytes(s.Atoms, dim, t.Threads)
 	}
-	if have := RankMemory(t.Task.LocalRanks); need > have {
-		return fmt.Errorf("%s of dim %d and their Gram matrix need %v of memory to train, but a rank has %v: ask for more, or use fewer atoms or fewer ranks on a node",
-			words.Counted(s.Atoms, "atom"), dim, words.Bytes(need), words.Bytes(have))
+	if err := checkFits(fmt.Sprintf("%s of dim %d, their Gram matrix and their training", words.Counted(s.Atoms, "atom"), dim), need, t.Threads, t.Task.LocalRanks); err != nil {
+		return err
 	}
 	if os.Getenv("GOGC") == "" {
 		// By default Go lets garbage grow as large as all that is in use, which is too much for a large run.

@@ -1,7 +1,9 @@
 """Loading the engine's shared library, once in each process."""
 
 import ctypes
+import mmap
 import os
+import resource
 import threading
 from pathlib import Path
 
@@ -12,7 +14,7 @@ _SIGNATURES = {
     "cksvd_start": (None, [ctypes.c_int64, ctypes.c_char_p, ctypes.c_char_p]),
     "cksvd_wait": (ctypes.c_void_p, [ctypes.c_int64, ctypes.c_int64]),
     "cksvd_cancel": (None, [ctypes.c_int64]),
-    "cksvd_restore_signals": (None, []),
+    "cksvd_restore_host": (None, []),
 }
 
 _lock = threading.Lock()
@@ -52,13 +54,26 @@ def _open(path: str) -> ctypes.CDLL:
     host = ctypes.CDLL(None)
     crowded = any(hasattr(host, name) for name in ("cblas_sgemm", "sgemm_", "H5open"))
     mode = os.RTLD_LOCAL | (os.RTLD_DEEPBIND if crowded else 0)
+    _check_room()
     _load_blas(mode)
     library = ctypes.CDLL(path, mode)
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
-    library.cksvd_restore_signals()
+    library.cksvd_restore_host()
     return library
+
+
+def _check_room() -> None:
+    """Short of room as they load, OpenBLAS retries for ever, and Go ends the process. Most of it is never touched."""
+    needs = (resource.RLIMIT_AS, "-v", 1700, 0), (resource.RLIMIT_DATA, "-d", 500, mmap.PROT_WRITE)
+    for limit, flag, mebibytes, access in needs:
+        if (allowed := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY:
+            try:
+                mmap.mmap(-1, mebibytes << 20, mmap.MAP_PRIVATE, access).close()
+            except OSError:
+                need = f"cksvd needs {mebibytes} MiB of address space to start"
+                raise MemoryError(f"{need}, which ulimit {flag} {allowed >> 10} does not leave: raise it") from None
 
 
 def _load_blas(mode: int) -> None:

@@ -10,7 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { max_cpus = 8192, exit_failed = 80, mebibyte = 1 << 20 };
+#include "startup.h"
+
+enum { max_cpus = 8192, mebibyte = 1 << 20 };
 
 // What the smallest job needs. Go reserves most of this address space, and never touches it.
 enum { least_mebibytes = 1500, least_threads = 12, least_files = 24 };
@@ -30,7 +32,7 @@ static rlim_t limit_of(int resource) {
 
 // The data limit counts only memory that may be written.
 static int has_room(size_t bytes, int protection) {
-	void *room = mmap(0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *room = __real_mmap(0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	return room != MAP_FAILED && munmap(room, bytes) == 0;
 }
 
@@ -82,7 +84,7 @@ static void check_threads(void) {
 	pthread_t threads[least_threads];
 	pthread_mutex_lock(&gate);
 	for (int i = 0; i < least_threads; i++)
-		if (pthread_create(&threads[i], 0, wait_at_gate, 0))
+		if (__real_pthread_create(&threads[i], 0, wait_at_gate, 0))
 			refuse("-u", limit_of(RLIMIT_NPROC), "there is no room for 12 threads; raise the limit, or end other processes");
 	pthread_mutex_unlock(&gate);
 	for (int i = 0; i < least_threads; i++) pthread_join(threads[i], 0);
