@@ -34,16 +34,16 @@ func TestDenoiseWritesWhatCameIn(t *testing.T) {
 	f := reportedImages(t)
 	for name, want := range map[string]struct {
 		kind raster.Type
-		size []int
+		size []int64
 		sum  float64
 	}{
-		"attenuation.npy": {"float32", []int{128, 128}, 4.7589}, "hounsfield.npy": {"float32", []int{128, 128}, -1321364},
-		"blue_lut.tif": {"uint8", []int{128, 128}, 1559304}, "inverted_lut.tif": {"uint8", []int{128, 128}, 1559304},
-		"rgb.tif": {"uint8", []int{64, 64, 3}, 1166755}, "calibrated.tif": {"uint16", []int{64, 64}, 4566197},
-		"float32.tif": {"float32", []int{64, 64}, 292.67}, "int16.tif": {"int16", []int{64, 64}, 989781},
-		"bigtiff.tif": {"uint16", []int{64, 64}, 4564197}, "stack.tif": {"uint16", []int{5, 64, 64}, 22815144},
-		"description.tif": {"uint16", []int{50, 70}, 7288787}, "rgbn.tif": {"uint16", []int{50, 70, 4}, 29155148},
-		"bands.tif": {"uint16", []int{50, 70, 5}, 36443935},
+		"attenuation.npy": {"float32", []int64{128, 128}, 4.7589}, "hounsfield.npy": {"float32", []int64{128, 128}, -1321364},
+		"blue_lut.tif": {"uint8", []int64{128, 128}, 1559304}, "inverted_lut.tif": {"uint8", []int64{128, 128}, 1559304},
+		"rgb.tif": {"uint8", []int64{64, 64, 3}, 1166755}, "calibrated.tif": {"uint16", []int64{64, 64}, 4566197},
+		"float32.tif": {"float32", []int64{64, 64}, 292.67}, "int16.tif": {"int16", []int64{64, 64}, 989781},
+		"bigtiff.tif": {"uint16", []int64{64, 64}, 4564197}, "stack.tif": {"uint16", []int64{5, 64, 64}, 22815144},
+		"description.tif": {"uint16", []int64{50, 70}, 7288787}, "rgbn.tif": {"uint16", []int64{50, 70, 4}, 29155148},
+		"bands.tif": {"uint16", []int64{50, 70, 5}, 36443935},
 	} {
 		f.mustRun("denoise in/" + name + " --out o.tif --size 4") // small patches learn quickly
 		in, noisy := f.levelsOf("in/" + name)
@@ -101,7 +101,7 @@ func TestDenoiseTakesAnArrayAsAVolume(t *testing.T) {
 	// All five slices show one scene, so their spread is the noise.
 	spread := func(name string) float64 {
 		info, levels := f.levelsOf(name)
-		if !slices.Equal(info.Shape, []int{5, 64, 64}) || math.Abs(floats.Sum(levels)/22815144-1) > 0.002 {
+		if !slices.Equal(info.Shape, []int64{5, 64, 64}) || math.Abs(floats.Sum(levels)/22815144-1) > 0.002 {
 			t.Fatalf("%s has the shape %v and the sum %g", name, info.Shape, floats.Sum(levels))
 		}
 		return floats.Distance(levels[:4*4096], levels[4096:], 2)
