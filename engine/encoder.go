@@ -198,15 +198,11 @@ func (e *encoderOf[T]) calibrate(ctx context.Context, data Source, group *consen
 	if err != nil {
 		return err
 	}
-	peaks, err := e.Peaks(ctx, draw.Runs(e.Mine(), total, data.Dim()))
-	if err != nil {
+	peaks, err := e.Peaks(ctx, draw.Runs(e.Mine(), total, data.Dim()), group)
+	if err != nil || slices.Max(peaks) == 0 {
 		return err
 	}
-	peaks = []float64{slices.Max(peaks)}
-	if err := group.Max(peaks); err != nil || peaks[0] == 0 {
-		return err
-	}
-	peak := peaks[0]
+	peak := slices.Max(peaks)
 	// A search on a few samples spares all but one pass over the rest.
 	const probeRows = 1 << 13
 	stride, mine := max(1, total/probeRows), e.Mine()

@@ -41,6 +41,20 @@ func TestWildRowsCostAtMostAnAtomEach(t *testing.T) {
 	}
 }
 
+func TestAWildCellLeavesTheOthersTheirBudget(t *testing.T) {
+	for _, cell := range []float64{1e12, 1e20, -1e30} {
+		Y := noisy(1500, 1)
+		Y.Data[7] = cell
+		for _, s := range []Settings{{Iters: 30}, {Iters: 2, Preset: "ksvd"}} {
+			s.Atoms, s.MeanSparsity = 20, 2
+			got := run(t, Y, s, Site{Threads: 1})
+			fit := must(must(NewEncoder(got.D, got.trainer.Settings().Coding, 1)).Encode(t.Context(), Y, nil))
+			expectClose(t, "non-zeros in training", []float64{got.history[s.Iters-1].NonZeros}, []float64{2}, 0.2)
+			expectClose(t, "non-zeros in encoding", []float64{float64(fit.NonZeros) / 1500}, []float64{2}, 0.01)
+		}
+	}
+}
+
 func TestHeavyTailsAreLearned(t *testing.T) {
 	Y, truth, s := plantedCase(20000)
 	random := rand.New(rand.NewPCG(2, 2))

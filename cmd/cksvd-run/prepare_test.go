@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/engine/theory/planted"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
@@ -94,6 +95,54 @@ func TestWildRowsAreNamedByFileAndRow(t *testing.T) {
 	f.writeShard("wild.h5", 12, Y)
 	f.mustRun(smallTrain+"--out m.h5 --iters 1").expectNo(t, "energy")
 	f.mustRun("train y.h5 wild.h5 --atoms 16 --sparsity 3 --out m.h5 --iters 1 --ranks 3 --holdout-share 0.01", "1 sample holds", "wild.h5 row 2345 ")
+}
+
+func TestScaleIsNamedWithARemedyThatWorks(t *testing.T) {
+	const dim, rows = 24, 2000
+	truth, _ := planted.Model{Dim: dim, Atoms: dim, Sparsity: 2, Samples: rows, Noise: planted.NoiseAt(30), Seed: 1}.Plant()
+	levels, axis := gaussian(rows, 1), gaussian(dim, 2)
+	oneIn := func(at, i int, value float64) float64 { return map[bool]float64{true: value}[i == at] }
+	for name, c := range map[string]struct {
+		change          func(i int, v float64) float64
+		warning, remedy string
+		mend            func(i int, v float64) float64
+	}{
+		"one feature": {
+			change: func(i int, v float64) float64 { return v + oneIn(5, i%dim, 1e7*v) }, warning: "feature 5 (from 0) varies about",
+			mend: func(i int, v float64) float64 { return v / (1 + oneIn(5, i%dim, 1.3e7)) },
+		},
+		"offset":        {change: func(i int, v float64) float64 { return v + 1e7*axis[i%dim] }, warning: "the samples' mean", remedy: "--center-features"},
+		"own offsets":   {change: func(i int, v float64) float64 { return v + 1e8*levels[i/dim] }, warning: "each sample's own mean", remedy: "--center"},
+		"one direction": {change: func(i int, v float64) float64 { return v + 1e7*levels[i/dim]*axis[i%dim] }, warning: "one direction holds all", remedy: "--preset ksvd"},
+		"wild mean":     {change: func(i int, v float64) float64 { return v + 1e7 + oneIn(3, i, 1e20) }, warning: "the samples' mean", remedy: "--center-features"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, Y := newFolder(t), make([]float64, rows*dim)
+			truth.Rows(0, Y, nil)
+			write := func(change func(int, float64) float64) {
+				for i, v := range Y {
+					Y[i] = change(i, v)
+				}
+				f.writeShard("y.h5", dim, Y)
+			}
+			write(c.change)
+			const train = "train y.h5 --atoms 32 --sparsity 3 --out m.h5 "
+			if f.mustRun(train+"--iters 1 --ranks 2", c.warning, c.remedy); c.mend != nil {
+				write(c.mend)
+			}
+			f.mustRun(train+"--iters 60 "+c.remedy).expectNo(t, c.warning)
+			// Without the remedy none is found. With it, some have lost their part along what was removed.
+			atoms, found := slices.Collect(slices.Chunk(f.array("m.h5", "D"), dim)), 0
+			for want := range slices.Chunk(truth.D, dim) {
+				if slices.ContainsFunc(atoms, func(atom []float64) bool { return math.Abs(floats.Dot(atom, want)) > 0.9 }) {
+					found++
+				}
+			}
+			if found < 18 {
+				t.Errorf("%d of %d atoms were found", found, dim)
+			}
+		})
+	}
 }
 
 func TestCodesRebuildTheSamplesAsGiven(t *testing.T) {

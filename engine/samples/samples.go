@@ -61,6 +61,15 @@ func scan[T blas.Float](ctx context.Context, p Part, steps Steps, stride int64, 
 	return p.Err()
 }
 
+// countHoles adds 1 for each cell that is NaN.
+func countHoles[N int64 | float64, T blas.Float](counts []N, y []T) {
+	for j, v := range y {
+		if v != v {
+			counts[j]++
+		}
+	}
+}
+
 // Present returns the sum of the squares of y's cells that are not NaN, and their number.
 func Present[T blas.Float](y []T) (square float64, cells int) {
 	if square = blas.SumSquares(y); !math.IsNaN(square) {

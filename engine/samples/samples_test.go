@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/big"
@@ -24,20 +25,15 @@ func divide(Y dense.Matrix, cuts ...int) (parts []Part) {
 	return parts
 }
 
-type meanResult struct {
-	Mean     []float64
-	Withheld bool
-}
-
-func meanOnRanks(t rapid.TB, parts []Part, rules Rules) []meanResult {
+func meanOnRanks(t rapid.TB, parts []Part, rules Rules) []FeatureMean {
 	g, err := graph.New("ring", len(parts), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	results := make([]meanResult, len(parts))
+	results := make([]FeatureMean, len(parts))
 	if err := consensus.Simulate(context.Background(), g, func(ctx context.Context, group *consensus.Group) error {
-		mean, withheld, err := Mean(ctx, parts[group.Rank()], rules, group, 2)
-		results[group.Rank()] = meanResult{mean, withheld}
+		mean, err := Mean(ctx, parts[group.Rank()], rules, group, 2)
+		results[group.Rank()] = mean
 		return err
 	}); err != nil {
 		t.Fatal(err)
@@ -78,26 +74,48 @@ func TestSplitPartsEveryRowOnceOnAnyLayout(t *testing.T) {
 	})
 }
 
+func energyOf(y []float64) float64 {
+	energy, _ := Present(y)
+	return energy
+}
+
+func TestWildSamplesAreFewAndFarLarger(t *testing.T) {
+	for _, c := range []struct {
+		zeros, ones, large int
+		energy             float64
+		want               int64
+	}{{0, 1000, 1, 1e40, 1}, {9000, 1000, 50, 300, 50}, {0, 1000, 60, 1e40, 0}, {0, 1000, 1, 40, 0}, {0, 30, 10, 1e6, 10}, {0, 2, 1, 1e6, 0}, {9, 0, 1, 5, 0}} {
+		var census Census
+		for _, energy := range slices.Concat(make([]float64, c.zeros), slices.Repeat([]float64{1}, c.ones), slices.Repeat([]float64{c.energy}, c.large)) {
+			census.Add(energy)
+		}
+		if got := census.Wild(); got.Samples != c.want || (got.Bound == 2) != (c.want > 0) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
 func TestMeanIsTheExactOneRounded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const dim = 2
 		rows := rapid.IntRange(1, 40).Draw(t, "rows")
 		cell := rapid.OneOf(rapid.Float64Range(-1e150, 1e150), rapid.Float64Range(-1, 1), rapid.SampledFrom([]float64{5e-324, -1e-310, 1e100, -1e100, math.NaN()}))
 		Y := dense.Matrix{Rows: rows, Cols: dim, Data: rapid.SliceOfN(cell, rows*dim, rows*dim).Draw(t, "Y")}
+		means := meanOnRanks(t, divide(Y, rapid.SliceOfN(rapid.IntRange(0, rows), 0, 3).Draw(t, "cuts")...), Rules{})
+		tame := slices.SortedFunc(slices.Chunk(Y.Data, dim), func(a, b []float64) int { return cmp.Compare(energyOf(a), energyOf(b)) })[:rows-int(means[0].Wild)]
 		want := make([]float64, dim)
 		for j := range dim {
 			sum, count := new(big.Rat), int64(0)
-			for y := range slices.Chunk(Y.Data, dim) {
+			for _, y := range tame {
 				if !math.IsNaN(y[j]) {
 					sum, count = sum.Add(sum, new(big.Rat).SetFloat64(y[j])), count+1
 				}
 			}
 			want[j], _ = sum.Quo(sum, big.NewRat(max(count, 1), 1)).Float64()
 		}
-		parts := divide(Y, rapid.SliceOfN(rapid.IntRange(0, rows), 0, 3).Draw(t, "cuts")...)
-		for _, got := range meanOnRanks(t, parts, Rules{}) {
-			if !slices.Equal(got.Mean, want) {
-				t.Fatalf("got %v, want %v", got.Mean, want)
+		for _, got := range means {
+			if !slices.Equal(got.Values, want) {
+				t.Fatalf("got %v, want %v", got.Values, want)
 			}
 		}
 	})
@@ -105,9 +123,9 @@ func TestMeanIsTheExactOneRounded(t *testing.T) {
 
 func TestASiteThatCannotHideItsSamplesAddsNothing(t *testing.T) {
 	Y := dense.Matrix{Rows: 42, Cols: 2, Data: slices.Repeat([]float64{1, 2, 3, 2}, 21)}
-	Y.Data[0], Y.Data[2*30] = 77, 1e4 // in a site of two samples, and among 20 small ones
-	got := meanOnRanks(t, divide(Y, 2, 22), Rules{KeepSamples: true})
-	if !got[0].Withheld || got[1].Withheld || !got[2].Withheld || !slices.Equal(got[0].Mean, []float64{2, 2}) {
+	Y.Data[0], Y.Data[2*30] = 17, 21 // in a site of two samples, and among 10 small ones
+	got := meanOnRanks(t, divide(Y, 2, 22, 32), Rules{KeepSamples: true})
+	if !got[0].Withheld || got[1].Withheld || !got[2].Withheld || !slices.Equal(got[0].Values, []float64{2, 2}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -241,7 +241,19 @@ func (t *trial) judgeTraining(o outcome) error {
 		}
 	}
 	largest := floats.Norm(slices.DeleteFunc(slices.Concat(t.Y...), math.IsNaN), math.Inf(1))
-	return near("the mean vector", matrix{o.FeatureMean}, matrix{t.model.featureMean}, func(int) float64 { return 1e-13 * largest })
+	judge := func(want []float64) error {
+		return near("the mean vector", matrix{o.FeatureMean}, matrix{want}, func(int) float64 { return 1e-13 * largest })
+	}
+	// Wild samples may be left out: the largest quarter at most, and only if far larger than the median one.
+	size := func(y []float64) float64 { return norm(slices.DeleteFunc(slices.Clone(y), math.IsNaN)) }
+	Y := slices.SortedFunc(slices.Values(t.Y), func(a, b []float64) int { return cmp.Compare(size(a), size(b)) })
+	err := judge(t.model.featureMean)
+	for n := len(Y) - 1; err != nil && 4*n >= 3*len(Y) && size(Y[n]) > 5*size(Y[n/2]); n-- {
+		if judge(t.Coding.featureMeanOf(Y[:n])) == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 // judgeError compares a reported rmse with the true one.

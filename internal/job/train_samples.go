@@ -21,7 +21,10 @@ import (
 const featureMeanKey = "feature_mean"
 
 // These shares of the energy deserve a warning.
-const meanShareLimit, wildShareLimit = 0.5, 0.1
+const meanShareLimit, wildShareLimit, featureShareLimit = 0.5, 0.1, 0.99
+
+// leastOffAxis is the least share of the energy that float32, and the sums of the preset fast, are sure to resolve beside one direction.
+const leastOffAxis = 1e-6
 
 func (t *Training) inheritance() inheritance {
 	return inheritance{Coding: t.Settings.Coding, PositiveAtoms: t.Settings.PositiveAtoms, Preprocessing: t.Preprocessing}
@@ -39,12 +42,15 @@ func (t *training) prepareSamples(ctx context.Context) error {
 		t.featureMean = t.Init.FeatureMean
 	}
 	if t.CenterFeatures && t.featureMean == nil {
-		mean, withheld, err := samples.Mean(ctx, t.trainedOn, t.rules(), t.Group, t.Threads)
+		mean, err := samples.Mean(ctx, t.trainedOn, t.rules(), t.Group, t.Threads)
 		if err != nil {
 			return err
 		}
-		if t.featureMean = mean; withheld {
+		if t.featureMean = mean.Values; mean.Withheld {
 			t.Warnf("this site's samples are left out of the mean of <center-features>: they are too few, or too unequal, for their sum to hide them")
+		}
+		if mean.Wild > 0 && t.Reports() {
+			t.Infof("the mean vector leaves out %s, which would pull it away from the others", words.Counted(mean.Wild, "wild sample"))
 		}
 	}
 	steps := samples.Steps{FeatureMean: t.featureMean, Center: t.Settings.Center, Normalize: t.Normalize}
@@ -72,11 +78,7 @@ func (t *training) reportHoles(s samples.Survey) error {
 		holes += " looked at"
 	}
 	if s.Unseen != nil {
-		features := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Unseen[:min(len(s.Unseen), 20)]), "[]"), " ", ", ")
-		if len(s.Unseen) > 20 {
-			features += fmt.Sprintf(" and %d more", len(s.Unseen)-20)
-		}
-		holes += fmt.Sprintf("; no sample has feature %s (from 0)", features)
+		holes += fmt.Sprintf("; no sample has feature %s (from 0)", listed(s.Unseen))
 	}
 	switch skips := t.rules().SkipIncomplete; {
 	case s.Cells == 0 && skips:
@@ -93,15 +95,47 @@ func (t *training) reportHoles(s samples.Survey) error {
 	return nil
 }
 
+func listed(features []int) string {
+	const most = 20
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(features[:min(len(features), most)]), "[]"), " ", ", ")
+	if len(features) > most {
+		list += fmt.Sprintf(" and %d more", len(features)-most)
+	}
+	return list
+}
+
+// warnOfShape names a feature or a direction that leaves the rest of the samples little weight.
+func (t *training) warnOfShape(s samples.Shape) {
+	features := s.FeatureShare > featureShareLimit
+	if features {
+		subject := "feature %s (from 0) varies about %.2g times as much as the others, and holds"
+		if len(s.Features) > 1 {
+			subject = "features %s (from 0) vary up to %.2g times as much as the others, and hold"
+		}
+		t.Warnf(subject+" %s of the variance, so the atoms may tell little of the rest; bring the features to one scale, as by dividing each by its standard deviation",
+			listed(s.Features), s.FeatureRatio, words.Percent(s.FeatureShare))
+	}
+	const lost = "%s holds all but %.1g of the energy, so the rest may be lost in rounding; "
+	switch {
+	case s.MeanShare > meanShareLimit && !t.CenterFeatures && !t.Settings.Positive && !t.Settings.PositiveAtoms:
+		t.Warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
+			"<center-features> removes it, and <normalize> then gives all samples the same weight", words.Percent(s.MeanShare))
+	case features || s.OffAxis > leastOffAxis || s.OffAxis < 1e-30 || t.Settings.Preset != "fast" && t.Settings.Precision == "f64":
+	case s.OffLevel < leastOffAxis && !(t.Settings.Positive && t.Settings.PositiveAtoms):
+		t.Warnf(lost+"<center> removes that offset", "each sample's own mean", s.OffLevel)
+	default:
+		t.Warnf(lost+"take that direction out of the samples, or use <preset=ksvd> with <precision=f64>", "one direction", s.OffAxis)
+	}
+}
+
 // warnOfEnergy is collective.
 func (t *training) warnOfEnergy(s samples.Survey) error {
 	group, speaks := t.Group, t.Reports()
 	if t.rules().KeepSamples {
 		group, speaks = consensus.Alone(), true
 	}
-	if s.MeanShare > meanShareLimit && !t.CenterFeatures && !t.Settings.Positive && !t.Settings.PositiveAtoms && speaks {
-		t.Warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
-			"<center-features> removes it, and <normalize> then gives all samples the same weight", words.Percent(s.MeanShare))
+	if speaks {
+		t.warnOfShape(s.Shape)
 	}
 	if s.WildShare <= wildShareLimit {
 		return nil
@@ -110,13 +144,17 @@ func (t *training) warnOfEnergy(s samples.Survey) error {
 	if err != nil || !speaks {
 		return err
 	}
-	subject, more := words.Counted(int64(s.WildRows), "sample")+" hold", ""
-	if s.WildRows == 1 {
+	subject, more := words.Counted(s.Wild.Samples, "sample")+" hold", ""
+	if s.Wild.Samples == 1 {
 		subject += "s"
-	} else if left := int(s.WildRows) - len(names); left > 0 {
+	} else if left := int(s.Wild.Samples) - len(names); left > 0 {
 		more = fmt.Sprintf(" and %d more", left)
 	}
-	t.Warnf("%s %s of the energy, and may take atoms for themselves: %s%s (from 0); mend them, or give all samples the same weight with <normalize>",
+	remedy := "mend them, or give all samples the same weight with <normalize>"
+	if t.CenterFeatures && s.MeanShare > meanShareLimit { // they stand out only once the mean is gone
+		remedy = "they spoil the mean of <center-features> too, so mend them"
+	}
+	t.Warnf("%s %s of the energy, and may take atoms for themselves: %s%s (from 0); "+remedy,
 		subject, words.Percent(s.WildShare), strings.Join(names, ", "), more)
 	return nil
 }

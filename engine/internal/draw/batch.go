@@ -60,7 +60,7 @@ func (w *Window) Draw(key Key, census *Census, ceiling float64, size int64) *Bat
 	for level := 1; level < Levels; level++ {
 		threshold := math.Ceil(most * min(1, rate*importance[level]) * 0x1p32)
 		if squareOf[level] > 4*ceiling {
-			// Wild rows hold most of the error, whose estimate would swing with their coming and going.
+			// Rows far above the ceiling hold most of the error, whose estimate would swing with their coming and going.
 			threshold = 0x1p32
 		}
 		b.threshold[level], b.weight[level] = uint64(threshold), math.Round(float64(b.stride)*0x1p32/threshold/WeightQuantum)*WeightQuantum

@@ -37,20 +37,17 @@ func (r *Run[T]) openCorpus(ctx context.Context) error {
 	if err := r.checkScale(); err != nil {
 		return err
 	}
-	for {
-		r.window = draw.NewWindow(r.key(forOrder), r.pass, r.pass.Mine(), r.samples, r.atoms.Cols, live)
-		if err := r.window.Move(ctx, 0, 0, r.peak); err != nil {
-			return err
-		}
-		r.census = r.window.Census()
-		if err := r.Group.SumIntegers(r.census[:]); err != nil {
-			return err
-		}
-		// A few rows so wild that the rest fall below the lowest class must not set the scale.
-		if others := r.census.From(2); r.census[1] <= others || others > int64(r.Atoms) || r.peak < 1e-200 {
-			break
-		}
+	// A few rows so wild that the rest would fall below the lowest class must not set the scale.
+	for wild := r.pass.Wild; wild.Samples <= int64(r.Atoms) && wild.Bound < r.peak*0x1p-80 && r.peak > 1e-200; {
 		r.peak *= 0x1p-80
+	}
+	r.window = draw.NewWindow(r.key(forOrder), r.pass, r.pass.Mine(), r.samples, r.atoms.Cols, live)
+	if err := r.window.Move(ctx, 0, 0, r.peak); err != nil {
+		return err
+	}
+	r.census = r.window.Census()
+	if err := r.Group.SumIntegers(r.census[:]); err != nil {
+		return err
 	}
 	if r.live = r.samples; r.census[0] > 0 || live != nil {
 		r.live = min(r.samples, int64(math.Ceil(float64(r.census.From(1))/r.window.Share())))
@@ -69,11 +66,8 @@ func (r *Run[T]) runs() []draw.Range { return draw.Runs(r.pass.Mine(), r.samples
 // findLiveRuns sets the peak. If it had to read every run, and some hold only zeros, it lists the others.
 func (r *Run[T]) findLiveRuns(ctx context.Context) (live []int64, err error) {
 	look := func(runs []draw.Range) error {
-		peaks, err := r.pass.Peaks(ctx, runs)
+		peaks, err := r.pass.Peaks(ctx, runs, r.Group)
 		if err != nil {
-			return err
-		}
-		if err := r.Group.Max(peaks); err != nil {
 			return err
 		}
 		live = nil

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"context"
-	"math"
 
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
@@ -67,7 +66,7 @@ func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 
 // draw sets the scale of this iteration's sums, and returns a maker of its batch.
 func (r *Run[T]) draw(size int64) func() pass.Batch {
-	share := min(1/float64(r.Atoms), max(wildShare/float64(r.Atoms), wildWeight/float64(size)))
+	share := min(1/float64(r.Atoms), max(ceilingShare/float64(r.Atoms), ceilingWeight/float64(size)))
 	energy, ceiling := r.census.Energy(share)
 	if r.sums.Scale = (pass.Scale{Peak: r.peak, Energy: energy, Ceiling: share}); r.wholeCorpus() {
 		return r.pass.EveryRow
@@ -76,9 +75,9 @@ func (r *Run[T]) draw(size int64) func() pass.Batch {
 	return func() pass.Batch { return r.window.Draw(key, &r.census, ceiling, size) }
 }
 
-// A wild sample counts for no more than wildShare of an atom's even share of the energy, which is too little to take
-// an atom over. In a small batch it may count for wildWeight average samples, up to that whole share.
-const wildShare, wildWeight = 0.1, 6
+// No sample, wild or not, counts for more than ceilingShare of an atom's even share of the energy, which is too little to take
+// an atom over. In a small batch it may count for ceilingWeight average samples, up to that whole share.
+const ceilingShare, ceilingWeight = 0.1, 6
 
 // rows is how many rows of the corpus the weights of the coming batch stand for, zero ones included.
 func (r *Run[T]) rows() float64 {
@@ -97,7 +96,7 @@ func (r *Run[T]) setThreshold(ctx context.Context, newBatch func() pass.Batch) (
 	case r.wholeCorpus() || r.iteration == 0:
 		r.threshold, err = r.pass.AgreeOnThreshold(ctx, r.Group, newBatch, mean*r.rows(), r.peak, r.threshold)
 	default:
-		r.threshold = max(r.threshold*min(max(sum(r.usage)/mean, 0.5), 2), math.Exp2(-pass.GainOctaves))
+		r.threshold = max(r.threshold*min(max(sum(r.usage)/mean, 0.5), 2), r.pass.LeastThreshold(r.peak))
 	}
 	r.pass.SetThreshold(r.threshold * r.peak)
 	return err

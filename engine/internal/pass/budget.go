@@ -14,14 +14,19 @@ import (
 
 const (
 	binsPerOctave = 32
-	// GainOctaves is how far below the peak squared norm a gain is still told from rounding.
-	GainOctaves = 60
+	// gainOctaves is how far below its sample's squared norm a gain is still told from rounding.
+	gainOctaves = 60
 	// FirstThreshold, as a share of the peak, is where a search without a hint begins.
 	FirstThreshold = 0x1p-6
 )
 
 // SetThreshold sets the least gain for which a sample takes another atom.
 func (p *Pass[T]) SetThreshold(gain float64) { p.settings.MinGain = gain }
+
+// LeastThreshold, as a share of peak, is below any gain of a sample that is not wild.
+func (p *Pass[T]) LeastThreshold(peak float64) float64 {
+	return math.Exp2(max(math.Floor(math.Log2(min(1, p.Wild.Bound/peak)))-gainOctaves, -1000))
+}
 
 // countGains adds to counts[i] the weight of the atoms that a threshold in bin i
 // above floor would be the first to drop.
@@ -46,10 +51,10 @@ func (p *Pass[T]) countGains(ctx context.Context, b Batch, floor float64, counts
 func (p *Pass[T]) AgreeOnThreshold(
 	ctx context.Context, group *consensus.Group, newBatch func() Batch, budget, peak, hint float64,
 ) (float64, error) {
-	counts := make([]float64, (GainOctaves+4)*binsPerOctave)
+	counts, least := make([]float64, (gainOctaves+4)*binsPerOctave), math.Log2(p.LeastThreshold(peak))
 	// Whole octaves give the bins the same edges whatever the hint.
 	for octave := math.Floor(math.Log2(hint) - 0.5); ; octave -= 3 {
-		octave = max(octave, -GainOctaves)
+		octave = max(octave, least)
 		clear(counts)
 		if err := p.countGains(ctx, newBatch(), peak*math.Exp2(octave), counts); err != nil {
 			return 0, err
@@ -64,7 +69,7 @@ func (p *Pass[T]) AgreeOnThreshold(
 			}
 			left -= counts[bin]
 		}
-		if octave == -GainOctaves {
+		if octave == least {
 			return math.Exp2(octave), nil
 		}
 	}

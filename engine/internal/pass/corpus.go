@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
+	"example.com/cksvd/engine/samples"
 )
 
 // Join opens this rank's part of the corpus that is made of the ranks' data, and returns the corpus's length.
@@ -28,8 +30,25 @@ func (p *Pass[T]) Join(data dense.Source, group *consensus.Group) (int64, error)
 	return total, err
 }
 
-// Peaks returns the largest squared norm in each range, and refuses unusable samples there.
-func (p *Pass[T]) Peaks(ctx context.Context, ranges []draw.Range) ([]float64, error) {
+// Peaks returns the largest squared norm in each range over all ranks, and finds Wild among those
+// samples. It refuses unusable ones, and is collective.
+func (p *Pass[T]) Peaks(ctx context.Context, ranges []draw.Range, group *consensus.Group) ([]float64, error) {
+	var census samples.Census
+	var lock sync.Mutex
 	peaks := make([]float64, len(ranges))
-	return peaks, p.Scan(ctx, ranges, func(i int, _ int64, squares []float64) { peaks[i] = max(peaks[i], slices.Max(squares)) })
+	if err := p.Scan(ctx, ranges, func(i int, _ int64, squares []float64) {
+		peaks[i] = max(peaks[i], slices.Max(squares))
+		lock.Lock()
+		defer lock.Unlock()
+		for _, square := range squares {
+			census.Add(square)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	if err := group.Sum(census[:]); err != nil {
+		return nil, err
+	}
+	p.Wild = census.Wild()
+	return peaks, group.Max(peaks)
 }

@@ -53,6 +53,7 @@ func (p *Piece[T]) Code(i int) ([]int32, []T) {
 type Pass[T blas.Float] struct {
 	reader[T]
 	Dictionary coder.Dictionary[T]
+	Wild       samples.Wild // once Peaks has looked
 	settings   coder.Settings
 	coders     []coder.Coder[T]
 	pieces     []*Piece[T]

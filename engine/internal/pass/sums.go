@@ -25,7 +25,7 @@ type Scale struct {
 	Peak float64
 	// Energy is about the weighted sum of a batch's squared norms. Sums are shares of it.
 	Energy float64
-	// Ceiling is the most that one sample counts for, as a share of Energy. A wild one is weighed down to it.
+	// Ceiling is the most that one sample counts for, as a share of Energy. A larger one is weighed down to it.
 	Ceiling float64
 }
 
