@@ -28,7 +28,9 @@ var (
 	solvers = map[string]coder.Solver{"auto": coder.Auto, "sweeps": coder.Sweeps, "homotopy": coder.Homotopy}
 )
 
-// resolve fills in the defaults and checks c for a dictionary of that many atoms.
+// Resolve fills in an Encoder's defaults and checks c for a dictionary of that many atoms.
+func (c Coding) Resolve(atoms int) (Coding, error) { return c.resolve(atoms, "omp", "f64") }
+
 func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 	if c.Coder == "" && c.Lambda != 0 {
 		c.Coder = "lasso"

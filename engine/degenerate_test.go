@@ -127,7 +127,7 @@ func TestRefusals(t *testing.T) {
 		"cannot hold":                           {Matrix{Rows: 3, Cols: 4, Data: nil}, Settings{Coding: three, Atoms: 5}, nil},
 		"sparsity 20 is more than the 10 atoms": {Y, Settings{Coding: Coding{Sparsity: 20}, Atoms: 10}, nil},
 		"needs a sparsity":                      {Y, Settings{Atoms: 10}, nil},
-		"needs a lambda":                        {Y, Settings{Coding: Coding{Coder: "lasso"}, Atoms: 10}, nil},
+		"needs a penalty":                       {Y, Settings{Coding: Coding{Coder: "lasso"}, Atoms: 10}, nil},
 		"lambda is for":                         {Y, Settings{Coding: Coding{Coder: "omp", Lambda: 1}, Atoms: 10}, nil},
 		"omp or ormp":                           {Y, Settings{Coding: Coding{Coder: "lars", MeanSparsity: 2}, Atoms: 10}, nil},
 		`preset "quick"`:                        {Y, Settings{Coding: three, Atoms: 10, Preset: "quick"}, nil},

@@ -67,7 +67,7 @@ func newEncoder(D Matrix, c Coding, steps samples.Steps, threads int) (*Encoder,
 	if err := checkAtoms(D); err != nil {
 		return nil, err
 	}
-	c, err := c.resolve(D.Rows, "omp", "f64")
+	c, err := c.Resolve(D.Rows)
 	if err != nil {
 		return nil, err
 	}
@@ -144,14 +144,13 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 		fit.NonZeros += int64(len(p.Codes.Index))
 		fit.Cells += int64(len(p.Rows)*data.Dim() - p.Codes.Unfitted)
 		fit.Incomplete += int64(len(p.Codes.Incomplete))
-		squares := 0.0 // not by floats.Sum, whose rounding depends on where a slice lies
+		// One by one, since the length of a piece depends on the threads.
 		for i, square := range p.Codes.Error {
 			if fit.Normalized += square; e.steps.Normalize {
 				square *= p.Removed[i].Norm * p.Removed[i].Norm
 			}
-			squares += square
+			fit.SquaredError += square
 		}
-		fit.SquaredError += squares
 		if emit == nil {
 			return nil
 		}

@@ -90,7 +90,7 @@ func TestWhatCannotBeCodedIsRefusedByName(t *testing.T) {
 		{"is none of refuse, skip, mask", Coding{Sparsity: 1, Missing: "fill"}, nil},
 		{"--lambda2 needs --lambda", Coding{Sparsity: 1, Lambda2: 1}, nil},
 		{"--lambda2 cannot go with --max-error", Coding{Lambda: 1, Lambda2: 1, MaxError: 1}, nil},
-		{"lambda2 must be finite", Coding{Lambda: 1, Lambda2: -1}, nil},
+		{"lambda2 must be a finite", Coding{Lambda: 1, Lambda2: -1}, nil},
 		{"below the least", Coding{MeanSparsity: 1e-320}, nil},
 	} {
 		e, err := NewEncoder(identity(3), c.coding, 1)

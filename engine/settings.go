@@ -63,6 +63,14 @@ var presets = map[string]Settings{
 	},
 }
 
+// PresetCoding is the coder and the precision that a preset trains with.
+func PresetCoding(preset string) (Coding, error) {
+	if found, known := presets[preset]; known {
+		return found.Coding, nil
+	}
+	return Coding{}, Settings{Preset: preset}.check()
+}
+
 // Resolve fills in the preset's defaults and checks the result. Resolving again changes nothing.
 func (s Settings) Resolve() (Settings, error) {
 	s.Preset = cmp.Or(s.Preset, "fast")

@@ -2,6 +2,7 @@ package setting
 
 import (
 	"encoding"
+	"encoding/json"
 	"fmt"
 	"math"
 	"reflect"
@@ -13,6 +14,11 @@ import (
 
 // Tags are those of a field.
 type Tags interface{ Get(key string) string }
+
+// A BadValue is the error of a text that is none of a setting's values.
+type BadValue struct{ Text, Expected string }
+
+func (b BadValue) Error() string { return fmt.Sprintf("%q is not %s", b.Text, b.Expected) }
 
 // Parse sets target to a value as users type it. Booleans are "on" and "off", and a list gains an element.
 func Parse(target reflect.Value, tags Tags, text string) error {
@@ -30,11 +36,11 @@ func Parse(target reflect.Value, tags Tags, text string) error {
 		target.SetString(text)
 	case reflect.Bool:
 		if target.SetBool(text == "on"); text != "on" && text != "off" {
-			return fmt.Errorf("%q is neither true nor false", text)
+			return BadValue{text, "True or False"}
 		}
 	default:
 		if !parseNumber(target, tags, text) {
-			return fmt.Errorf("%q is not %s", text, expected(target, tags))
+			return BadValue{text, expected(target, tags)}
 		}
 	}
 	return nil
@@ -180,4 +186,28 @@ func (s Setting) String() string {
 		return fmt.Sprint(value)
 	}
 	return "not set"
+}
+
+// Set takes a value as JSON has it, with numbers as json.Number and a time in seconds.
+func (s Setting) Set(value any) error {
+	const longest = 1e9 // seconds; a Duration holds little more
+	switch v := value.(type) {
+	case []any:
+		if s.Value.Kind() != reflect.Slice {
+			return BadValue{fmt.Sprint(v), "a single value"}
+		}
+		for _, element := range v {
+			if err := s.Set(element); err != nil {
+				return err
+			}
+		}
+		return nil
+	case bool:
+		value = map[bool]string{true: "on", false: "off"}[v]
+	case json.Number:
+		if seconds, _ := v.Float64(); s.Value.Type() == durationType && seconds > 0 {
+			value = time.Duration(min(max(seconds, 1e-9), longest) * float64(time.Second))
+		}
+	}
+	return Parse(s.Value, s.Tag, fmt.Sprint(value))
 }

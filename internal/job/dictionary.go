@@ -16,6 +16,9 @@ type Overrides struct {
 	Coding engine.Coding `embed:""`
 	Asked
 	Preprocessing // CenterFeatures only confirms the model's
+
+	// Preset, if set, gives the coder and the precision where the model does not.
+	Preset string `kong:"-"`
 }
 
 // A dictionary is a model that is ready to code with.
@@ -24,6 +27,8 @@ type dictionary struct {
 	model *ckio.Model
 	name  string
 	given engine.Coding
+	cache *EncoderCache // may be nil
+	lent  *cachedEncoder
 }
 
 // readDictionary takes the model at path, unless one is given.
@@ -43,6 +48,13 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 	stored, err := inheritanceOf(d.model, d.name)
 	if err != nil {
 		return nil, err
+	}
+	if o.Preset != "" {
+		usual, err := engine.PresetCoding(o.Preset)
+		if err != nil {
+			return nil, err
+		}
+		stored.Coder, stored.Precision = cmp.Or(stored.Coder, usual.Coder), cmp.Or(stored.Precision, usual.Precision)
 	}
 	stored.PositiveAtoms = false // it binds only training
 	d.inheritance = inheritance{Coding: o.Coding, Preprocessing: o.Preprocessing}.inherit(stored, o.Given)
@@ -65,16 +77,35 @@ func NewEncoder(model *ckio.Model, o Overrides, threads int) (*engine.Encoder, e
 }
 
 // encoder also resolves d's coding.
-func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
-	if err := CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, threads, localRanks); err != nil {
+func (d *dictionary) encoder(threads, localRanks int) (encoder *engine.Encoder, err error) {
+	if d.release(); d.cache == nil {
+		encoder, err = d.newEncoder(DictionaryOf(d.model), d.model.FeatureMean, threads, localRanks)
+	} else if d.lent, err = d.cache.take(d, threads); err == nil {
+		encoder = d.lent.Encoder
+	}
+	if err == nil {
+		d.Coding = encoder.Coding()
+	}
+	return encoder, err
+}
+
+func (d *dictionary) newEncoder(D engine.Matrix, featureMean []float64, threads, localRanks int) (*engine.Encoder, error) {
+	if err := CheckGramFits(d.Coding, D.Rows, D.Cols, threads, localRanks); err != nil {
 		return nil, err
 	}
-	encoder, err := engine.NewModelEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
+	encoder, err := engine.NewModelEncoder(D, d.Coding, featureMean, d.Normalize, threads)
 	if err != nil {
 		return nil, fmt.Errorf("coding in %s: %w", d.name, err)
 	}
-	d.Coding = encoder.Coding()
 	return encoder, nil
+}
+
+// release gives the cache its encoder back, which must be idle.
+func (d *dictionary) release() {
+	if d.lent != nil {
+		d.cache.put(d.lent)
+		d.lent = nil
+	}
 }
 
 func (d *dictionary) identity() identity {
@@ -83,7 +114,9 @@ func (d *dictionary) identity() identity {
 
 // begin logs what is about to be done.
 func (d *dictionary) begin(r *Rank, data *corpus) {
-	r.Infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
+	if r.logs() {
+		r.Infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
+	}
 	r.WarnOnce(ignoredIn(d.given, d.Coder)...)
 }
 
@@ -94,7 +127,8 @@ func (d *dictionary) comment(r *Rank, fit engine.Fit) {
 	} else if fit.Incomplete > 0 {
 		r.Infof("%s; the error is per cell present", holes)
 	}
-	if fit.NonZeros > 0 || fit.SquaredError == 0 {
+	const few = 16 // samples, which may well be too faint for any atom
+	if fit.NonZeros > 0 || fit.SquaredError == 0 || fit.Samples <= few {
 		return
 	}
 	cause := errors.New("no atom fits any sample, or atoms tie for the first place")

@@ -21,7 +21,8 @@ type Encoding struct {
 	Data Samples `embed:"" scope:"rank"`
 	Seeded
 
-	Model *ckio.Model `kong:"-"` // in place of Dict
+	Model *ckio.Model   `kong:"-"` // in place of Dict
+	Cache *EncoderCache `kong:"-"` // spares the making of an encoder, unless nil
 	// Emit gets this rank's codes where there is no Out, as in engine.Encoder.Encode.
 	Emit    func(*engine.Codes) error `kong:"-"`
 	Summary EncodeSummary             `kong:"-"`
@@ -41,6 +42,7 @@ type EncodeSummary struct {
 	MeanSparsity float64 `json:"mean_sparsity"`
 	RMSE         float64 `json:"rmse"`
 	Incomplete   int64   `json:"incomplete"` // samples with a missing cell
+	Cells        int64   `json:"-"`          // that RMSE is of
 	Ranks        int     `json:"ranks"`
 	Threads      int     `json:"threads"`
 	Seconds      float64 `json:"seconds"`
@@ -64,6 +66,7 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 	if e.dictionary, err = readDictionary(path, e.Model, e.Overrides); err != nil {
 		return nil, err
 	}
+	e.dictionary.cache = e.Cache
 	shards, err := e.Data.list(s.Task.Rank, e.Out)
 	if err = cmp.Or(err, ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
@@ -144,12 +147,13 @@ func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {
 	}
 	e.Summary = EncodeSummary{
 		Out: e.Out, Samples: fit.Samples, Dim: data.Dim(), Atoms: e.dictionary.model.Atoms, NonZeros: fit.NonZeros,
-		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete,
+		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete, Cells: fit.Cells,
 		Ranks: r.Task.Size, Threads: r.Threads, Seconds: r.Seconds(),
 	}
 	e.dictionary.comment(r, fit)
+	e.dictionary.release()
 	times, err := r.gatherTimings(data.Len())
-	if err != nil || !r.Reports() {
+	if err != nil || !r.Reports() || !r.logs() {
 		return err
 	}
 	r.Infof("rmse %.5g with %.4g non-zeros a sample", e.Summary.RMSE, e.Summary.MeanSparsity)

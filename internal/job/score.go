@@ -27,6 +27,9 @@ type Scoring struct {
 	dictionaries []*dictionary
 }
 
+// ErrNoCells refuses the score of samples that are all skipped.
+var ErrNoCells = errors.New("there is no cell to score")
+
 // A Score is the fit of one dictionary.
 type Score struct {
 	Dict          string  `json:"dict"`
@@ -146,7 +149,7 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 		return fit, err
 	}
 	if d.comment(r, fit); fit.Cells == 0 {
-		return fit, errors.New("there is no cell to score")
+		return fit, ErrNoCells
 	}
 	return fit, nil
 }

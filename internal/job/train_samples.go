@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -82,9 +81,9 @@ func (t *training) reportHoles(s samples.Survey) error {
 	}
 	switch skips := t.rules().SkipIncomplete; {
 	case s.Cells == 0 && skips:
-		return setting.Errorf("%s, so <missing=skip> leaves nothing to learn from; use <missing=mask>", holes)
+		return setting.Errorf("%s, so with <missing=skip> %w; use <missing=mask>", holes, engine.ErrNothingToLearn)
 	case s.Cells == 0:
-		return errors.New("every cell of the samples is missing: there is nothing to learn")
+		return fmt.Errorf("every cell of the samples is missing: %w", engine.ErrNothingToLearn)
 	case skips && s.Incomplete > s.Rows/2:
 		t.WarnOnce(setting.Errorf("%s, which <missing=skip> leaves out; <missing=mask> would learn from them too", holes))
 	case s.Unseen != nil:

@@ -1,6 +1,10 @@
 """What both estimators do with a dictionary."""
 
+import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -10,9 +14,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 
 from . import _calls, _inputs
-from . import _parameters as check
+from . import _checks as check
 from ._errors import EngineWarning
 from ._inputs import Matrix
+from ._parameters import CODING_HELP, CodingParameters
 
 # Up to here the engine is done long before Ctrl-C is due, so it runs on the caller's thread, which is quicker.
 _FEW_ROWS, _FEW_ATOMS, _FEW_VALUES = 16, 2048, 1 << 18
@@ -20,20 +25,42 @@ _FEW_ROWS, _FEW_ATOMS, _FEW_VALUES = 16, 2048, 1 << 18
 _PIECE_ROWS = 256
 
 
-class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    sparsity: int | None
-    coder: str | None
-    alpha: float | None
-    lambda2: float | None
-    mean_sparsity: float | None
-    max_error: float | None
-    solver: str | None
-    positive_code: bool
-    missing: str
-    center: bool
-    precision: str | None
-    sparse_output: bool
-    n_jobs: int | None
+def given(estimator: object, defaults: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that are not at their defaults. What JSON cannot hold goes as text, for the engine to refuse."""
+    values = {}
+    for name, default in defaults.items():
+        if (value := getattr(estimator, name)) is not None and value is not default:
+            value = value.tolist() if isinstance(value, (np.generic, np.ndarray)) else value
+            plain = isinstance(value, (int, str, list, tuple)) or isinstance(value, float) and math.isfinite(value)
+            values[name] = value if plain else str(value)
+    return values
+
+
+def _warn(news: dict[str, str]) -> None:
+    warnings.warn(news["warning"], EngineWarning, stacklevel=5)
+
+
+def defaults_of(parameters: Any) -> dict[str, Any]:
+    return {field.name: field.default for field in fields(parameters)}
+
+
+_CODING = defaults_of(CodingParameters)
+_BUDGETS = ("sparsity", "mean_sparsity", "alpha", "max_error")
+
+SHARED_HELP = f"""\
+{CODING_HELP}\
+    sparse_output : bool, default=False
+        `transform` returns a CSR matrix.
+    n_jobs : int, default=None
+        Threads; -1 is every core. The default is `OMP_NUM_THREADS` if that is set, and otherwise every core.
+        It does not change the result.
+"""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    sparse_output: bool = False
+    n_jobs: int | None = None
 
     def transform(self, X: ArrayLike, sparse_output: bool | None = None) -> Any:
         """Return the codes of the samples X: a row for each sample and a column for each atom.
@@ -74,7 +101,17 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Return minus the root mean square error per cell of coding X, so that higher is better."""
-        return -float(self._encode(*self._problem(X))["rmse"])
+        return -float(self._encode(*self._problem(X), score=True)["rmse"])
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A call that fails leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _check_fitted(self) -> None:
         pass
@@ -84,7 +121,7 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _trained(self) -> dict[str, Any]:
         """What a fit adds to the arguments of encode."""
-        return {}
+        return {"coding": {}}
 
     def _problem(self, X: ArrayLike) -> tuple[Matrix, Matrix]:
         self._check_fitted()
@@ -100,47 +137,30 @@ class BaseCoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return D
 
     def _coding(self, atoms: int, features: int) -> dict[str, Any]:
-        """The fields of engine.Coding that are not zero."""
-        coding = {
-            "coder": check.word("coder", self.coder),
-            # Both are limits, so a grid may pair them with fewer atoms.
-            "sparsity": min(check.count("sparsity", self.sparsity), atoms),
-            "mean_sparsity": min(check.real("mean_sparsity", self.mean_sparsity), atoms),
-            "lambda": check.real("alpha", self.alpha),
-            "lambda2": check.real("lambda2", self.lambda2, zero=True),
-            "max_error": check.real("max_error", self.max_error, zero=True),
-            "solver": check.word("solver", self.solver),
-            "positive_codes": check.flag("positive_code", self.positive_code),
-            "missing": "" if self.missing == "refuse" else check.word("missing", self.missing),
-            "center": check.flag("center", self.center),
-            "precision": check.word("precision", self.precision),
-        }
-        if not (coding["sparsity"] or coding["mean_sparsity"] or coding["lambda"] or coding["max_error"]):
+        coding = given(self, _CODING)
+        # Both are limits, so a grid may pair them with fewer atoms.
+        for name in ("sparsity", "mean_sparsity"):
+            if isinstance(limit := coding.get(name), (int, float)) and limit > atoms:
+                coding[name] = atoms
+        if not any(name in coding and (coding[name] or name != "max_error") for name in _BUDGETS):
             coding["sparsity"] = min(max(features // 10, 1), atoms)
-        return {name: value for name, value in coding.items() if value}
+        return coding
 
     def _encode(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
-        coding = self._coding(*D.shape)
-        coding.setdefault("precision", "f32" if Y.itemsize == 4 else "f64")
+        arguments = self._trained()
+        coding = {"precision": "f32" if Y.itemsize == 4 else "f64"} | self._coding(*D.shape) | arguments.pop("coding")
         threads = check.threads(self.n_jobs)
         short = len(Y) <= _FEW_ROWS and len(D) <= _FEW_ATOMS and D.size <= _FEW_VALUES
-        result = (_calls.call if short else _calls.run)(
+        return (_calls.call if short else _calls.run)(
             "encode",
+            _warn,
             samples=Y,
             atoms=D,
             coding=coding,
             threads=threads if len(Y) > _PIECE_ROWS else 1,
-            **self._trained(),
+            **arguments,
             **outputs,
         )
-        if "lambda" in coding and "sparsity" in coding:
-            warnings.warn("sparsity is ignored: with the lasso, alpha decides", EngineWarning, stacklevel=2)
-        # A few samples may well be too faint for any atom.
-        if result["non_zeros"] == 0 and result["rmse"] > 0 and len(Y) > _FEW_ROWS:
-            limit = "alpha" if "lambda" in coding else "max_error" if "max_error" in coding else None
-            cause = f"lower {limit}" if limit else "no atom fits any sample"
-            warnings.warn(f"every code is empty: {cause}", EngineWarning, stacklevel=2)
-        return result
 
     def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
         if len(Y) == 1:  # NumPy finds one row's entries sooner than it takes over the engine's arrays

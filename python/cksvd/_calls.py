@@ -29,13 +29,15 @@ _free = ctypes.CDLL(None).free
 _free.restype, _free.argtypes = None, [ctypes.c_void_p]
 
 
-def call(operation: str, /, **arguments: object) -> Any:
-    """Do an operation that is too short to need interrupting."""
+def call(operation: str, listen: Callable[[Any], None] | None = None, /, **arguments: object) -> Any:
+    """As `run`, for an operation that is too short to need interrupting."""
     _notice_fork()
     number = next(_ids)
     try:
         _under_way[number] = arguments
-        return _result(_read(_library.get().cksvd_run(operation.encode(), _encode(arguments).encode())))
+        reply = _read(_library.get().cksvd_run(operation.encode(), _encode(arguments).encode()))
+        _pass_news(reply, listen)
+        return _result(reply)
     finally:
         _under_way.pop(number, None)
 
@@ -50,9 +52,7 @@ def run(operation: str, listen: Callable[[Any], None] | None = None, /, **argume
         library.cksvd_start(number, operation.encode(), _encode(arguments).encode())
         while True:
             reply = _read(library.cksvd_wait(number, _TURN_MS))
-            for news in reply.get("news", ()):
-                if listen is not None:
-                    listen(news)
+            _pass_news(reply, listen)
             if reply["done"]:
                 break
     except BaseException:
@@ -65,6 +65,12 @@ def run(operation: str, listen: Callable[[Any], None] | None = None, /, **argume
         raise
     del _under_way[number]
     return _result(reply)
+
+
+def _pass_news(reply: dict[str, Any], listen: Callable[[Any], None] | None) -> None:
+    if listen is not None:
+        for news in reply.get("news", ()):
+            listen(news)
 
 
 def _collect_abandoned(patience: float) -> None:

@@ -2,73 +2,44 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 
-from . import _calls, _inputs, _settings
-from . import _parameters as check
-from ._base import BaseCoder
+from . import _calls, _inputs
+from . import _checks as check
+from ._base import SHARED_HELP, BaseCoder, defaults_of, given
 from ._errors import EngineWarning, text_of
 from ._inputs import Matrix
+from ._parameters import LEARNING_HELP, LearningParameters
 from ._progress import Listener, Progress
 
+_LEARNING = defaults_of(LearningParameters)
+_STOPPING = ("max_iter", "tol", "max_time", "holdout_share")
 
-class DictionaryLearning(BaseCoder):
-    """Learns atoms such that each sample is close to a sum of a few of them, as `cksvd-run train` does.
 
-    `sparsity`, `coder`, `alpha`, `lambda2`, `mean_sparsity`, `max_error`, `solver`, `positive_code`, `missing`,
-    `center`, `sparse_output` and `n_jobs` are those of `SparseCoder`. They hold for both `fit` and `transform`,
-    and may be changed between the two. The default `coder` is the preset's: "ormp" for "fast".
+@dataclass(repr=False, eq=False)
+class DictionaryLearning(LearningParameters, BaseCoder):
+    __doc__ = f"""Learns atoms such that each sample is close to a sum of a few of them, as `cksvd-run train` does.
+
+    The parameters of `SparseCoder` hold for both `fit` and `transform`, and may be changed between the two. The
+    default `coder` is the preset's: "ormp" for "fast". By default `fit` has the preset's `precision`, and `transform`
+    that of its samples. The default `n_components` is that of `dict_init`, or else the number of features. `max_time`
+    is in seconds. An int as `random_state` is the command line's `--seed`, and None draws one from NumPy.
 
     Parameters
     ----------
-    n_components : int, default=None
-        The number of atoms. By default, that of `dict_init`, or else the number of features.
-    positive_dict : bool, default=False
-        Atoms are never negative.
-    center_features : bool, default=False
-        Remove the mean sample first, and keep it as `mean_`.
-    normalize : bool, default=False
-        Train on samples scaled to unit norm, so that faint ones count as much as strong ones.
-    holdout_share : float, default=None
-        Leave this share of the samples out of training, and give their error in `holdout_error_`.
-    preset : {"fast", "ksvd", "paper"}, default="fast"
-        "fast" reaches a good dictionary soonest. The others are K-SVD and Cloud K-SVD as published.
-        It gives the defaults of `tol`, `batch_size`, `block`, `power_iters`, `init`, `replace` and `precision`.
-    max_iter : int, default=None
-        Stop after this many iterations, each on one batch.
-    tol : float, default=None
-        Stop when the error falls by a smaller share than this. It has a default only without `max_iter`
-        and `max_time`.
-    max_time : float, default=None
-        Stop after this many seconds.
-    batch_size : int, "auto" or "all", default=None
-        Samples in an iteration.
-    block : int or "all", default=None
-        Atoms updated together.
-    power_iters : int, default=None
-        Power steps for each atom's update.
-    init : {"data", "random", "dct"}, default=None
-        The first atoms: samples, noise, or cosines.
+{LEARNING_HELP}{SHARED_HELP}\
     dict_init : array of shape (n_components, n_features), default=None
         The first atoms, in the place of `init`.
-    replace : bool, default=None
-        Replace atoms that are unused or that duplicate another.
-    patch_shape : sequence of int, default=None
-        The rows, columns and perhaps channels of samples that are image patches, for `init="dct"` and for
-        the commands that draw or apply a saved model.
-    precision : {"f32", "f64"}, default=None
-        The arithmetic. By default `fit` has the preset's, and `transform` that of its samples.
     verbose : bool, default=False
         Print the progress of `fit` on standard error.
     callback : callable, default=None
         Gets a `Progress` for each iteration, on the thread that called `fit`. An exception in it ends the fit.
-    random_state : int or RandomState, default=None
-        An int is the command line's `--seed`, and gives the same atoms. None draws one from NumPy.
 
     Attributes
     ----------
@@ -87,104 +58,64 @@ class DictionaryLearning(BaseCoder):
         "limit" is a default run that ended while it was still improving.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        sparsity: int | None = None,
-        coder: str | None = None,
-        alpha: float | None = None,
-        lambda2: float | None = None,
-        mean_sparsity: float | None = None,
-        max_error: float | None = None,
-        solver: str | None = None,
-        positive_code: bool = False,
-        positive_dict: bool = False,
-        missing: str = "refuse",
-        center: bool = False,
-        center_features: bool = False,
-        normalize: bool = False,
-        holdout_share: float | None = None,
-        preset: str = "fast",
-        max_iter: int | None = None,
-        tol: float | None = None,
-        max_time: float | None = None,
-        batch_size: int | str | None = None,
-        block: int | str | None = None,
-        power_iters: int | None = None,
-        init: str | None = None,
-        dict_init: ArrayLike | None = None,
-        replace: bool | None = None,
-        patch_shape: Sequence[int] | None = None,
-        precision: str | None = None,
-        sparse_output: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        callback: Callable[[Progress], object] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_components = n_components
-        self.sparsity = sparsity
-        self.coder = coder
-        self.alpha = alpha
-        self.lambda2 = lambda2
-        self.mean_sparsity = mean_sparsity
-        self.max_error = max_error
-        self.solver = solver
-        self.positive_code = positive_code
-        self.positive_dict = positive_dict
-        self.missing = missing
-        self.center = center
-        self.center_features = center_features
-        self.normalize = normalize
-        self.holdout_share = holdout_share
-        self.preset = preset
-        self.max_iter = max_iter
-        self.tol = tol
-        self.max_time = max_time
-        self.batch_size = batch_size
-        self.block = block
-        self.power_iters = power_iters
-        self.init = init
-        self.dict_init = dict_init
-        self.replace = replace
-        self.patch_shape = patch_shape
-        self.precision = precision
-        self.sparse_output = sparse_output
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.callback = callback
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    dict_init: ArrayLike | None = None
+    verbose: bool = False
+    callback: Callable[[Progress], object] | None = None
 
     def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
         """Learn a dictionary from the samples X, of shape (n_samples, n_features)."""
-        Y = _inputs.samples(self, X, reset=True)
-        arguments = _settings.training_of(self, Y.shape[1]) | _settings.stopping_of(self)
-        for message in self._train(samples=Y, **arguments):
-            warnings.warn(message, EngineWarning, stacklevel=2)
+        if self.tol == 0 and self.max_iter is None and self.max_time is None:
+            raise ValueError("with tol=0 the fit would never end; give max_iter or max_time too")
+        with self._all_or_nothing():
+            Y = _inputs.samples(self, X, reset=True)
+            for message in self._train(samples=Y, **self._training(Y.shape[1])):
+                warnings.warn(message, EngineWarning, stacklevel=2)
         return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
-        """Improve the dictionary with one pass over more samples, or start it from them.
+        """Improve the dictionary with more samples, however few, or start it from them.
 
         It goes on from `fit`, `load` or an earlier call, and takes no notice of the rules for stopping.
-        The mean of `center_features` stays that of the first call.
         """
         fitted = self.__sklearn_is_fitted__()
-        Y = _inputs.samples(self, X, reset=not fitted)
-        arguments = _settings.training_of(self, Y.shape[1], self._dictionary_for(Y) if fitted else None)
-        if fitted:
-            arguments |= {"record": self._record, "mean": self._trained()["mean"]}
-        # The engine's warnings judge a whole corpus, and would be wrong about a batch.
-        self._train(samples=Y, partial=True, **arguments)
+        with self._all_or_nothing():
+            Y = _inputs.samples(self, X, reset=not fitted)
+            arguments = self._training(Y.shape[1], self._dictionary_for(Y) if fitted else None)
+            for name in _STOPPING:
+                arguments["parameters"].pop(name, None)
+            if fitted:
+                arguments |= {"record": self._record, "recent": vars(self).get("_recent")}
+                arguments["mean"] = self._trained()["mean"]
+            self._train(samples=Y, partial=True, **arguments)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `cksvd-run` and `cksvd.load` read, with the coding parameters as they are now."""
         self._check_fitted()
-        D = self._dictionary(0)
-        coding = self._coding(*D.shape)
-        _calls.run("save", path=text_of(path), record=self._record, atoms=D, coding=coding, **self._trained())
+        D, arguments = self._dictionary(0), self._trained()
+        arguments["coding"] |= self._coding(*D.shape)
+        _calls.run("save", path=text_of(path), record=self._record, atoms=D, **arguments)
+
+    def _training(self, features: int, start: Matrix | None = None) -> dict[str, Any]:
+        """The parameters and the first atoms of a training. A start replaces dict_init."""
+        name = "components_"
+        if start is None and self.dict_init is not None:
+            start = _inputs.atoms(name := "dict_init", self.dict_init)
+        if (atoms := self.n_components) is None:
+            atoms = features if start is None else len(start)
+        if not check.is_count(atoms):
+            raise ValueError(f"n_components must be a whole number above 0, but is {atoms!r}")
+        if start is not None and start.shape != (atoms, features):
+            raise ValueError(f"{name} has the shape {start.shape}, but n_components × n_features is {(atoms, features)}")
+        if self.center and features == 1:
+            raise ValueError("center=True leaves nothing of samples with n_features=1")
+        parameters = given(self, _LEARNING) | self._coding(atoms, features)
+        parameters |= {"n_components": atoms, "random_state": check.seed(self.random_state)}
+        if self.patch_shape is not None:
+            parameters["patch_shape"] = check.patch_shape(self.patch_shape, features)
+        return {"parameters": parameters, "start": start}
 
     def _train(self, **arguments: object) -> list[str]:
         """Return the engine's warnings."""
@@ -204,6 +135,8 @@ class DictionaryLearning(BaseCoder):
         self.stop_reason_: str = model["stop_reason"]
         self.n_features_in_: int = self.components_.shape[1]
         self._record: NDArray[np.uint8] = model["record"]
+        self._recent: Matrix = model["recent"]
+        self._traits: dict[str, Any] = model["traits"]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "components_" in vars(self)
@@ -217,8 +150,8 @@ class DictionaryLearning(BaseCoder):
 
     def _trained(self) -> dict[str, Any]:
         mean = None if self.mean_ is None else np.require(self.mean_, np.float64, ["C", "A"])
-        normalize = check.flag("normalize", self.normalize)
-        return {"preset": check.word("preset", self.preset), "mean": mean, "normalize": normalize}
+        coding = given(self, {"normalize": False})
+        return {"coding": coding, "preset": str(self.preset or "fast"), "mean": mean, "traits": vars(self).get("_traits")}
 
     def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
         rebuilt = super()._rebuild(codes, D)
@@ -241,6 +174,6 @@ def load(path: str | os.PathLike[str]) -> DictionaryLearning:
     """
     os.stat(path)  # for Python's own FileNotFoundError
     model = _calls.run("load", path=text_of(path))
-    learner = DictionaryLearning(len(model["atoms"]), **_settings.parameters_in(model["config"] or {}))
+    learner = DictionaryLearning(**model["parameters"] | {"n_components": len(model["atoms"])})
     learner._take(model)
     return learner

@@ -1,56 +1,110 @@
-"""Checks of single parameters. The engine reads 0 as "the default", and checks how they go together."""
+"""The engine's settings as parameters. make generate writes this file from their declarations in Go."""
 
-import math
-import numbers
-import os
-
-import numpy as np
-
-_MOST_THREADS = 4096
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 
-def count(name: str, value: object, least: int = 1) -> int:
-    if value is None:
-        return 0
-    if isinstance(value, (int, np.integer)) and not isinstance(value, bool) and least <= value < 2**63:
-        return int(value)
-    raise ValueError(f"{name} must be None or a whole number of at least {least}, but is {value!r}")
+@dataclass(kw_only=True, repr=False, eq=False)
+class CodingParameters:
+    coder: str | None = None
+    sparsity: int | None = None
+    mean_sparsity: float | None = None
+    alpha: float | None = None
+    lambda2: float | None = None
+    max_error: float | None = None
+    solver: str | None = None
+    positive_code: bool = False
+    missing: str = "refuse"
+    center: bool = False
+    precision: str | None = None
 
 
-def real(name: str, value: object, *, zero: bool = False) -> float:
-    if value is None:
-        return 0.0
-    if isinstance(value, (float, numbers.Real)) and (0 < float(value) < math.inf or zero and value == 0):
-        return float(value)
-    raise ValueError(f"{name} must be None or a finite number {'from' if zero else 'above'} 0, but is {value!r}")
+CODING_HELP = """\
+    coder : str, default=None
+        How codes are found: omp, ormp or lars, which take sparsity, or lasso, which takes alpha. Default: the
+        model's or the preset's.
+    sparsity : int, default=None
+        The most atoms in one sample's code. More fit better, and take longer.
+    mean_sparsity : float, default=None
+        Atoms per sample on average, spent where they lower the error most.
+    alpha : float, default=None
+        The lasso's τ in ½‖y − xD‖² + τ‖x‖₁. A larger one gives sparser codes.
+    lambda2 : float, default=None
+        The R of a further penalty ½R‖x‖² for the lasso: the elastic net, which shares a code among similar
+        atoms.
+    max_error : float, default=None
+        Add no more atoms to a code once the norm of its residual is at most this.
+    solver : str, default=None
+        How the lasso is solved: auto (the default), sweeps or homotopy. All reach the same minimiser.
+    positive_code : bool, default=False
+        Codes are never negative.
+    missing : str, default="refuse"
+        For NaN and other missing cells: refuse (the default), skip such samples, or mask those cells and fit the
+        rest.
+    center : bool, default=False
+        Remove each sample's own mean first.
+    precision : str, default=None
+        The arithmetic, however the samples are stored; f32 is faster. Default: the model's or the preset's.
+"""
 
 
-def word(name: str, value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    raise ValueError(f"{name} must be None or a string, but is {value!r}")
+@dataclass(kw_only=True, repr=False, eq=False)
+class LearningParameters(CodingParameters):
+    holdout_share: float | None = None
+    n_components: int | None = None
+    preset: str = "fast"
+    init: str | None = None
+    max_iter: int | None = None
+    tol: float | None = None
+    batch_size: int | str | None = None
+    block: int | str | None = None
+    power_iters: int | None = None
+    replace: bool | None = None
+    positive_dict: bool = False
+    patch_shape: Sequence[int] | None = None
+    random_state: Any = None
+    center_features: bool = False
+    normalize: bool = False
+    max_time: float | None = None
 
 
-def flag(name: str, value: object) -> bool:
-    if isinstance(value, (bool, np.bool_)):
-        return bool(value)
-    raise ValueError(f"{name} must be True or False, but is {value!r}")
-
-
-def count_or_word(name: str, value: object, words: dict[str, int]) -> int:
-    if not isinstance(value, str):
-        return count(name, value)
-    if value not in words:
-        raise ValueError(f"{name} must be None, a whole number, or one of {', '.join(map(repr, words))}, not {value!r}")
-    return words[value]
-
-
-def threads(n_jobs: object) -> int:
-    """A number of threads for the engine, where 0 is all cores and -1 all but one."""
-    if n_jobs is None:
-        # joblib sets this in its workers, so that they do not each take every core.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        return min(int(limit), _MOST_THREADS) if limit.isdecimal() else 0
-    if isinstance(n_jobs, (int, np.integer)) and 0 < abs(int(n_jobs)) <= _MOST_THREADS:
-        return int(n_jobs) + int(n_jobs < 0)
-    raise ValueError(f"n_jobs must be None, from 1 to {_MOST_THREADS}, or -1 for all cores, but is {n_jobs!r}")
+LEARNING_HELP = """\
+    holdout_share : float, default=None
+        Leave this share of the samples, such as 0.05, out of training, and score the model on them.
+    n_components : int, default=None
+        Atoms in the dictionary. Default: those of a model given as init, which more atoms grow.
+    preset : str, default="fast"
+        The method, which gives the defaults of the settings below: fast (the default), ksvd for classic K-SVD, or
+        paper for Cloud K-SVD as published.
+    init : str, default=None
+        The first atoms: data, random, dct (cosines), or a model or other file with /D. A model also hands on its
+        coding settings.
+    max_iter : int, default=None
+        Stop after this many iterations, each on one batch.
+    tol : float, default=None
+        Stop when the error falls by a smaller share than this. A lower one trains longer. Default: the preset's,
+        unless max_iter or max_time is given.
+    batch_size : int | str, default=None
+        Samples coded in an iteration, on average, by all ranks together. More make each step steadier and slower.
+    block : int | str, default=None
+        Atoms updated together. Fewer come closer to K-SVD, and need more exchanges between ranks.
+    power_iters : int, default=None
+        Steps of the power method in each atom's update (Tp).
+    replace : bool, default=None
+        Replace atoms that are unused, duplicated, or of little use to the fit.
+    positive_dict : bool, default=False
+        Atoms are never negative.
+    patch_shape : Sequence[int], default=None
+        The rows, columns and perhaps channels of samples that are image patches, for init="dct" and for the
+        commands that draw or apply a saved model.
+    random_state : Any, default=None
+        Fixes every random draw.
+    center_features : bool, default=False
+        Remove the corpus's mean vector first. The model keeps it.
+    normalize : bool, default=False
+        Scale each sample to unit norm, after any centring, so that all count alike. Codes still rebuild the
+        samples as given.
+    max_time : float, default=None
+        Stop after the iteration in which this time, such as 90s, has passed.
+"""

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._errors import reworded
-
 
 @dataclass(frozen=True)
 class Progress:
@@ -35,7 +33,7 @@ class Listener:
 
     def __call__(self, news: dict[str, Any]) -> None:
         if "warning" in news:
-            self.warnings.append(reworded(news["warning"]))
+            self.warnings.append(news["warning"])
             return
         self.unprinted = progress = Progress(**news)
         if progress.seconds >= self.next_print:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
-from . import _calls, _inputs, _settings
-from . import _parameters as check
+from . import _calls, _inputs
+from . import _checks as check
 from ._errors import text_of
 from ._inputs import Matrix
 
@@ -48,7 +48,9 @@ def write_shards(
     overwrite : bool, default=False
         Replace all the folder's earlier shards. Without it, they are an error.
     """
-    folder, rows = Path(folder), check.count("rows_per_shard", rows_per_shard)
+    folder, rows = Path(folder), rows_per_shard
+    if rows is not None and not check.is_count(rows):
+        raise ValueError(f"rows_per_shard must be a whole number above 0, but is {rows!r}")
     stored = None if dtype is None else np.dtype(dtype)
     if stored is not None and stored not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, but is {stored}")
@@ -60,7 +62,7 @@ def write_shards(
         names: list[str] = []
         for part in parts:
             names.append(f"shard-{len(names):04}.h5")
-            _write(part, Path(work, names[-1]), stored, check.word("compression", compression))
+            _write(part, Path(work, names[-1]), stored, str(compression or ""))
         if not names:
             raise ValueError("there are no samples to write")
         surplus = {path.name for path in folder.glob("shard-*.h5")}.difference(names)
@@ -132,7 +134,7 @@ def _write(array: Any, path: Path, stored: np.dtype[Any] | None, compression: st
     try:
         for block in _blocks(array, stored):
             if shard is None:
-                patch = {"shape": _settings.patch_shape(sides if is_patch else None, features)}
+                patch = {"shape": check.patch_shape(sides, features) if is_patch else None}
                 options = {"rows": rows, "dim": features, "float64": block.itemsize == 8, "patch": patch}
                 shard = _calls.call("create_shard", path=text_of(path), options=options | {"compression": compression})
             _calls.call("write_rows", shard=shard, first=first, rows=block)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/internal/job"
 )
 
 type element interface {
@@ -75,7 +76,7 @@ func (b *buffer[E]) resize(capacity int) error {
 	bytes := max(1, uintptr(capacity)*unsafe.Sizeof(E(0)))
 	memory := C.realloc(unsafe.Pointer(unsafe.SliceData(b.values)), C.size_t(bytes))
 	if memory == nil {
-		return memoryError{fmt.Errorf("cannot allocate %d bytes for the result", bytes)}
+		return fmt.Errorf("%w for a result of %d bytes", job.ErrMemory, bytes)
 	}
 	b.values = unsafe.Slice((*E)(memory), max(1, capacity))[:len(b.values)]
 	return nil

@@ -3,83 +3,70 @@ package main
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
-	"example.com/cksvd/slurm"
+	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
 )
 
-// A coding takes the defaults of a training Preset, or without one those of engine.NewEncoder.
-type coding struct {
-	Coding    engine.Coding
-	Preset    string
-	Normalize bool
+// A dictionary is an estimator's atoms and coding as they are now. The user may have changed both since the fit.
+type dictionary struct {
+	Atoms, Mean *array
+	Coding      parameters
+	Preset      string
+	Traits      traits
 }
 
-func (c coding) resolve(atoms int) (engine.Coding, error) {
-	if c.Preset == "" {
-		return c.Coding, nil
-	}
-	s, err := engine.Settings{Coding: c.Coding, Preset: c.Preset, Atoms: atoms}.Resolve()
-	return s.Coding, err
+func (d *dictionary) open() (model *ckio.Model, o job.Overrides, err error) {
+	D, mean := d.Atoms.matrix(), values[float64](d.Mean)
+	model, o.Preset = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data, FeatureMean: mean, Patch: d.Traits.Patch, Config: d.Traits.Config}, d.Preset
+	return model, o, cmp.Or(d.Coding.into(&o), checkMean(mean, D.Cols))
 }
 
-// threadsOrDefault counts back from the command's default if threads is not above 0.
-func threadsOrDefault(threads int) int {
-	if threads > 0 {
-		return threads
-	}
-	return max(1, slurm.Task{LocalRanks: 1}.Threads()+threads)
-}
+var idle job.EncoderCache
 
-// encode codes samples. The codes have the samples' type.
+// encode is the command encode, on samples in memory. The codes have the samples' type.
 type encode struct {
-	Samples, Atoms *array
-	Mean           *array // of the features, if the atoms are about it
-	coding
+	Samples *array
+	dictionary
 	Threads int
-
 	// Dense, a matrix of zeros, takes the codes. Or Starts takes their CSR row pointers, and the rest is in the result.
 	Dense, Starts *array
-	// Means takes what Coding.Center removed from each sample.
+	// Means takes what centring removed from each sample.
 	Means *array
+	Score bool // the result must have an error
 }
 
 type encoded struct {
-	Indices  *array  `json:"indices,omitempty"`
-	Values   *array  `json:"values,omitempty"`
-	NonZeros int64   `json:"non_zeros"`
-	RMSE     float64 `json:"rmse"`
+	Indices *array  `json:"indices,omitempty"`
+	Values  *array  `json:"values,omitempty"`
+	RMSE    float64 `json:"rmse"`
 }
 
-func (e *encode) run(ctx context.Context, _ func(any)) (any, error) {
+func (e *encode) run(ctx context.Context, tell func(any)) (any, error) {
 	if e.Samples.single() {
-		return encodeAs[float32](ctx, e)
+		return encodeAs[float32](ctx, e, tell)
 	}
-	return encodeAs[float64](ctx, e)
+	return encodeAs[float64](ctx, e, tell)
 }
 
-func encodeAs[T float32 | float64](ctx context.Context, e *encode) (*encoded, error) {
-	encoder, err := idle.take(e.Atoms.matrix(), values[float64](e.Mean), e.coding, threadsOrDefault(e.Threads))
-	if err != nil {
-		return nil, err
-	}
-	data := e.Samples.source()
-	// A budget of atoms is for these samples, whatever the encoder coded before.
-	if err := encoder.Calibrate(ctx, data, nil); err != nil {
-		return nil, err
-	}
+func encodeAs[T float32 | float64](ctx context.Context, e *encode, tell func(any)) (_ *encoded, err error) {
 	out := &output[T]{atoms: e.Atoms.Shape[0], dense: values[T](e.Dense), starts: values[int64](e.Starts), means: values[float64](e.Means)}
 	defer out.indices.free()
 	defer out.values.free()
-	fit, err := encoder.Encode(ctx, data, out.add)
-	if err != nil {
+	work := &job.Encoding{Data: job.Samples{Source: e.Samples.source()}, Emit: out.add, Cache: &idle}
+	if work.Model, work.Overrides, err = e.open(); err != nil {
 		return nil, err
 	}
-	idle.put(encoder)
-	result := &encoded{NonZeros: fit.NonZeros, RMSE: math.Sqrt(fit.SquaredError / cmp.Or(float64(fit.Cells), 1))}
+	if err := job.Run(ctx, setupFor(e.Threads, tell), work); err != nil {
+		return nil, err
+	}
+	if e.Score && work.Summary.Cells == 0 {
+		return nil, job.ErrNoCells
+	}
+	result := &encoded{RMSE: work.Summary.RMSE}
 	if e.Starts != nil {
 		result.Indices, result.Values = out.indices.handOver(), out.values.handOver()
 	}

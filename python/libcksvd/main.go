@@ -20,7 +20,10 @@ func main() {}
 //
 //export cksvd_run
 func cksvd_run(name, arguments *C.char) *C.char {
-	return C.CString(perform(context.Background(), C.GoString(name), C.GoString(arguments), func(any) {}).String())
+	var t task
+	r := perform(context.Background(), C.GoString(name), C.GoString(arguments), t.tell)
+	r.News = t.news
+	return C.CString(r.String())
 }
 
 // cksvd_start begins an operation in the background. Its arrays must live until cksvd_wait says that it is done.

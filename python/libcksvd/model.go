@@ -7,49 +7,46 @@ import (
 	"encoding/gob"
 	"encoding/json"
 	"fmt"
-	"hash/crc32"
-	"maps"
+
+	ckio "example.com/cksvd/io"
 
 	"example.com/cksvd/engine"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/store"
 )
 
-// A model is an io.Model as Python holds it.
+// A model is a job.Learner as Python holds it.
 type model struct {
-	Atoms       *array          `json:"atoms"`
-	Mean        *array          `json:"mean"`
-	Usage       *array          `json:"usage"`
-	RMSE        *array          `json:"rmse"`
-	HoldoutRMSE *array          `json:"holdout_rmse"`
-	Iterations  int             `json:"iterations"`
-	StopReason  string          `json:"stop_reason"`
-	Config      json.RawMessage `json:"config"`
-	Record      *array          `json:"record"`
+	Atoms       *array     `json:"atoms"`
+	Mean        *array     `json:"mean"`
+	Usage       *array     `json:"usage"`
+	RMSE        *array     `json:"rmse"`
+	HoldoutRMSE *array     `json:"holdout_rmse"`
+	Iterations  int        `json:"iterations"`
+	StopReason  string     `json:"stop_reason"`
+	Parameters  parameters `json:"parameters"` // only of a file
+	Traits      traits     `json:"traits"`
+	// Python only keeps these and gives them back. Record is a gob, which stays readable in pickles when fields are added.
+	Record *array `json:"record"`
+	Recent *array `json:"recent"`
 }
 
-// A record is what Python only keeps and gives back. Pickles hold it as a gob, which stays readable when fields are added.
-type record struct {
-	Model      ckio.Model
-	Iterations int
-
-	// State has Steps iterations behind it, and belongs to the atoms of this Digest.
-	State  engine.State
-	Steps  int
-	Digest uint32
+// traits are what coding needs of a model besides its parameters. Unpacking the record for them would take too long.
+type traits struct {
+	Patch  ckio.PatchInfo  `json:"patch,omitzero"`
+	Config json.RawMessage `json:"config,omitempty"`
 }
 
-func digestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(bits(atoms)) }
-
-func export(r record) (*model, error) {
-	m := r.Model
-	r.Model.D, r.Model.FeatureMean = nil, nil // the user may change these
+func export(l job.Learner) (*model, error) {
+	m, recent := l.Model, l.Recent
+	l.Model.D, l.Model.FeatureMean, l.Recent = nil, nil, nil // the user may change the first two, and gob is slow
 	var packed bytes.Buffer
-	err := gob.NewEncoder(&packed).Encode(r)
+	err := gob.NewEncoder(&packed).Encode(l)
 	out := &model{
 		Atoms: copyOut(m.D, &err), Mean: copyOut(m.FeatureMean, &err), Usage: copyOut(m.Usage, &err),
 		RMSE: copyOut(m.History.RMSE, &err), HoldoutRMSE: copyOut(m.History.HoldoutRMSE, &err),
-		Iterations: r.Iterations, StopReason: m.StopReason, Config: m.Config, Record: copyOut(packed.Bytes(), &err),
+		Iterations: l.Iterations, StopReason: m.StopReason, Traits: traits{Patch: m.Patch},
+		Record: copyOut(packed.Bytes(), &err), Recent: copyOut(recent, &err),
 	}
 	out.Atoms.Shape = []int{m.Atoms, m.Dim}
 	return out, err
@@ -65,19 +62,19 @@ func copyOut[E element](from []E, err *error) *array {
 }
 
 // restore unpacks a record, and gives it the atoms and the mean that Python has now.
-func restore(packed *array, D engine.Matrix, mean *array) (r record, err error) {
-	if err := gob.NewDecoder(bytes.NewReader(values[uint8](packed))).Decode(&r); err != nil {
-		return r, fmt.Errorf("the record of the fit is damaged: %w", err)
+func restore(packed *array, D engine.Matrix, mean *array) (l job.Learner, err error) {
+	if err := gob.NewDecoder(bytes.NewReader(values[uint8](packed))).Decode(&l); err != nil {
+		return l, fmt.Errorf("the record of the fit is damaged: %w", err)
 	}
-	m := &r.Model
+	m := &l.Model
 	if D.Cols != m.Dim {
-		return r, fmt.Errorf("components_ has %d features, but the fit had %d", D.Cols, m.Dim)
+		return l, fmt.Errorf("components_ has %d features, but the fit had %d", D.Cols, m.Dim)
 	}
 	if D.Rows != m.Atoms {
 		m.Usage = nil
 	}
 	m.Atoms, m.D, m.FeatureMean = D.Rows, D.Data, values[float64](mean)
-	return r, checkMean(m.FeatureMean, m.Dim)
+	return l, checkMean(m.FeatureMean, m.Dim)
 }
 
 func checkMean(mean []float64, dim int) error {
@@ -94,49 +91,39 @@ func (l *load) run(context.Context, func(any)) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return export(record{Model: *m, Iterations: len(m.History.RMSE)})
+	training, err := job.TrainingOf(m)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", l.Path, err)
+	}
+	out, err := export(job.Learner{Model: *m, Iterations: len(m.History.RMSE)})
+	// No preset made these atoms, so their coder is the one that encode would take. It gives way to alpha, as a default does.
+	if !training.Given["preset"] {
+		out.Traits.Config, _ = json.Marshal(map[string]string{"coder": cmp.Or(training.Settings.Coder, "omp")})
+		delete(training.Given, "coder")
+	}
+	out.Parameters = parametersOf(training)
+	return out, err
 }
 
 // save writes a model whose coding is the estimator's as it is now, since encode inherits that.
 type save struct {
-	Path                string
-	Record, Atoms, Mean *array
-	coding
+	Path   string
+	Record *array
+	dictionary
 }
 
 func (s *save) run(context.Context, func(any)) (any, error) {
-	r, err := restore(s.Record, s.Atoms.matrix(), s.Mean)
+	l, err := restore(s.Record, s.Atoms.matrix(), s.Mean)
 	if err != nil {
 		return nil, err
 	}
-	m := &r.Model
-	now, err := s.resolve(m.Atoms)
+	_, overrides, err := s.open()
 	if err != nil {
 		return nil, err
 	}
-	var before engine.Coding
-	config := map[string]json.RawMessage{}
-	if m.Config != nil {
-		if err := json.Unmarshal(m.Config, &before); err != nil {
-			return nil, err
-		}
-		config = fieldsOf(m.Config)
-	}
-	for name := range fieldsOf(before) {
-		delete(config, name)
-	}
-	maps.Copy(config, fieldsOf(now))
-	maps.Copy(config, fieldsOf(map[string]any{"atoms": m.Atoms, "normalize": s.Normalize, "center_features": s.Mean != nil}))
-	if m.Config, err = json.Marshal(config); err != nil {
+	m := &l.Model
+	if m.Config, err = job.WithCoding(*m, s.Traits.Config, overrides); err != nil {
 		return nil, err
 	}
 	return nil, ckio.WriteModel(new(store.Guard).At(s.Path), m)
-}
-
-// fieldsOf is for values that are known to be JSON objects.
-func fieldsOf(object any) map[string]json.RawMessage {
-	fields := map[string]json.RawMessage{}
-	text, _ := json.Marshal(object)
-	_ = json.Unmarshal(text, &fields)
-	return fields
 }

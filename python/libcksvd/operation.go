@@ -9,7 +9,10 @@ import (
 	"strings"
 	"syscall"
 
+	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/slurm"
 )
 
 // An operation holds its own arguments. What it gives to tell reaches the caller as news.
@@ -64,6 +67,7 @@ func perform(ctx context.Context, name, arguments string, tell func(any)) (r rep
 	op := operations[name]()
 	decoder := json.NewDecoder(strings.NewReader(arguments))
 	decoder.DisallowUnknownFields()
+	decoder.UseNumber()
 	err := decoder.Decode(op)
 	if err == nil {
 		r.Result, err = op.run(ctx, tell)
@@ -74,12 +78,18 @@ func perform(ctx context.Context, name, arguments string, tell func(any)) (r rep
 	return r
 }
 
-// A memoryError is a refusal for want of memory.
-type memoryError struct{ error }
+// setupFor is a job's in this process. Threads that are not above 0 count back from the command's default.
+func setupFor(threads int, tell func(any)) job.Setup {
+	if threads <= 0 {
+		threads = max(1, slurm.Task{LocalRanks: 1}.Threads()+threads)
+	}
+	warn := func(warning error) { tell(map[string]string{"warning": setting.Spell(warning, spell)}) }
+	return job.Setup{Threads: threads, Listener: job.Listener{Warn: warn}}
+}
 
 func failureOf(err error) *failure {
-	f := &failure{Kind: "input", Message: err.Error()}
-	if _, ok := errors.AsType[memoryError](err); ok {
+	f := &failure{Kind: "input", Message: setting.Spell(err, spell)}
+	if errors.Is(err, job.ErrMemory) {
 		f.Kind = "memory"
 	} else if errno, ok := errors.AsType[syscall.Errno](err); ok || errors.Is(err, ckio.ErrStorage) {
 		f.Kind, f.Errno = "storage", int(errno)

@@ -5,58 +5,40 @@ import (
 	"math"
 	"time"
 
-	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 )
 
 // train is the command train, on samples in memory and with the model as its result.
 type train struct {
-	Samples                   *array
-	Settings                  engine.Settings
-	Start                     *array // the first atoms
-	CenterFeatures, Normalize bool
-	Threads                   int
-	Progress                  bool // asks for news of every iteration
+	Samples    *array
+	Parameters parameters
+	Start      *array // the first atoms
+	Threads    int
+	Progress   bool // asks for news of every iteration
 
-	Iters                      *int
-	Tol, Seconds, HoldoutShare float64
-
-	// Partial makes one pass in the place of those. It goes on from the model of Record, Start and Mean, if given.
-	Partial      bool
-	Record, Mean *array
+	// Partial learns from the samples once. It goes on from the model of Record, Recent, Start and Mean, if given.
+	Partial              bool
+	Record, Recent, Mean *array
 }
 
-func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
-	training := &job.Training{
-		Settings: t.Settings, Preprocessing: job.Preprocessing{CenterFeatures: t.CenterFeatures, Normalize: t.Normalize}, HoldoutShare: t.HoldoutShare,
-		Data:    job.Samples{Source: t.Samples.source(), Patch: ckio.PatchInfo{Shape: t.Settings.PatchShape}},
-		MaxTime: time.Duration(t.Seconds * float64(time.Second)),
+func (t *train) run(ctx context.Context, tell func(any)) (_ any, err error) {
+	training := &job.Training{Data: job.Samples{Source: t.Samples.source()}}
+	if err := t.Parameters.into(training); err != nil {
+		return nil, err
 	}
-	if training.Settings.Tol = t.Tol; t.Iters != nil {
-		training.Settings.Iters, training.NoIterations = *t.Iters, *t.Iters == 0
-	}
-	if t.Start != nil {
+	training.Data.Patch.Shape = training.Settings.PatchShape
+	var learner job.Learner
+	if t.Record != nil {
+		if learner, err = restore(t.Record, t.Start.matrix(), t.Mean); err != nil {
+			return nil, err
+		}
+		learner.Recent = values[float64](t.Recent)
+	} else if t.Start != nil {
 		D := t.Start.matrix()
 		training.Init = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data}
 	}
-	setup := job.Setup{Threads: threadsOrDefault(t.Threads), Listener: job.Listener{Warn: func(w error) { tell(map[string]string{"warning": w.Error()}) }}}
-	// The job checks this too, but not as an error of its own kind.
-	if s, err := t.Settings.Resolve(); err == nil {
-		if err := job.CheckGramFits(s.Coding, s.Atoms, training.Data.Source.Dim(), setup.Threads, 1); err != nil {
-			return nil, memoryError{err}
-		}
-	}
-	var earlier record
-	if t.Record != nil {
-		var err error
-		if earlier, err = t.goOn(ctx, setup, training); err != nil {
-			return nil, err
-		}
-	}
-	if t.Partial {
-		planPass(training, earlier)
-	}
+	setup := setupFor(t.Threads, tell)
 	if began := time.Now(); t.Progress {
 		setup.Listener.Iteration = func(s job.Status) {
 			tell(map[string]any{
@@ -64,17 +46,14 @@ func (t *train) run(ctx context.Context, tell func(any)) (any, error) {
 			})
 		}
 	}
-	if err := job.Run(ctx, setup, training); err != nil {
+	learn := learner.Fit
+	if t.Partial {
+		learn = learner.PartialFit
+	}
+	if err := learn(ctx, setup, training); err != nil {
 		return nil, err
 	}
-	if t.Partial {
-		training.Model.Config = withoutPlan(training.Model.Config)
-	}
-	steps := len(training.Model.History.RMSE)
-	return export(record{
-		Model: *training.Model, Iterations: earlier.Iterations + steps,
-		State: training.State, Steps: earlier.Steps + steps, Digest: digestOf(training.Model.D),
-	})
+	return export(learner)
 }
 
 // known is nil for the numbers that JSON cannot hold.

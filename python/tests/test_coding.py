@@ -137,7 +137,7 @@ def test_other_forms_are_converted(Y, D, form):
     assert_allclose(codes, SparseCoder(np.round(10 * D), sparsity=3).transform(Y), rtol=1e-4)
 
 
-@pytest.mark.parametrize(("value", "name"), [(np.nan, "NaN"), (np.inf, "infinity")])
+@pytest.mark.parametrize(("value", "name"), [(np.nan, "NaN"), (np.inf, "Inf")])
 def test_bad_cells_are_named(Y, D, value, name):
     Y = Y.copy()
     Y[2500, 7] = value
@@ -157,7 +157,7 @@ def test_what_lies_under_a_mask_is_not_used(Y, D):
         ({"sparsity": 2.5}, "sparsity must be"),
         ({"alpha": float("nan")}, "alpha must be"),
         ({"alpha": 0.1, "coder": "omp"}, "alpha is for the coder lasso"),
-        ({"coder": "lasso"}, "needs an? alpha"),
+        ({"coder": "lasso"}, "give alpha"),
         ({"coder": "threshold"}, "is none of"),
         ({"center": "no"}, "center must be True or False"),
         ({"n_jobs": 0}, "n_jobs must be"),

@@ -91,6 +91,9 @@ func (r *Run[T]) objective(cells float64) float64 {
 	return objective
 }
 
+// ErrNothingToLearn is in the error of samples that are all zero, or all missing.
+var ErrNothingToLearn = errors.New("there is nothing to learn")
+
 // ErrEmptyCodes is engine.ErrEmptyCodes.
 var ErrEmptyCodes = errors.New("every code is empty, so there is nothing to learn")
 

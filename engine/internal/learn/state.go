@@ -66,3 +66,13 @@ func (r *Run[T]) restore(saved map[string][]float64) error {
 	}
 	return nil
 }
+
+// StateOf is engine.StateOf, for unit atoms.
+func StateOf(atoms []float64, iterations int) map[string][]float64 {
+	return map[string][]float64{"atoms": atoms, "average": atoms, "iteration": {float64(iterations)}}
+}
+
+// SetAge is engine.State.SetAge.
+func SetAge(saved map[string][]float64, iterations int) {
+	saved["age"] = []float64{float64(iterations)}
+}

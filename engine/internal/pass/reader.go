@@ -94,7 +94,7 @@ func (r *reader[T]) refusal(row int64) error {
 	for feature, v := range y {
 		switch {
 		case math.IsInf(v, 0):
-			return fmt.Errorf("%s: Inf at sample %d, feature %d (from 0); remove or mend that sample", file, sample, feature)
+			return fmt.Errorf("%s: Inf at sample %d, feature %d (from 0); infinity cannot be coded, so remove or mend that sample", file, sample, feature)
 		case math.IsNaN(v) && !r.masks:
 			return setting.Errorf("%s: NaN at sample %d, feature %d (from 0); <missing=skip> leaves such samples out, and <missing=mask> fits their other cells",
 				file, sample, feature)

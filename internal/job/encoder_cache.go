@@ -1,4 +1,4 @@
-package main
+package job
 
 import (
 	"bytes"
@@ -9,12 +9,11 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/internal/job"
 )
 
 // Making an encoder costs as much as coding hundreds of samples, so idle ones are kept for a while.
-// They are found by their atoms' values: Python then holds no handle that could go stale when an
-// estimator is changed, copied or pickled.
+// They are found by their atoms' values: a caller then holds no handle that could go stale when its
+// model is changed, copied or pickled.
 const (
 	idleTime  = time.Minute
 	idleBytes = 256 << 20 // the latest is kept whatever its size
@@ -22,46 +21,34 @@ const (
 	idleCount = 8
 )
 
-var idle encoderCache
-
 type cachedEncoder struct {
 	*engine.Encoder
 	mean    []float64
 	atoms   engine.Matrix
-	asked   coding
+	asked   inheritance
 	threads int
 	expiry  *time.Timer
 }
 
-// An encoderCache lends each encoder to one caller at a time.
-type encoderCache struct {
+// An EncoderCache lends each encoder to one job at a time.
+type EncoderCache struct {
 	lock     sync.Mutex
 	encoders []*cachedEncoder // the latest last
 }
 
-func (c *encoderCache) take(D engine.Matrix, mean []float64, asked coding, threads int) (*cachedEncoder, error) {
+func (c *EncoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err error) {
+	D, mean := DictionaryOf(d.model), d.model.FeatureMean
 	if e := c.remove(func(e *cachedEncoder) bool {
-		return e.asked == asked && e.threads == threads && e.atoms.Cols == D.Cols &&
+		return e.asked == d.inheritance && e.threads == threads && e.atoms.Cols == D.Cols &&
 			slices.Equal(e.mean, mean) && bytes.Equal(bits(e.atoms.Data), bits(D.Data))
 	}); e != nil {
 		return e, nil
 	}
-	resolved, err := asked.resolve(D.Rows)
-	if err != nil {
+	D.Data = slices.Clone(D.Data)
+	e := &cachedEncoder{atoms: D, mean: slices.Clone(mean), asked: d.inheritance, threads: threads}
+	if e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1); err != nil {
 		return nil, err
 	}
-	if err := job.CheckGramFits(resolved, D.Rows, D.Cols, threads, 1); err != nil {
-		return nil, memoryError{err}
-	}
-	if err := checkMean(mean, D.Cols); err != nil {
-		return nil, err
-	}
-	D.Data, mean = slices.Clone(D.Data), slices.Clone(mean)
-	encoder, err := engine.NewModelEncoder(D, resolved, mean, asked.Normalize, threads)
-	if err != nil {
-		return nil, err
-	}
-	e := &cachedEncoder{Encoder: encoder, atoms: D, mean: mean, asked: asked, threads: threads}
 	e.expiry = time.AfterFunc(idleTime, func() {
 		if c.remove(func(other *cachedEncoder) bool { return other == e }) != nil {
 			// An idle runtime would not collect it for minutes.
@@ -72,7 +59,7 @@ func (c *encoderCache) take(D engine.Matrix, mean []float64, asked coding, threa
 	return e, nil
 }
 
-func (c *encoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
+func (c *EncoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	for i, e := range slices.Backward(c.encoders) {
@@ -85,7 +72,7 @@ func (c *encoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
 	return nil
 }
 
-func (c *encoderCache) put(latest *cachedEncoder) {
+func (c *EncoderCache) put(latest *cachedEncoder) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	latest.expiry.Reset(idleTime)
