@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
+	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/input"
 )
@@ -43,6 +46,7 @@ type Listing struct {
 	// Warnings name what was passed over and may be data.
 	Warnings []string
 
+	patterns  []string // the arguments as they were given
 	arguments []argument
 }
 
@@ -57,7 +61,7 @@ func NewListing(args []string, rank int) (*Listing, error) {
 	if len(args) == 0 {
 		return nil, errNoShards
 	}
-	l := new(Listing)
+	l := &Listing{patterns: args}
 	for i, arg := range args {
 		path, perRank := ForRank(arg, rank)
 		if i > 0 && perRank != l.Own {
@@ -129,4 +133,43 @@ func (l *Listing) add(arg string) error {
 func isResult(path string) bool {
 	kind, _ := h5.Identify(path)
 	return kind == kindModel || kind == kindCodes
+}
+
+// checkLeftOut refuses files that {rank} names for a rank that the job lacks. Rank 0 searches for them. Since
+// files may lie on each node's own disk, the others look too, but only for those of the first such rank.
+func (l *Listing) checkLeftOut(rank, ranks int) error {
+	for _, pattern := range l.patterns {
+		others := []int{ranks}
+		if rank == 0 {
+			matches, _ := filepath.Glob(rankField.ReplaceAllString(pattern, "[0-9]*"))
+			for _, match := range matches {
+				match = strings.TrimPrefix(filepath.Clean(match), filepath.Clean(pattern[:rankField.FindStringIndex(pattern)[0]]))
+				for _, digits := range strings.FieldsFunc(match, func(c rune) bool { return c < '0' || c > '9' }) {
+					if other, err := strconv.Atoi(digits); err == nil && other > ranks {
+						others = append(others, other)
+					}
+				}
+			}
+		}
+		slices.Sort(others)
+		for _, other := range slices.Compact(others) {
+			paths, _, _ := List([]string{pattern}, other)
+			for _, path := range paths {
+				if !isResult(path) && !isOfAnyRank(path, pattern, ranks) {
+					return fmt.Errorf("%s would be left out: it is for rank %d, and the job has %s; give each a rank, or write * in place of {rank}",
+						path, other, words.Counted(ranks, "rank"))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// isOfAnyRank is true where a wildcard follows {rank}, and takes in further digits.
+func isOfAnyRank(path, pattern string, ranks int) (taken bool) {
+	for rank := 0; rank < ranks && !taken; rank++ {
+		glob, _ := ForRank(pattern, rank)
+		taken, _ = filepath.Match(filepath.Clean(glob), filepath.Clean(path))
+	}
+	return taken
 }

@@ -35,7 +35,7 @@ type Options struct {
 
 // Team is how a rank that opens a corpus speaks to the others and to the user.
 type Team struct {
-	// Broadcast gives every rank the bytes of rank 0. Without it, each rank opens every shard.
+	// Broadcast gives every rank the bytes of rank 0. Without it, the ranks are separate sites, and each opens every shard.
 	Broadcast func([]byte) ([]byte, error)
 	// Warn defaults to slog.Warn.
 	Warn func(string)
@@ -62,6 +62,11 @@ func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus
 	if options.Rank == 0 || l.Own {
 		for _, warning := range l.Warnings {
 			team.Warn(warning)
+		}
+	}
+	if l.Own && team.Broadcast != nil {
+		if err := l.checkLeftOut(options.Rank, max(options.Ranks, 1)); err != nil {
+			return nil, err
 		}
 	}
 	d := &division{Options: options, Team: team}
