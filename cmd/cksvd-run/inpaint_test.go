@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"image"
 	"image/color"
 	"math"
@@ -10,7 +11,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store/storetest"
 )
 
 func TestInpaintFindsHolesInEveryForm(t *testing.T) {
@@ -92,5 +97,48 @@ func TestInpaintSaysWhatItCannotDo(t *testing.T) {
 	f.mustRun("inpaint in.npy --mask page.npy --out out.npy --size 6,6,6")
 	if e := floats.Distance(f.array("out.npy", ""), truth, 2) / 24; !(e < 5) {
 		t.Errorf("a page between its neighbours is off by %g", e)
+	}
+}
+
+func TestAMaskAndAReferenceFollowTheirImagesAxes(t *testing.T) {
+	f, random := newFolder(t), rand.New(rand.NewPCG(1, 2))
+	for _, c := range []struct {
+		image, axes string
+		shape, mask []int
+	}{
+		{"pages.tif", "ZYX", []int{3, 16, 16}, []int{3, 16, 16}},
+		{"pages.tif", "ZYX", []int{3, 16, 16}, []int{1, 3, 16, 16, 1}},
+		{"colour-pages.tif", "ZYXC", []int{3, 16, 16, 3}, []int{3, 16, 16}},
+		{"frames.npy", "FZYX", []int{2, 3, 16, 16}, []int{3, 16, 16}},
+		{"colour.npy", "YXC", []int{16, 16, 3}, []int{16, 16, 3}},
+		{"bands.tif", "YXC", []int{16, 16, 9}, []int{16, 16, 9}},
+	} {
+		like := raster.Info{Format: "npy", Type: "float64", Frames: 1, Size: geometry.Size{1, 16, 16}, Channels: 1, Look: array.Look{Axes: c.axes}}
+		for axis, side := range c.shape {
+			like.Shape = append(like.Shape, int64(side))
+			*map[byte]*int{'F': &like.Frames, 'Z': &like.Size[0], 'Y': &like.Size[1], 'X': &like.Size[2], 'C': &like.Channels}[c.axes[axis]] = side
+		}
+		name, values := c.image, f.writeWaves("true.npy", 0, c.shape...)
+		out, err := raster.Create(storetest.At(f.path(name)), like, raster.Output{})
+		f.check(err)
+		for frame := range like.Frames {
+			f.check(out.Write(geometry.Box{Frame: frame, Size: like.Size}, values[frame*len(values)/like.Frames:]))
+		}
+		f.check(out.Commit())
+		mask := f.writeWaves("mask.npy", 0, c.mask...)
+		for i := range mask {
+			mask[i] = float64(random.IntN(10) / 9)
+		}
+		f.check(ckio.WriteArray(f.path("mask.npy"), c.mask, mask))
+		f.mustRun("inpaint "+name+" --mask mask.npy --reference true.npy --plain --out o.npy", fmt.Sprintf("filled %.0f values", floats.Sum(mask)*float64(len(values)/len(mask))))
+		for i, v := range f.array("o.npy", "") {
+			mark := mask[i%len(mask)]
+			if c.axes == "ZYXC" {
+				mark = mask[i/3]
+			}
+			if (v != values[i]) != (mark != 0) {
+				t.Fatalf("%s with a mask of %v: value %d went from %g to %g, and its mark is %g", name, c.mask, i, values[i], v, mark)
+			}
+		}
 	}
 }

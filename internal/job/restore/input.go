@@ -33,7 +33,7 @@ func (j *Job) open(e entry) (*input, error) {
 	if err := j.settings.Suit(in.volume(0)); err != nil {
 		return nil, fmt.Errorf("%s: %w", e.In, err)
 	}
-	in.tiles, options.Dataset = in.volume(0).Tiles(), ""
+	in.tiles, options.Dataset, options.Like = in.volume(0).Tiles(), "", &in.Info
 	if len(e.Mask) > 0 {
 		if in.mask, err = raster.Open(string(e.Mask), options); err != nil {
 			return nil, err
@@ -94,13 +94,15 @@ func (in *input) volume(i int) denoise.Volume {
 }
 
 // punchHoles sets the pixels that the mask marks, or else the wholly transparent ones, to NaN. A mask of one page serves all.
+// An array with the image's channels marks each by itself, whereas a painted mask marks whole pixels in any colour.
 func (in *input) punchHoles(b geometry.Box, values []float64) error {
 	if in.mask == nil && !in.Alpha {
 		return nil
 	}
-	page, marks := b, 1
+	page, marks, byChannel := b, 1, false
 	if page.Size[0] = 1; in.mask != nil {
 		marks = in.mask.Channels
+		byChannel = marks == in.Channels && (in.mask.IsArray() || in.mask.Array.Guessed || !in.mask.RGB)
 	}
 	marked := make([]float64, page.Size.Cells()*marks)
 	for z := range b.Size[0] {
@@ -121,7 +123,9 @@ func (in *input) punchHoles(b geometry.Box, values []float64) error {
 			if (mark != 0) == (in.mask != nil) {
 				pixel := values[(z*page.Size.Cells()+i/marks)*in.Channels:][:in.Channels]
 				for c := range pixel {
-					pixel[c] = math.NaN()
+					if !byChannel || c == i%marks {
+						pixel[c] = math.NaN()
+					}
 				}
 			}
 		}

@@ -10,16 +10,12 @@ import (
 // psnr scores the file as it was written, rounding included. It and the reference are each taken relative to their
 // white. scaledWhite is the input's level that became the file's white, or 0 if the levels were kept.
 func (r *run) psnr(in *input, path string, scaledWhite float64) (*float64, error) {
-	written, err := raster.Open(path, raster.Options{Patch: r.settings.Patch, Scratch: r.Scratch})
+	written, err := raster.Open(path, raster.Options{Patch: r.settings.Patch, Scratch: r.Scratch, Like: &in.Info})
 	if err != nil {
 		return nil, err
 	}
 	defer written.Close()
 	truth, scale := in.reference, 1.0
-	if written.Size != in.Size || written.Frames != in.Frames {
-		r.Warnf("no PSNR: the axes of %s, of shape %v, are not told as those of %s; write a .tif", r.Out, written.Shape, in.Path)
-		return nil, nil
-	}
 	if scaledWhite > 0 {
 		scale = scaledWhite / written.White()
 	}

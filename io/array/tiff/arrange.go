@@ -105,7 +105,7 @@ func (s *series) arrange() {
 		s.Shape = append(s.Shape, int64(length))
 	}
 	// tifffile stores an array with channels last as many narrow pages, unless it is told better.
-	s.lead, s.Axes, s.Guessed = len(stack), pageAxes(stack, letters)+axes, fits && s.said.Whole && letters == "" && layout.Page[2] == 1
+	s.lead, s.Axes, s.Guessed = len(stack), pageAxes(stack, letters)+axes, fits && s.said.Whole && letters == ""
 }
 
 // pageAxes names the axes along which a stack's pages run. Depth is Z if there is one, or else time, or else the last.

@@ -66,6 +66,30 @@ func arrayAxes(shape []int64, patch geometry.Size) string {
 	return stackAxes(len(shape))
 }
 
+// lendAxes names the axes of a shape that is the image's own, or lacks its channels, frames or depth.
+// Axes of length 1 do not count. It gives nothing for any other shape.
+func (i Info) lendAxes(shape []int64) string {
+	for _, lacking := range []string{"", "C", "F", "FC", "Z", "ZC", "FZ", "FZC"} {
+		axes, next, fits := []byte(strings.Repeat("F", len(shape))), 0, true
+		for axis, length := range i.Shape {
+			if length == 1 || strings.IndexByte(lacking, i.Axes[axis]) >= 0 {
+				continue
+			}
+			for next < len(shape) && shape[next] == 1 {
+				next++
+			}
+			if fits = next < len(shape) && (shape[next] == length || i.Axes[axis] == 'C' && shape[next] == int64(i.Channels)); !fits {
+				break
+			}
+			axes[next], next = i.Axes[axis], next+1
+		}
+		if fits && array.Product(shape[next:]) == 1 {
+			return string(axes)
+		}
+	}
+	return ""
+}
+
 func stackAxes(n int) string { return strings.Repeat("F", max(n-3, 0)) + "ZYX"[max(3-n, 0):] }
 
 // region gives a box's place in the stored array, with all its samples, and the strides that put those by depth, row, column and sample.

@@ -22,6 +22,8 @@ type Options struct {
 	Dataset string        // within an HDF5 file; empty for /Y or the only plausible one
 	Patch   geometry.Size // settles which axis of an array is channels; by default 8 × 8
 	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
+	// Like is the image that this file goes with, as its mask or its copy. Where the shapes agree, so do the axes.
+	Like *Info
 }
 
 // Raster is an array seen as an image. It holds nothing open before the first Read or after Close.
@@ -73,11 +75,14 @@ func (o Options) describe(a *array.Array) Info {
 	t, marker := a.ValueType()
 	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look}
 	i.TIFF, _ = a.Carried.(*tiff.Layout)
-	if guess := arrayAxes(a.Shape, cmp.Or(o.Patch, geometry.Size{1, 8, 8})); a.Axes == "" || a.Guessed && strings.HasSuffix(guess, "C") {
+	if guess := arrayAxes(a.Shape, cmp.Or(o.Patch, geometry.Size{1, 8, 8})); a.Axes == "" || a.Guessed && !strings.Contains(a.Axes, "C") && strings.HasSuffix(guess, "C") {
 		i.Axes = guess
 	}
+	if o.Like != nil && !a.Alpha {
+		i.Axes = cmp.Or(o.Like.lendAxes(a.Shape), i.Axes)
+	}
 	i.setAxes(a.Shape, i.Axes)
-	i.NoData, i.RGB = marker, i.RGB || a.Axes == "" && i.Channels == 3
+	i.NoData, i.RGB = marker, i.RGB && i.Channels >= 3 || a.Axes == "" && i.Channels == 3
 	return i
 }
 
