@@ -21,6 +21,7 @@ type Corpus struct {
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
 	watch   watch
+	runs    knownRuns
 }
 
 // Dim is the length of a sample.

@@ -24,7 +24,7 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 	if part.atoms != int64(w.options.Atoms) || part.hasMean != w.options.Mean {
 		return fmt.Errorf("%s holds the codes of another dictionary or other settings", path)
 	}
-	err = w.copyPlaces(ctx, path, 0, part.samples, w.samples)
+	err = w.copyPlaces(ctx, path, new(knownRuns), 0, part.samples, w.samples)
 	copyAll := func(name string, t number.Type, first, n int64, add func([]byte)) {
 		if err == nil {
 			err = part.scan(ctx, name, t, first, n, func(block []byte) error {

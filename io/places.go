@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sort"
+	"sync"
 
 	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
@@ -145,9 +147,6 @@ func readRuns(file hdf5.Object) ([]PatchRun, error) {
 
 // readBox fills into from a dataset's rows from first, each of the given width, or of none for a vector.
 func readBox(file hdf5.Object, name string, t number.Type, first, n int64, into []byte, width ...int64) error {
-	if n == 0 {
-		return nil
-	}
 	dataset, err := file.Open(name)
 	if err != nil {
 		return err
@@ -157,32 +156,58 @@ func readBox(file hdf5.Object, name string, t number.Type, first, n int64, into 
 }
 
 // copyPlaces gives the rows of the codes from at the places of n rows of a file from first, if it has any.
-func (w *CodesWriter) copyPlaces(ctx context.Context, path string, first, n, at int64) error {
+// It reads by blocks of rows, not by runs, since a chunk holds the places of thousands of small images.
+func (w *CodesWriter) copyPlaces(ctx context.Context, path string, known *knownRuns, first, n, at int64) error {
 	const blockRows = 1 << 16
 	file, err := h5.OpenFile(path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer file.Close()
-	runs, err := readRuns(file)
-	var places, means []byte
-	for _, run := range runs {
-		for row, end := max(run.Row, first), min(run.Row+run.Count, first+n); row < end && err == nil; row += blockRows {
+	runs, err := known.of(file, path)
+	if runs == nil && err == nil {
+		return nil
+	}
+	places, means := make([]byte, 8*PlaceWidth*min(n, blockRows)), make([]byte, 8*min(n, blockRows))
+	for row := first; row < first+n && err == nil; row += blockRows {
+		count := min(first+n-row, blockRows)
+		err = cmp.Or(context.Cause(ctx),
+			readBox(file, placeDataset, number.Int64, row, count, places, PlaceWidth),
+			readBox(file, meanDataset, number.Float64, row, count, means))
+		for _, run := range runs[sort.Search(len(runs), func(i int) bool { return runs[i].Row+runs[i].Count > row }):] {
+			begin, end := max(run.Row-row, 0), min(run.Row+run.Count-row, count) // within the block
+			if begin >= count {
+				break
+			}
 			if w.places == nil {
 				w.places = newPlaceColumns(w.file, w.options.Compression)
 			}
-			part := PatchRun{Name: run.Name, Layout: run.Layout, First: run.First + row - run.Row, Count: min(end-row, blockRows), Row: at + row - first}
-			places, means = append(places[:0], make([]byte, 8*PlaceWidth*part.Count)...), append(means[:0], make([]byte, 8*part.Count)...)
-			err = cmp.Or(context.Cause(ctx),
-				readBox(file, placeDataset, number.Int64, row, part.Count, places, PlaceWidth),
-				readBox(file, meanDataset, number.Float64, row, part.Count, means))
-			w.places.add(part, places, means)
+			run.First, run.Count, run.Row = run.First+row+begin-run.Row, end-begin, at+row+begin-first
+			w.places.add(run, places[8*PlaceWidth*begin:8*PlaceWidth*end], means[8*begin:8*end])
 		}
 	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%s: cannot read where its patches are from: %w", path, err)
 	}
 	return cmp.Or(err, w.file.Note(nil))
+}
+
+// knownRuns are those of the file that was read last, since a shard may be coded in many segments.
+type knownRuns struct {
+	sync.Mutex
+	path string
+	runs []PatchRun
+	err  error
+}
+
+func (k *knownRuns) of(file hdf5.Object, path string) ([]PatchRun, error) {
+	k.Lock()
+	defer k.Unlock()
+	if k.path != path {
+		k.path = path
+		k.runs, k.err = readRuns(file)
+	}
+	return k.runs, k.err
 }
 
 // AppendPlaces records where the samples are from, if their shards say so. All that have been appended must be
@@ -194,7 +219,7 @@ func (w *CodesWriter) AppendPlaces(ctx context.Context, c *Corpus, first int64) 
 	var at int64
 	for s := range c.spans(first, w.samples) {
 		if m := s.part.Matrix; m.Version > 0 && m.Patch != "" && m.Dataset == "/Y" && m.Rows == m.Shape[0] {
-			if err := w.copyPlaces(ctx, m.Path, s.part.First+s.first, s.n, at); err != nil {
+			if err := w.copyPlaces(ctx, m.Path, &c.runs, s.part.First+s.first, s.n, at); err != nil {
 				return err
 			}
 		}

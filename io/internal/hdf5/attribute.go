@@ -70,7 +70,7 @@ func (o Object) Attribute(name string) (a Attribute, err error) {
 			a.Numbers = make([]float64, n)
 			c.ok(C.H5Aread(id, typeID(number.Float64), pointer(a.Numbers)))
 		case a.Element.Name == "string":
-			if texts := c.strings(stored, n, func(into unsafe.Pointer) C.herr_t { return C.H5Aread(id, stored, into) }); len(texts) > 0 {
+			if texts := c.strings(stored, n, maxStringBytes, func(into unsafe.Pointer) C.herr_t { return C.H5Aread(id, stored, into) }); len(texts) > 0 {
 				a.Text = texts[0]
 			}
 		}
@@ -81,10 +81,13 @@ func (o Object) Attribute(name string) (a Attribute, err error) {
 // Strings reads a dataset of strings. Any other dataset has none.
 func (o Object) Strings() (texts []string, err error) {
 	err = o.do(func(c *call) {
-		guard.short.Store(true)
 		stored, n := c.use(C.H5Dget_type(o.id)), c.points(c.use(C.H5Dget_space(o.id)))
+		// A list for each of many images is long, but no longer than its file.
+		var fileBytes C.hsize_t
+		c.ok(C.H5Fget_filesize(c.use(C.H5Iget_file_id(o.id)), &fileBytes))
+		guard.short.Store(C.H5Tis_variable_str(stored) > 0 || n*int64(C.H5Tget_size(stored)) <= maxStringBytes)
 		if n > 0 && C.H5Tget_class(stored) == C.H5T_STRING {
-			texts = c.strings(stored, n, func(into unsafe.Pointer) C.herr_t {
+			texts = c.strings(stored, n, max(int64(fileBytes), maxStringBytes), func(into unsafe.Pointer) C.herr_t {
 				return C.H5Dread(o.id, stored, C.H5S_ALL, C.H5S_ALL, C.H5P_DEFAULT, into)
 			})
 		}
@@ -93,9 +96,9 @@ func (o Object) Strings() (texts []string, err error) {
 }
 
 // strings reads n strings of fixed or variable length.
-func (c *call) strings(stored C.hid_t, n int64, read func(unsafe.Pointer) C.herr_t) (texts []string) {
+func (c *call) strings(stored C.hid_t, n, mostBytes int64, read func(unsafe.Pointer) C.herr_t) (texts []string) {
 	size := int64(C.H5Tget_size(stored))
-	if size == 0 || n > maxStringBytes/size {
+	if size == 0 || n > mostBytes/size {
 		c.err = errTooLong
 		return nil
 	}
