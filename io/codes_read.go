@@ -37,6 +37,9 @@ type Decoder struct {
 	open                []hdf5.Object
 }
 
+// Path is that of the codes.
+func (d *Decoder) Path() string { return d.codes.path }
+
 // NewDecoder refuses codes that were made in another dictionary.
 func NewDecoder(path string, model *Model) (*Decoder, error) {
 	if kind, _ := h5.Identify(path); kind == kindModel || kind == kindShard {

@@ -3,8 +3,6 @@ package io
 import (
 	"iter"
 	"slices"
-	"sync"
-	"time"
 
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/internal/disk"
@@ -20,7 +18,6 @@ type Corpus struct {
 	parts   []*array.Rows
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
-	watch   watch
 	runs    knownRuns
 }
 
@@ -103,36 +100,12 @@ func (c *Corpus) Locate(row int64) (file string, rowInFile int64) {
 // Err reports a shard that shrank or became unreadable while it was mapped. Its rows then read as
 // zeros, so results count only if Err is nil after they are computed. The error matches ErrStorage.
 func (c *Corpus) Err() error {
-	c.watch.Lock()
-	defer c.watch.Unlock()
-	for range c.watch.partsDue(len(c.parts)) {
-		c.watch.next = (c.watch.next + 1) % len(c.parts)
-		if mapping := c.parts[c.watch.next].Mapping; mapping != nil && c.watch.err == nil {
-			c.watch.err = mapping.Err()
+	for i := 0; disk.AnyFault() && i < len(c.parts); i++ {
+		if mapping := c.parts[i].Mapping; mapping != nil && mapping.Err() != nil {
+			return mapping.Err()
 		}
 	}
-	return c.watch.err
-}
-
-// watch paces the checks of mapped files. Each asks the file system, which on a cluster is a server.
-type watch struct {
-	sync.Mutex
-	calls, next int
-	last        time.Time
-	err         error
-}
-
-// partsDue says how many parts to check now. A fault, which costs nothing to see, makes it all of them.
-func (w *watch) partsDue(parts int) int {
-	const eagerCalls, interval, turn = 8, 50 * time.Millisecond, 4
-	if disk.AnyFault() {
-		return parts
-	}
-	if w.calls++; w.calls > eagerCalls && time.Since(w.last) < interval {
-		return 0
-	}
-	w.last = time.Now()
-	return min(turn, parts)
+	return nil
 }
 
 // Close unmaps the shards and frees the scratch space. Views of rows must not be used afterwards.

@@ -73,11 +73,11 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 				}
 			}
 			c.Prefetch(0, n+10)
-			digest += store.Digest(c, first, total)
+			digest += digestOf(t, c, first, total)
 			first += n
 			c.Close()
 		}
-		if whole := open(t, Options{}, paths...); store.Digest(whole, 0, total) != digest {
+		if whole := open(t, Options{}, paths...); digestOf(t, whole, 0, total) != digest {
 			r.Fatal("the digest depends on the ranks")
 		}
 	})
@@ -85,7 +85,7 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 
 func TestDigestSeesAnyChange(t *testing.T) {
 	digest := func(values []float64) uint32 {
-		return store.Digest(open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)), 0, int64(len(values)/2))
+		return digestOf(t, open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)), 0, int64(len(values)/2))
 	}
 	plain, changed, swapped := counting(0, 2000), counting(0, 2000), counting(0, 2000)
 	changed[1333] = -changed[1333]
@@ -162,7 +162,8 @@ func TestTruncationWhileMapped(t *testing.T) {
 	for name, read := range reads {
 		for _, lost := range []int64{8, rows * dim * 2} {
 			path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: dim}, counting(0, rows*dim))
-			c := open(t, Options{}, path)
+			guard := NewGuard()
+			c := open(t, Options{Guard: guard}, path)
 			must(t, c.Err())
 			info, err := os.Stat(path)
 			must(t, err)
@@ -171,8 +172,11 @@ func TestTruncationWhileMapped(t *testing.T) {
 			if lost > 8 { // a fault counts even if the file grows back
 				must(t, os.Truncate(path, info.Size()))
 			}
-			if mustMention(t, c.Err(), path, "truncated"); !errors.Is(c.Err(), ErrStorage) {
-				t.Errorf("%s: %v is no storage error", name, c.Err())
+			if err = c.Err(); lost == 8 { // a cut within a page gives no fault
+				err = guard.CheckInputs()
+			}
+			if mustMention(t, err, path, "truncated"); !errors.Is(err, ErrStorage) {
+				t.Errorf("%s: %v is no storage error", name, err)
 			}
 		}
 	}
@@ -182,20 +186,12 @@ func TestRewritingAMappedShardIsNoticed(t *testing.T) {
 	path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, counting(0, 9000))
 	other, err := os.ReadFile(writeShard(t, t.TempDir()+"/b.h5", ShardOptions{Dim: 2}, counting(1, 9000)))
 	must(t, err)
-	c := open(t, Options{}, path)
+	guard := NewGuard()
+	open(t, Options{Guard: guard}, path)
 	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour))) // as people do to outwit a purge
-	must(t, c.Err())
+	must(t, guard.CheckInputs())
 	must(t, os.WriteFile(path, other, 0o666))
-	mustMention(t, c.Err(), path, "written again")
-}
-
-func TestReplacingAMappedShardIsHarmless(t *testing.T) {
-	path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, counting(0, 9000))
-	c := open(t, Options{}, path)
-	writeShard(t, path, ShardOptions{Dim: 2}, counting(5, 2))
-	if !slices.Equal(allRows(c), counting(0, 9000)) || c.Err() != nil {
-		t.Errorf("the old shard is lost: %v", c.Err())
-	}
+	mustMention(t, guard.CheckInputs(), path, "written again")
 }
 
 func TestLockedByAWriter(t *testing.T) {
@@ -214,4 +210,10 @@ func TestOpeningStopsWhenCancelled(t *testing.T) {
 	if _, err := OpenCorpus(ctx, []string{forms + "gzip.h5"}, Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func digestOf(t *testing.T, c *Corpus, first, total int64) uint32 {
+	sum, err := store.Digest(t.Context(), c, first, store.Stretches(total, c.Dim()), 2)
+	must(t, err)
+	return sum
 }

@@ -1,6 +1,7 @@
 package io
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/store"
 )
 
 // maxDim is the longest sample that is read.
@@ -21,6 +23,8 @@ type Options struct {
 	LastAxis  bool   // every vector along the last axis is a sample; with Transpose, along the first
 	Scratch   string // the folder for what cannot be mapped; empty: the temporary folder
 	Threads   int    // for unpacking
+
+	Guard *store.Guard // if set, it watches every file that is opened
 
 	// KeepMissing gives NaN for the cells that a file marks as missing, which are otherwise refused.
 	KeepMissing bool
@@ -115,11 +119,14 @@ func (c *Corpus) findMissing(ctx context.Context, keep bool) error {
 
 // findMatrix takes a vector for one sample only among other shards: alone, it is more likely a signal or labels.
 func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, error) {
+	if err := options.Guard.Watch(path); err != nil {
+		return nil, err
+	}
 	a, err := input.Open(path, options.Dataset)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkVersion(path, a.Version); err != nil {
+	if err := cmp.Or(options.Guard.Watch(a.Files...), checkVersion(path, a.Version)); err != nil {
 		return nil, err
 	}
 	var m *array.Matrix

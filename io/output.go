@@ -1,13 +1,15 @@
 package io
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/stream"
@@ -45,31 +47,41 @@ func CheckName(path, format string) error {
 	return fmt.Errorf("cannot write %s: this output is %s, so name it %s", path, name, strings.TrimSuffix(path, given)+format)
 }
 
-// CheckOutput makes sure that path can be written, and that it is neither one of the inputs,
-// under any name, nor a file that one of them links to. It also clears the folder of
-// unfinished outputs that killed processes of this machine have left.
-func CheckOutput(path string, inputs []string) error {
-	if existing, err := os.Stat(path); err == nil {
-		isOutput := func(other string) bool {
-			info, err := os.Stat(other)
-			return err == nil && os.SameFile(info, existing)
-		}
-		mayHoldSamples := !isResult(path)
-		for _, input := range inputs {
-			if isOutput(input) {
-				return fmt.Errorf("the output %s is also an input; write elsewhere", path)
-			}
-			if mayHoldSamples && h5.DrawsOn(input, isOutput) {
-				return fmt.Errorf("the output %s holds data of the input %s; write elsewhere", path, input)
-			}
+// NewGuard returns a guard that knows what our files draw on.
+func NewGuard() *store.Guard { return &store.Guard{Behind: behind} }
+
+// behind lists the files that an HDF5 file links to, and those that it says its samples were taken from.
+func behind(path string) (files []string) {
+	h5.DrawsOn(path, func(file string) bool {
+		files = append(files, file)
+		return false
+	})
+	file, err := h5.OpenFile(path)
+	if err != nil {
+		return files
+	}
+	defer file.Close()
+	runs, _ := readRuns(file) // the job itself reports a damaged input
+	for _, run := range runs {
+		var layout struct{ Source []byte }
+		if json.Unmarshal(run.Layout, &layout) == nil {
+			files = append(files, string(layout.Source))
 		}
 	}
-	out, err := new(store.Guard).At(path).Create()
-	if err == nil {
-		out.Abort()
-		store.RemoveAbandoned(filepath.Dir(out.OS.Name()))
+	if kind, _ := h5.Identify(path); kind == kindModel {
+		if dataset, err := file.Open("inputs"); err == nil {
+			shards, _ := dataset.Strings()
+			files = append(files, shards...)
+			dataset.Close()
+		}
 	}
-	return err
+	return files
+}
+
+// IsOfNoFormat reports whether a file does not even begin as any image or array does.
+func IsOfNoFormat(path string) bool {
+	_, err := input.OpenImages(path, "")
+	return errors.Is(err, hdf5.ErrNotHDF5)
 }
 
 // NewScratch returns size zero bytes that live in a file under dir, or under the temporary folder

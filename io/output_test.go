@@ -66,24 +66,29 @@ func TestWriteFileKeepsLinksAndModes(t *testing.T) {
 	}
 }
 
-func TestCheckOutput(t *testing.T) {
+func TestClaim(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(forms)))
 	t.Chdir(dir)
 	must(t, cmp.Or(os.Symlink("u8.h5", "soft.h5"), os.Link("u8.h5", "hard.h5"), syscall.Mkfifo("pipe", 0o666)))
 	inputs := []string{"u8.h5", "virtual.h5", "external_link.h5"}
+	claim := func(path string) error {
+		guard := NewGuard()
+		guard.Protect(inputs...)
+		return guard.Claim(path)
+	}
 	for path, cause := range map[string]string{
 		"./u8.h5": "also an input", "soft.h5": "also an input", "hard.h5": "also an input",
 		"parts/second.h5": "data of the input virtual.h5", "parts/whole.h5": "data of the input external_link.h5",
 		"parts": "folder", "new/": "folder", "absent/out.h5": "absent does not exist", "pipe": "not a regular file", "u8.h5/out": "not a directory",
 	} {
-		err := CheckOutput(path, inputs)
+		err := claim(path)
 		if mustMention(t, err, path, cause); errors.Is(err, ErrStorage) {
 			t.Errorf("%v is the user's to mend", err)
 		}
 	}
 	before, _ := os.ReadDir(".")
-	must(t, cmp.Or(CheckOutput("new.h5", inputs), CheckOutput("f32.h5", inputs)))
+	must(t, cmp.Or(claim("new.h5"), claim("f32.h5")))
 	if after, _ := os.ReadDir("."); len(after) != len(before) {
 		t.Error("the check left a file")
 	}

@@ -80,8 +80,8 @@ func TestDenoiseAFolderOnAnyRanks(t *testing.T) {
 	f.writeText("in/cut.png", string(whole[:len(whole)/2]))
 
 	var summary batchSummary
-	f.mustRun("denoise in --out one --threads 1 --json", "broken.tif", "cut.png", "2 inputs of 7").decode(t, &summary)
-	f.mustRun("denoise in --out three --threads 2 --ranks 3", "on 3 ranks")
+	f.run("denoise in --out one --threads 1 --json").expect(t, exitInput, "broken.tif", "cut.png", "2 inputs of 7").decode(t, &summary)
+	f.run("denoise in --out three --threads 2 --ranks 3").expect(t, exitInput, "on 3 ranks")
 	if one := f.contents("one"); len(summary.Files) != 5 || summary.PassedOver != 2 || one["/day 2/a.npy"] == "" || !maps.Equal(one, f.contents("three")) {
 		t.Errorf("the outputs depend on the ranks, or some are missing: %+v", summary)
 	}
@@ -148,7 +148,7 @@ func TestDenoiseResumesWithinAFile(t *testing.T) {
 	f := newFolder(t)
 	f.writeWaves("stack.npy", 10, 80, 32, 32)
 	f.mustRun("denoise stack.npy --out unbroken.npy")
-	const line, tiles = "denoise stack.npy --out clean.npy --threads 1", ".cksvd-*/*/[0-9a-f]*"
+	const line, tiles = "denoise stack.npy --out clean.npy --threads 1", ".cksvd-*/*/[0-9a-f]*[0-9]"
 	paused := f.start(line)
 	paused.await("two tiles", func() bool { return len(f.glob(tiles)) >= 2 })
 	paused.signal(syscall.SIGTERM)
@@ -156,7 +156,8 @@ func TestDenoiseResumesWithinAFile(t *testing.T) {
 		t.Fatal("an output appeared before it was whole")
 	}
 	f.check(os.Truncate(f.glob(tiles)[0], 100))
-	f.run(line).expectError(t, exitFailed, "is damaged")
+	f.check(os.WriteFile(f.glob(tiles)[1], make([]byte, 8*32*32), 0o666))
+	f.run(line).expect(t, exitFailed, "doing it again", "is damaged; run the same command")
 	f.mustRun(line, "an earlier run did 79 tiles")
 	clean, _ := os.ReadFile(f.path("clean.npy"))
 	if unbroken, _ := os.ReadFile(f.path("unbroken.npy")); !bytes.Equal(clean, unbroken) || f.glob(".cksvd*") != nil {

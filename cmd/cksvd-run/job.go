@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 	"example.com/cksvd/slurm/mesh"
 )
@@ -47,11 +46,6 @@ func (c *alone) run(ctx context.Context, setup job.Setup, work func(context.Cont
 	}
 	setup.Around = func(ctx context.Context, r *job.Rank) error {
 		rank = r
-		release, err := holdOutput(job.OutputOf(outline.Output, r.Task.Rank))
-		if err != nil {
-			return err
-		}
-		defer release()
 		return work(ctx, r)
 	}
 	err := job.Run(ctx, setup, c.Job)
@@ -134,7 +128,7 @@ func (c *onRanks) work(ctx context.Context, r *job.Rank) error {
 	}
 	err := c.Job.Work(ctx, r)
 	pprof.StopCPUProfile()
-	return cmp.Or(err, new(store.Guard).At(path).Write(func(w io.Writer) error {
+	return cmp.Or(err, r.Guard.At(path).Write(func(w io.Writer) error {
 		_, err := profile.WriteTo(w)
 		return err
 	}))

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -47,24 +43,4 @@ func existsForRank1(arg string) bool {
 	}
 	found, _ := filepath.Glob(path)
 	return found != nil
-}
-
-// holdOutput refuses a file that another job is about to write. So copies that a
-// launcher has started without telling them their ranks do not pass for a success.
-func holdOutput(path string) (release func(), err error) {
-	if path == "" {
-		return func() {}, nil
-	}
-	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
-	// A job that was just killed needs a moment to die.
-	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		// Any other error comes from a file system without locks, or is met again with the output itself.
-		if lock, err := store.Lock(name); !errors.Is(err, store.ErrHeld) {
-			return func() {
-				os.Remove(name)
-				lock.Close()
-			}, nil
-		}
-	}
-	return nil, fmt.Errorf("another running job writes %s; choose another --out, or if both should be ranks of one job, set CKSVD_RANK and CKSVD_SIZE", path)
 }

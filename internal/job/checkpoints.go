@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -29,16 +30,30 @@ type checkpoints struct {
 	saved   int // the iteration last saved or resumed from
 }
 
+// claim keeps the names of a checkpoint's files from inputs and outputs. It follows the job's other claims.
+func (c *Checkpointing) claim(s *Setup) error {
+	dir := OutputOf(c.Checkpoint, s.Task.Rank)
+	if dir == "" {
+		return nil
+	}
+	resumes := false // and so the first attempt has looked at what else lay there
+	err := s.Guard.ClaimNames(dir, checkpoint.Names(), func(string) bool { resumes = true; return true })
+	pieces := segmentsIn(s.Guard, dir)
+	if err = cmp.Or(err, s.Guard.ClaimNames(dir, pieces.Names(), func(path string) bool { return resumes || pieces.IsRecorded(path) })); err != nil {
+		return setting.Errorf("<checkpoint>: %w", err)
+	}
+	return nil
+}
+
 // openCheckpoints waits for no other rank, so even the earliest pause knows whether the run was resumed.
 func (r *Rank) openCheckpoints(dir string, statesDiffer bool) (*checkpoints, error) {
 	dir, own := ckio.ForRank(dir, r.Task.Rank)
 	writes := r.Reports() || own || statesDiffer
 	c := &checkpoints{Rank: r, dir: dir, writes: writes, saved: noCheckpoint}
 	var err error
-	if c.store, err = checkpoint.Open(dir, r.Task.Rank); err != nil {
+	if c.store, err = checkpoint.Open(r.Guard, dir, r.Task.Rank); err != nil {
 		return nil, setting.Errorf("<checkpoint>: %w", err)
 	}
-	r.releases = append(r.releases, c.store.Close)
 	if c.held, c.damaged, err = c.store.Load(); err != nil {
 		return nil, setting.Errorf("<checkpoint>: %w", err)
 	}
@@ -46,7 +61,11 @@ func (r *Rank) openCheckpoints(dir string, statesDiffer bool) (*checkpoints, err
 	return c, nil
 }
 
+// save is collective, so that no checkpoint has anything from an input that changed on another rank.
 func (c *checkpoints) save(state *checkpoint.Checkpoint) error {
+	if err := c.Confirm(); err != nil {
+		return err
+	}
 	if c.writes && state.Iteration != c.saved {
 		if err := c.store.Save(state, c.saved); err != nil {
 			return failure{fmt.Errorf("cannot save the checkpoint: %w", err)}

@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -42,19 +43,17 @@ func (r Reading) ReadOptions() ckio.Options {
 
 func (s *Samples) given() bool { return s.Shards != nil || s.Source != nil }
 
-// list returns the files that this rank's outputs must not replace.
-func (s *Samples) list(rank int, outputs ...string) (inputs []string, err error) {
+// list finds this rank's shards, and protects those of all ranks.
+func (s *Samples) list(setup *Setup) (err error) {
 	if s.Options = s.ReadOptions(); s.Shards == nil {
-		return nil, nil
+		return nil
 	}
-	if s.listing, err = ckio.NewListing(s.Shards, rank); err != nil {
-		return nil, err
+	if s.listing, err = ckio.NewListing(s.Shards, setup.Task.Rank); err != nil {
+		return err
 	}
 	s.Options.Own = s.listing.Own
-	for i, output := range outputs {
-		outputs[i] = OutputOf(output, rank)
-	}
-	return s.listing.Inputs(outputs...)
+	setup.ProtectShards(s.Shards)
+	return nil
 }
 
 // corpus is one rank's samples, with what all ranks know of the whole.
@@ -67,6 +66,9 @@ type corpus struct {
 	hasMeans      bool // at a glance, the samples' means were not removed
 }
 
+// span is this rank's rows.
+func (c *corpus) span() store.Span { return store.Span{First: c.First, End: c.First + c.Len()} }
+
 // openCorpus is collective.
 func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error) {
 	r.watch.begin(inputOutput)
@@ -74,7 +76,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 	c = &corpus{Part: samples.Part{Source: s.Source}}
 	mine, unmapped := ckio.SampleKind{File: "the array", Patch: s.Patch}, []float64{0}
 	if s.Source == nil {
-		s.Options.Rank, s.Options.Ranks, s.Options.Threads = r.Task.Rank, r.Task.Size, r.Threads
+		s.Options.Rank, s.Options.Ranks, s.Options.Threads, s.Options.Guard = r.Task.Rank, r.Task.Size, r.Threads, r.Guard
 		if c.files, err = s.listing.Open(ctx, s.Options, r.team()); err != nil {
 			return nil, err
 		}

@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/setting"
@@ -63,12 +62,14 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 		return nil, setting.Errorf("rank 0 joins all codes from the checkpoint into <out>, so give {rank} in both, or not in <checkpoint>")
 	}
 	path, ownDictionary := ckio.ForRank(e.Dict, s.Task.Rank)
+	if err := s.Read(e.Dict); err != nil {
+		return nil, err
+	}
 	if e.dictionary, err = readDictionary(path, e.Model, e.Overrides); err != nil {
 		return nil, err
 	}
 	e.dictionary.cache = e.Cache
-	shards, err := e.Data.list(s.Task.Rank, e.Out)
-	if err = cmp.Or(err, ckio.CheckName(e.Out, ".h5")); err != nil {
+	if err := cmp.Or(e.Data.list(s), ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
 	}
 	shared := map[string]any{"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != ""}
@@ -81,7 +82,7 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 	if ownDictionary && HasRank(e.Out) { // one file of codes means one dictionary
 		shared["--dict"] = nil
 	}
-	return shared, CheckOutputs(s.Task.Rank, slices.Concat(shards, s.Others.Inputs, []string{path}), e.Out, s.Others.Output)
+	return shared, cmp.Or(s.Claim(e.Out), e.claim(s))
 }
 
 // Work codes the samples, and writes the codes.
@@ -89,33 +90,23 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 	if e.encoder, err = e.dictionary.encoder(r.Threads, r.Task.LocalRanks); err != nil {
 		return err
 	}
-	if e.Checkpoint != "" {
-		return e.workInSegments(ctx, r)
+	if e.Out != "" {
+		return e.write(ctx, r)
 	}
 	data, err := e.openData(ctx, r)
 	if err != nil {
 		return err
-	}
-	emit, commit := e.Emit, func(context.Context) error { return nil }
-	if e.Out != "" {
-		out, err := e.createOutput(r, data.files)
-		if err != nil {
-			return err
-		}
-		defer out.discard()
-		emit, commit = out.append, out.commit
 	}
 	sweep, err := r.beginSweep(ctx, data, e.encoder)
 	if err != nil {
 		return err
 	}
 	defer sweep.end()
-	fit, err := sweep.codeUpTo(ctx, data.Len(), emit)
+	fit, err := sweep.codeUpTo(ctx, data.Len(), e.Emit)
 	if err != nil {
 		return err
 	}
-	// A rank's part must outlive this wait for rank 0, which may still be reading it.
-	if err := r.Settle(commit(ctx)); err != nil || r.Stopped != nil {
+	if err := r.Settle(nil); err != nil || r.Stopped != nil {
 		return err
 	}
 	return e.summarise(r, data, fit)

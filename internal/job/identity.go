@@ -9,9 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
-	"example.com/cksvd/io/store"
 )
 
 // An identity lists, by name, what the ranks of a job must share, or a resumed
@@ -61,16 +59,4 @@ func checksum(arrays ...[]float64) string {
 		}
 	}
 	return fmt.Sprintf("the digest %.6x", hash.Sum(nil))
-}
-
-// identifyData adds a corpus to an identity, however the ranks share it. It is collective.
-func (r *Rank) identifyData(id identity, data samples.Part) error {
-	r.watch.begin(inputOutput)
-	defer r.watch.begin(otherWork)
-	sum := []float64{float64(store.Digest(data, data.First, data.Total))}
-	if err := cmp.Or(data.Err(), r.Group.Sum(sum)); err != nil {
-		return err
-	}
-	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), uint32(uint64(sum[0])))
-	return nil
 }

@@ -17,6 +17,8 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/setting"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -59,6 +61,7 @@ type Setup struct {
 	Seed     uint64        // for a random topology
 	Threads  int
 	Others   Others
+	Guard    *store.Guard // Check makes it, for Prepare to name the inputs and claim the outputs
 	Listener Listener
 	// Around, if set, runs in place of the job's Work, which it must call.
 	Around  func(context.Context, *Rank) error
@@ -79,12 +82,25 @@ type Listener struct {
 // Check is what Run finds wrong with a job before the ranks meet.
 func (s *Setup) Check(job Job) error {
 	var more map[string]any
-	if more, s.Network.BadInput = job.Prepare(s); s.Network.BadInput == nil && s.Task.Size > 1 {
+	if more, s.Network.BadInput = s.prepare(job); s.Network.BadInput == nil && s.Task.Size > 1 {
 		s.Network.Settings = identityOf(job, setting.Run).with(more)
 	}
 	var err error
 	s.Network.Graph, err = LoadGraph(cmp.Or(s.Topology, "auto"), s.Task.Size, s.Seed)
 	return cmp.Or(s.Network.BadInput, err)
+}
+
+func (s *Setup) prepare(job Job) (map[string]any, error) {
+	s.Guard = ckio.NewGuard()
+	s.Protect(s.Others.Inputs...)
+	if err := s.Claim(s.Others.Output); err != nil {
+		return nil, err
+	}
+	shared, err := job.Prepare(s)
+	if err != nil {
+		return nil, err
+	}
+	return shared, s.Guard.CheckClaims()
 }
 
 // Run runs a job as one of its ranks. The end of ctx pauses all ranks, as its
@@ -93,7 +109,11 @@ func Run(ctx context.Context, s Setup, job Job) (err error) {
 	s.Task.Size, s.Task.LocalRanks = max(s.Task.Size, 1), max(s.Task.LocalRanks, 1)
 	s.Network.Timeout = cmp.Or(s.Network.Timeout, time.Minute)
 	s.Started = cmp.Or(s.Started, time.Now())
-	if s.Network.BadInput = s.Check(job); s.Network.BadInput != nil {
+	if s.Network.BadInput = s.Check(job); s.Network.BadInput == nil {
+		s.Network.BadInput = s.Guard.Begin()
+	}
+	defer s.Guard.Release()
+	if s.Network.BadInput != nil {
 		if s.Network.Graph == nil {
 			s.Network.Graph, err = graph.New("auto", s.Task.Size, 0) // the best guess at whom to tell
 		}
@@ -115,14 +135,17 @@ func Run(ctx context.Context, s Setup, job Job) (err error) {
 	})()
 	usual := s.Task.Threads()
 	r := &Rank{
-		Task: s.Task, Graph: s.Network.Graph, Group: consensus.NewGroup(s.Network.Graph, s.Task.Rank, m),
+		Task: s.Task, Guard: s.Guard, Graph: s.Network.Graph, Group: consensus.NewGroup(s.Network.Graph, s.Task.Rank, m),
 		Threads: cmp.Or(s.Threads, usual), usualThreads: usual, topology: cmp.Or(s.Topology, "auto"), mesh: m,
 		listener: s.Listener, watch: newStopwatch(s.Started, time.Since(joining), m.Waited),
 	}
 	if s.Around == nil {
 		s.Around = job.Work
 	}
-	return r.end(s.Around(m.Context(), r))
+	work, stop := context.WithCancelCause(m.Context())
+	defer stop(nil)
+	go func() { stop(s.Guard.Patrol(work)) }()
+	return r.end(s.Around(work, r))
 }
 
 // LoadGraph returns the named topology, or the one in that file.

@@ -14,7 +14,6 @@ import (
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
-	"example.com/cksvd/io/store"
 )
 
 // Commit names the build in the models that it writes.
@@ -95,12 +94,12 @@ func (t *training) write(model *ckio.Model, out, picture string) error {
 	defer t.watch.begin(otherWork)
 	t.Model = model
 	if path := OutputOf(out, t.Task.Rank); path != "" {
-		if err := ckio.WriteModel(new(store.Guard).At(path), model); err != nil {
+		if err := ckio.WriteModel(t.Guard.At(path), model); err != nil {
 			return failure{err}
 		}
 	}
 	if path := OutputOf(picture, t.Task.Rank); path != "" {
-		return new(store.Guard).At(path).Write(func(w io.Writer) error {
+		return t.Guard.At(path).Write(func(w io.Writer) error {
 			return png.Encode(w, images.Mosaic(model.D, model.Dim, model.Patch.Shape))
 		})
 	}

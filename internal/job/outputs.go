@@ -1,8 +1,8 @@
 package job
 
 import (
-	"fmt"
-	"path/filepath"
+	"cmp"
+	"strings"
 
 	ckio "example.com/cksvd/io"
 )
@@ -28,25 +28,59 @@ func HasRank(path string) bool {
 	return own
 }
 
-// CheckOutputs finds, before any work, an output that a rank could not or must not write.
-func CheckOutputs(rank int, inputs []string, outputs ...string) error {
-	seen := map[string]bool{}
+// Protect keeps outputs off some files. {rank} in a path stands for those of all ranks.
+func (s *Setup) Protect(inputs ...string) {
+	for _, input := range inputs {
+		for rank := range s.ranksOf(input) {
+			path, _ := ckio.ForRank(input, rank)
+			s.Guard.Protect(path)
+		}
+	}
+}
+
+// ProtectShards is Protect for files, folders and globs of shards.
+func (s *Setup) ProtectShards(args []string) {
+	s.Guard.ProtectSamples(func() (all []string) {
+		for rank := range s.ranksOf(strings.Join(args, " ")) {
+			paths, _, _ := ckio.List(args, rank) // another node's need not be here
+			all = append(all, paths...)
+		}
+		return all
+	})
+}
+
+// Read is Protect for files that this rank is about to read, and that must not change until the job ends.
+func (s *Setup) Read(inputs ...string) (err error) {
+	s.Protect(inputs...)
+	for _, input := range inputs {
+		path, _ := ckio.ForRank(input, s.Task.Rank)
+		err = cmp.Or(err, s.Guard.Watch(path))
+	}
+	return err
+}
+
+// ranksOf is how many ranks' own files a path stands for.
+func (s *Setup) ranksOf(path string) int {
+	if HasRank(path) {
+		return max(s.Task.Size, 1)
+	}
+	return 1
+}
+
+// Claim finds, before any work, an output that this rank could not or must not write. It passes over "".
+func (s *Setup) Claim(outputs ...string) error {
 	for _, output := range outputs {
-		path := OutputOf(output, rank)
-		if path == "" {
-			continue
-		}
-		if err := ckio.CheckOutput(path, inputs); err != nil {
+		if err := s.Guard.Claim(OutputOf(output, s.Task.Rank)); err != nil {
 			return err
 		}
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return err
-		}
-		if seen[absolute] {
-			return fmt.Errorf("two outputs are both %s", path)
-		}
-		seen[absolute] = true
 	}
 	return nil
+}
+
+// Confirm returns once no rank has found any of its inputs changed. It is collective.
+func (r *Rank) Confirm() error {
+	if err := r.Guard.CheckInputs(); err != nil {
+		return err
+	}
+	return r.Barrier()
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 	"example.com/cksvd/slurm/mesh"
 )
@@ -20,6 +21,7 @@ type Rank struct {
 	Graph   *graph.Graph
 	Group   *consensus.Group
 	Threads int
+	Guard   *store.Guard // gives every output
 	// Stopped is the outcome of a signal, after Settle. Unlike a failure, it lets the ranks part in good order.
 	Stopped error
 
@@ -40,6 +42,9 @@ type Rank struct {
 // all if a signal cut any of them short. It is collective.
 func (r *Rank) Settle(err error) error {
 	r.settled = true
+	if changed := r.Guard.CheckInputs(); changed != nil && !Failed(err) { // which may well be the cause of err
+		return changed
+	}
 	signal := []float64{0}
 	if paused, ok := errors.AsType[*mesh.Paused](r.causeOf(err)); ok {
 		signal[0] = float64(paused.Signal)

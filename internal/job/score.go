@@ -66,12 +66,10 @@ func (s *Scoring) Outline() Outline { return Outline{Seed: s.Seed, Result: &s.Su
 
 // Prepare reads the models.
 func (s *Scoring) Prepare(setup *Setup) (map[string]any, error) {
-	shards, err := s.Data.list(setup.Task.Rank)
-	if err != nil {
+	if err := cmp.Or(s.Data.list(setup), setup.Read(s.Dicts...)); err != nil {
 		return nil, err
 	}
 	shared := map[string]any{"the command": "score", "the number of --dict": len(s.Dicts), "the use of {rank} in shards": s.Data.Options.Own}
-	inputs := slices.Concat(shards, setup.Others.Inputs)
 	for i, name := range s.Dicts {
 		path, own := ckio.ForRank(name, setup.Task.Rank)
 		d, err := readDictionary(path, nil, s.Overrides)
@@ -83,9 +81,9 @@ func (s *Scoring) Prepare(setup *Setup) (map[string]any, error) {
 				shared[fmt.Sprintf("%s of dictionary %d", flag, i+1)] = value
 			}
 		}
-		s.dictionaries, inputs = append(s.dictionaries, d), append(inputs, path)
+		s.dictionaries = append(s.dictionaries, d)
 	}
-	return shared, CheckOutputs(setup.Task.Rank, inputs, setup.Others.Output)
+	return shared, nil
 }
 
 // Work codes the samples in each dictionary.

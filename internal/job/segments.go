@@ -2,99 +2,206 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
+	"math/rand/v2"
+	"time"
 
 	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
-// An encode's checkpoint is a folder of segments: whole codes files, each for a run of the
-// corpus's rows, with a record beside it. Rows are numbered over all ranks, so another
-// number of ranks can go on from them. In the end they are joined and removed.
-
-const segmentPattern = "codes-%d-%d"
-
 // errSegmentDue ends a segment.
 var errSegmentDue = errors.New("a segment is due")
 
-// A segment holds the codes of the corpus's rows from first up to end.
-type segment struct{ first, end int64 }
-
-// A segmentRecord is written after its segment, which counts only with it.
-type segmentRecord struct {
-	Bytes int64      `json:"bytes"`
-	Fit   engine.Fit `json:"fit"`
-}
-
-// segments is one rank's part in an encode with a checkpoint.
+// segments is one rank's part in writing codes. Those that cannot go straight into the output, since another rank
+// writes that or they must outlive a pause, go to pieces: whole codes files, each for a run of the corpus's rows.
 type segments struct {
 	*Encoding
-	*checkpoints
-	options ckio.CodesOptions // of the output
-	earlier []segment         // found at the start, in order
-	joined  []segment         // into this rank's output
+	*Rank
+	saved   *checkpoints // nil without any
 	data    *corpus
-	fit     engine.Fit // of the segments that begin in this rank's rows
-	coded   int64      // rows that this run has added
+	pieces  store.Pieces
+	earlier []store.Span // found at the start, in order
+	joined  []store.Span // into this rank's output
+	fit     engine.Fit   // of the segments that begin in this rank's rows
+	coded   int64        // rows that this run has added
 }
 
-func (s *segments) path(g segment, extension string) string {
-	return filepath.Join(s.dir, fmt.Sprintf(segmentPattern, g.first, g.end)+extension)
+// A segmentNote is kept with a segment.
+type segmentNote struct {
+	Fit engine.Fit `json:"fit"`
 }
 
-func (s *segments) list() (found []segment, err error) {
-	entries, err := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		var g segment
-		if _, err := fmt.Sscanf(entry.Name(), segmentPattern, &g.first, &g.end); err == nil && entry.Name() == filepath.Base(s.path(g, ".json")) {
-			found = append(found, g)
+func segmentsIn(guard *store.Guard, dir string) store.Pieces {
+	return guard.Pieces(dir, "codes", ".h5")
+}
+
+// write is Work with an Out.
+func (e *Encoding) write(ctx context.Context, r *Rank) (err error) {
+	s := &segments{Encoding: e, Rank: r}
+	if e.Checkpoint != "" {
+		if s.saved, err = r.openCheckpoints(e.Checkpoint, HasRank(e.Out)); err != nil {
+			return err
 		}
 	}
-	slices.SortFunc(found, func(a, b segment) int { return cmp.Compare(a.first, b.first) })
-	return found, err
-}
-
-// fitOf fails for a segment that is not whole.
-func (s *segments) fitOf(g segment) (engine.Fit, error) {
-	var record segmentRecord
-	text, err := os.ReadFile(s.path(g, ".json"))
-	if err != nil {
-		return record.Fit, err
+	switch err := r.Settle(s.run(ctx)); {
+	case err != nil || r.Stopped != nil && s.saved == nil:
+		return err
+	case r.Stopped != nil:
+		return s.pause()
+	case s.saved != nil: // the checkpoint is as large as the output
+		s.pieces.Remove(s.joined...)
+		_ = s.saved.store.Clear() // the codes are safe
 	}
-	info, err := os.Stat(s.path(g, ".h5"))
-	if err = cmp.Or(err, json.Unmarshal(text, &record)); err == nil && info.Size() != record.Bytes {
-		err = fmt.Errorf("it has %d of its %d bytes", info.Size(), record.Bytes)
+	return e.summarise(r, s.data, s.fit)
+}
+
+// run is the part that a signal may interrupt anywhere. It is collective.
+func (s *segments) run(ctx context.Context) (err error) {
+	if s.data, err = s.openData(ctx, s.Rank); err != nil {
+		return err
 	}
-	return record.Fit, err
-}
-
-func (s *segments) remove(g segment) {
-	os.Remove(s.path(g, ".json"))
-	os.Remove(s.path(g, ".h5"))
-}
-
-func (s *segments) record(unnamed string, g segment, fit engine.Fit) error {
-	info, err := os.Stat(unnamed)
+	if s.saved != nil {
+		err = s.resume(ctx)
+	} else if s.Task.Size > 1 && !HasRank(s.Out) {
+		err = s.shareFolder()
+	}
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(unnamed, s.path(g, ".h5")); err != nil {
+	sweep, err := s.beginSweep(ctx, s.data, s.encoder)
+	if err != nil {
 		return err
 	}
-	return new(store.Guard).At(s.path(g, ".json")).Write(func(w io.Writer) error { return json.NewEncoder(w).Encode(segmentRecord{info.Size(), fit}) })
+	defer sweep.end()
+	path, left := OutputOf(s.Out, s.Task.Rank), store.Span{End: s.data.Total}
+	if HasRank(s.Out) {
+		left = s.data.span()
+	}
+	if path == "" || s.saved != nil {
+		if err := s.fillGaps(ctx, sweep); err != nil {
+			return err
+		}
+	}
+	if path == "" {
+		return s.Confirm()
+	}
+	output, err := ckio.CreateCodes(s.Guard.At(path), s.codesOptions())
+	if err != nil {
+		return err
+	}
+	defer output.Abort()
+	if s.saved == nil {
+		if s.fit, err = s.code(ctx, sweep, s.data.Len(), output); err != nil {
+			return err
+		}
+		left.First += s.data.Len()
+	}
+	if err := s.Confirm(); err != nil {
+		return err
+	}
+	if err := s.join(ctx, left, output); err != nil {
+		return err
+	}
+	return output.Commit()
 }
 
-// clear removes the checkpoint of a job that has succeeded, which is as large as its output.
-func (s *segments) clear() {
-	for _, g := range s.joined {
-		s.remove(g)
+// shareFolder makes a hidden one for the segments. It is collective.
+func (s *segments) shareFolder() error {
+	id := []float64{float64(rand.Uint32())} // not from the seed: two jobs in one folder must draw different names
+	if err := s.Group.Max(id); err != nil {
+		return err
 	}
-	_ = s.store.Clear() // the codes are safe
+	work, err := s.Guard.Work(s.Out, uint32(id[0]), true)
+	s.pieces = segmentsIn(s.Guard, work.Dir)
+	return err
+}
+
+func (s *segments) codesOptions() ckio.CodesOptions {
+	d, options := s.dictionary, s.segmentOptions()
+	options.Config, _ = json.Marshal(d.inheritance) // its numbers are finite
+	options.Compression, options.Dictionary = s.Compression, d.model.Digest()
+	return options
+}
+
+// segmentOptions hold once the data is open, which alone can tell whether means are removed.
+func (s *segments) segmentOptions() ckio.CodesOptions {
+	d := s.dictionary
+	return ckio.CodesOptions{Atoms: d.model.Atoms, Float64: d.Precision == "f64", Mean: d.Center, Threads: s.Threads}
+}
+
+// fillGaps adds segments for this rank's rows that have none.
+func (s *segments) fillGaps(ctx context.Context, sweep *sweep) error {
+	mine := s.data.span()
+	for _, next := range append(s.earlier, store.Span{First: mine.End, End: mine.End}) {
+		for end := min(next.First, mine.End) - mine.First; sweep.done < end; {
+			if err := s.add(ctx, sweep, end); err != nil {
+				return err
+			}
+		}
+		if skipped := min(next.End, mine.End) - mine.First - sweep.done; skipped > 0 {
+			sweep.pass(skipped)
+		}
+	}
+	return nil
+}
+
+func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
+	span, note := store.Span{First: s.data.First + sweep.done}, segmentNote{}
+	piece, err := s.pieces.Add(&span, &note)
+	if err != nil {
+		return err
+	}
+	writer, err := ckio.CreateCodes(piece, s.segmentOptions())
+	if err != nil {
+		return failure{err}
+	}
+	defer writer.Abort()
+	note.Fit, err = s.code(ctx, sweep, end, writer)
+	if span.End = s.data.First + sweep.done; err != nil || span.End == span.First {
+		return cmp.Or(err, context.Cause(ctx))
+	}
+	if err := writer.Commit(); err != nil {
+		return err
+	}
+	s.coded, s.fit = s.coded+span.End-span.First, addFits(s.fit, note.Fit)
+	return context.Cause(ctx)
+}
+
+// code fills a file with the codes up to the row end. For a checkpoint it stops sooner,
+// and without an error, after CheckpointEvery or at a pause.
+func (s *segments) code(ctx context.Context, sweep *sweep, end int64, writer *ckio.CodesWriter) (engine.Fit, error) {
+	first, due := sweep.done, time.Now().Add(s.CheckpointEvery)
+	fit, err := sweep.codeUpTo(ctx, end, func(codes *engine.Codes) error {
+		if err := writer.Append(codes.Start, codes.Index, codes.Value, codes.Mean); err != nil || s.saved == nil || time.Now().Before(due) {
+			return err
+		}
+		return errSegmentDue
+	})
+	if s.saved != nil && (errors.Is(err, errSegmentDue) || ctx.Err() != nil) {
+		err = nil
+	}
+	if err != nil {
+		return fit, err
+	}
+	if s.saved != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return fit, cmp.Or(s.data.Err(), writer.AppendPlaces(ctx, s.data.files, first))
+}
+
+func (s *segments) join(ctx context.Context, rows store.Span, output *ckio.CodesWriter) error {
+	if rows.First == rows.End {
+		return nil
+	}
+	return s.pieces.Join(ctx, rows, func(g store.Span) error {
+		s.joined = append(s.joined, g)
+		if s.saved == nil {
+			defer s.pieces.Remove(g) // at once, so that the disk need not hold the codes twice
+		}
+		return output.AppendFile(ctx, s.pieces.Path(g))
+	})
 }

@@ -34,7 +34,7 @@ func (r *Rank) OpenSites(ctx context.Context, args []string, options ckio.Option
 				return nil, err
 			}
 		}
-		options.Rank, options.Ranks, options.Threads = rank, ranks, r.Threads
+		options.Rank, options.Ranks, options.Threads, options.Guard = rank, ranks, r.Threads, r.Guard
 		site, err := listing.Open(ctx, options, team)
 		if err != nil {
 			return nil, err

@@ -62,6 +62,9 @@ func (t *Training) Prepare(s *Setup) (_ map[string]any, err error) {
 	task := s.Task
 	t.initFile = TakeStartFile(&t.Settings)
 	initFile, ownInit := ckio.ForRank(t.initFile, task.Rank)
+	if err := s.Read(t.initFile); err != nil {
+		return nil, err
+	}
 	if t.Init, err = ReadInit(initFile, t.Init, &t.Settings); err != nil {
 		return nil, err
 	}
@@ -69,16 +72,13 @@ func (t *Training) Prepare(s *Setup) (_ map[string]any, err error) {
 		return nil, err
 	}
 	// Opening the shards may take long, so this is asked now, and again when their dim is known.
-	shards, err := t.Data.list(task.Rank, t.Out)
-	if err = cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), err); err != nil {
+	if err := cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), t.Data.list(s)); err != nil {
 		return nil, err
 	}
-	held, err := t.Holdout.list(task.Rank, t.Out)
-	if err != nil {
+	if err := t.Holdout.list(s); err != nil {
 		return nil, setting.Errorf("<holdout>: %w", err)
 	}
-	inputs := slices.Concat(shards, held, s.Others.Inputs, []string{initFile})
-	if err := cmp.Or(CheckOutputs(task.Rank, inputs, t.Out, t.Picture, s.Others.Output), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png")); err != nil {
+	if err := cmp.Or(s.Claim(t.Out, t.Picture), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png"), t.claim(s)); err != nil {
 		return nil, err
 	}
 	if t.identity = identityOf(t, setting.Result); t.Init != nil {

@@ -49,7 +49,7 @@ func (t *training) learn(ctx context.Context) (err error) {
 	site := engine.Site{Group: t.Group, Threads: t.Threads, Start: StartOf(t.Init), Resume: t.Resume, Phase: t.beginPhase}
 	site.Allocate = t.planMemory().allocate
 	if t.checkpoints != nil {
-		if site.Resume, err = t.resume(); err != nil {
+		if site.Resume, err = t.resume(ctx); err != nil {
 			return err
 		}
 		t.recent[0].state = site.Resume // its memory serves again
@@ -113,8 +113,8 @@ func (t *training) openData(ctx context.Context) (err error) {
 }
 
 // resume returns the state to go on from, which is nil at iteration 0. It is collective.
-func (t *training) resume() (engine.State, error) {
-	if err := t.identifyData(t.identity, t.corpus.Part); err != nil {
+func (t *training) resume(ctx context.Context) (engine.State, error) {
+	if err := t.identifyData(ctx, t.identity, t.corpus); err != nil {
 		return nil, err
 	}
 	if !t.exact() { // the result then depends on the layout

@@ -47,13 +47,6 @@ type header struct {
 // blockNumbers are converted at a time, so that no array is ever held twice.
 const blockNumbers = 1 << 13
 
-// MarshalBinary returns the content of a checkpoint file.
-func (c *Checkpoint) MarshalBinary() ([]byte, error) {
-	var data bytes.Buffer
-	err := c.write(&data)
-	return data.Bytes(), err
-}
-
 func (c *Checkpoint) write(w io.Writer) error {
 	h := header{c.Iteration, c.Identity, map[string]int{}}
 	for name, array := range c.Arrays {
@@ -80,11 +73,6 @@ func (c *Checkpoint) write(w io.Writer) error {
 	}
 	put(hash.Sum(nil))
 	return err
-}
-
-// UnmarshalBinary reads the content of a checkpoint file.
-func (c *Checkpoint) UnmarshalBinary(data []byte) error {
-	return c.read(bytes.NewReader(data), int64(len(data)))
 }
 
 // read checks the checksum first, and each length against the bytes that are left before it allocates.

@@ -23,11 +23,11 @@ func sample(iteration int) *Checkpoint {
 
 func marshal(t testing.TB, c *Checkpoint) []byte {
 	t.Helper()
-	data, err := c.MarshalBinary()
-	if err != nil {
+	var data bytes.Buffer
+	if err := c.write(&data); err != nil {
 		t.Fatal(err)
 	}
-	return data
+	return data.Bytes()
 }
 
 func TestVersion1StillOpens(t *testing.T) {
@@ -36,7 +36,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	var got Checkpoint
-	if err := got.UnmarshalBinary(data); err != nil {
+	if err := got.unmarshal(data); err != nil {
 		t.Fatal(err)
 	}
 	if !bytes.Equal(marshal(t, &got), marshal(t, sample(7))) || !math.Signbit(got.Arrays["D"][1]) {
@@ -50,7 +50,7 @@ func TestEveryDamageIsNoticed(t *testing.T) {
 		flipped := bytes.Clone(data)
 		flipped[i] ^= 1
 		for _, damaged := range [][]byte{flipped, data[:i]} {
-			if err := new(Checkpoint).UnmarshalBinary(damaged); err == nil || errors.Is(err, errVersion) {
+			if err := new(Checkpoint).unmarshal(damaged); err == nil || errors.Is(err, errVersion) {
 				t.Fatalf("damage at byte %d gave %v", i, err)
 			}
 		}
@@ -66,7 +66,7 @@ func FuzzUnmarshal(f *testing.F) {
 	f.Add([]byte(magic + "\x01\x00\x00\x00\x14\x00\x00\x00" + `{"lengths":{"D":-1}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second Checkpoint
-		if first.UnmarshalBinary(seal(bytes.Clone(body))) != nil {
+		if first.unmarshal(seal(bytes.Clone(body))) != nil {
 			return
 		}
 		numbers := 0
@@ -77,7 +77,7 @@ func FuzzUnmarshal(f *testing.F) {
 			t.Fatalf("%d numbers from %d bytes", numbers, len(body))
 		}
 		again := marshal(t, &first)
-		if err := second.UnmarshalBinary(again); err != nil || !bytes.Equal(again, marshal(t, &second)) {
+		if err := second.unmarshal(again); err != nil || !bytes.Equal(again, marshal(t, &second)) {
 			t.Fatalf("%v does not survive a round trip: %v", first, err)
 		}
 	})
@@ -86,4 +86,8 @@ func FuzzUnmarshal(f *testing.F) {
 func seal(data []byte) []byte {
 	sum := sha256.Sum256(data)
 	return append(data, sum[:]...)
+}
+
+func (c *Checkpoint) unmarshal(data []byte) error {
+	return c.read(bytes.NewReader(data), int64(len(data)))
 }

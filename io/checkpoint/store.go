@@ -5,57 +5,46 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
-	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
 const namePattern = "rank-%04d-iter-%09d.ckpt"
 
-// lockPatience lets the ranks of a job that was just killed finish dying.
-var lockPatience = 3 * time.Second
+const lockName = ".lock"
+
+// Names matches the names of all ranks' checkpoints.
+func Names() *regexp.Regexp { return regexp.MustCompile(`^rank-\d+-iter-\d+\.ckpt$`) }
 
 // Store is one rank's checkpoints in a folder, which other ranks may share.
 type Store struct {
-	dir  string
-	rank int
-	lock *os.File
+	guard *store.Guard
+	dir   string
+	rank  int
 }
 
-// Open creates dir if need be. Rank 0 locks it against other jobs until Close.
-func Open(dir string, rank int) (*Store, error) {
+// Open creates dir if need be. Rank 0 holds it against other jobs until the guard's Release.
+func Open(guard *store.Guard, dir string, rank int) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, rank: rank}
-	if err := ckio.CheckOutput(s.path(0), nil); err != nil || rank != 0 {
+	s := &Store{guard, dir, rank}
+	if err := guard.Probe(s.path(math.MaxInt32)); err != nil || rank != 0 {
 		return s, err
 	}
-	var err error
-	if s.lock, err = os.OpenFile(filepath.Join(dir, ".lock"), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		// Any other error comes from a file system without locks, as Lustre often is.
-		if err := syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return s, nil
-		}
-	}
-	s.Close()
-	return nil, fmt.Errorf("another running job keeps its checkpoints in %s; give each job its own folder", dir)
+	return s, guard.Hold(filepath.Join(dir, lockName), fmt.Errorf("another running job keeps its checkpoints in %s; give each job its own folder", dir))
 }
 
-// Close releases the folder.
-func (s *Store) Close() {
-	if s.lock != nil {
-		s.lock.Close()
-	}
+// IsHeld reports whether this is a folder that a rank 0 has opened.
+func (s *Store) IsHeld() bool {
+	_, err := os.Stat(filepath.Join(s.dir, lockName))
+	return err == nil
 }
 
 // Load returns this rank's sound checkpoints, newest first, and an error for each damaged one.
@@ -98,7 +87,7 @@ func readFile(path string) (*Checkpoint, error) {
 // Save writes c whole or not at all, and then removes this rank's other
 // checkpoints, except that of the iteration keep.
 func (s *Store) Save(c *Checkpoint, keep int) error {
-	if err := new(store.Guard).At(s.path(c.Iteration)).Write(c.write); err != nil {
+	if err := s.guard.At(s.path(c.Iteration)).Write(c.write); err != nil {
 		return err
 	}
 	return s.removeAllBut(c.Iteration, keep)

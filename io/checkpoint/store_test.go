@@ -8,18 +8,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/io/store/storetest"
 )
 
 func open(t *testing.T, dir string, rank int, iterations ...int) *Store {
 	t.Helper()
-	s, err := Open(dir, rank)
+	guard := new(store.Guard)
+	s, err := Open(guard, dir, rank)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(s.Close)
+	t.Cleanup(guard.Release)
 	previous := -1
 	for _, iteration := range iterations {
 		if err := s.Save(sample(iteration), previous); err != nil {
@@ -84,13 +85,11 @@ func TestNewerFormatIsNotTakenForDamage(t *testing.T) {
 }
 
 func TestOneJobAtATime(t *testing.T) {
-	defer func(was time.Duration) { lockPatience = was }(lockPatience)
-	lockPatience = 50 * time.Millisecond
 	dir := t.TempDir()
 	first := open(t, dir, 0)
-	if _, err := Open(dir, 0); err == nil || !strings.Contains(err.Error(), "another running job") {
+	if _, err := Open(new(store.Guard), dir, 0); err == nil || !strings.Contains(err.Error(), "another running job") {
 		t.Errorf("got %v", err)
 	}
-	first.Close()
+	first.guard.Release()
 	open(t, dir, 0)
 }

@@ -53,10 +53,10 @@ func (w npyRows) WriteRows64(first int64, rows []float64) error {
 	return w.Write(geometry.Box{At: [3]int{0, int(first), 0}, Size: geometry.Size{1, len(rows) / w.dim, w.dim}}, rows)
 }
 
-// WriteRows writes this rank's share of the samples: as a NumPy file if path ends in .npy, and otherwise as a shard.
-func (d Decoding) WriteRows(ctx context.Context, path string) error {
+// WriteRows writes this rank's share of the samples: as a NumPy file if its name ends in .npy, and otherwise as a shard.
+func (d Decoding) WriteRows(ctx context.Context, output store.Output) error {
 	first, end, dim := shareStart(d.Samples(), d.Rank, d.Ranks), shareStart(d.Samples(), d.Rank+1, d.Ranks), d.Model.Dim
-	out, err := d.createRows(path, end-first)
+	out, err := d.createRows(output, end-first)
 	if err != nil {
 		return err
 	}
@@ -92,17 +92,17 @@ func (d Decoding) WriteRows(ctx context.Context, path string) error {
 	return out.Commit()
 }
 
-func (d Decoding) createRows(path string, rows int64) (rowWriter, error) {
+func (d Decoding) createRows(out store.Output, rows int64) (rowWriter, error) {
 	wide, dim := slices.ContainsFunc(d.Codes, func(c *ckio.Decoder) bool { return c.Float64 }), d.Model.Dim
-	if !strings.EqualFold(filepath.Ext(path), ".npy") {
+	if !strings.EqualFold(filepath.Ext(out.Path()), ".npy") {
 		patch := d.Model.Patch
 		patch.MeanRemoved = patch.MeanRemoved && len(d.Codes[0].Runs) == 0
-		return ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
+		return ckio.CreateShard(out, ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
 	}
 	if rows == 0 {
-		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", path)
+		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", out.Path())
 	}
-	w, err := raster.Create(new(store.Guard).At(path), raster.Matrix(int(rows), dim, map[bool]raster.Type{false: "float32", true: "float64"}[wide]), raster.Output{})
+	w, err := raster.Create(out, raster.Matrix(int(rows), dim, map[bool]raster.Type{false: "float32", true: "float64"}[wide]), raster.Output{})
 	return npyRows{w, dim}, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"example.com/cksvd/engine/parallel"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // pieceValues bounds the patches that a thread cuts or rebuilds at a time.
@@ -15,7 +16,7 @@ const pieceValues = 1 << 18
 
 // writeOrdered writes the patches of all files one after another, and returns their number.
 // A file may prove broken only as it is cut. Then the shards are written again without it.
-func (c *cutter) writeOrdered(ctx context.Context, work string) (int64, error) {
+func (c *cutter) writeOrdered(ctx context.Context, work store.Work) (int64, error) {
 	for c.positions() > 0 {
 		total, broken := int64(c.positions()), make([]float64, len(c.files))
 		err := c.writeShards(work, total, func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error {

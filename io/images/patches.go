@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 
@@ -14,6 +13,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/input"
+	"example.com/cksvd/io/store"
 )
 
 // PatchJob turns images into shards.
@@ -25,7 +25,9 @@ import (
 type PatchJob struct {
 	Cut
 	Inputs  []string // files, folders and globs
-	Shards  []string // the files to write, in one folder that all ranks see
+	Out     string   // a folder that all ranks see, and rank 0 has claimed
+	Shards  int
+	Guard   *store.Guard
 	Seed    uint64
 	Threads int
 
@@ -88,11 +90,10 @@ func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 		return PatchCounts{}, err
 	}
 	c.KeepMissing = c.KeepMissing || c.Ordered
-	work, err := openWorkFolder(filepath.Dir(c.Shards[0]), c.Rank, c.Sum)
+	work, err := c.workFolder()
 	if err != nil {
 		return PatchCounts{}, err
 	}
-	defer work.close()
 	if err := c.list(); err != nil {
 		return PatchCounts{}, err
 	}
@@ -103,9 +104,9 @@ func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 	if c.Ordered {
 		write = c.writeOrdered
 	}
-	patches, err := write(ctx, work.path)
+	patches, err := write(ctx, work)
 	if err == nil {
-		err = work.commit(c.Shards)
+		err = c.commit(work)
 	}
 	if err != nil {
 		return PatchCounts{}, cmp.Or(context.Cause(ctx), err)
@@ -129,6 +130,12 @@ func (c *cutter) list() error {
 		if others := found.Others(); others != "" {
 			c.Warn(errors.New("passing over what is hidden, or not named as an image or an array: " + others))
 		}
+	}
+	for _, f := range c.files {
+		c.Guard.Protect(f.Path)
+	}
+	if err := c.Guard.CheckClaims(); err != nil {
+		return err
 	}
 	listed := []float64{float64(len(c.files))}
 	switch err := c.Sum(listed); {

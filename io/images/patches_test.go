@@ -19,6 +19,7 @@ import (
 
 	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // numbered is a 16-bit PNG whose pixels count up from first, so that a patch tells where it is from.
@@ -45,7 +46,7 @@ func folder(t *testing.T, files map[string][]byte) string {
 func alone(t *testing.T, job PatchJob, warnings *strings.Builder) PatchJob {
 	var turn sync.Mutex
 	job.Stride, job.Threads, job.Ranks = cmp.Or(job.Stride, Strides{geometry.Size{1, 1, 1}}), cmp.Or(job.Threads, 2), 1
-	job.Shards = []string{filepath.Join(t.TempDir(), "shard-0000.h5")}
+	job.Out, job.Shards, job.Guard = t.TempDir(), 1, new(store.Guard)
 	job.Sum = func([]float64) error { return nil }
 	job.Stage = func(string, int64) func(int64) { return func(int64) {} }
 	job.Warn = func(message error) {
@@ -63,7 +64,7 @@ func cutAll(t *testing.T, job PatchJob) (rows [][]float64, warnings string) {
 	if _, err := job.Run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	shape, values, err := ckio.ReadArray(job.Shards[0], "")
+	shape, values, err := ckio.ReadArray(filepath.Join(job.Out, "shard-0000.h5"), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,8 +162,8 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 
 func TestAnInterruptedRunLeavesTheOldShards(t *testing.T) {
 	job := alone(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
-	dir := filepath.Dir(job.Shards[0])
-	if err := cmp.Or(os.WriteFile(job.Shards[0], []byte("old"), 0o666), os.Mkdir(filepath.Join(dir, ".cksvd-work-1"), 0o777)); err != nil {
+	dir, shard := job.Out, filepath.Join(job.Out, "shard-0000.h5")
+	if err := os.WriteFile(shard, []byte("old"), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -175,8 +176,9 @@ func TestAnInterruptedRunLeavesTheOldShards(t *testing.T) {
 		}
 	}
 	_, err := job.Run(ctx)
+	job.Guard.Release()
 	left, _ := os.ReadDir(dir)
-	if old, _ := os.ReadFile(job.Shards[0]); !errors.Is(err, context.Canceled) || string(old) != "old" || len(left) != 1 {
+	if old, _ := os.ReadFile(shard); !errors.Is(err, context.Canceled) || string(old) != "old" || len(left) != 1 {
 		t.Errorf("%v; the folder holds %v", err, left)
 	}
 }

@@ -2,9 +2,6 @@ package images
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sort"
 
@@ -17,18 +14,16 @@ import (
 // tileValues is about how much of an image a thread rebuilds at a time.
 const tileValues = 1 << 19
 
-// CheckOutput refuses to put an image in the place of the file that it was cut from.
-func (img *CodedImage) CheckOutput(path string) error {
-	existing, err := os.Stat(path)
-	original, originalErr := os.Stat(string(img.grid.Source))
-	if err == nil && originalErr == nil && os.SameFile(existing, original) {
-		return fmt.Errorf("the output %s is the original that the patches were cut from; write elsewhere", path)
+// Codes lists the files that hold the image's patches.
+func (img *CodedImage) Codes() (paths []string) {
+	for _, run := range img.runs {
+		paths = append(paths, run.codes.Path())
 	}
-	return nil
+	return slices.Compact(paths)
 }
 
 // WriteImages writes this rank's share of the images. Each pixel is the mean of the patches that cover it.
-func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf func(*CodedImage) string) error {
+func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, outputOf func(*CodedImage) (store.Output, error)) error {
 	var mine []*CodedImage
 	for i := d.Rank; i < len(all); i += d.Ranks {
 		mine = append(mine, all[i])
@@ -36,14 +31,15 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 	done := d.Stage("images rebuilt", int64(len(mine)))
 	return parallel.Each(ctx, d.Threads, slices.Values(mine), func(ctx context.Context, img *CodedImage) error {
 		defer done(1)
-		path, like := pathOf(img), img.grid.Image
+		like := img.grid.Image
 		if img.grid.isLuma() {
 			like = like.Gray()
 		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		output, err := outputOf(img)
+		if err != nil {
 			return err
 		}
-		out, err := raster.Create(new(store.Guard).At(path), like, raster.Output{Warn: d.Warn})
+		out, err := raster.Create(output, like, raster.Output{Warn: d.Warn})
 		if err != nil {
 			return err
 		}
@@ -59,7 +55,7 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, pathOf fun
 			return err
 		}
 		if img.grid.Image.Alpha {
-			d.Warn(path + " is opaque, since patches do not hold transparency")
+			d.Warn(output.Path() + " is opaque, since patches do not hold transparency")
 		}
 		return out.Commit()
 	})

@@ -2,57 +2,30 @@ package images
 
 import (
 	"errors"
-	"path/filepath"
+	"math/rand/v2"
 
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
-// workFolder is where all ranks write the files that are to take their places in a folder together.
-type workFolder struct {
-	path   string
-	folder *store.Folder // on rank 0
-	sum    func([]float64) error
+// workFolder is where all ranks write the shards that are to take their places together. It is collective.
+func (c *cutter) workFolder() (store.Work, error) {
+	id := []float64{float64(rand.Uint32())}
+	if err := c.Sum(id); err != nil {
+		return store.Work{}, err
+	}
+	return c.Guard.Corpus(c.Out).Work(uint32(uint64(id[0])), c.Rank == 0)
 }
 
-// openWorkFolder is collective. It refuses a folder that another run writes to.
-func openWorkFolder(dir string, rank int, sum func([]float64) error) (w workFolder, err error) {
-	id := []float64{0}
-	if w.sum = sum; rank == 0 {
-		if w.folder, err = store.OpenFolder(dir); err != nil {
-			return w, err
-		}
-		id[0] = float64(w.folder.ID)
-	}
-	if err = sum(id); err != nil {
-		w.close()
-	}
-	w.path = store.Work(dir, uint32(id[0]))
-	return w, err
-}
-
-// commit moves the files with the base names of paths into place, once every rank has written its own.
-func (w workFolder) commit(paths []string) error {
-	barrier := []float64{0}
-	if err := w.sum(barrier); err != nil {
+// commit moves the shards into place, once every rank has written its own and found its images unchanged.
+func (c *cutter) commit(work store.Work) error {
+	if err := c.Guard.CheckInputs(); err != nil {
 		return err
 	}
-	if w.folder != nil {
-		names := make([]string, len(paths))
-		for i, path := range paths {
-			names[i] = filepath.Base(path)
-		}
-		if err := w.folder.Commit(names); err != nil {
-			return err
-		}
+	if err := c.Sum([]float64{0}); err != nil || c.Rank > 0 {
+		return err
 	}
-	return w.sum(barrier)
-}
-
-func (w workFolder) close() {
-	if w.folder != nil {
-		w.folder.Close()
-	}
+	return c.Guard.Corpus(c.Out).Commit(work, store.ShardNames(c.Shards)...)
 }
 
 // shareStart is where the i-th of some equal shares begins.
@@ -61,18 +34,18 @@ func shareStart(total int64, i, shares int) int64 {
 }
 
 // writeShards has fill write the corpus's rows from first up to end, for each of this rank's shards.
-func (c *cutter) writeShards(work string, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
-	firstRow := func(shard int) int64 { return shareStart(total, shard, len(c.Shards)) }
-	var mine int64
-	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
+func (c *cutter) writeShards(work store.Work, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
+	firstRow := func(shard int) int64 { return shareStart(total, shard, c.Shards) }
+	names, mine := store.ShardNames(c.Shards), int64(0)
+	for i := c.Rank; i < c.Shards; i += c.Ranks {
 		mine += firstRow(i+1) - firstRow(i)
 	}
 	done, stride := c.Stage("writing patches", mine), c.steps()[2]
 	if c.Ordered {
 		stride = min(stride, c.Size[2])
 	}
-	for i := c.Rank; i < len(c.Shards); i += c.Ranks {
-		shard, err := ckio.CreateShard(new(store.Guard).At(filepath.Join(work, filepath.Base(c.Shards[i]))), ckio.ShardOptions{
+	for i := c.Rank; i < c.Shards; i += c.Ranks {
+		shard, err := ckio.CreateShard(work.At(names[i]), ckio.ShardOptions{
 			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Compression: c.Compression, Threads: c.Threads,
 			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.Size, c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
 		})

@@ -10,14 +10,15 @@ import (
 	"example.com/cksvd/engine/splitmix"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/internal/shuffle"
+	"example.com/cksvd/io/store"
 )
 
 // sortBytes is how much of the corpus a rank holds at once.
 const sortBytes = 32 << 20
 
 // writeShuffled cuts, shuffles and writes, and returns the number of patches.
-func (c *cutter) writeShuffled(ctx context.Context, work string) (int64, error) {
-	pile := &shuffle.Pile{Dir: work, Dim: c.dim(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
+func (c *cutter) writeShuffled(ctx context.Context, work store.Work) (int64, error) {
+	pile := &shuffle.Pile{Dir: work.Dir, Dim: c.dim(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
 	if err := c.collect(ctx, pile); err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -33,7 +34,7 @@ func (s *source) images() int64 {
 // open reads the headers of a file. It tells skip of each part that gives no patch.
 func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
 	f, sides, steps := c.files[file], c.Size, c.steps()
-	all, err := raster.OpenAll(f.Path, raster.Options{Dataset: c.Dataset, Patch: sides, Scratch: filepath.Dir(c.Shards[0])})
+	all, err := raster.OpenAll(f.Path, raster.Options{Dataset: c.Dataset, Patch: sides, Scratch: c.Out})
 	if err != nil {
 		skip(err.Error())
 		return nil
@@ -71,9 +72,13 @@ func (c *cutter) survey(ctx context.Context) error {
 	}
 	found, done := make([][]*source, len(c.files)), c.Stage("listing images", int64(len(mine)))
 	err := parallel.Each(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
+		defer done(1)
+		err := c.Guard.Watch(c.files[file].Path)
 		found[file] = c.open(file, c.passOver)
-		done(1)
-		return nil
+		for _, s := range found[file] {
+			err = cmp.Or(err, c.Guard.Watch(s.Array.Files...))
+		}
+		return err
 	})
 	if err != nil {
 		return err

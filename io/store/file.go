@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,48 +15,81 @@ import (
 	"example.com/cksvd/io/internal/disk"
 )
 
+// An Output is a path that a job writes. Every writer takes one, and only a Guard gives one.
+type Output struct {
+	guard  *Guard
+	path   string
+	inputs []*Input // what it is made from; if nil, all that the guard watches
+	// record, if set, is shown the finished file under its hidden name, and says where it goes.
+	record func(hidden, target string) (string, error)
+}
+
+// Path is as it was given.
+func (o Output) Path() string { return o.path }
+
+// From says what the output is made from, where a job has too many of both to check all inputs for each.
+func (o Output) From(inputs ...*Input) Output {
+	o.inputs = append([]*Input{}, inputs...)
+	return o
+}
+
 // A File is written under a hidden, unique name and takes its real one on Commit.
 type File struct {
 	OS     *os.File
-	path   string // as the user gave it
-	target string // path, with symbolic links followed
+	output Output
+	target string // its path, with symbolic links followed
 	done   bool
 }
 
 // Create starts the file. One that is already there stays untouched until Commit.
 func (o Output) Create() (*File, error) {
-	path := o.path
-	f := &File{path: path, target: path}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		f.target = target
-	}
-	dir, name := filepath.Split(f.target)
-	old, err := os.Stat(f.target)
-	switch {
+	f := &File{output: o, target: Resolved(o.path)}
+	old, err := os.Stat(o.path)
+	switch _, name := filepath.Split(o.path); {
 	case name == "" || err == nil && old.IsDir():
-		return nil, fmt.Errorf("cannot write %q: it names a folder; give a file name", path)
+		return nil, fmt.Errorf("cannot write %q: it names a folder; give a file name", o.path)
 	case err == nil && !old.Mode().IsRegular():
-		return nil, fmt.Errorf("cannot write %s: it is not a regular file", path)
+		return nil, fmt.Errorf("cannot write %s: it is not a regular file", o.path)
 	case err == nil:
-		err = unix.Access(f.target, unix.W_OK) // a rename would ignore write protection
+		if err := o.guard.admit(o.path); err != nil {
+			return nil, err
+		}
+		err = unix.Access(o.path, unix.W_OK) // a rename would ignore write protection
 	case errors.Is(err, fs.ErrNotExist):
 		err = nil
 	}
 	if err == nil {
-		f.OS, err = os.OpenFile(dir+hiddenName(name, os.Getpid()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+		f.OS, err = os.OpenFile(hiddenPath(f.target, os.Getpid()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("cannot write %s: the folder %s does not exist", path, filepath.Dir(f.target))
+		return nil, fmt.Errorf("cannot write %s: the folder %s does not exist", o.path, filepath.Dir(o.path))
 	case disk.IsFull(err):
 		return nil, f.Failed(err)
 	case err != nil:
-		return nil, fmt.Errorf("cannot write %s: %w", path, disk.Cause(err))
+		return nil, fmt.Errorf("cannot write %s: %w", o.path, disk.Cause(err))
 	}
 	if old != nil {
 		_ = f.OS.Chmod(old.Mode().Perm()) // a private result stays private, where modes exist
 	}
 	return f, nil
+}
+
+// Write makes a file of what write produces. Until that has succeeded and reached the disk,
+// whatever is at its path stays as it was.
+func (o Output) Write(write func(io.Writer) error) error {
+	out, err := o.Create()
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	err = write(buffered)
+	// The writer keeps its first error, even one that write has reworded or dropped.
+	if err := cmp.Or(buffered.Flush(), err); err != nil {
+		return err
+	}
+	return out.Commit()
 }
 
 // Failed turns an error of writing into one that names the output and matches ErrStorage.
@@ -64,9 +98,9 @@ func (f *File) Failed(err error) error {
 	case err == nil:
 		return nil
 	case disk.IsFull(err):
-		return disk.Failuref("cannot write %s: %w; free some space or write elsewhere", f.path, disk.Cause(err))
+		return disk.Failuref("cannot write %s: %w; free some space or write elsewhere", f.output.path, disk.Cause(err))
 	}
-	return disk.Failuref("cannot write %s: %w", f.path, disk.Cause(err))
+	return disk.Failuref("cannot write %s: %w", f.output.path, disk.Cause(err))
 }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -82,23 +116,29 @@ func (f *File) Reserve(size int64) error {
 	return nil
 }
 
-// Commit syncs the file and moves it into place.
-func (f *File) Commit() error {
+// Commit syncs the file and moves it into place, unless an input has changed.
+func (f *File) Commit() (err error) {
 	defer f.Abort()
-	if err := f.OS.Sync(); err != nil {
+	if err := cmp.Or(f.OS.Sync(), f.OS.Close()); err != nil {
 		return f.Failed(err)
 	}
-	if err := f.OS.Close(); err != nil {
-		return f.Failed(err)
+	inputs := f.output.inputs
+	if inputs == nil {
+		inputs = f.output.guard.watchedNow()
+	}
+	if err := checkAll(inputs); err != nil {
+		return err
+	}
+	if f.output.record != nil {
+		if f.target, err = f.output.record(f.OS.Name(), f.target); err != nil {
+			return f.Failed(err)
+		}
 	}
 	if err := os.Rename(f.OS.Name(), f.target); err != nil {
 		return f.Failed(err)
 	}
 	f.done = true
-	if dir, err := os.Open(filepath.Dir(f.target)); err == nil {
-		_ = dir.Sync() // not every file system can sync a folder
-		dir.Close()
-	}
+	syncFolder(filepath.Dir(f.target))
 	return nil
 }
 
@@ -111,22 +151,25 @@ func (f *File) Abort() {
 	}
 }
 
-// Write makes a file of what write produces. Until that has succeeded and reached the disk,
-// whatever is at its path stays as it was.
-func (o Output) Write(write func(io.Writer) error) error {
-	out, err := o.Create()
-	if err != nil {
-		return err
+func syncFolder(dir string) {
+	if folder, err := os.Open(dir); err == nil {
+		_ = folder.Sync() // not every file system can sync a folder
+		folder.Close()
 	}
-	defer out.Abort()
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	err = write(buffered)
-	// The writer keeps its first error, even one that write has reworded or dropped.
-	if flushErr := buffered.Flush(); flushErr != nil {
-		return flushErr
+}
+
+// Resolved is the one path that all spellings of a file's name have in common. The file need not exist.
+func Resolved(path string) string {
+	if !filepath.IsAbs(path) {
+		here, _ := unix.Getwd()  // without a working folder no relative path opens either
+		path = here + "/" + path // filepath.Abs would take ".." before any symbolic link
 	}
-	if err != nil {
-		return err
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
-	return out.Commit()
+	dir, name := filepath.Split(path)
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		return filepath.Join(target, name)
+	}
+	return path
 }

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
+	"strconv"
 	"sync"
 	"syscall"
 )
@@ -22,22 +23,66 @@ var processSpace = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.6x", sha256.Sum256(append(boot, namespace...)))
 })
 
-// hiddenName is a unique name for an unfinished output, which tells who writes it.
-func hiddenName(name string, pid int) string {
-	return fmt.Sprintf(".%.40s.%s-%d-%.8s.tmp", name, processSpace(), pid, rand.Text())
+// stem stands for an output in the names of its hidden files, which must not get too long.
+func stem(path string) string {
+	if name := filepath.Base(path); len(name) <= 40 {
+		return name
+	}
+	return Hash(filepath.Base(path))
 }
 
-// RemoveAbandoned removes the unfinished outputs in dir whose writer is known to be dead.
-func RemoveAbandoned(dir string) {
-	entries, _ := os.ReadDir(dir)
+// hiddenPath is a unique path for an unfinished output, which tells who writes it.
+func hiddenPath(path string, pid int) string {
+	return filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%s-%d-%.8s.tmp", stem(path), processSpace(), pid, rand.Text()))
+}
+
+// A Work is a hidden folder for the ranks' shares of an output.
+type Work struct {
+	Dir   string
+	guard *Guard
+}
+
+// Work makes one beside an output. The ranks agree on a random id, which keeps jobs apart. Release removes
+// it if this rank is to clear up, and otherwise only if it is empty.
+func (g *Guard) Work(output string, id uint32, clearsUp bool) (Work, error) {
+	dir, _ := filepath.Split(output)
+	w := Work{filepath.Join(Resolved(dir+"."), fmt.Sprintf(".%s.work-%d.tmp", stem(output), id)), g}
+	g.releases = append(g.releases, func() {
+		if os.Remove(w.Dir); clearsUp {
+			os.RemoveAll(w.Dir)
+		}
+	})
+	return w, storageFailure(os.MkdirAll(w.Dir, 0o777))
+}
+
+// At returns a file in the folder. The inputs are checked when the whole is put in place.
+func (w Work) At(name string) Output { return w.guard.At(join(w.Dir, name)).From() }
+
+// hiddenName matches those two, and the parts of codes and the work folders of earlier releases.
+var hiddenName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^\.(.+)(?:\.([0-9a-f]{12})-(\d+)-\w{8}\.tmp|\.work-\d+\.tmp|\.\d+\.\d+\.part|-work-\d+)$`)
+})
+
+// sweep removes from dir what killed jobs have left. Of a process on this machine it can ask whether it lives.
+// What any other left goes if its stem is that of an output which this job holds, and has not yet begun.
+func sweep(dir string, held func(stem string) bool) {
+	entries, _ := os.ReadDir(dir) // writing there will report a bad folder
 	for _, entry := range entries {
-		_, writer, ours := strings.Cut(entry.Name(), "."+processSpace()+"-")
-		if !ours || !strings.HasSuffix(writer, ".tmp") {
+		parts := hiddenName().FindStringSubmatch(entry.Name())
+		if parts == nil {
 			continue
 		}
-		var pid int
-		if _, err := fmt.Sscanf(writer, "%d-", &pid); err == nil && pid > 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-			os.Remove(filepath.Join(dir, entry.Name()))
+		abandoned := held(parts[1])
+		if pid, err := strconv.Atoi(parts[3]); err == nil && parts[2] == processSpace() {
+			abandoned = errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+		}
+		if abandoned {
+			os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}
+}
+
+// Hash is a short name for some values.
+func Hash(values ...any) string {
+	return fmt.Sprintf("%.10x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
 }

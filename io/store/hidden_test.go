@@ -8,23 +8,37 @@ import (
 	"testing"
 )
 
-func TestOnlyDeadWritersFilesAreRemoved(t *testing.T) {
+func TestOnlyWhatKilledJobsLeftIsRemoved(t *testing.T) {
 	const nobody = math.MaxInt32 // above Linux's highest process id
-	dir := t.TempDir()
+	t.Chdir(t.TempDir())
+	elsewhere := func(name string) string {
+		return strings.Replace(hiddenPath(name, os.Getpid()), processSpace(), "0123456789ab", 1)
+	}
+	long := strings.Repeat("long", 20)
 	stays := map[string]bool{
-		hiddenName("dead.h5", nobody):       false,
-		hiddenName("alive.h5", os.Getpid()): true,
-		strings.Replace(hiddenName("elsewhere.h5", nobody), processSpace(), "0123456789ab", 1): true,
-		".users.tmp": true,
+		hiddenPath("other.h5", nobody):     false,
+		hiddenPath("mine.h5", os.Getpid()): true,
+		elsewhere("mine.h5"):               false,
+		elsewhere("other.h5"):              true,
+		elsewhere(long + "mine"):           false,
+		elsewhere(long + "other"):          true,
+		".mine.h5.work-7.tmp/part":         false,
+		".other.h5.work-7.tmp/part":        true,
+		".mine.h5.4294967296.1.part":       false,
+		".mine.h5.tmp":                     true,
 	}
 	for name := range stays {
-		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o666); err != nil {
-			t.Fatal(err)
+		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil || os.WriteFile(name, nil, 0o666) != nil {
+			t.Fatal(name, err)
 		}
 	}
-	RemoveAbandoned(dir)
+	var g Guard
+	defer g.Release()
+	if err := g.Claim("mine.h5", long+"mine"); err != nil || g.Begin() != nil {
+		t.Fatal(err)
+	}
 	for name, want := range stays {
-		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != want {
+		if _, err := os.Stat(name); (err == nil) != want {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Why [Lock] did not get its lock.
@@ -35,6 +36,29 @@ func Lock(path string) (*os.File, error) {
 		}
 		if file.Close(); err != nil && !errors.Is(err, syscall.ESTALE) {
 			return nil, err
+		}
+	}
+}
+
+// lockPatience lets the ranks of a job that was just killed finish dying.
+const lockPatience = 2 * time.Second
+
+// Hold keeps other jobs from taking the lock at path until Release, or else returns refusal.
+// Where it cannot lock, as often on Lustre, the job goes on without.
+func (g *Guard) Hold(path string, refusal error) error {
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
+		// Any other error comes from a file system without locks, or is met again with the output itself.
+		if lock, err := Lock(path); !errors.Is(err, ErrHeld) {
+			g.releases = append(g.releases, func() {
+				if info, err := os.Stat(path); err == nil && info.Size() == 0 { // or else it is not ours
+					os.Remove(path)
+				}
+				lock.Close()
+			})
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return refusal
 		}
 	}
 }

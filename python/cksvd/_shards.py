@@ -46,7 +46,8 @@ def write_shards(
     compression : {"gzip", "zstd"}, default=None
         Compressed shards are smaller, but each job must unpack them first.
     overwrite : bool, default=False
-        Replace all the folder's earlier shards. Without it, they are an error.
+        Replace the shards that cksvd wrote there earlier. Without it, they are an error. Any other file with a
+        shard's name always is, and so is a shard that one of the arrays lies in.
     """
     folder, rows = Path(folder), rows_per_shard
     if rows is not None and not check.is_count(rows):
@@ -56,17 +57,16 @@ def write_shards(
         raise ValueError(f"dtype must be float32 or float64, but is {stored}")
     if not overwrite and any(folder.glob("shard-*.h5")):
         raise FileExistsError(f"{folder} already has shards; choose another folder, or pass overwrite=True")
-    parts = _regrouped(_each(arrays), rows, stored) if rows else _each(arrays)
-    held, work = _calls.call("open_folder", path=text_of(folder))
+    held = _calls.call("open_folder", path=text_of(folder))
     try:
         names: list[str] = []
-        for part in parts:
+        parts = _protected(_each(arrays), held)
+        for part in _regrouped(parts, rows, stored) if rows else parts:
             names.append(f"shard-{len(names):04}.h5")
-            _write(part, Path(work, names[-1]), stored, str(compression or ""))
+            _write(part, held, names[-1], stored, str(compression or ""))
         if not names:
             raise ValueError("there are no samples to write")
-        surplus = {path.name for path in folder.glob("shard-*.h5")}.difference(names)
-        _calls.call("commit_folder", folder=held, new=names, surplus=sorted(surplus))
+        _calls.call("commit_folder", folder=held, new=names)
     finally:
         _calls.call("close_folder", folder=held)
     return [folder / name for name in names]
@@ -91,6 +91,15 @@ def _each(arrays: Any) -> Iterator[Any]:
             raise ValueError(f"array {number} has {features} features, unlike those before it")
         if shape[0] > 0:
             yield array
+
+
+def _protected(arrays: Iterator[Any], folder: int) -> Iterator[Any]:
+    """The same arrays, but an error for a memory map or an h5py dataset in a file that would be replaced."""
+    for array in arrays:
+        path = getattr(getattr(array, "file", array), "filename", None)
+        if isinstance(path, (str, os.PathLike)):
+            _calls.call("protect", folder=folder, path=text_of(path))
+        yield array
 
 
 def _axes(array: Any) -> int:
@@ -126,7 +135,7 @@ def _regrouped(arrays: Iterable[Any], rows: int, stored: np.dtype[Any] | None) -
         yield np.concatenate(pieces)
 
 
-def _write(array: Any, path: Path, stored: np.dtype[Any] | None, compression: str) -> None:
+def _write(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, compression: str) -> None:
     rows, *sides = array.shape
     features = math.prod(sides)
     is_patch = len(sides) == 2 or len(sides) == 3 and sides[2] in (1, 3)
@@ -136,7 +145,8 @@ def _write(array: Any, path: Path, stored: np.dtype[Any] | None, compression: st
             if shard is None:
                 patch = {"shape": check.patch_shape(sides, features) if is_patch else None}
                 options = {"rows": rows, "dim": features, "float64": block.itemsize == 8, "patch": patch}
-                shard = _calls.call("create_shard", path=text_of(path), options=options | {"compression": compression})
+                options["compression"] = compression
+                shard = _calls.call("create_shard", folder=folder, name=name, options=options)
             _calls.call("write_rows", shard=shard, first=first, rows=block)
             first += len(block)
         _calls.call("commit_shard", shard=shard)

@@ -2,50 +2,67 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"math/rand/v2"
 	"runtime/cgo"
 
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
-// openFolder returns a handle, which closeFolder must get in the end, and where to write the new shards.
+// A folder is one whose shards are being replaced.
+type folder struct {
+	guard  *store.Guard
+	corpus store.Corpus
+	work   store.Work
+}
+
+// openFolder returns a handle, which closeFolder must get in the end.
 type openFolder struct{ Path string }
 
 func (o *openFolder) run(context.Context, func(any)) (any, error) {
-	folder, err := store.OpenFolder(o.Path)
+	f := &folder{guard: ckio.NewGuard()}
+	f.corpus = f.guard.Corpus(o.Path)
+	err := f.corpus.Claim(f.corpus.Shards()...)
+	if err == nil {
+		err = f.guard.Begin()
+	}
+	if err == nil {
+		f.work, err = f.corpus.Work(rand.Uint32(), true)
+	}
 	if err != nil {
+		f.guard.Release()
 		return nil, err
 	}
-	return []any{cgo.NewHandle(folder), folder.Work()}, nil
+	return cgo.NewHandle(f), nil
 }
 
-// commitFolder moves the New shards into place, and removes those that are Surplus.
+// protect refuses a file that samples come from, if the new shards would replace it.
+type protect struct {
+	Folder cgo.Handle
+	Path   string
+}
+
+func (p *protect) run(context.Context, func(any)) (any, error) {
+	guard := p.Folder.Value().(*folder).guard
+	guard.Protect(p.Path)
+	return nil, guard.CheckClaims()
+}
+
+// commitFolder moves the New shards into place, and removes all others.
 type commitFolder struct {
-	Folder       cgo.Handle
-	New, Surplus []string
+	Folder cgo.Handle
+	New    []string
 }
 
 func (c *commitFolder) run(context.Context, func(any)) (any, error) {
-	folder := c.Folder.Value().(*store.Folder)
-	dir := filepath.Dir(folder.Work())
-	// The marker comes first, so that a kill cannot leave what looks like a smaller corpus.
-	err := os.WriteFile(filepath.Join(dir, store.Marker), nil, 0o666)
-	for _, name := range c.Surplus {
-		if err == nil && name != store.Marker {
-			err = os.Remove(filepath.Join(dir, name))
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return nil, folder.Commit(c.New)
+	f := c.Folder.Value().(*folder)
+	return nil, f.corpus.Commit(f.work, c.New...)
 }
 
 type closeFolder struct{ Folder cgo.Handle }
 
 func (c *closeFolder) run(context.Context, func(any)) (any, error) {
-	c.Folder.Value().(*store.Folder).Close()
+	c.Folder.Value().(*folder).guard.Release()
 	c.Folder.Delete()
 	return nil, nil
 }

@@ -8,11 +8,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	ckio "example.com/cksvd/io"
-
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/job"
-	"example.com/cksvd/io/store"
+	ckio "example.com/cksvd/io"
 )
 
 // A model is a job.Learner as Python holds it.
@@ -125,5 +123,14 @@ func (s *save) run(context.Context, func(any)) (any, error) {
 	if m.Config, err = job.WithCoding(*m, s.Traits.Config, overrides); err != nil {
 		return nil, err
 	}
-	return nil, ckio.WriteModel(new(store.Guard).At(s.Path), m)
+	guard := ckio.NewGuard()
+	defer guard.Release()
+	guard.Protect(m.Inputs...)
+	if err := guard.Claim(s.Path); err != nil {
+		return nil, err
+	}
+	if err := guard.Begin(); err != nil {
+		return nil, err
+	}
+	return nil, ckio.WriteModel(guard.At(s.Path), m)
 }

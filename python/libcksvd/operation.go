@@ -27,6 +27,7 @@ var operations = map[string]func() operation{
 	"encode":        func() operation { return new(encode) },
 	"open_folder":   func() operation { return new(openFolder) },
 	"commit_folder": func() operation { return new(commitFolder) },
+	"protect":       func() operation { return new(protect) },
 	"close_folder":  func() operation { return new(closeFolder) },
 	"create_shard":  func() operation { return new(createShard) },
 	"write_rows":    func() operation { return new(writeRows) },

@@ -5,17 +5,17 @@ import (
 	"runtime/cgo"
 
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/store"
 )
 
 // createShard returns a handle, which closeShard must get in the end.
 type createShard struct {
-	Path    string
+	Folder  cgo.Handle
+	Name    string
 	Options ckio.ShardOptions
 }
 
 func (c *createShard) run(context.Context, func(any)) (any, error) {
-	writer, err := ckio.CreateShard(new(store.Guard).At(c.Path), c.Options)
+	writer, err := ckio.CreateShard(c.Folder.Value().(*folder).work.At(c.Name), c.Options)
 	if err != nil {
 		return nil, err
 	}

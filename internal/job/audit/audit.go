@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ type Job struct {
 }
 
 const (
+	startName, centralName, plotName = "start.h5", "centralized.h5", "search.png"
+
 	auditIters    = 3
 	maxAuditRanks = 1024
 	// auditProducts sizes the default subsample: its samples times the entries of the dictionary.
@@ -96,11 +99,12 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 		found.Samples += int64(Y.Rows)
 	}
 	if j.Out != "" {
-		inputs := append(shards.Paths, j.Topology, j.Init)
-		if _, err = job.PrepareShards(j.Out, found.Ranks, inputs); err != nil {
+		r.Guard.Protect(append(shards.Paths, j.Topology, j.Init)...)
+		names := append(store.ShardNames(found.Ranks), startName, centralName)
+		if err := cmp.Or(r.Guard.Corpus(j.Out).Claim(names...), j.ledger(r).Claim(plotName)); err != nil {
 			return err
 		}
-		if err := job.PrepareFolder(j.Out, inputs, "start.h5", "centralized.h5", "search.png"); err != nil {
+		if err := r.Guard.Begin(); err != nil {
 			return err
 		}
 	}
@@ -119,7 +123,7 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	if j.Out == "" {
 		return nil
 	}
-	return j.save(task)
+	return j.save(r, task)
 }
 
 func (j *Job) task(ctx context.Context, r *job.Rank) (task audit.Task, shards *job.Sites, err error) {
@@ -196,29 +200,44 @@ func (j *Job) sourceFlags() (flags []string) {
 }
 
 // save writes what train needs to repeat the measurement.
-func (j *Job) save(task audit.Task) error {
-	r, shards := &j.Result, job.ShardPaths(j.Out, len(task.Sites))
-	for i, Y := range task.Sites {
-		if err := writeSamples(shards[i], Y); err != nil {
-			return err
-		}
-	}
-	start := filepath.Join(j.Out, "start.h5")
-	r.centralPath = filepath.Join(j.Out, "centralized.h5")
-	for path, D := range map[string]engine.Matrix{start: r.Start.D, r.centralPath: r.Centralized} {
-		if err := ckio.WriteModel(new(store.Guard).At(path), &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data, QInit: r.Start.QInit, DRef: r.Start.DRef}); err != nil {
-			return err
-		}
-	}
-	if r.Least != nil {
-		command := []string{"cksvd-run", "train", filepath.Join(j.Out, "shard-{rank:04}.h5"), "--out", filepath.Join(j.Out, "site-{rank}.h5"), "--init", start}
-		r.Reproduce = shellWords(append(command, j.trainFlags(task.Settings)...))
-	}
-	return plots.Write(new(store.Guard).At(filepath.Join(j.Out, "search.png")), r.charts()...)
+// ledger takes a plot without a record for an earlier release's, if it lies beside that release's other files.
+func (j *Job) ledger(r *job.Rank) store.Ledger {
+	ledger := r.Guard.Ledger(j.Out)
+	ledger.Disposable = func(name string) bool { return !ledger.Has(name) && store.IsResult(ledger.Path(centralName)) }
+	return ledger
 }
 
-func writeSamples(path string, Y engine.Matrix) error {
-	shard, err := ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
+func (j *Job) save(rank *job.Rank, task audit.Task) error {
+	r, folder, names := &j.Result, rank.Guard.Corpus(j.Out), store.ShardNames(len(task.Sites))
+	work, err := folder.Work(rand.Uint32(), true)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = writeSamples(work.At(names[i]), task.Sites[i])
+	}
+	if err != nil {
+		return err
+	}
+	for name, D := range map[string]engine.Matrix{startName: r.Start.D, centralName: r.Centralized} {
+		if err := ckio.WriteModel(work.At(name), &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: D.Data, QInit: r.Start.QInit, DRef: r.Start.DRef}); err != nil {
+			return err
+		}
+	}
+	if err := folder.Commit(work, append(names, startName, centralName)...); err != nil {
+		return err
+	}
+	r.centralPath = filepath.Join(j.Out, centralName)
+	if r.Least != nil {
+		command := []string{"cksvd-run", "train", filepath.Join(j.Out, "shard-{rank:04}.h5"), "--out", filepath.Join(j.Out, "site-{rank}.h5"), "--init", filepath.Join(j.Out, startName)}
+		r.Reproduce = shellWords(append(command, j.trainFlags(task.Settings)...))
+	}
+	plot, err := j.ledger(rank).At(plotName, nil)
+	if err != nil {
+		return err
+	}
+	return plots.Write(plot, r.charts()...)
+}
+
+func writeSamples(out store.Output, Y engine.Matrix) error {
+	shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,12 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store/storetest"
 )
 
 func TestSubsampleIsEvenOverSitesAndRows(t *testing.T) {
 	path, Y := filepath.Join(t.TempDir(), "sorted.h5"), floats.Span(make([]float64, 1000), 0, 999)
-	if err := writeSamples(path, engine.Matrix{Rows: 1000, Cols: 1, Data: Y}); err != nil {
+	if err := writeSamples(storetest.At(path), engine.Matrix{Rows: 1000, Cols: 1, Data: Y}); err != nil {
 		t.Fatal(err)
 	}
 	var sites []engine.Matrix

@@ -14,6 +14,7 @@ import (
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -62,27 +63,33 @@ func (j *Job) toRows() bool {
 func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	task := setup.Task
 	dict, _ := ckio.ForRank(j.Dict, task.Rank)
+	if err := setup.Read(j.Dict); err != nil {
+		return nil, err
+	}
 	if j.decoding.Model, err = ckio.ReadModel(dict); err != nil {
 		return nil, err
 	}
-	inputs := append([]string{dict}, setup.Others.Inputs...)
+	setup.Protect(j.Codes...)
 	for _, path := range j.listCodes(task) {
+		if err := setup.Guard.Watch(path); err != nil {
+			return nil, err
+		}
 		codes, err := ckio.NewDecoder(path, j.decoding.Model)
 		if err != nil {
 			return nil, err
 		}
-		j.decoding.Codes, inputs = append(j.decoding.Codes, codes), append(inputs, path)
+		j.decoding.Codes = append(j.decoding.Codes, codes)
 	}
 	if j.own && !j.toFolder() && !job.HasRank(j.Out) {
 		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
 	}
 	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(j.Out), "whether it sees only its own codes": j.own}
 	if !j.toRows() {
-		if err := j.listImages(task.Rank, inputs); err != nil || j.toFolder() {
+		if err := j.listImages(setup); err != nil || j.toFolder() {
 			return shared, err
 		}
 	}
-	return shared, job.CheckOutputs(task.Rank, inputs, j.Out, setup.Others.Output)
+	return shared, setup.Claim(j.Out)
 }
 
 // listCodes takes {rank} for every rank's file where this rank sees them all, since an image may lie in several.
@@ -107,36 +114,37 @@ func (j *Job) listCodes(task slurm.Task) (paths []string) {
 	return paths
 }
 
-func (j *Job) listImages(rank int, inputs []string) (err error) {
+func (j *Job) listImages(setup *job.Setup) (err error) {
 	if j.whole, j.partial, err = j.decoding.Images(); err != nil {
 		return err
 	}
 	if !j.toFolder() && len(j.whole) > 1 {
 		return setting.Errorf("the codes hold %d images, so <out> must be a folder", len(j.whole))
 	}
-	for _, img := range j.whole {
-		path := j.pathOf(img, rank)
-		if err := img.CheckOutput(path); err != nil {
-			return err
-		}
-		if _, err := os.Stat(path); err == nil && filepath.Ext(path) == ".h5" {
-			if err := ckio.CheckOutput(path, inputs); err != nil {
-				return err
-			}
+	if !j.toFolder() {
+		return nil
+	}
+	var names []string
+	for i, img := range j.whole {
+		if j.own || i%setup.Task.Size == setup.Task.Rank {
+			names = append(names, img.Name)
 		}
 	}
-	if out, _ := ckio.ForRank(j.Out, rank); j.toFolder() {
-		return job.PrepareFolder(out, nil)
-	}
-	return nil
+	out, _ := ckio.ForRank(j.Out, setup.Task.Rank)
+	return setup.Guard.Ledger(out).Claim(names...)
 }
 
-func (j *Job) pathOf(img *images.CodedImage, rank int) string {
-	out, _ := ckio.ForRank(j.Out, rank)
-	if j.toFolder() {
-		return filepath.Join(out, img.Name)
+func (j *Job) outputOf(r *job.Rank, img *images.CodedImage) (store.Output, error) {
+	out, _ := ckio.ForRank(j.Out, r.Task.Rank)
+	if !j.toFolder() {
+		return r.Guard.At(out), nil
 	}
-	return out
+	var codes []*store.Input
+	for _, path := range img.Codes() {
+		codes = append(codes, r.Guard.Watched(path))
+	}
+	output, err := r.Guard.Ledger(out).At(img.Name, nil)
+	return output.From(codes...), err
 }
 
 // Work writes the rows or the images.
@@ -165,9 +173,9 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) (err error) {
 		}
 	}
 	if j.whole != nil {
-		err = d.WriteImages(ctx, j.whole, func(img *images.CodedImage) string { return j.pathOf(img, r.Task.Rank) })
+		err = d.WriteImages(ctx, j.whole, func(img *images.CodedImage) (store.Output, error) { return j.outputOf(r, img) })
 	} else if path := job.OutputOf(j.Out, r.Task.Rank); path != "" {
-		err = d.WriteRows(ctx, path)
+		err = d.WriteRows(ctx, r.Guard.At(path))
 	}
 	if warnings.Load() > mostWarnings {
 		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)

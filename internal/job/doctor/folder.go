@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
@@ -43,7 +44,7 @@ func spaceIn(dir string) Space {
 	}
 	path := probeName(dir, rand.Text())
 	defer os.Remove(path)
-	if err := new(store.Guard).At(path).Write(func(w io.Writer) error {
+	if err := ckio.NewGuard().At(path).Write(func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, "safe to delete")
 		return err
 	}); err != nil {

@@ -44,7 +44,7 @@ func (j *Job) Prepare(*job.Setup) (map[string]any, error) { return nil, nil }
 // Work reads the files.
 func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	options := j.ReadOptions()
-	options.Threads, options.KeepMissing = r.Threads, j.Missing != "refuse"
+	options.Threads, options.KeepMissing, options.Guard = r.Threads, j.Missing != "refuse", r.Guard
 	j.Summary.Files = []*ckio.Summary{}
 	found, done := &j.Summary, r.Stage("files", 0)
 	for arg, name := range j.Files {

@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -35,7 +36,7 @@ func (j *Job) Outline() job.Outline {
 }
 
 // Prepare checks the settings and the folder.
-func (j *Job) Prepare(setup *job.Setup) (map[string]any, error) {
+func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	task := setup.Task
 	if err := j.Check(); err != nil {
 		return nil, err
@@ -44,18 +45,16 @@ func (j *Job) Prepare(setup *job.Setup) (map[string]any, error) {
 		return nil, setting.Errorf("ranks shuffle patches through one shared <out>, without {rank} or <peers>; separate sites each run patches alone")
 	}
 	if j.Shards = cmp.Or(j.Shards, task.Size); task.Rank == 0 {
-		if _, err := job.PrepareShards(j.Out, j.Shards, j.Images); err != nil {
-			return nil, err
-		}
+		err = setup.Guard.Corpus(j.Out).Claim(store.ShardNames(j.Shards)...)
 	}
-	return map[string]any{"the command": "patches"}, cmp.Or(job.PrepareFolder(j.Out, nil), job.CheckOutputs(task.Rank, j.Images, setup.Others.Output))
+	return map[string]any{"the command": "patches"}, err
 }
 
 // Work writes the shards.
 func (j *Job) Work(ctx context.Context, r *job.Rank) error {
-	shards := job.ShardPaths(j.Out, j.Shards)
+	shards := r.Guard.Corpus(j.Out).Paths(store.ShardNames(j.Shards)...)
 	counts, err := images.PatchJob{
-		Cut: j.Cut, Inputs: j.Images, Shards: shards, Seed: j.Seed, Threads: r.Threads,
+		Cut: j.Cut, Inputs: j.Images, Out: j.Out, Shards: j.Shards, Guard: r.Guard, Seed: j.Seed, Threads: r.Threads,
 		Rank: r.Task.Rank, Ranks: r.Task.Size, Sum: r.Group.Sum, Warn: r.Warn, Stage: r.Stage,
 	}.Run(ctx)
 	if err != nil || !r.Reports() {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,12 +71,31 @@ type finding struct {
 func (j *Job) Outline() job.Outline { return job.Outline{Result: &j.Findings} }
 
 // Prepare checks the settings and the folder.
-func (j *Job) Prepare(*job.Setup) (map[string]any, error) {
+func (j *Job) Prepare(s *job.Setup) (map[string]any, error) {
 	if len(j.Experiments) == 0 || len(j.Sparsity) == 0 || len(j.Gamma) == 0 || len(j.Sizes) == 0 {
 		return nil, setting.Errorf("<experiments>, <sparsity>, <gamma> and <sizes> each need at least one value")
 	}
 	j.TrueSparsity = cmp.Or(j.TrueSparsity, slices.Min(j.Sparsity))
-	return nil, job.PrepareFolder(j.Out, []string{j.Topology}, j.Experiments[0]+".csv")
+	s.Protect(j.Topology)
+	var names []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(j.Experiments))) {
+		names = append(names, name+".csv", name+".png")
+	}
+	return nil, j.ledger(s.Guard).Claim(names...)
+}
+
+// ledger knows what earlier releases wrote, which kept no record, by the first columns of the experiment's table.
+func (j *Job) ledger(guard *store.Guard) store.Ledger {
+	headers := map[string]string{
+		"sweep": "sparsity,theta,gamma,samples,", "diagram": "theta,theta_eff_failure", "modes": "atoms,gamma,modes,", "sites": "way,iteration,recovered,",
+	}
+	ledger := guard.Ledger(j.Out)
+	ledger.Disposable = func(name string) bool {
+		experiment := strings.TrimSuffix(name, filepath.Ext(name))
+		table, _ := os.ReadFile(ledger.Path(experiment + ".csv"))
+		return !ledger.Has(name) && strings.HasPrefix(string(table), headers[experiment])
+	}
+	return ledger
 }
 
 // Work runs the experiments, and writes each when it is done.
@@ -88,11 +108,15 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 		if err != nil {
 			return err
 		}
-		path, guard := filepath.Join(j.Out, name), new(store.Guard)
-		if err := cmp.Or(guard.At(path+".csv").Write(found.writeCSV), plots.Write(guard.At(path+".png"), found.charts...)); err != nil {
+		table, tableErr := j.ledger(r.Guard).At(name+".csv", nil)
+		plot, plotErr := j.ledger(r.Guard).At(name+".png", nil)
+		if err := cmp.Or(tableErr, plotErr); err != nil {
 			return err
 		}
-		r.Infof("wrote %s.csv and %s.png", path, path)
+		if err := cmp.Or(table.Write(found.writeCSV), plots.Write(plot, found.charts...)); err != nil {
+			return err
+		}
+		r.Infof("wrote %s and %s", table.Path(), plot.Path())
 		found.name = name
 		j.Findings = append(j.Findings, found)
 	}

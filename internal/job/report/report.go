@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/report"
-	"example.com/cksvd/io/store"
 )
 
 // Job is a job.Command.
@@ -39,11 +37,14 @@ type Summary struct {
 func (j *Job) Outline() job.Outline { return job.Outline{Output: j.Out, Result: &j.Summary} }
 
 // Prepare reads the models.
-func (j *Job) Prepare(*job.Setup) (map[string]any, error) {
+func (j *Job) Prepare(s *job.Setup) (map[string]any, error) {
 	if j.NoSamples && j.Samples != nil {
 		return nil, setting.Errorf("<no-samples> does not go with <samples> %s", j.Samples[0])
 	}
-	inputs := slices.Concat(j.Models, j.Samples)
+	if err := s.Read(j.Models...); err != nil {
+		return nil, err
+	}
+	s.ProtectShards(j.Samples)
 	for _, path := range j.Models {
 		model, err := ckio.ReadModel(path)
 		if err == nil {
@@ -52,9 +53,9 @@ func (j *Job) Prepare(*job.Setup) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.entries, inputs = append(j.entries, report.Entry{Title: path, Model: model}), append(inputs, model.Inputs...)
+		j.entries = append(j.entries, report.Entry{Title: path, Model: model})
 	}
-	return nil, cmp.Or(ckio.CheckOutput(j.Out, inputs), ckio.CheckName(j.Out, ".html"))
+	return nil, cmp.Or(s.Claim(j.Out), ckio.CheckName(j.Out, ".html"))
 }
 
 // Work writes the page.
@@ -64,7 +65,7 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 			return err
 		}
 	}
-	if err := new(store.Guard).At(j.Out).Write(func(w io.Writer) error { return report.WriteAll(ctx, w, j.entries) }); err != nil {
+	if err := r.Guard.At(j.Out).Write(func(w io.Writer) error { return report.WriteAll(ctx, w, j.entries) }); err != nil {
 		return err
 	}
 	j.Summary = Summary{j.entries[0].Model.Atoms, j.entries[0].Model.Dim, j.Out}

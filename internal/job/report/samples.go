@@ -36,7 +36,7 @@ func (j *Job) tryModels(ctx context.Context, r *job.Rank) error {
 		samples, known := byDim[e.Model.Dim]
 		var err error
 		if !known {
-			if samples, err = j.drawSamples(ctx, e.Model); err == nil {
+			if samples, err = j.drawSamples(ctx, r, e.Model); err == nil {
 				byDim[e.Model.Dim] = samples
 			}
 		}
@@ -56,7 +56,7 @@ func (j *Job) tryModels(ctx context.Context, r *job.Rank) error {
 }
 
 // drawSamples takes evenly spaced rows.
-func (j *Job) drawSamples(ctx context.Context, model *ckio.Model) (samples engine.Matrix, err error) {
+func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (samples engine.Matrix, err error) {
 	paths := model.Inputs
 	if j.Samples != nil {
 		paths, _, err = ckio.List(j.Samples, 0)
@@ -67,7 +67,7 @@ func (j *Job) drawSamples(ctx context.Context, model *ckio.Model) (samples engin
 	var parts []*ckio.Corpus
 	var weights []float64 // the rows that each stands for
 	files, options := min(len(paths), stretches), j.ReadOptions()
-	options.KeepMissing = true
+	options.KeepMissing, options.Guard = true, r.Guard
 	for i := range files {
 		path := paths[i*len(paths)/files]
 		options.Ranks = 1

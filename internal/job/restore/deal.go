@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/cksvd/engine/words"
+	"example.com/cksvd/io/store"
 )
 
 // A file is an entry as the job stands.
 type file struct {
 	entry
+	stamp  string
+	mark   store.Mark
+	source *store.Input // on a rank that has opened it
 	// costs has the values of each tile that is left, and 0 for each that is done.
 	costs    []int64
 	already  bool // an earlier run wrote the output
@@ -40,8 +45,14 @@ func (r *run) examine(ctx context.Context) error {
 		if err := interrupted(ctx); err != nil {
 			return err
 		}
-		if err := r.passOver(f, r.examineFile(f)); err != nil {
-			return err
+		if !f.failed.Load() {
+			intact, err := r.ledger.Check(string(f.Name)) // not this file's own trouble: it ends the job
+			if err != nil {
+				return err
+			}
+			if err := r.passOver(f, r.examineFile(f, intact)); err != nil {
+				return err
+			}
 		}
 		if counts[i] = int64(len(f.costs)); f.failed.Load() {
 			counts[i] = failed
@@ -73,29 +84,35 @@ func (r *run) examine(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) examineFile(f *file) error {
-	in, err := r.open(f.entry)
+func (r *run) examineFile(f *file, intact bool) error {
+	in, err := r.reopen(f)
 	if err != nil {
 		return err
 	}
-	if f.already = r.toFolder && r.state.isWritten(f.entry); f.already {
-		f.costs = make([]int64, in.tileCount())
-		return r.state.dropTiles(f.entry)
+	name, costs := string(f.Name), make([]int64, in.tileCount())
+	var made outputNote
+	if f.already = r.toFolder && intact && r.ledger.Note(name, &made) == nil && made.Stamp == f.stamp; f.already {
+		f.costs = costs
+		return r.ledger.DropPieces(name)
 	}
-	if errors.Is(unix.Access(string(f.Out), unix.W_OK), unix.EACCES) { // a rename would ignore that
-		return fmt.Errorf("%s: its output %s is write-protected", f.In, f.Out)
+	if out := r.ledger.Path(name); errors.Is(unix.Access(out, unix.W_OK), unix.EACCES) { // a rename would ignore that
+		return fmt.Errorf("%s: its output %s is write-protected", f.In, out)
 	}
-	kept, err := r.state.keptTiles(f.entry)
-	if err != nil {
-		return err
+	for i := range costs {
+		costs[i] = int64(in.tile(i).Size.Cells() * in.Channels)
 	}
-	f.costs = make([]int64, in.tileCount())
-	for i := range f.costs {
-		if !kept[i] {
-			f.costs[i] = int64(in.tile(i).Size.Cells() * in.Channels)
+	kept, err := r.tilesOf(f).List()
+	for _, tile := range kept {
+		if damage := r.tilesOf(f).Note(tile, nil); damage != nil {
+			r.Warnf("the finished tile %v; doing it again", damage)
+		} else if tile.First < int64(len(costs)) {
+			costs[tile.First] = 0
 		}
 	}
-	return nil
+	if err = cmp.Or(err, r.ledger.KeepPieces(name, f.stamp)); err == nil {
+		f.costs = costs
+	}
+	return err
 }
 
 func (r *run) tiles() (n int64) {

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -9,6 +10,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // mostTeachers is how many pages or volumes a shared dictionary learns from.
@@ -51,9 +53,12 @@ func (r *run) learnShared(ctx context.Context, s *denoise.Settings) (err error) 
 	var teachers []denoise.Volume
 	files := spread(len(r.files), mostTeachers)
 	for _, i := range files {
-		in, err := r.open(r.files[i].entry)
-		if err != nil {
+		if r.files[i].mark == (store.Mark{}) {
 			continue // it has been named
+		}
+		in, err := r.reopen(r.files[i])
+		if err != nil {
+			return err
 		}
 		defer in.close()
 		if s.Patch == (geometry.Size{}) {
@@ -69,6 +74,9 @@ func (r *run) learnShared(ctx context.Context, s *denoise.Settings) (err error) 
 		in.close()
 	}
 	s.Dictionary, err = denoise.Learn(ctx, teachers, *s)
+	for _, i := range files {
+		err = cmp.Or(r.files[i].source.Check(), err)
+	}
 	return err
 }
 

@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"example.com/cksvd/engine/setting"
-	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 	inputs "example.com/cksvd/io/input"
 	"example.com/cksvd/io/store"
@@ -25,10 +23,8 @@ type listing struct {
 
 // An entry is one input and what goes with it. Paths are bytes, which JSON would not keep as text.
 type entry struct {
-	In, Out, Mask, Reference []byte
-	Name                     []byte // of Out, within the folder
-	// Stamp stands for all that the output depends on.
-	Stamp string
+	In, Mask, Reference []byte
+	Name                []byte // of the output, within its folder
 }
 
 // writesFolder reports whether Out is a folder, and not the one output.
@@ -47,31 +43,25 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// resolved is the one path that all names of a file have in common. It need not exist.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	absolute, _ := filepath.Abs(path) // without a working folder no relative path opens either
-	return absolute
-}
-
 func isWithin(path, folder string) bool { return strings.HasPrefix(path, folder+"/") }
 
-func (j *Job) list() error {
+func (j *Job) list(guard *store.Guard) error {
 	found, err := inputs.FindImages(j.inputs)
 	if err != nil {
 		return err
 	}
 	j.listing = listing{}
 	for _, input := range j.inputs {
-		// What earlier runs wrote into a folder among the inputs is no input, nor are masks and references.
+		// Masks and references in a folder among the inputs are no inputs, nor is what earlier runs wrote there.
 		for _, other := range []string{j.Out, j.mask, j.Reference} {
-			if inner := resolved(other); other != "" && isWithin(inner, resolved(input)) {
-				found.Files = slices.DeleteFunc(found.Files, func(f inputs.File) bool { return isWithin(resolved(f.Path)+"/", inner) })
+			if inner := store.Resolved(other); other != "" && isWithin(inner, store.Resolved(input)) {
+				found.Files = slices.DeleteFunc(found.Files, func(f inputs.File) bool {
+					name, within := strings.CutPrefix(store.Resolved(f.Path)+"/", inner+"/")
+					return within && (other != j.Out || j.wrote(strings.TrimSuffix(name, "/")))
+				})
 			}
 		}
-		if j.toFolder && resolved(input) == resolved(j.Out) {
+		if j.toFolder && store.Resolved(input) == store.Resolved(j.Out) {
 			return fmt.Errorf("the output %s is also an input; write elsewhere", j.Out)
 		}
 	}
@@ -84,24 +74,26 @@ func (j *Job) list() error {
 	if len(found.Files) == 0 {
 		return errors.New(strings.Join(append([]string{"found no image or array in " + strings.Join(j.inputs, ", ")}, j.listing.warnings...), "; "))
 	}
+	var names []string
 	for _, f := range found.Files {
 		name := inputs.OutputName(f.Name)
-		e := entry{In: []byte(f.Path), Out: []byte(j.Out), Mask: companion(j.mask, f.Name), Reference: companion(j.Reference, f.Name)}
+		e := entry{In: []byte(f.Path), Name: []byte(filepath.Base(j.Out)), Mask: companion(j.mask, f.Name), Reference: companion(j.Reference, f.Name)}
 		if j.toFolder {
-			e.Out, e.Name = []byte(filepath.Join(j.Out, name)), []byte(name)
+			e.Name = []byte(name)
 		}
-		j.listing.entries = append(j.listing.entries, e)
+		guard.Protect(string(e.In), string(e.Mask), string(e.Reference))
+		j.listing.entries, names = append(j.listing.entries, e), append(names, name)
 	}
-	j.stamp()
 	for _, path := range []string{j.mask, j.Reference} {
 		if _, err := os.Stat(path); path != "" && err != nil {
 			return err
 		}
 	}
 	if j.toFolder {
-		return j.checkFolder()
+		guard.Exclusive(j.Out)
+		return j.ledger.Reserve(names...)
 	}
-	return j.checkFile()
+	return j.checkFile(guard)
 }
 
 // companion finds an input's mask or reference: by its name in a folder, or else by its name less the extension.
@@ -119,38 +111,11 @@ func companion(path, name string) []byte {
 	return []byte(exact)
 }
 
-// method names the last build that changed what a tile comes out as. Tiles and outputs of any later one count as done.
-const method = "1105686d8619"
-
-func (j *Job) stamp() {
-	identity := j.identity()
-	common := []any{method}
-	for _, name := range slices.Sorted(maps.Keys(identity)) {
-		common = append(common, identity[name])
-	}
-	if j.ShareDict {
-		for _, i := range spread(len(j.listing.entries), mostTeachers) {
-			common = append(common, j.listing.entries[i].versions())
-		}
-	}
-	for i := range j.listing.entries {
-		e := &j.listing.entries[i]
-		e.Stamp = hash(common, e.versions())
-	}
-}
-
-// versions tells the files from others, and from their later selves.
-func (e entry) versions() (list []any) {
-	for _, path := range [][]byte{e.In, e.Mask, e.Reference} {
-		if info, err := os.Stat(string(path)); err == nil {
-			list = append(list, resolved(string(path)), info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return list
-}
+// wrote reports whether a file within Out is an output of an earlier run. The one output is always taken for that.
+func (j *Job) wrote(name string) bool { return !j.toFolder || j.ledger.Has(name) }
 
 // checkFile finds, before any work, all that is wrong with a job of one file.
-func (j *Job) checkFile() error {
+func (j *Job) checkFile(guard *store.Guard) error {
 	if n := len(j.listing.entries); n > 1 {
 		return setting.Errorf("there are %d inputs, so <out> must be a folder, and not %s", n, j.Out)
 	}
@@ -158,36 +123,18 @@ func (j *Job) checkFile() error {
 	if err := raster.CheckName(j.Out); err != nil {
 		return err
 	}
-	if err := ckio.CheckOutput(j.Out, append([]string{string(e.In), string(e.Mask), string(e.Reference), j.Dict}, j.others...)); err != nil {
+	if err := guard.Claim(j.Out); err != nil {
 		return err
 	}
 	in, err := j.open(e)
 	if err != nil {
 		return err
 	}
-	out, err := raster.Create(new(store.Guard).At(j.Out), in.Info, raster.Output{White: j.White})
+	out, err := raster.Create(guard.At(j.Out), in.Info, raster.Output{White: j.White})
 	if err == nil {
 		out.Abort()
 	}
 	return err
-}
-
-func (j *Job) checkFolder() error {
-	inputs := map[string]bool{}
-	for _, path := range append([]string{j.Dict}, j.others...) {
-		inputs[resolved(path)] = true
-	}
-	for _, e := range j.listing.entries {
-		for _, path := range [][]byte{e.In, e.Mask, e.Reference} {
-			inputs[resolved(string(path))] = true
-		}
-	}
-	for _, e := range j.listing.entries {
-		if inputs[resolved(string(e.Out))] {
-			return fmt.Errorf("the output %s is also an input; write elsewhere", e.Out)
-		}
-	}
-	return nil
 }
 
 func (r *run) shareListing() error {

@@ -11,13 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"reflect"
 
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -39,7 +40,7 @@ type Job struct {
 	inputs   []string
 	mask     string
 	settings denoise.Settings
-	others   []string // more files that no output may replace
+	ledger   store.Ledger
 	toFolder bool
 	listing  listing // on rank 0
 }
@@ -60,16 +61,18 @@ func (j *Job) prepare(setup *job.Setup) (map[string]any, error) {
 	case j.ShareDict && j.Dict != "":
 		return nil, setting.Errorf("<share-dict> learns a dictionary, and <dict> gives one; leave out one of them")
 	}
-	err := j.loadDictionary()
-	j.settings.Patch, j.settings.Plain, j.settings.Seed, j.others = j.Size, j.Plain, j.Seed, setup.Others.Inputs
-	if err := cmp.Or(err, j.settings.Check(), job.CheckOutputs(0, append([]string{j.Dict, j.Reference, j.mask}, j.inputs...), setup.Others.Output)); err != nil {
+	err := cmp.Or(setup.Read(j.Dict), j.loadDictionary())
+	j.settings.Patch, j.settings.Plain, j.settings.Seed = j.Size, j.Plain, j.Seed
+	if err := cmp.Or(err, j.settings.Check()); err != nil {
 		return nil, err
 	}
-	if j.toFolder = j.writesFolder(j.inputs); task.Rank == 0 {
-		err = j.list()
+	if j.toFolder, j.ledger = j.writesFolder(j.inputs), setup.Guard.LedgerFor(j.Out); j.toFolder {
+		j.ledger = setup.Guard.Ledger(j.Out)
+		// An output of ours that has become something of no known format is nobody's work.
+		j.ledger.Disposable = func(name string) bool { return j.ledger.Has(name) && ckio.IsOfNoFormat(j.ledger.Path(name)) }
 	}
-	if err == nil && j.toFolder {
-		err = job.PrepareFolder(j.Out, nil)
+	if task.Rank == 0 {
+		err = j.list(setup.Guard)
 	}
 	return j.undeclared(), err
 }
@@ -77,29 +80,7 @@ func (j *Job) prepare(setup *job.Setup) (map[string]any, error) {
 // undeclared is what shapes an output besides the settings of the Job itself.
 func (j *Job) undeclared() map[string]any {
 	command := map[bool]string{false: "denoise", true: "inpaint"}[j.settings.Inpaint]
-	return map[string]any{"the command": command, "--dict": hash(j.settings.Dictionary.Data), "--mask": j.mask}
-}
-
-// identity is all that shapes an output, with the types that the stamps of kept tiles were first made from.
-func (j *Job) identity() map[string]any {
-	id := j.undeclared()
-	for _, description := range []any{j, j.settings.KnownNoise} {
-		for s := range setting.All(description) {
-			if name, value := "--"+s.Flag, reflect.Indirect(s.Value); !value.IsValid() {
-				id[name] = s.String()
-			} else if s.Scope != setting.Rank {
-				id[name] = value.Interface()
-			}
-		}
-	}
-	id["--size"] = stampedSize(j.Size)
-	return id
-}
-
-type stampedSize [3]int
-
-func (s stampedSize) GoString() string {
-	return fmt.Sprintf("raster.Size{%d, %d, %d}", s[0], s[1], s[2])
+	return map[string]any{"the command": command, "--dict": store.Hash(j.settings.Dictionary.Data), "--mask": j.mask}
 }
 
 // run is one rank's part in a Job.
@@ -107,7 +88,6 @@ type run struct {
 	*Job
 	*job.Rank
 	files []*file
-	state state
 	// kept counts the tiles that earlier runs finished, and the others this rank's tiles and outputs.
 	kept, restored, joined int64
 }
@@ -115,9 +95,9 @@ type run struct {
 // Work implements job.Job.
 func (j *Job) Work(ctx context.Context, rank *job.Rank) error {
 	j.settings.Stage = rank.Stage
-	r := &run{Job: j, Rank: rank, state: newState(j.Out, j.toFolder)}
+	r := &run{Job: j, Rank: rank}
 	if rank.Reports() {
-		defer r.state.tidy()
+		defer r.ledger.Close(true)
 	}
 	if err := r.Settle(r.work(ctx)); err != nil {
 		return err
@@ -133,6 +113,9 @@ func (j *Job) Work(ctx context.Context, rank *job.Rank) error {
 
 func (r *run) work(ctx context.Context) error {
 	if err := r.shareListing(); err != nil {
+		return err
+	}
+	if err := r.identify(ctx); err != nil {
 		return err
 	}
 	if err := r.examine(ctx); err != nil {
@@ -159,6 +142,11 @@ func (r *run) work(ctx context.Context) error {
 
 // passOver lets a folder's other files go on after an error that is this file's own.
 func (r *run) passOver(f *file, err error) error {
+	if err != nil && !job.Failed(err) { // a file that is written meanwhile seems damaged
+		f.locked.Lock()
+		err = cmp.Or(f.source.Check(), err)
+		f.locked.Unlock()
+	}
 	if _, paused := errors.AsType[interruption](err); err == nil || paused || !r.toFolder || job.Failed(err) {
 		return err
 	}

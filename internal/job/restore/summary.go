@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
+	"path/filepath"
 
 	"example.com/cksvd/engine/words"
-	"example.com/cksvd/internal/job"
 )
 
 // Summary sums up a Job. Its Result is over all files.
@@ -85,19 +84,17 @@ func (r *run) result(in, out string, found findings, psnr *float64) Result {
 func (r *run) summarise() error {
 	s := Summary{Ranks: r.Task.Size, Threads: r.Threads}
 	var all findings
-	var last record
 	var psnr, scored float64
-	refresh(r.state.dir)
 	for _, f := range r.files {
 		if f.failed.Load() {
 			s.PassedOver++
 			continue
 		}
-		var err error
-		if last, err = r.state.readRecord(f.entry); err != nil {
+		var last outputNote
+		if err := r.ledger.Note(string(f.Name), &last); err != nil {
 			return err
 		}
-		s.Files, s.AlreadyDone = append(s.Files, r.result(string(f.In), string(f.Out), last.Findings, last.PSNR)), s.AlreadyDone+count(f.already)
+		s.Files, s.AlreadyDone = append(s.Files, r.result(string(f.In), filepath.Clean(r.ledger.Path(string(f.Name))), last.Findings, last.PSNR)), s.AlreadyDone+count(f.already)
 		if last.PSNR != nil {
 			psnr, scored = psnr+*last.PSNR, scored+1
 		}
@@ -118,10 +115,8 @@ func (r *run) summarise() error {
 	s.Seconds = r.Seconds()
 	r.Summary = s
 	r.report(s)
-	if r.toFolder {
-		return nil
-	}
-	return job.Failure(os.RemoveAll(r.state.dir))
+	r.ledger.Close(r.toFolder)
+	return nil
 }
 
 func (r *run) report(s Summary) {
@@ -139,6 +134,6 @@ func (r *run) report(s Summary) {
 	}
 	r.Infof("wrote %s to %s, and found %d done already", words.Counted(len(s.Files)-s.AlreadyDone, "file"), r.Out, s.AlreadyDone)
 	if s.PassedOver > 0 {
-		r.Warnf("%s of %d could not be used, and got no output", words.Counted(s.PassedOver, "input"), len(r.files))
+		r.FallShort(fmt.Errorf("%s of %d could not be used, and got no new output", words.Counted(s.PassedOver, "input"), len(r.files)))
 	}
 }

@@ -37,7 +37,7 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 	for _, t := range tasks {
 		largest = max(largest, t.costs[t.tile])
 		if t.input == nil {
-			t.input, t.plans = sync.OnceValues(func() (*input, error) { return r.open(t.entry) }), map[int]*sharedPlan{}
+			t.input, t.plans = sync.OnceValues(func() (*input, error) { return r.reopen(t.file) }), map[int]*sharedPlan{}
 		}
 	}
 	workers := min(r.Threads, len(tasks), max(1, int(valuesAtOnce/largest)))
@@ -85,7 +85,7 @@ func (r *run) restoreTile(ctx context.Context, t task, in *input, s denoise.Sett
 	if err != nil {
 		return cmp.Or(interrupted(ctx), named(in, err))
 	}
-	if err := r.state.keepTile(t.entry, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
+	if err := r.keepTile(t.file, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
 		return err
 	}
 	atomic.AddInt64(&r.restored, 1)

@@ -2,11 +2,11 @@
 package synth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 
@@ -51,35 +51,33 @@ const (
 func (j *Job) Outline() job.Outline { return job.Outline{Result: &j.Summary} }
 
 // Prepare draws the dictionary, and checks the folder.
-func (j *Job) Prepare(*job.Setup) (_ map[string]any, err error) {
+func (j *Job) Prepare(s *job.Setup) (_ map[string]any, err error) {
 	j.Noise = j.Energy()
 	if j.corpus, err = j.Plant(); err != nil {
 		return nil, err
 	}
-	paths, err := job.PrepareShards(j.Out, j.Shards, nil)
-	j.Summary = Summary{j.Atoms, j.Dim, j.Samples, paths, filepath.Join(j.Out, truthName)}
-	return nil, cmp.Or(err, job.PrepareFolder(j.Out, nil, truthName))
+	folder, names := s.Guard.Corpus(j.Out), store.ShardNames(j.Shards)
+	j.Summary = Summary{j.Atoms, j.Dim, j.Samples, folder.Paths(names...), filepath.Join(j.Out, truthName)}
+	return nil, folder.Claim(append(names, truthName)...)
 }
 
 // Work writes the shards and the truth, which appear together.
 func (j *Job) Work(ctx context.Context, r *job.Rank) error {
-	folder, err := store.OpenFolder(j.Out)
+	folder, names := r.Guard.Corpus(j.Out), store.ShardNames(j.Shards)
+	work, err := folder.Work(rand.Uint32(), true)
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
 	done := r.Stage("samples", j.Samples)
-	var names []string
-	for i, path := range job.ShardPaths(folder.Work(), j.Shards) {
-		names = append(names, filepath.Base(path))
-		if err := j.writeShard(ctx, path, j.firstRow(i), j.firstRow(i+1), r.Threads, done); err != nil {
+	for i, name := range names {
+		if err := j.writeShard(ctx, work.At(name), j.firstRow(i), j.firstRow(i+1), r.Threads, done); err != nil {
 			return err
 		}
 	}
-	if err := j.writeTruth(filepath.Join(folder.Work(), truthName)); err != nil {
+	if err := j.writeTruth(work.At(truthName)); err != nil {
 		return err
 	}
-	if err := folder.Commit(append(names, truthName)); err != nil {
+	if err := folder.Commit(work, append(names, truthName)...); err != nil {
 		return err
 	}
 	r.Infof("wrote %d samples of dim %d to %s, and their %d atoms to %s", j.Samples, j.Dim, filepath.Join(j.Out, "shard-*.h5"), j.Atoms, j.Summary.Truth)
@@ -94,8 +92,8 @@ func (j *Job) firstRow(shard int) int64 {
 }
 
 // writeShard draws blocks on all threads, and writes them in order as compression needs.
-func (j *Job) writeShard(ctx context.Context, path string, first, end int64, threads int, done func(int64)) error {
-	shard, err := ckio.CreateShard(new(store.Guard).At(path), ckio.ShardOptions{
+func (j *Job) writeShard(ctx context.Context, out store.Output, first, end int64, threads int, done func(int64)) error {
+	shard, err := ckio.CreateShard(out, ckio.ShardOptions{
 		Rows: end - first, Dim: j.Dim, Float64: j.Precision == "f64", Compression: j.Compression, Threads: threads,
 	})
 	if err != nil {
@@ -122,7 +120,7 @@ func (j *Job) writeShard(ctx context.Context, path string, first, end int64, thr
 }
 
 // writeTruth stores the planted sparsity as the coder, so that encode needs no flags.
-func (j *Job) writeTruth(path string) error {
+func (j *Job) writeTruth(out store.Output) error {
 	settings := struct {
 		engine.Coding
 		Atoms int      `json:"atoms"`
@@ -136,5 +134,5 @@ func (j *Job) writeTruth(path string) error {
 	if err != nil {
 		return err
 	}
-	return ckio.WriteModel(new(store.Guard).At(path), &ckio.Model{Atoms: j.Atoms, Dim: j.Dim, D: j.corpus.D, Config: config, StopReason: "planted"})
+	return ckio.WriteModel(out, &ckio.Model{Atoms: j.Atoms, Dim: j.Dim, D: j.corpus.D, Config: config, StopReason: "planted"})
 }

@@ -6,7 +6,6 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -22,9 +21,6 @@ type Mapping struct {
 	pages []byte
 	slot  C.int
 	path  string
-	file  os.FileInfo
-	end   int64
-	mark  uint32 // of the first and last bytes
 }
 
 var guardTurn sync.Mutex
@@ -36,12 +32,13 @@ func Map(path string, offset, size int64) (*Mapping, error) {
 		return nil, err
 	}
 	defer f.Close()
-	m := &Mapping{path: path, end: offset + size}
-	if m.file, err = f.Stat(); err != nil {
+	m := &Mapping{path: path}
+	info, err := f.Stat()
+	if err != nil {
 		return nil, err
 	}
-	if m.file.Size() < m.end {
-		return nil, fmt.Errorf("%s: truncated file: it has %d bytes of %d; copy it again", path, m.file.Size(), m.end)
+	if info.Size() < offset+size {
+		return nil, fmt.Errorf("%s: truncated file: it has %d bytes of %d; copy it again", path, info.Size(), offset+size)
 	}
 	lead := offset % int64(os.Getpagesize())
 	if m.pages, err = unix.Mmap(int(f.Fd()), offset-lead, int(lead+size), unix.PROT_READ, unix.MAP_SHARED); err == nil {
@@ -56,13 +53,7 @@ func Map(path string, offset, size int64) (*Mapping, error) {
 		return nil, Failuref("cannot map %s: %w", path, err)
 	}
 	m.Bytes = m.pages[lead:]
-	m.mark = m.hashEnds()
 	return m, nil
-}
-
-func (m *Mapping) hashEnds() uint32 {
-	n := min(len(m.Bytes), 4096)
-	return crc32.Update(crc32.ChecksumIEEE(m.Bytes[:n]), crc32.IEEETable, m.Bytes[len(m.Bytes)-n:])
 }
 
 // anyFault is read in place: a call into C after a wait would rouse Go's monitor thread.
@@ -71,19 +62,10 @@ var anyFault = (*int32)(C.guard_any_fault())
 // AnyFault reports whether a read of any mapping has ever failed.
 func AnyFault() bool { return atomic.LoadInt32(anyFault) != 0 }
 
-// Err reports whether Bytes may have given anything but the file's first content. A fault is not
-// the only sign: a cut within the last page gives none, nor does a file that is quickly written again.
+// Err reports whether a read of Bytes has failed. A cut within the last page gives no fault: a store.Guard finds that.
 func (m *Mapping) Err() error {
-	now, err := os.Stat(m.path)
-	same := err == nil && os.SameFile(now, m.file)
-	if same && now.Size() < m.end {
-		return Failuref("%s was truncated while in use, from %d to %d bytes; restore it and run again", m.path, m.file.Size(), now.Size())
-	}
 	if C.guard_faulted(m.slot) != 0 {
 		return Failuref("%s was truncated or became unreadable while in use; restore it and run again", m.path)
-	}
-	if same && !now.ModTime().Equal(m.file.ModTime()) && m.hashEnds() != m.mark {
-		return Failuref("%s was written again while in use; run again once it is finished", m.path)
 	}
 	return nil
 }

@@ -1,0 +1,204 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"hash/fnv"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"example.com/cksvd/io/internal/disk"
+)
+
+// A Mark tells some files from their later selves. Every node finds the same.
+type Mark struct {
+	// Version stands for their inodes, sizes and times. Any write changes it, but so do touch and cp.
+	Version uint32
+	// Content stands for all their bytes, which tell those apart. It is 0 until they have been read.
+	Content uint32
+}
+
+// An Input is some files that must stay as they were when they got their mark.
+type Input struct {
+	Files []string
+	Mark
+	turn    sync.Mutex
+	changed error
+}
+
+// Identify reads the files, for a whole mark.
+func Identify(ctx context.Context, files ...string) (*Input, error) {
+	in := &Input{Files: files, Mark: Mark{Version: VersionOf(files...)}}
+	if err := in.read(ctx.Err); err != nil {
+		return nil, err
+	}
+	return in, in.Check()
+}
+
+// VersionOf gives a Mark's Version, or 0 if a file is gone.
+func VersionOf(files ...string) uint32 {
+	hash := fnv.New32a()
+	for _, path := range files {
+		var s syscall.Stat_t
+		// NFS answers from its cache, unless a file is opened.
+		file, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+		if err == nil {
+			err = cmp.Or(syscall.Fstat(file, &s), syscall.Close(file))
+		}
+		if err != nil {
+			return 0
+		}
+		fmt.Fprint(hash, s.Ino, s.Size, s.Mtim, s.Ctim)
+	}
+	return max(hash.Sum32(), 1)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// checksum is the CRC-32C of the files. Between blocks it calls rest, if that is set.
+func checksum(rest func() error, files ...string) (sum uint32, err error) {
+	block := blocks.Get().(*[256 << 10]byte)
+	defer blocks.Put(block)
+	for _, path := range files {
+		file, err := os.Open(path)
+		for n := 0; err == nil; {
+			n, err = file.Read(block[:])
+			if sum = crc32.Update(sum, castagnoli, block[:n]); err == nil && rest != nil {
+				err = rest()
+			}
+		}
+		if file.Close(); !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+	}
+	return sum, nil
+}
+
+var blocks = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// read fills in the Content, provided that the files are still of their Version afterwards.
+func (in *Input) read(rest func() error) error {
+	sum, err := checksum(rest, in.Files...)
+	in.turn.Lock()
+	defer in.turn.Unlock()
+	if err == nil && VersionOf(in.Files...) == in.Version {
+		in.Content = max(sum, 1)
+	}
+	return err
+}
+
+// Check fails, as storage does, if the files may have changed. One that is gone has not: it cannot be read again.
+// A nil Input has no files.
+func (in *Input) Check() error {
+	if in == nil {
+		return nil
+	}
+	in.turn.Lock()
+	defer in.turn.Unlock()
+	now := VersionOf(in.Files...)
+	if now == in.Version || now == 0 || in.changed != nil {
+		return in.changed
+	}
+	names := strings.Join(in.Files, " or ")
+	if in.Content == 0 {
+		in.changed = disk.Failuref("%s was written again, truncated or touched while in use; run again once it is left alone", names)
+	} else if sum, err := checksum(nil, in.Files...); err != nil || max(sum, 1) != in.Content {
+		in.changed = disk.Failuref("%s was written again or truncated while in use; run again once it is finished", names)
+	}
+	in.Version = now
+	return in.changed
+}
+
+// Watch is for files that the rank is about to read. It refuses one that an output would replace,
+// and from now on fails the job if one of them changes. A nil Guard watches nothing.
+func (g *Guard) Watch(files ...string) error {
+	if g == nil {
+		return nil
+	}
+	const bytesAtOnce = 4 << 20 // are read without a wait that anyone would notice
+	g.turn.Lock()
+	defer g.turn.Unlock()
+	for _, path := range files {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || g.byPath[path] != nil {
+			continue
+		}
+		if output := g.replaced[idIn(info)]; output != "" {
+			return fmt.Errorf("the output %s is also an input; write elsewhere", output)
+		}
+		in := &Input{Files: []string{path}, Mark: Mark{Version: VersionOf(path)}}
+		if g.watchedBytes += info.Size(); g.watchedBytes <= bytesAtOnce {
+			_ = in.read(nil) // whoever opens the file will say what is wrong with it
+		}
+		g.inputs = append(g.inputs, path)
+		put(&g.byPath, path, in)
+		g.watched = append(g.watched, in)
+	}
+	return nil
+}
+
+func (g *Guard) watchedNow() []*Input {
+	g.turn.Lock()
+	defer g.turn.Unlock()
+	return g.watched
+}
+
+// CheckInputs checks all that is watched.
+func (g *Guard) CheckInputs() error { return checkAll(g.watchedNow()) }
+
+// Watched returns the Input of a file that was given to Watch.
+func (g *Guard) Watched(path string) *Input {
+	g.turn.Lock()
+	defer g.turn.Unlock()
+	return g.byPath[path]
+}
+
+func checkAll(inputs []*Input) error {
+	for _, in := range inputs {
+		if err := in.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Patrol checks the watched files until ctx ends, or returns the error of one that has changed. Meanwhile it reads
+// them, so that a long job outlives the touch by which people keep files from a purge. It works 1% of the time.
+func (g *Guard) Patrol(ctx context.Context) error {
+	const idleRatio, leastWork = 99, 5 * time.Millisecond
+	began, checking := time.Now(), time.Duration(0)
+	rest := func() error {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(idleRatio * max(checking+time.Since(began), leastWork)):
+		}
+		began = time.Now()
+		err := g.CheckInputs()
+		began, checking = time.Now(), time.Since(began)
+		return err
+	}
+	restIfDue := func() error {
+		if time.Since(began) < max(checking, leastWork) {
+			return nil
+		}
+		return rest()
+	}
+	for read := 0; ; {
+		if err := rest(); err != nil {
+			return err
+		}
+		for _, in := range g.watchedNow()[read:] {
+			if read++; in.Content == 0 {
+				_ = in.read(restIfDue) // the next rest meets that error again
+			}
+		}
+	}
+}
