@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/engine/geometry"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images"
+	"example.com/cksvd/io/images/raster"
 )
 
 type denoised struct{ PSNR, Sigma float64 }
@@ -24,13 +25,18 @@ func mustDenoise(t *testing.T, noisy, out, reference string, flags ...string) (s
 	return summary
 }
 
-func mustReadImage(t *testing.T, path string) *images.Image {
-	t.Helper()
-	img, err := images.Read(path)
-	if err != nil {
-		t.Fatal(err)
+// opacities gives each pixel's, in levels of 8 bits.
+func (f folder) opacities(name string) []float64 {
+	f.t.Helper()
+	r, err := raster.Open(f.path(name), raster.Options{})
+	f.check(err)
+	defer r.Close()
+	alpha := make([]float64, r.Size.Cells())
+	f.check(r.ReadAlpha(geometry.Box{Size: r.Size}, alpha))
+	for i, a := range alpha {
+		alpha[i] = math.Round(255 * a)
 	}
-	return img
+	return alpha
 }
 
 func saveArray(t *testing.T, path string, values []float64, shape ...int) string {
@@ -42,14 +48,15 @@ func saveArray(t *testing.T, path string, values []float64, shape ...int) string
 }
 
 func TestDenoiseGivesOneResultInEveryEncoding(t *testing.T) {
-	dir := t.TempDir()
-	in := func(name string) string { return filepath.Join(dir, name) }
+	f := newFolder(t)
+	dir, in := f.dir, f.path
 	clean, noisy := waves(60, 50, 0), waves(60, 50, 10)
 	truth := savePNG(t, dir, "truth.png", clean)
 	want := mustDenoise(t, savePNG(t, dir, "8.png", noisy), in("out8.png"), truth, "--sigma", "10").PSNR
 	var squares float64
-	for i, v := range mustReadImage(t, in("out8.png")).Pix {
-		squares += math.Pow(float64(v)-float64(clean.Pix[i])/255, 2)
+	_, written := f.levelsOf("out8.png")
+	for i, v := range written {
+		squares += math.Pow((v-float64(clean.Pix[i]))/255, 2)
 	}
 	if measured := 10 * math.Log10(3000/squares); want < 34 || math.Abs(want-measured) > 1e-3 {
 		t.Fatalf("PSNR is printed as %g and measures %g", want, measured)
@@ -76,7 +83,7 @@ func TestDenoiseGivesOneResultInEveryEncoding(t *testing.T) {
 			t.Errorf("%s: %.2f dB, against %.2f in 8 bits", c.out, got, want)
 		}
 	}
-	if mustReadImage(t, in("out16.png")).Bits != 16 || mustReadImage(t, in("outalpha.png")).Alpha[7] != 7*0x101 {
+	if deep, _ := f.levelsOf("out16.png"); deep.Type != "uint16" || f.opacities("outalpha.png")[7] != 7 {
 		t.Error("the depth or the transparency is lost")
 	}
 	if shape, _, err := ckio.ReadArray(in("outfractions.npy"), ""); !slices.Equal(shape, []int{1, 50, 60}) {
@@ -136,14 +143,14 @@ func TestDenoiseOnStandardPhotographs(t *testing.T) {
 		if _, err := os.Stat(truth); err != nil {
 			t.Skip(err)
 		}
-		img, random, dir := mustReadImage(t, truth), rand.New(rand.NewPCG(1, 1)), t.TempDir()
-		values, clipped := make([]float64, len(img.Pix)), image.NewGray(image.Rect(0, 0, img.Width, img.Height))
-		for i, v := range img.Pix {
-			values[i] = 255*float64(v) + 25*random.NormFloat64()
+		img, values := folder{t: t}.levelsOf(truth)
+		clipped, random, dir := image.NewGray(image.Rect(0, 0, img.Size[2], img.Size[1])), rand.New(rand.NewPCG(1, 1)), t.TempDir()
+		for i := range values {
+			values[i] += 25 * random.NormFloat64()
 			clipped.Pix[i] = uint8(min(max(values[i], 0), 255) + 0.5)
 		}
 		out, photo := filepath.Join(dir, "out.png"), savePNG(t, dir, "noisy.png", clipped)
-		if got := mustDenoise(t, saveArray(t, filepath.Join(dir, "noisy.npy"), values, img.Height, img.Width), out, truth, "--sigma", "25"); got.PSNR < least {
+		if got := mustDenoise(t, saveArray(t, filepath.Join(dir, "noisy.npy"), values, img.Size[1], img.Size[2]), out, truth, "--sigma", "25"); got.PSNR < least {
 			t.Errorf("%s: %.2f dB, want %.2f", name, got.PSNR, least)
 		}
 		if told, blind := mustDenoise(t, photo, out, truth, "--sigma", "25"), mustDenoise(t, photo, out, truth); blind.PSNR < told.PSNR-0.15 {

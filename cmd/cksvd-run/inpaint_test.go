@@ -45,7 +45,7 @@ func TestInpaintFindsHolesInEveryForm(t *testing.T) {
 			}
 		}
 	}
-	if alpha := mustReadImage(t, f.path("b.png")).Alpha; alpha == nil || alpha[0] != 200*0x101 || slices.Min(alpha[1:]) != 0xffff {
+	if alpha := f.opacities("b.png"); alpha[0] != 200 || slices.Min(alpha[1:]) != 255 {
 		t.Error("filled pixels are not opaque, or the others lost their transparency")
 	}
 }

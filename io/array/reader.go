@@ -44,23 +44,30 @@ func (a *Array) NewReader(scratch string) (r *Reader, err error) {
 	return r, nil
 }
 
-var rawBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// workspace is what a read needs, and the next may use again.
+type workspace struct {
+	raw []byte // the region as stored, in the order that is asked for
+	copier
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 // Read fills dst with the values of a region, with NaN for those that are missing.
 // The strides give the order of its axes there, and leave no gaps.
 func (r *Reader) Read(region Region, dst []float64, strides []int64) (err error) {
-	a, raw := r.array, rawBuffers.Get().(*[]byte)
-	defer rawBuffers.Put(raw)
-	*raw = slices.Grow((*raw)[:0], len(dst)*a.Type.Size)[:len(dst)*a.Type.Size]
+	a, w := r.array, workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	defer w.finish()
+	w.raw = slices.Grow(w.raw[:0], len(dst)*a.Type.Size)[:len(dst)*a.Type.Size]
 	if r.decoded == nil {
-		err = r.copyFromSource(region, *raw, strides)
+		err = r.copyFromSource(w, region.cut(r.chunks.tile), strides)
 	} else {
-		err = r.copyFromKept(region, *raw, strides)
+		err = r.copyFromKept(w, region.cut(r.chunks.tile), strides)
 	}
 	if err = cmp.Or(err, settle(r.source)); err != nil {
 		return err
 	}
-	number.Convert(dst, *raw, a.Type)
+	number.Convert(dst, w.raw, a.Type)
 	if m := &a.Meaning; m.Alters() {
 		for i, stored := range dst {
 			if dst[i] = stored*m.Scale + m.Offset; m.lacks(stored) {
@@ -71,9 +78,8 @@ func (r *Reader) Read(region Region, dst []float64, strides []int64) (err error)
 	return nil
 }
 
-func (r *Reader) copyFromSource(region Region, raw []byte, strides []int64) (err error) {
-	c, parts := r.array.newCopier(r.source, Target{Bytes: raw, Scratch: r.scratch}, region.Origin, strides), region.cut(r.chunks.tile)
-	defer c.room.free()
+func (r *Reader) copyFromSource(c *workspace, parts tiling, strides []int64) (err error) {
+	c.begin(r.array, r.source, Target{Bytes: c.raw, Scratch: r.scratch}, parts.Origin, strides)
 	for i := int64(0); i < Product(parts.counts) && err == nil; i++ {
 		parts.at(i, c.part)
 		err = c.copy()
@@ -81,13 +87,12 @@ func (r *Reader) copyFromSource(region Region, raw []byte, strides []int64) (err
 	return err
 }
 
-func (r *Reader) copyFromKept(region Region, raw []byte, strides []int64) error {
-	target, parts := Target{Bytes: r.kept.bytes, Scratch: r.scratch}, region.cut(r.chunks.tile)
+func (r *Reader) copyFromKept(c *workspace, parts tiling, strides []int64) error {
+	target, unreleased := Target{Bytes: r.kept.bytes, Scratch: r.scratch}, int64(0)
 	if r.kept.file != nil {
 		target.Put = r.kept.file.Put
 	}
-	c, unreleased := r.array.newCopier(r.source, target, r.chunks.Origin, Strides(r.array.Shape)), int64(0)
-	defer c.room.free()
+	c.begin(r.array, r.source, target, r.chunks.Origin, Strides(r.array.Shape))
 	defer r.release()
 	for i := range Product(parts.counts) {
 		parts.at(i, c.part)
@@ -108,7 +113,7 @@ func (r *Reader) copyFromKept(region Region, raw []byte, strides []int64) error 
 			unreleased = 0
 		}
 	}
-	Copy(raw, r.kept.bytes[c.size*Offset(region.Origin, c.strides):], int(c.size), region.Extent, strides, c.strides)
+	Copy(c.raw, r.kept.bytes[c.size*Offset(parts.Origin, c.strides):], int(c.size), parts.Extent, strides, c.strides)
 	return nil
 }
 

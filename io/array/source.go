@@ -54,6 +54,7 @@ func (b *buffer) free() {
 	if b.file != nil {
 		b.file.Close()
 	}
+	*b = buffer{}
 }
 
 // source opens the array, however it is stored.

@@ -35,8 +35,9 @@ func (a *Array) unpack(ctx context.Context, t tiling, target Target, strides []i
 	threads = int(max(1, min(int64(threads), tiles, max(2, workingBytes/room))))
 	var next atomic.Int64
 	err = parallel.Each(ctx, threads, parallel.Range(0, threads, 1), func(ctx context.Context, _ int) (err error) {
-		c := a.newCopier(source, target, t.Origin, strides)
-		defer c.room.free()
+		var c copier
+		c.begin(a, source, target, t.Origin, strides)
+		defer c.finish()
 		for i := next.Add(1); i <= tiles && err == nil && ctx.Err() == nil; i = next.Add(1) {
 			t.at(i-1, c.part)
 			err = c.copy()
@@ -59,11 +60,16 @@ type copier struct {
 	steps   []step
 }
 
-// newCopier takes a target that begins with the cell at origin.
-func (a *Array) newCopier(source Source, target Target, origin, strides []int64) *copier {
-	return &copier{
-		part: Whole(a.Shape), source: source, target: target, size: int64(a.Type.Size),
-		strides: strides, start: Offset(origin, strides), room: Room{scratch: target.Scratch},
+// begin takes a target that starts with the cell at origin.
+func (c *copier) begin(a *Array, source Source, target Target, origin, strides []int64) {
+	c.part, c.source, c.target, c.size = Whole(a.Shape), source, target, int64(a.Type.Size)
+	c.strides, c.start, c.room.scratch = strides, Offset(origin, strides), target.Scratch
+}
+
+// finish lets go of all but a small room.
+func (c *copier) finish() {
+	if c.source, c.target = nil, (Target{}); len(c.room.bytes) > tileBytes {
+		c.room.free()
 	}
 }
 

@@ -1,3 +1,5 @@
+// Package images cuts images, volumes and signals into shards of patches, puts them together again
+// from their codes, and draws dictionaries.
 package images
 
 import (

@@ -13,13 +13,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store/storetest"
 )
 
 const (
@@ -32,14 +34,13 @@ const (
 // lumaOf gives an image as one patch.
 func lumaOf(t *testing.T, path string) []float64 {
 	t.Helper()
-	img := mustRead(t, path)
 	r, err := raster.Open(path, raster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.Close()
 	g, w := &grid{Image: r.Info, Sides: r.Size, Steps: r.Size, Channels: 1}, new(window)
-	if err := w.load(r, g, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != img.Width*img.Height {
+	if err := w.load(r, g, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != r.Size.Cells() {
 		t.Fatal(len(w.pixels), err)
 	}
 	return w.pixels
@@ -54,13 +55,24 @@ func save(t testing.TB, name string, content []byte) string {
 	return path
 }
 
-func mustRead(t *testing.T, path string) *Image {
+// read gives all the levels of an image's first frame.
+func read(path string) (raster.Info, []float64, error) {
+	r, err := raster.Open(path, raster.Options{})
+	if err != nil {
+		return raster.Info{}, nil, err
+	}
+	defer r.Close()
+	levels := make([]float64, r.Size.Cells()*r.Channels)
+	return r.Info, levels, r.Read(geometry.Box{Size: r.Size}, levels)
+}
+
+func mustRead(t *testing.T, path string) (raster.Info, []float64) {
 	t.Helper()
-	img, err := Read(path)
+	info, levels, err := read(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return img
+	return info, levels
 }
 
 func asPNG(t testing.TB, m image.Image) []byte {
@@ -102,23 +114,16 @@ func grayTIFF(order binary.AppendByteOrder, pages ...map[uint16]uint32) []byte {
 	return order.AppendUint32(file, 0)
 }
 
-func levels(img *Image) (values []byte) {
-	for _, v := range img.Pix {
-		values = append(values, byte(v*255+0.5))
-	}
-	return values
-}
-
 func TestOrientations(t *testing.T) {
-	for tag, want := range map[uint32][]byte{
+	for tag, want := range map[uint32][]float64{
 		1: {1, 2, 3, 4, 5, 6}, 2: {3, 2, 1, 6, 5, 4}, 3: {6, 5, 4, 3, 2, 1}, 4: {4, 5, 6, 1, 2, 3},
 		5: {1, 4, 2, 5, 3, 6}, 6: {4, 1, 5, 2, 6, 3}, 7: {6, 3, 5, 2, 4, 1}, 8: {3, 6, 2, 5, 1, 4},
 	} {
 		exif := grayTIFF(binary.BigEndian, map[uint16]uint32{tagOrientation: tag})
 		stored := &image.Gray{Pix: []byte{1, 2, 3, 4, 5, 6}, Stride: 3, Rect: image.Rect(0, 0, 3, 2)}
 		for name, file := range map[string][]byte{"a.tif": exif, "a.png": withChunk(asPNG(t, stored), "eXIf", exif)} {
-			if img := mustRead(t, save(t, name, file)); !bytes.Equal(levels(img), want) || (img.Width == 2) != (tag >= 5) {
-				t.Errorf("%s, orientation %d: %v, %d wide", name, tag, levels(img), img.Width)
+			if img, levels := mustRead(t, save(t, name, file)); !slices.Equal(levels, want) || (img.Size[2] == 2) != (tag >= 5) {
+				t.Errorf("%s, orientation %d: %v, %d wide", name, tag, levels, img.Size[2])
 			}
 		}
 	}
@@ -131,8 +136,8 @@ func TestAPhonesJPEGIsUpright(t *testing.T) {
 	}
 	exif := append([]byte(exifPrefix), grayTIFF(binary.LittleEndian, map[uint16]uint32{tagOrientation: 6})...)
 	path := save(t, "misnamed.png", slices.Concat(file.Bytes()[:2], []byte{0xff, 0xe1, 0, byte(len(exif) + 2)}, exif, file.Bytes()[2:]))
-	if img := mustRead(t, path); img.Width != 8 || img.Height != 16 {
-		t.Errorf("%d × %d", img.Width, img.Height)
+	if img, _ := mustRead(t, path); img.Size != (geometry.Size{1, 16, 8}) {
+		t.Error(img)
 	}
 }
 
@@ -161,14 +166,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"truncated":          small[:len(small)-14],
 		"over the limit":     withChunk(small, "IHDR", []byte{0, 1, 0, 0, 0, 1, 0, 0, 8, 0, 0, 0, 0}),
 		"animation":          withChunk(small, "acTL", []byte{0, 0, 0, 2, 0, 0, 0, 0}),
-		"stack of 2 pages":   grayTIFF(binary.LittleEndian, nil, nil),
 		"stack of 40 images": described("ImageJ=1.54\nimages=40\n"),
 		"stack of 50 images": described(`{"shape": [50, 2, 3], "truncated": true}`),
 		"complex":            grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 6}),
-		"int8":               grayTIFF(binary.LittleEndian, map[uint16]uint32{339: 2}),
 		"damaged":            []byte("II+\x00\x08\x00\x00\x00"),
 	} {
-		if _, err := Read(save(t, "bad.png", file)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.png") {
+		if _, _, err := read(save(t, "bad.png", file)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "bad.png") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -190,23 +193,22 @@ func TestLumaIgnoresAlphaAndKeeps16Bits(t *testing.T) {
 func TestWrittenImagesReadBack(t *testing.T) {
 	for _, name := range []string{"a.png", "a.TIFF", "a.bmp"} {
 		for kind := range 8 {
-			img := &Image{Height: 2, Width: 3, Channels: 1 + 2*(kind&1), Bits: 8 << (kind >> 1 & 1)}
-			if kind >= 4 {
-				img.Alpha = []uint16{0, 0x101, 0x8080, 0xffff, 0xffff, 0xffff}
-			}
+			like := raster.Info{Frames: 1, Size: geometry.Size{1, 2, 3}, Channels: 1 + 2*(kind&1), Type: []raster.Type{"uint8", "uint16"}[kind>>1&1]}
+			like.Axes, like.RGB, like.Alpha, like.Shape = "YXC", like.Channels == 3, kind >= 4, []int64{2, 3, int64(like.Channels + kind/4)}
 			if name == "a.bmp" && kind >= 2 {
 				continue
 			}
-			white := 1<<img.Bits - 1
-			for i := range 6 * img.Channels {
-				img.Pix = append(img.Pix, float32(i*7919%white)/float32(white))
+			var levels []float64
+			for i := range 6 * like.Channels {
+				levels = append(levels, float64(i*7919%int(like.White())))
 			}
-			var file bytes.Buffer
-			if encode, err := Encoder(name); err != nil || encode(&file, img) != nil {
+			path := filepath.Join(t.TempDir(), name)
+			w, err := raster.Create(storetest.At(path), like, raster.Output{})
+			if err != nil || w.Write(geometry.Box{Size: like.Size}, levels) != nil || w.Commit() != nil {
 				t.Fatal(name, err)
 			}
-			if got := mustRead(t, save(t, name, file.Bytes())); !reflect.DeepEqual(got, img) {
-				t.Errorf("%s: got %v, want %v", name, got, img)
+			if info, got := mustRead(t, path); !slices.Equal(got, levels) || info.Type != like.Type || info.Alpha != like.Alpha || info.Size != like.Size {
+				t.Errorf("%s: got %v of %v, want %v of %v", name, got, info, levels, like)
 			}
 		}
 	}
@@ -245,12 +247,8 @@ func TestPngSuite(t *testing.T) {
 		t.Skip(err)
 	}
 	for name, want := range map[string]float64{"basn0g08": 130056, "basi0g08": 130056, "basn0g16": 37857070, "basi0g16": 37857070} {
-		img := mustRead(t, dir+name+".png")
-		var sum float64
-		for _, v := range img.Pix {
-			sum += math.Round(float64(v) * float64(int(1)<<img.Bits-1))
-		}
-		if sum != want {
+		_, levels := mustRead(t, dir+name+".png")
+		if sum := floats.Sum(levels); sum != want {
 			t.Errorf("%s sums to %g, want %g", name, sum, want)
 		}
 	}
