@@ -42,6 +42,9 @@ func (c *corpus) glance(r *Rank) error {
 
 // hasMean is false of a vector whose mean was removed, in any precision.
 func hasMean(y []float64) bool {
+	if floats.HasNaN(y) {
+		y = slices.DeleteFunc(slices.Clone(y), math.IsNaN)
+	}
 	return math.Abs(floats.Sum(y)) > 0.01*math.Sqrt(float64(len(y)))*floats.Norm(y, 2)
 }
 

@@ -85,7 +85,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Codes do not hold the means that `center=True` removes; `reconstruct` gives those back too.
         """
         self._check_fitted()
-        codes = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
+        codes = check_array(_inputs.holes_as_nan(X), accept_sparse="csr", dtype=[np.float64, np.float32])
         D = self._dictionary(codes.shape[1])
         if codes.shape[1] != len(D):
             raise ValueError(f"the codes have {codes.shape[1]} columns, but the dictionary has {len(D)} atoms")

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array, validation
 
+from ._datasets import as_meant
+
 Matrix = NDArray[np.floating[Any]]
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -21,6 +23,8 @@ def is_ready(X: Any, types: tuple[np.dtype[Any], ...] = _FLOATS) -> bool:
 
 def holes_as_nan(X: Any) -> Any:
     """NumPy and scikit-learn drop a masked array's mask, and would use whatever lies under it."""
+    if isinstance(X, (list, tuple)) and any(isinstance(row, np.ma.MaskedArray) for row in X):
+        return [holes_as_nan(row) for row in X]
     if not isinstance(X, np.ma.MaskedArray):
         return X
     return np.where(np.ma.getmaskarray(X), np.float32(np.nan), X.data) if np.ma.is_masked(X) else X.data
@@ -32,7 +36,7 @@ def samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     unnamed = not reset and "feature_names_in_" not in fitted
     if unnamed and is_ready(X) and X.shape[1] == fitted.get("n_features_in_", X.shape[1]):
         return np.asarray(X)
-    X, options = holes_as_nan(X), {"reset": reset, "dtype": [np.float64, np.float32], "order": "C"}
+    X, options = holes_as_nan(as_meant(X)), {"reset": reset, "dtype": [np.float64, np.float32], "order": "C"}
     if hasattr(validation, "validate_data"):
         X = validation.validate_data(estimator, X, ensure_all_finite=False, **options)
     else:  # scikit-learn before 1.6
@@ -43,4 +47,4 @@ def samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
 def atoms(name: str, D: Any) -> Matrix:
     if is_ready(D):
         return np.asarray(D, np.float64)
-    return np.require(check_array(holes_as_nan(D), dtype=np.float64, input_name=name), requirements=["C", "A"])
+    return np.require(check_array(holes_as_nan(as_meant(D)), dtype=np.float64, input_name=name), requirements=["C", "A"])

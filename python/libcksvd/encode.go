@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/cast"
@@ -56,17 +57,18 @@ func encodeAs[T float32 | float64](ctx context.Context, e *encode, tell func(any
 	out := &output[T]{atoms: e.Atoms.Shape[0], dense: values[T](e.Dense), starts: values[int64](e.Starts), means: values[float64](e.Means)}
 	defer out.indices.free()
 	defer out.values.free()
-	work := &job.Encoding{Data: job.Samples{Source: e.Samples.source()}, Emit: out.add, Cache: &idle}
+	work := job.Transform{Samples: e.Samples.source(), Emit: out.add}
 	if work.Model, work.Overrides, err = e.open(); err != nil {
 		return nil, err
 	}
-	if err := job.Run(ctx, setupFor(e.Threads, tell), work); err != nil {
+	fit, err := work.Run(ctx, setupFor(e.Threads, tell), &idle)
+	if err != nil {
 		return nil, err
 	}
-	if e.Score && work.Summary.Cells == 0 {
+	if e.Score && fit.Cells == 0 {
 		return nil, job.ErrNoCells
 	}
-	result := &encoded{RMSE: work.Summary.RMSE}
+	result := &encoded{RMSE: math.Sqrt(fit.SquaredError / float64(max(fit.Cells, 1)))}
 	if e.Starts != nil {
 		result.Indices, result.Values = out.indices.handOver(), out.values.handOver()
 	}

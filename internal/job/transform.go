@@ -1,0 +1,58 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/samples"
+	ckio "example.com/cksvd/io"
+)
+
+// A Transform is an Encoding of samples in memory. It takes the same steps, but on one rank and without
+// the frame of a Job, whose mesh and clock would cost a short call several times its coding.
+type Transform struct {
+	Model *ckio.Model
+	Overrides
+	Samples engine.Source
+	Emit    func(*engine.Codes) error // as in engine.Encoder.Encode
+}
+
+var alone = sync.OnceValue(func() *graph.Graph {
+	g, _ := graph.New("auto", 1, 0) // it has one for any number of ranks
+	return g
+})
+
+// Run takes its threads and its listener from s.
+func (t Transform) Run(ctx context.Context, s Setup, cache *EncoderCache) (fit engine.Fit, err error) {
+	d, err := readDictionary("", t.Model, t.Overrides)
+	if err != nil {
+		return fit, err
+	}
+	r := &Rank{Group: consensus.NewGroup(alone(), 0, nil), Threads: max(s.Threads, 1), listener: s.Listener}
+	data := &corpus{Part: samples.Part{Source: t.Samples, Total: t.Samples.Len()}, sample: ckio.SampleKind{File: "the array", Dim: t.Samples.Dim()}}
+	if t.Model.Patch.MeanRemoved {
+		err = data.glance(r)
+	}
+	if err = cmp.Or(err, r.matchModel(data, d.model, d.name, &d.Center, t.Given["center"])); err != nil {
+		return fit, err
+	}
+	encoder, err := cache.take(d, r.Threads)
+	if err != nil {
+		return fit, err
+	}
+	d.Coding = encoder.Coding()
+	r.WarnOnce(ignoredIn(d.given, d.Coder)...)
+	// A budget of atoms is for these samples, whatever the encoder coded before.
+	if err := encoder.Calibrate(ctx, t.Samples, r.Group); err != nil {
+		return fit, err
+	}
+	if fit, err = encoder.Encode(ctx, t.Samples, t.Emit); err == nil {
+		cache.put(encoder)
+		d.comment(r, fit)
+	}
+	return fit, err
+}
