@@ -3,6 +3,8 @@ package io
 import (
 	"cmp"
 	"encoding/json"
+	"hash/crc32"
+	"strconv"
 
 	"example.com/cksvd/io/internal/filter"
 	"example.com/cksvd/io/internal/hdf5"
@@ -14,8 +16,10 @@ import (
 // CodesOptions describes a codes file to write.
 type CodesOptions struct {
 	Atoms       int
-	Float64     bool            // store values and means as float64 and not float32
+	Float64     bool            // store values as float64 and not float32
 	Mean        bool            // each sample has a mean
+	Samples     int64           // that the file will have, if known; without it, means are stored as float64
+	Skips       bool            // samples with a missing cell were left out
 	Compression string          // "none" or empty, "gzip" or "zstd"
 	Threads     int             // for compression
 	Config      json.RawMessage // the coder's settings, as a JSON object
@@ -24,11 +28,17 @@ type CodesOptions struct {
 
 // CodesWriter writes sparse codes as a CSR matrix, in bounded memory. It is for one goroutine at a time.
 type CodesWriter struct {
-	options                     CodesOptions
-	file                        *stream.File
-	data, indices, indptr, mean *stream.Column
-	samples, nonZeros           int64
-	places                      *placeColumns // of ordered patches
+	// RMSE, the error of the whole run, and Part are recorded if they are set before Commit.
+	RMSE *float64
+	Part Part
+
+	options               CodesOptions
+	file                  *stream.File
+	data, indices, indptr *stream.Column
+	mean                  *meanColumn
+	meanSum               uint32
+	samples, nonZeros     int64
+	places                *placeColumns // of ordered patches
 }
 
 // CreateCodes starts a codes file, which appears on Commit.
@@ -51,7 +61,10 @@ func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 	w := &CodesWriter{options: options, file: file}
 	w.data, w.indices, w.indptr = column("X/data", floatType(options.Float64)), column("X/indices", number.Int32), column("X/indptr", number.Int64)
 	if options.Mean {
-		w.mean = column("mean", floatType(options.Float64))
+		if w.mean, err = newMeanColumn(file, out.Path(), options); err != nil {
+			file.Abort()
+			return nil, err
+		}
 	}
 	w.indptr.Append(number.Bytes([]int64{0}))
 	return w, nil
@@ -67,11 +80,21 @@ func (w *CodesWriter) Append(start []int64, index []int32, value, mean []float64
 	w.indices.Append(number.Bytes(index[begin:end]))
 	stream.AppendReals(w.data, value[begin:end])
 	if w.mean != nil {
-		stream.AppendReals(w.mean, mean[:len(start)-1])
+		w.appendMeans(mean[:len(start)-1])
 	}
 	w.appendEnds(start[1:], w.nonZeros-begin)
 	w.nonZeros += end - begin
 	return w.file.Note(nil)
+}
+
+func (w *CodesWriter) appendMeans(means []float64) {
+	w.meanSum = crc32.Update(w.meanSum, castagnoli, number.Bytes(means))
+	_ = w.file.Note(w.mean.append(means))
+}
+
+// Checksum stands for all the codes so far.
+func (w *CodesWriter) Checksum() uint32 {
+	return w.data.Checksum() + w.indices.Checksum() + w.indptr.Checksum() + w.meanSum
 }
 
 // appendEnds adds the places, plus shift, at which some samples end.
@@ -101,7 +124,16 @@ func (w *CodesWriter) describe() error {
 	if err != nil {
 		return err
 	}
+	var rmse float64
+	if w.RMSE != nil {
+		rmse = *w.RMSE
+		// Its last bits depend on the ranks, and the file must not.
+		err = root.SetAttributes(hdf5.Named{Name: "rmse", Value: strconv.FormatFloat(rmse, 'g', 4, 64)})
+	}
 	return cmp.Or(
+		err,
+		w.mean.finish(w.file, w.options.Compression, rmse),
+		w.Part.write(root, w.samples),
 		stamp(root, kindCodes, 1),
 		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}, hdf5.Named{Name: "dictionary", Value: w.options.Dictionary}),
 		group.SetAttributes(
@@ -114,4 +146,7 @@ func (w *CodesWriter) describe() error {
 }
 
 // Abort discards the file. It does nothing after Commit, so it can be deferred.
-func (w *CodesWriter) Abort() { w.file.Abort() }
+func (w *CodesWriter) Abort() {
+	w.mean.close()
+	w.file.Abort()
+}

@@ -2,14 +2,17 @@ package io
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
@@ -26,7 +29,6 @@ func (m *Model) Digest() string {
 // Decoder rebuilds samples from a file of codes. It is safe for concurrent use until Close.
 type Decoder struct {
 	Samples int64
-	Float64 bool       // the codes are stored so
 	Runs    []PatchRun // if the codes are of ordered patches
 
 	codes *codesFile
@@ -49,7 +51,7 @@ func NewDecoder(path string, model *Model) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{Samples: c.samples, Float64: c.values.Type.Size == 8, codes: c, model: model, open: []hdf5.Object{c.file}}
+	d := &Decoder{Samples: c.samples, codes: c, model: model, open: []hdf5.Object{c.file}}
 	d.Runs, err = readRuns(c.file)
 	keep := func(name string) hdf5.Object {
 		dataset, failed := c.file.Open(name)
@@ -69,9 +71,9 @@ func NewDecoder(path string, model *Model) (*Decoder, error) {
 	case err != nil:
 		err = c.damaged(err)
 	case c.atoms != int64(model.Atoms):
-		err = fmt.Errorf("%s has codes in %d atoms, but --dict has %d; give the model that encode used", path, c.atoms, model.Atoms)
+		err = setting.Errorf("%s has codes in %d atoms, but <dict> has %d; give the model that encode used", path, c.atoms, model.Atoms)
 	case made.Text != "" && made.Text != model.Digest():
-		err = fmt.Errorf("%s has codes in other atoms than those of --dict; give the model that encode used", path)
+		err = setting.Errorf("%s has codes in other atoms than those of <dict>; give the model that encode used", path)
 	}
 	if err != nil {
 		d.Close()
@@ -87,8 +89,45 @@ func (d *Decoder) Close() {
 	}
 }
 
-// AddsMeans reports whether each sample gets a mean of its own back.
-func (d *Decoder) AddsMeans() bool { return len(d.means) > 0 }
+// NeedsFloat64 is true of codes that are stored so, and of those whose means are so
+// large that rounding the samples to float32 would add to the error of their fit.
+func (d *Decoder) NeedsFloat64(ctx context.Context) (bool, error) {
+	c := d.codes
+	if c.values.Type.Size == 8 {
+		return true, nil
+	}
+	added := floats.Norm(d.model.FeatureMean, math.Inf(1))
+	for name, present := range map[string]bool{"/mean": c.hasMean, meanDataset: len(d.Runs) > 0} {
+		if !present {
+			continue
+		}
+		largest, err := c.largest(ctx, name, c.samples)
+		if added += largest; err != nil {
+			return false, err
+		}
+	}
+	recorded, _ := c.file.Attribute("rmse")
+	rmse, err := strconv.ParseFloat(recorded.Text, 64)
+	if err != nil { // an earlier release wrote them, so expect a close fit
+		const closeFit, glance = 1e-5, 1 << 16
+		rmse, err = c.largest(ctx, "/X/data", min(c.nonZeros, glance))
+		rmse *= closeFit
+	}
+	return !isNegligible(added*0x1p-24, rmse), err
+}
+
+// largest is the greatest magnitude among the first n values of a vector, NaN aside.
+func (c *codesFile) largest(ctx context.Context, name string, n int64) (most float64, err error) {
+	err = c.scan(ctx, name, number.Float64, 0, n, func(block []byte) error {
+		for _, v := range number.View[float64](block) {
+			if math.Abs(v) > most {
+				most = math.Abs(v)
+			}
+		}
+		return nil
+	})
+	return most, err
+}
 
 func readValues[T int32 | int64 | float64](dataset hdf5.Object, t number.Type, first, n int64) ([]T, error) {
 	values := make([]T, n)
@@ -99,7 +138,7 @@ func readValues[T int32 | int64 | float64](dataset hdf5.Object, t number.Type, f
 }
 
 // Rebuild fills rows with whole samples from first: each is its code times the atoms, plus every mean that was taken from it.
-// blank tells of each whether it is a patch that had no data at all.
+// blank tells of each whether it is a patch that had no data at all, or was skipped. Those are NaN.
 func (d *Decoder) Rebuild(first int64, rows []float64) (blank []bool, err error) {
 	dim := d.model.Dim
 	n := int64(len(rows) / dim)
@@ -120,11 +159,8 @@ func (d *Decoder) Rebuild(first int64, rows []float64) (blank []bool, err error)
 		more, failed := readValues[float64](dataset, number.Float64, first, n)
 		err = cmp.Or(err, failed)
 		for i, m := range more {
-			if math.IsNaN(m) {
-				blank[i] = true
-			} else {
-				mean[i] += m
-			}
+			mean[i] += m
+			blank[i] = math.IsNaN(mean[i])
 		}
 	}
 	if err = cmp.Or(err, valueErr); err != nil {

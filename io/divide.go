@@ -20,6 +20,7 @@ type share struct {
 // census is what rank 0 has learned by opening the files. With it, the others open only their own.
 type census struct {
 	IsResult map[string]bool
+	Parts    map[string]Part
 	Rows     map[string]int64
 }
 
@@ -37,11 +38,16 @@ type division struct {
 
 // divide returns this rank's shares, none of them empty.
 func (d *division) divide(ctx context.Context, l *Listing) ([]share, error) {
+	if d.Own && d.Rank == 0 && l.patterns != nil {
+		if err := CheckParts(l.patterns, d.Ranks, d.warn); err != nil {
+			return nil, err
+		}
+	}
 	if d.Own {
 		d.Rank, d.Ranks = 0, 1
 	}
 	d.Ranks = max(1, d.Ranks)
-	d.census = census{map[string]bool{}, map[string]int64{}}
+	d.census = census{map[string]bool{}, map[string]Part{}, map[string]int64{}}
 	d.matrices, d.said = map[string]*array.Matrix{}, map[string]bool{}
 	if d.Broadcast == nil || d.Ranks == 1 {
 		return d.count(ctx, l)
@@ -74,6 +80,9 @@ func (d *division) count(ctx context.Context, l *Listing) (shares []share, err e
 		}
 		return d.IsResult[path]
 	})
+	if err == nil {
+		err = d.arrange(ctx, l)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +120,30 @@ func (d *division) count(ctx context.Context, l *Listing) (shares []share, err e
 		d.Warn(doubt.Error())
 	}
 	return cut(shares, portion(total, int64(d.Rank), int64(d.Ranks)), portion(total, int64(d.Rank+1), int64(d.Ranks))), nil
+}
+
+func (d *division) warn(warning error) { d.Warn(warning.Error()) }
+
+// arrange puts the paths in order. Rank 0 looks for missing parts, if the user chose the paths for all ranks.
+func (d *division) arrange(ctx context.Context, l *Listing) error {
+	var warn func(error)
+	if d.Rank == 0 && !d.Own && l.patterns != nil {
+		warn = d.warn
+	}
+	arranged, err := l.arrange(d.paths, func(path string) Part {
+		if _, known := d.Parts[path]; !known && ctx.Err() == nil {
+			d.Parts[path] = PartOf(path)
+		}
+		return d.Parts[path]
+	}, warn)
+	for i, path := range arranged {
+		if path != d.paths[i] && d.Rank == 0 {
+			d.warn(fmt.Errorf("shards are read in the order in which they were written, not as given: %s comes before %s", path, d.paths[i]))
+			break
+		}
+	}
+	d.paths = arranged
+	return err
 }
 
 // matrix describes a shard once, and checks it against those before it. A doubt that many shards

@@ -24,7 +24,7 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 	if part.atoms != int64(w.options.Atoms) || part.hasMean != w.options.Mean {
 		return fmt.Errorf("%s holds the codes of another dictionary or other settings", path)
 	}
-	err = w.copyPlaces(ctx, path, new(knownRuns), 0, part.samples, w.samples)
+	err = w.copyPlaces(ctx, path, new(knownRuns), 0, part.samples, w.samples, nil)
 	copyAll := func(name string, t number.Type, first, n int64, add func([]byte)) {
 		if err == nil {
 			err = part.scan(ctx, name, t, first, n, func(block []byte) error {
@@ -33,12 +33,11 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 			})
 		}
 	}
-	floats := floatType(w.options.Float64)
-	copyAll("/X/data", floats, 0, part.nonZeros, w.data.Append)
+	copyAll("/X/data", floatType(w.options.Float64), 0, part.nonZeros, w.data.Append)
 	copyAll("/X/indices", number.Int32, 0, part.nonZeros, w.indices.Append)
 	copyAll("/X/indptr", number.Int64, 1, part.samples, func(block []byte) { w.appendEnds(number.View[int64](block), w.nonZeros) })
 	if part.hasMean {
-		copyAll("/mean", floats, 0, part.samples, w.mean.Append)
+		copyAll("/mean", number.Float64, 0, part.samples, func(block []byte) { w.appendMeans(number.View[float64](block)) })
 	}
 	w.nonZeros += part.nonZeros
 	return err

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"sort"
 	"sync"
 
@@ -157,7 +159,8 @@ func readBox(file hdf5.Object, name string, t number.Type, first, n int64, into 
 
 // copyPlaces gives the rows of the codes from at the places of n rows of a file from first, if it has any.
 // It reads by blocks of rows, not by runs, since a chunk holds the places of thousands of small images.
-func (w *CodesWriter) copyPlaces(ctx context.Context, path string, known *knownRuns, first, n, at int64) error {
+// Rows that were skipped, if that is set, are recorded as patches without data.
+func (w *CodesWriter) copyPlaces(ctx context.Context, path string, known *knownRuns, first, n, at int64, skipped func(at int64) bool) error {
 	const blockRows = 1 << 16
 	file, err := h5.OpenFile(path)
 	if err != nil {
@@ -174,6 +177,11 @@ func (w *CodesWriter) copyPlaces(ctx context.Context, path string, known *knownR
 		err = cmp.Or(context.Cause(ctx),
 			readBox(file, placeDataset, number.Int64, row, count, places, PlaceWidth),
 			readBox(file, meanDataset, number.Float64, row, count, means))
+		for i := int64(0); skipped != nil && i < count; i++ {
+			if skipped(at + row - first + i) {
+				number.View[float64](means)[i] = math.NaN()
+			}
+		}
 		for _, run := range runs[sort.Search(len(runs), func(i int) bool { return runs[i].Row+runs[i].Count > row }):] {
 			begin, end := max(run.Row-row, 0), min(run.Row+run.Count-row, count) // within the block
 			if begin >= count {
@@ -217,9 +225,13 @@ func (w *CodesWriter) AppendPlaces(ctx context.Context, c *Corpus, first int64) 
 		return nil
 	}
 	var at int64
+	var skipped func(at int64) bool
+	if buffer := make([]float64, c.Dim()); w.options.Skips {
+		skipped = func(at int64) bool { return slices.ContainsFunc(c.Rows64(first+at, 1, buffer), math.IsNaN) }
+	}
 	for s := range c.spans(first, w.samples) {
 		if m := s.part.Matrix; m.Version > 0 && m.Patch != "" && m.Dataset == "/Y" && m.Rows == m.Shape[0] {
-			if err := w.copyPlaces(ctx, m.Path, &c.runs, s.part.First+s.first, s.n, at); err != nil {
+			if err := w.copyPlaces(ctx, m.Path, &c.runs, s.part.First+s.first, s.n, at, skipped); err != nil {
 				return err
 			}
 		}

@@ -23,6 +23,9 @@ type ShardOptions struct {
 
 // ShardWriter writes the dataset /Y of a new shard.
 type ShardWriter struct {
+	// Part is recorded if it is set before Commit.
+	Part Part
+
 	options ShardOptions
 	stored  number.Type
 	file    *stream.File
@@ -126,7 +129,7 @@ func (w *ShardWriter) Commit() error {
 		w.Abort()
 		return fmt.Errorf("a shard of %d samples was given %d", w.options.Rows, w.written)
 	}
-	if err := w.places.finish(w.file, w.written); err != nil {
+	if err := cmp.Or(w.file.Note(w.Part.write(w.file.Root(), w.written)), w.places.finish(w.file, w.written)); err != nil {
 		w.Abort()
 		return err
 	}

@@ -93,7 +93,7 @@ func TestCodesSayWhereEachPatchIsFrom(t *testing.T) {
 	savePNG(t, f.dir, "c.png", b)
 	f.check(os.Truncate(savePNG(t, f.dir, "b.png", waves(50, 50, 9)), 200))
 	f.writeIdentity("identity.npy", 9)
-	f.mustRun("patches a.png b.png c.png --out p --size 3 --stride 2 --ordered --ranks 2", "passing over b.png", "wrote 5 patches of dim 9 from 2 images")
+	f.run("patches a.png b.png c.png --out p --size 3 --stride 2 --ordered --ranks 2").expect(t, exitInput, "passing over b.png", "wrote 5 patches of dim 9 from 2 images")
 	f.mustRun("encode p --dict identity.npy --out codes-{rank}.h5 --sparsity 9 --coder omp --ranks 3")
 	f.mustRun("encode p --dict identity.npy --out codes.h5 --sparsity 9 --coder omp")
 	f.expectClose("images", f.array("codes.h5", "patch/image"), []float64{0, 0, 0, 0, 1}, 0)
@@ -119,13 +119,16 @@ func TestCodesSayWhereEachPatchIsFrom(t *testing.T) {
 	_, got := levelsOf(t, f.path("back/a.png"))
 	_, want = levelsOf(t, f.path("a.png"))
 	f.expectClose("a.png from shards out of order", got, want, 0)
-	f.mustRun("decode codes-1.h5 codes-2.h5 --dict identity.npy --out only.tif", "a.png, of which the codes have 3 of 4 patches")
+	f.run("decode codes-1.h5 codes-2.h5 --dict identity.npy --out only.tif").expect(t, exitInput, "a.png, of which the codes have 3 of 4 patches", "codes-0.h5 is missing")
+	_, got = levelsOf(t, f.path("only.tif"))
+	_, want = levelsOf(t, f.path("c.png"))
+	f.expectClose("the image that is whole", got, want, 0)
 
 	original, _ := os.ReadFile(f.path("a.png"))
 	f.writeIdentity("small.npy", 4)
 	f.check(ckio.WriteArray(f.path("other.npy"), []int{9, 9}, gaussian(81, 1)))
 	for line, word := range map[string]string{
-		"decode codes.h5 --dict identity.npy --out .":             "is the original",
+		"decode codes.h5 --dict identity.npy --out .":             "a.png holds the data",
 		"decode codes.h5 --dict identity.npy --out codes.h5":      "also an input",
 		"decode codes.h5 --dict identity.npy --out one.png":       "2 images",
 		"decode codes.h5 codes.h5 --dict identity.npy --out back": "twice",

@@ -66,7 +66,7 @@ func TestPatchesOfTinyAndBrokenImages(t *testing.T) {
 		Patches, Images int
 		PassedOver      int `json:"passed_over"`
 	}
-	run(t, "patches", dir, "--out", out, "--size", "8", "--count", "50", "--json").expect(t, 0, "one.png", "cut.png", "only 5 of the 50").decode(t, &summary)
+	run(t, "patches", dir, "--out", out, "--size", "8", "--count", "50", "--json").expect(t, exitInput, "one.png", "cut.png", "only 5 of the 50").decode(t, &summary)
 	if values := patchesIn(t, out, 1); len(values) != 5*64 || summary.Patches != 5 || summary.Images != 2 || summary.PassedOver != 2 {
 		t.Errorf("%d values, and the summary %+v", len(values), summary)
 	}

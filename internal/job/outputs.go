@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/cksvd/engine/splitmix"
 	ckio "example.com/cksvd/io"
 )
 
@@ -83,4 +84,15 @@ func (r *Rank) Confirm() error {
 		return err
 	}
 	return r.Barrier()
+}
+
+// Part is the record for this rank's file of so many rows, where each rank writes one. The checksums
+// of all ranks name the run. It is collective.
+func (r *Rank) Part(checksum uint32, rows int64) (ckio.Part, error) {
+	sum := []int64{int64(uint32(splitmix.At(uint64(checksum), int64(r.Task.Rank))))}
+	first, total, err := r.Group.Place(rows)
+	if err == nil {
+		err = r.Group.SumIntegers(sum)
+	}
+	return ckio.Part{Run: ckio.RunOf(sum, r.Task.Size, total), Index: r.Task.Rank, Parts: r.Task.Size, First: first}, err
 }

@@ -87,9 +87,10 @@ func (s *segments) run(ctx context.Context) (err error) {
 		}
 	}
 	if path == "" {
-		return s.Confirm()
+		_, err := s.confirm()
+		return err
 	}
-	output, err := ckio.CreateCodes(s.Guard.At(path), s.codesOptions())
+	output, err := ckio.CreateCodes(s.Guard.At(path), s.codesOptions(left))
 	if err != nil {
 		return err
 	}
@@ -100,13 +101,27 @@ func (s *segments) run(ctx context.Context) (err error) {
 		}
 		left.First += s.data.Len()
 	}
-	if err := s.Confirm(); err != nil {
+	if output.RMSE, err = s.confirm(); err != nil {
 		return err
 	}
 	if err := s.join(ctx, left, output); err != nil {
 		return err
 	}
+	if HasRank(s.Out) {
+		if output.Part, err = s.Part(output.Checksum(), s.data.Len()); err != nil {
+			return err
+		}
+	}
 	return output.Commit()
+}
+
+// confirm waits until all ranks have coded their samples, and gives the error of them all.
+func (s *segments) confirm() (*float64, error) {
+	if err := s.Confirm(); err != nil {
+		return nil, err
+	}
+	all, err := s.sumFits(s.fit)
+	return new(rmse(all)), err
 }
 
 // shareFolder makes a hidden one for the segments. It is collective.
@@ -120,17 +135,17 @@ func (s *segments) shareFolder() error {
 	return err
 }
 
-func (s *segments) codesOptions() ckio.CodesOptions {
+func (s *segments) codesOptions(rows store.Span) ckio.CodesOptions {
 	d, options := s.dictionary, s.segmentOptions()
 	options.Config, _ = json.Marshal(d.inheritance) // its numbers are finite
-	options.Compression, options.Dictionary = s.Compression, d.model.Digest()
+	options.Compression, options.Dictionary, options.Samples = s.Compression, d.model.Digest(), rows.End-rows.First
 	return options
 }
 
 // segmentOptions hold once the data is open, which alone can tell whether means are removed.
 func (s *segments) segmentOptions() ckio.CodesOptions {
 	d := s.dictionary
-	return ckio.CodesOptions{Atoms: d.model.Atoms, Float64: d.Precision == "f64", Mean: d.Center, Threads: s.Threads}
+	return ckio.CodesOptions{Atoms: d.model.Atoms, Float64: d.Precision == "f64", Mean: d.Center, Skips: d.Missing == "skip", Threads: s.Threads}
 }
 
 // fillGaps adds segments for this rank's rows that have none.

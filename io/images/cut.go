@@ -58,8 +58,13 @@ func (c Cut) finish(row []float32, patch []float64, channels int) (mean float64,
 	case c.KeepMean:
 		mean = 0
 	}
+	removed := mean
+	if len(row) > len(patch) { // it has room for the mean that it keeps
+		whole, _ := channelMean(patch, 0, 1)
+		removed = splitMean(row[len(patch):], whole)
+	}
 	for i, v := range patch {
-		row[i] = float32(v - mean)
+		row[i] = float32(v - removed)
 	}
 	return mean, verdict
 }

@@ -11,6 +11,7 @@ import (
 
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/input"
@@ -53,10 +54,16 @@ func (w npyRows) WriteRows64(first int64, rows []float64) error {
 	return w.Write(geometry.Box{At: [3]int{0, int(first), 0}, Size: geometry.Size{1, len(rows) / w.dim, w.dim}}, rows)
 }
 
-// WriteRows writes this rank's share of the samples: as a NumPy file if its name ends in .npy, and otherwise as a shard.
-func (d Decoding) WriteRows(ctx context.Context, output store.Output) error {
-	first, end, dim := shareStart(d.Samples(), d.Rank, d.Ranks), shareStart(d.Samples(), d.Rank+1, d.Ranks), d.Model.Dim
-	out, err := d.createRows(output, end-first)
+// Share is the run of samples that this rank writes as rows.
+func (d Decoding) Share() (first, end int64) {
+	return shareStart(d.Samples(), d.Rank, d.Ranks), shareStart(d.Samples(), d.Rank+1, d.Ranks)
+}
+
+// WriteRows writes this rank's share of the samples: as a NumPy file if its name ends in .npy, and otherwise as a shard that is that part.
+func (d Decoding) WriteRows(ctx context.Context, output store.Output, part ckio.Part) error {
+	first, end := d.Share()
+	dim := d.Model.Dim
+	out, err := d.createRows(ctx, output, end-first, part)
 	if err != nil {
 		return err
 	}
@@ -92,12 +99,22 @@ func (d Decoding) WriteRows(ctx context.Context, output store.Output) error {
 	return out.Commit()
 }
 
-func (d Decoding) createRows(out store.Output, rows int64) (rowWriter, error) {
-	wide, dim := slices.ContainsFunc(d.Codes, func(c *ckio.Decoder) bool { return c.Float64 }), d.Model.Dim
+func (d Decoding) createRows(ctx context.Context, out store.Output, rows int64, part ckio.Part) (rowWriter, error) {
+	wide, dim := false, d.Model.Dim
+	for _, codes := range d.Codes {
+		needs, err := codes.NeedsFloat64(ctx)
+		if wide = wide || needs; err != nil {
+			return nil, err
+		}
+	}
 	if !strings.EqualFold(filepath.Ext(out.Path()), ".npy") {
 		patch := d.Model.Patch
 		patch.MeanRemoved = patch.MeanRemoved && len(d.Codes[0].Runs) == 0
-		return ckio.CreateShard(out, ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
+		shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
+		if err == nil {
+			shard.Part = part
+		}
+		return shard, err
 	}
 	if rows == 0 {
 		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", out.Path())
@@ -133,8 +150,8 @@ func (d Decoding) Images() (whole []*CodedImage, partial []string, err error) {
 		}
 	}
 	if len(all) == 0 {
-		return nil, nil, errors.New("the codes do not say where their samples are from, so they give no images; " +
-			"cut the patches with --ordered, or name a .h5 or .npy file as --out to get the rows")
+		return nil, nil, setting.Errorf("the codes do not say where their samples are from, so they give no images; " +
+			"cut the patches with --ordered, or name a .h5 or .npy file as <out> to get the rows")
 	}
 	if unplaced > 0 {
 		partial = append(partial, fmt.Sprintf("%d samples that are not from patches --ordered", unplaced))
@@ -161,7 +178,7 @@ func (img *CodedImage) assemble(dim int) (present int64, err error) {
 		return 0, errors.New("the record of this image in the codes is damaged; cut and encode it again")
 	}
 	if img.grid.dim() != dim {
-		return 0, fmt.Errorf("its patches have %d values, but the atoms of --dict have %d", img.grid.dim(), dim)
+		return 0, setting.Errorf("its patches have %d values, but the atoms of <dict> have %d", img.grid.dim(), dim)
 	}
 	slices.SortStableFunc(img.runs, func(a, b codedRun) int { return cmp.Compare(a.First, b.First) })
 	var end int64

@@ -102,7 +102,7 @@ func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first
 		if lacks != nil { // go on, to find all other broken files in this one pass
 			return nil //nolint:nilerr // returned once all are found
 		}
-		if err := shard.WriteRows(p.run.Row, p.rows); err != nil {
+		if err := c.writeRows(shard, p.run.Row, p.rows); err != nil {
 			return err
 		}
 		return shard.WritePlaces(p.run, p.places, p.means)
@@ -133,7 +133,7 @@ func (c *cutter) cutPiece(p *piece) (*piece, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	w, dim := windows.Get().(*window), c.dim()
+	w, dim := windows.Get().(*window), c.width()
 	defer windows.Put(w)
 	if p.err = w.load(p.Raster, &p.grid, p.band); errors.Is(p.err, ckio.ErrStorage) {
 		return nil, p.err

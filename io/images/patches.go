@@ -54,6 +54,8 @@ type cutter struct {
 	files    []input.File
 	patches  []float64 // that each file has
 	channels int       // of a patch
+	wide     bool      // patches are stored as float64
+	versions float64   // stands for the files as they are now
 	sources  []*source // of this rank's files
 
 	used, unused, holed atomic.Int64
@@ -100,6 +102,9 @@ func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
 		return PatchCounts{}, err
 	}
 	if err := c.survey(ctx); err != nil {
+		return PatchCounts{}, err
+	}
+	if err := c.chooseType(ctx); err != nil {
 		return PatchCounts{}, err
 	}
 	write := c.writeShuffled

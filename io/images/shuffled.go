@@ -18,7 +18,7 @@ const sortBytes = 32 << 20
 
 // writeShuffled cuts, shuffles and writes, and returns the number of patches.
 func (c *cutter) writeShuffled(ctx context.Context, work store.Work) (int64, error) {
-	pile := &shuffle.Pile{Dir: work.Dir, Dim: c.dim(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
+	pile := &shuffle.Pile{Dir: work.Dir, Dim: c.width(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
 	if err := c.collect(ctx, pile); err != nil {
 		return 0, err
 	}
@@ -32,10 +32,10 @@ func (c *cutter) writeShuffled(ctx context.Context, work store.Work) (int64, err
 	return total, c.writeShards(work, total, func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error {
 		var written int64
 		return pile.Drain(ctx, first, end, func(rows []float32) error {
-			n := int64(len(rows) / c.dim())
+			n := int64(len(rows) / c.width())
 			written += n
 			done(n)
-			return shard.WriteRows(written-n, rows)
+			return c.writeRows(shard, written-n, rows)
 		})
 	})
 }
@@ -92,7 +92,7 @@ func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Deale
 	const cellsARead, cellsARow = 4000, 100 // what a small read costs, in cells of a large one
 	w, loaded := windows.Get().(*window), false
 	defer windows.Put(w)
-	patch, keys, across := make([]float32, c.dim()), c.keys(s, b.spot), s.along(2)
+	patch, keys, across := make([]float32, c.width()), c.keys(s, b.spot), s.along(2)
 	expected := float64(b.rows*b.columns) * float64(high-low) / shuffle.Keys
 	oneByOne := expected*float64(cellsARead+cellsARow*s.Sides[0]*s.Sides[1]+c.dim()) < float64(s.box(b).Size.Cells()*s.Image.Channels)
 	for row := b.at[1]; row < b.at[1]+b.rows; row++ {

@@ -11,7 +11,9 @@ import (
 
 	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
+	"example.com/cksvd/engine/splitmix"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/store"
 )
 
 // source is a raster that gives patches.
@@ -98,10 +100,14 @@ func (c *cutter) survey(ctx context.Context) error {
 		c.sources, c.patches[s.file] = append(c.sources, s), c.patches[s.file]+float64(s.patches())
 		c.used.Add(s.images())
 	}
-	if err := c.Sum(c.patches); err != nil {
+	versions := []float64{0}
+	for _, file := range mine {
+		versions[0] += float64(uint32(splitmix.At(uint64(store.VersionOf(c.files[file].Path)), int64(file))))
+	}
+	if err := cmp.Or(c.Sum(c.patches), c.Sum(versions)); err != nil {
 		return err
 	}
-	if c.Ordered && c.Rank == 0 {
+	if c.versions = versions[0]; c.Ordered && c.Rank == 0 {
 		c.warnOfOrdered(c.patches[len(c.files)])
 	}
 	if c.patches = c.patches[:len(c.files)]; c.positions() == 0 {

@@ -2,7 +2,9 @@
 
 import math
 import os
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +63,15 @@ def write_shards(
     try:
         names: list[str] = []
         parts = _protected(_each(arrays), held)
-        for part in _regrouped(parts, rows, stored) if rows else parts:
+        parts = _regrouped(parts, rows, stored) if rows else parts
+        run, first, part = secrets.token_hex(8), 0, next(parts, None)
+        while part is not None:
+            record = {"run": run, "index": len(names), "first": first}
             names.append(f"shard-{len(names):04}.h5")
-            _write(part, held, names[-1], stored, str(compression or ""))
+            with _filled(part, held, names[-1], stored, str(compression or "")) as shard:
+                # Only the last shard can record how many there are.
+                first, part = first + int(part.shape[0]), next(parts, None)
+                _calls.call("commit_shard", shard=shard, part=record | {"parts": len(names) if part is None else 0})
         if not names:
             raise ValueError("there are no samples to write")
         _calls.call("commit_folder", folder=held, new=names)
@@ -135,7 +143,9 @@ def _regrouped(arrays: Iterable[Any], rows: int, stored: np.dtype[Any] | None) -
         yield np.concatenate(pieces)
 
 
-def _write(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, compression: str) -> None:
+@contextmanager
+def _filled(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, compression: str) -> Iterator[Any]:
+    """A shard that has all the array's samples, and is discarded unless it is committed."""
     rows, *sides = array.shape
     features = math.prod(sides)
     is_patch = len(sides) == 2 or len(sides) == 3 and sides[2] in (1, 3)
@@ -149,7 +159,7 @@ def _write(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, com
                 shard = _calls.call("create_shard", folder=folder, name=name, options=options)
             _calls.call("write_rows", shard=shard, first=first, rows=block)
             first += len(block)
-        _calls.call("commit_shard", shard=shard)
+        yield shard
     finally:
         if shard is not None:
             _calls.call("close_shard", shard=shard)

@@ -39,9 +39,15 @@ func (w *writeRows) run(context.Context, func(any)) (any, error) {
 	return nil, w.writer().WriteRows64(w.First, values[float64](w.Rows))
 }
 
-type commitShard struct{ openShard }
+type commitShard struct {
+	openShard
+	Part ckio.Part
+}
 
-func (c *commitShard) run(context.Context, func(any)) (any, error) { return nil, c.writer().Commit() }
+func (c *commitShard) run(context.Context, func(any)) (any, error) {
+	c.writer().Part = c.Part
+	return nil, c.writer().Commit()
+}
 
 // closeShard discards a shard that was not committed.
 type closeShard struct{ openShard }

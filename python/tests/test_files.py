@@ -168,3 +168,12 @@ def test_shards_of_two_calls_never_mix(Y, tmp_path):
     with pytest.raises(FileExistsError, match="overwrite=True"):
         cksvd.write_shards(Y, tmp_path)
     assert cksvd.write_shards(Y, tmp_path, overwrite=True) == [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("lost", [0, 1, 2])
+def test_a_lost_shard_is_named(Y, command, tmp_path, lost):
+    paths = cksvd.write_shards(iter(np.array_split(Y, 3)), tmp_path / "shards")
+    assert command("inspect shards")["samples"] == len(Y)
+    paths[lost].unlink()
+    with pytest.raises(AssertionError, match=f"{paths[lost].name} is missing"):
+        command("inspect shards")

@@ -199,7 +199,6 @@ func (j *Job) sourceFlags() (flags []string) {
 	return flags
 }
 
-// save writes what train needs to repeat the measurement.
 // ledger takes a plot without a record for an earlier release's, if it lies beside that release's other files.
 func (j *Job) ledger(r *job.Rank) store.Ledger {
 	ledger := r.Guard.Ledger(j.Out)
@@ -207,11 +206,14 @@ func (j *Job) ledger(r *job.Rank) store.Ledger {
 	return ledger
 }
 
+// save writes what train needs to repeat the measurement.
 func (j *Job) save(rank *job.Rank, task audit.Task) error {
 	r, folder, names := &j.Result, rank.Guard.Corpus(j.Out), store.ShardNames(len(task.Sites))
 	work, err := folder.Work(rand.Uint32(), true)
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = writeSamples(work.At(names[i]), task.Sites[i])
+	part := ckio.Part{Run: ckio.RunOf(r.Samples, r.Ranks, r.Centralized), Parts: len(names)}
+	for ; part.Index < len(names) && err == nil; part.Index++ {
+		err = writeSamples(work.At(names[part.Index]), task.Sites[part.Index], part)
+		part.First += int64(task.Sites[part.Index].Rows)
 	}
 	if err != nil {
 		return err
@@ -236,12 +238,13 @@ func (j *Job) save(rank *job.Rank, task audit.Task) error {
 	return plots.Write(plot, r.charts()...)
 }
 
-func writeSamples(out store.Output, Y engine.Matrix) error {
+func writeSamples(out store.Output, Y engine.Matrix, part ckio.Part) error {
 	shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
 	if err != nil {
 		return err
 	}
 	defer shard.Abort()
+	shard.Part = part
 	if err := shard.WriteRows64(0, Y.Data); err != nil {
 		return err
 	}

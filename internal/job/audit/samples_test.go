@@ -17,7 +17,7 @@ import (
 
 func TestSubsampleIsEvenOverSitesAndRows(t *testing.T) {
 	path, Y := filepath.Join(t.TempDir(), "sorted.h5"), floats.Span(make([]float64, 1000), 0, 999)
-	if err := writeSamples(storetest.At(path), engine.Matrix{Rows: 1000, Cols: 1, Data: Y}); err != nil {
+	if err := writeSamples(storetest.At(path), engine.Matrix{Rows: 1000, Cols: 1, Data: Y}, ckio.Part{}); err != nil {
 		t.Fatal(err)
 	}
 	var sites []engine.Matrix

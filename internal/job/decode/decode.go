@@ -3,8 +3,11 @@ package decode
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -15,7 +18,6 @@ import (
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
-	"example.com/cksvd/slurm"
 )
 
 // Job is a job.Command.
@@ -28,8 +30,7 @@ type Job struct {
 
 	decoding images.Decoding
 	whole    []*images.CodedImage // nil if the output is rows
-	partial  []string
-	own      bool // every rank has its own codes
+	listing
 }
 
 // Summary is over all ranks.
@@ -70,7 +71,13 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 		return nil, err
 	}
 	setup.Protect(j.Codes...)
-	for _, path := range j.listCodes(task) {
+	if j.listing, err = j.list(task); err != nil {
+		return nil, err
+	}
+	if j.toRows() && j.lacking != nil {
+		return nil, j.lacking[0]
+	}
+	for _, path := range j.paths {
 		if err := setup.Guard.Watch(path); err != nil {
 			return nil, err
 		}
@@ -84,6 +91,7 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
 	}
 	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(j.Out), "whether it sees only its own codes": j.own}
+	shared["the run of encode that wrote the codes"] = j.runs
 	if !j.toRows() {
 		if err := j.listImages(setup); err != nil || j.toFolder() {
 			return shared, err
@@ -92,31 +100,13 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	return shared, setup.Claim(j.Out)
 }
 
-// listCodes takes {rank} for every rank's file where this rank sees them all, since an image may lie in several.
-func (j *Job) listCodes(task slurm.Task) (paths []string) {
-	j.own = task.Launcher == slurm.Peers
-	for _, pattern := range j.Codes {
-		mine, hasRank := ckio.ForRank(pattern, task.Rank)
-		var all []string
-		for rank := 0; hasRank; rank++ {
-			path, _ := ckio.ForRank(pattern, rank)
-			if _, err := os.Stat(path); err != nil {
-				break
-			}
-			all = append(all, path)
-		}
-		if hasRank && len(all) >= task.Size && task.Launcher != slurm.Peers && !job.HasRank(j.Out) {
-			paths = append(paths, all...)
-		} else {
-			paths, j.own = append(paths, mine), j.own || hasRank
-		}
-	}
-	return paths
-}
-
 func (j *Job) listImages(setup *job.Setup) (err error) {
-	if j.whole, j.partial, err = j.decoding.Images(); err != nil {
-		return err
+	var partial []string
+	if j.whole, partial, err = j.decoding.Images(); err != nil {
+		return errors.Join(append(j.lacking, err)...)
+	}
+	for _, problem := range partial {
+		j.lacking = append(j.lacking, errors.New("passed over "+problem))
 	}
 	if !j.toFolder() && len(j.whole) > 1 {
 		return setting.Errorf("the codes hold %d images, so <out> must be a folder", len(j.whole))
@@ -165,17 +155,17 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) (err error) {
 	if j.own || j.whole == nil && !job.HasRank(j.Out) {
 		d.Rank, d.Ranks = 0, 1
 	}
-	totals := []float64{0, 0}
+	totals := make([]float64, 3)
 	if j.own || r.Task.Rank == 0 {
-		totals = []float64{float64(d.Samples()), float64(len(j.whole))}
-		for _, problem := range j.partial {
-			r.Warnf("passing over %s", problem)
+		totals = []float64{float64(d.Samples()), float64(len(j.whole)), float64(len(j.lacking))}
+		for _, warning := range slices.Concat(j.warnings, j.lacking) {
+			r.Warn(warning)
 		}
 	}
 	if j.whole != nil {
 		err = d.WriteImages(ctx, j.whole, func(img *images.CodedImage) (store.Output, error) { return j.outputOf(r, img) })
 	} else if path := job.OutputOf(j.Out, r.Task.Rank); path != "" {
-		err = d.WriteRows(ctx, r.Guard.At(path))
+		err = j.writeRows(ctx, r, d, path)
 	}
 	if warnings.Load() > mostWarnings {
 		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)
@@ -187,11 +177,24 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) (err error) {
 		return err
 	}
 	s := Summary{j.Out, int64(totals[0]), d.Model.Dim, int64(totals[1]), r.Seconds()}
-	j.Summary = s
+	if j.Summary = s; totals[2] > 0 {
+		r.FallShort(fmt.Errorf("only the %s that the codes hold whole could be written", words.Counted(s.Images, "image")))
+	}
 	if j.whole != nil {
 		r.Infof("wrote %s to %s", words.Counted(s.Images, "image"), j.Out)
 	} else {
 		r.Infof("wrote %s of dim %d to %s", words.Counted(s.Samples, "sample"), s.Dim, j.Out)
 	}
 	return nil
+}
+
+// writeRows is collective if each rank has a path.
+func (j *Job) writeRows(ctx context.Context, r *job.Rank, d images.Decoding, path string) (err error) {
+	var part ckio.Part
+	if first, end := d.Share(); job.HasRank(j.Out) {
+		if part, err = r.Part(store.VersionOf(j.paths...), end-first); err != nil {
+			return err
+		}
+	}
+	return d.WriteRows(ctx, r.Guard.At(path), part)
 }

@@ -64,6 +64,7 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 			}
 		}
 	}
+	found.fail(r, ckio.CheckParts(j.Files, 1, r.Warn))
 	if found.shards > 0 && found.Samples == 0 {
 		found.fail(r, fmt.Errorf("%s: no samples", strings.Join(j.Files, ", ")))
 	}

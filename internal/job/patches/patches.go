@@ -4,6 +4,7 @@ package patches
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
@@ -62,6 +63,9 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	}
 	if j.Summary = (Summary{counts, shards}); counts.Patches < j.Count {
 		r.Warnf("the images have only %d of the %d patches asked for", counts.Patches, j.Count)
+	}
+	if counts.PassedOver > 0 {
+		r.FallShort(fmt.Errorf("%s could not be used; the shards hold the patches of the others", words.Counted(counts.PassedOver, "image")))
 	}
 	r.Infof("wrote %d patches of dim %d from %s to %s in %s", counts.Patches, counts.Dim, words.Counted(counts.Images, "image"), words.Counted(len(shards), "shard"), j.Out)
 	return nil

@@ -70,7 +70,7 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	}
 	done := r.Stage("samples", j.Samples)
 	for i, name := range names {
-		if err := j.writeShard(ctx, work.At(name), j.firstRow(i), j.firstRow(i+1), r.Threads, done); err != nil {
+		if err := j.writeShard(ctx, work.At(name), i, r.Threads, done); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,8 @@ func (j *Job) firstRow(shard int) int64 {
 }
 
 // writeShard draws blocks on all threads, and writes them in order as compression needs.
-func (j *Job) writeShard(ctx context.Context, out store.Output, first, end int64, threads int, done func(int64)) error {
+func (j *Job) writeShard(ctx context.Context, out store.Output, index, threads int, done func(int64)) error {
+	first, end := j.firstRow(index), j.firstRow(index+1)
 	shard, err := ckio.CreateShard(out, ckio.ShardOptions{
 		Rows: end - first, Dim: j.Dim, Float64: j.Precision == "f64", Compression: j.Compression, Threads: threads,
 	})
@@ -100,6 +101,7 @@ func (j *Job) writeShard(ctx context.Context, out store.Output, first, end int64
 		return err
 	}
 	defer shard.Abort()
+	shard.Part = ckio.Part{Run: ckio.RunOf(j.Model, j.Shards, j.Precision), Index: index, Parts: j.Shards, First: first}
 	block := int64(max(1, plantedBlock/j.Dim))
 	buffers, written := sync.Pool{New: func() any { return new(make([]float64, min(block, end-first)*int64(j.Dim))) }}, int64(0)
 	err = parallel.InOrder(ctx, threads, parallel.Range(first, end, block), func(row int64) (*[]float64, error) {

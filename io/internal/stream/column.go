@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"example.com/cksvd/io/internal/filter"
@@ -12,6 +13,8 @@ import (
 const chunkBytes = 512 << 10
 
 const checksumBytes = 4
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Column is a dataset that grows along its first axis.
 type Column struct {
@@ -29,6 +32,7 @@ type Column struct {
 	dataset hdf5.Object
 	stored  int64 // rows handed over
 	pending []byte
+	sum     uint32 // of the rows handed over
 }
 
 // Column adds a dataset: a vector, or a matrix if a width is given.
@@ -78,6 +82,9 @@ func AppendReals[T number.Real](c *Column, values []T) {
 	}
 }
 
+// Checksum stands for all the values so far.
+func (c *Column) Checksum() uint32 { return crc32.Update(c.sum, castagnoli, c.pending) }
+
 // flush hands over the pending rows. The dataset is made only now, so that a short one gets a short chunk.
 func (c *Column) flush() {
 	rows := int64(len(c.pending) / c.rowBytes)
@@ -94,6 +101,7 @@ func (c *Column) flush() {
 		c.pending = c.pending[:0]
 		return
 	}
+	c.sum = c.Checksum()
 	whole := c.pending[:int(c.chunk[0])*c.rowBytes]
 	clear(whole[len(c.pending):])
 	c.pending = c.file.submit(c, whole, c.stored, slices.Concat([]int64{c.stored + rows}, c.chunk[1:]))
