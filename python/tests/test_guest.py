@@ -30,29 +30,34 @@ class Enough(Exception):
     pass
 
 
-def test_python_runs_during_a_call(Y, D):
-    """The engine fills this array from the top down, and only a free GIL lets us see it half full."""
-    Y = np.tile(Y, (100, 1))
-    starts = np.zeros(len(Y) + 1, np.int64)
-    arguments = {"samples": Y, "atoms": D, "coding": {"sparsity": 8}, "threads": 1, "starts": starts}
-    coding = threading.Thread(target=_calls.call, args=["encode"], kwargs=arguments)
-    coding.start()
-    while coding.is_alive() and not starts[1]:
-        time.sleep(0.001)
-    assert starts[1] and not starts[-1]
-    coding.join()
+def test_python_runs_during_a_call(Y):
+    """The call below lasts until this thread cancels it, which it can do only with a free GIL."""
+    library, task = _calls._library.get(), -1
+    parameters = {"n_components": 30, "sparsity": 3, "max_iter": ENDLESS}
+    library.cksvd_start(task, b"train", _calls._encode({"samples": Y, "parameters": parameters}).encode())
+    entering, replies = threading.Event(), []
+
+    def wait():
+        entering.set()
+        replies.append(_calls._read(library.cksvd_wait(task, 300_000)))
+
+    waiting = threading.Thread(target=wait)
+    waiting.start()
+    entering.wait()
+    library.cksvd_cancel(task)
+    waiting.join()
+    assert replies[0]["done"]
 
 
 def test_ctrl_c_ends_a_fit_and_keeps_the_earlier_one(Y):
     learner = cksvd.DictionaryLearning(30, max_iter=2).fit(Y)
     before = learner.components_
-    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        learner.set_params(max_iter=ENDLESS).fit(Y)
+        learner.set_params(max_iter=ENDLESS, callback=lambda _: os.kill(os.getpid(), signal.SIGINT)).fit(Y)
     assert learner.components_ is before
     _calls._collect_abandoned(60)
     assert not _calls._under_way
-    learner.set_params(max_iter=2).fit(Y)
+    learner.set_params(max_iter=2, callback=None).fit(Y)
 
 
 def test_ctrl_c_does_not_wait_for_a_long_step_and_the_exit_does(fresh_python):
