@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 
 from . import _calls, _inputs
 from . import _checks as check
+from ._datasets import as_meant
 from ._errors import text_of
 from ._inputs import Matrix
 
@@ -86,12 +87,16 @@ def _each(arrays: Any) -> Iterator[Any]:
         raise TypeError(f"write_shards takes an array or an iterable of arrays, not a {type(arrays).__name__}")
     if hasattr(arrays, "shape") or isinstance(arrays, (list, tuple)) and arrays and _axes(arrays[0]) < 2:
         arrays = [arrays]
-    features = None
+    features, columns = None, None
     for number, array in enumerate(arrays):
         if issparse(array):
             array = array.tocsr()
+        elif hasattr(array, "columns"):
+            columns = list(array.columns) if columns is None else columns
+            array = _by_name(array, columns, number)
         elif not hasattr(array, "shape"):
-            array = np.asarray(array)
+            array = np.asarray(_inputs.holes_as_nan(array))
+        array = as_meant(array)
         shape = tuple(array.shape)
         if len(shape) < 2 or 0 in shape[1:]:
             raise ValueError(f"array {number} has the shape {shape}; it must be samples × features")
@@ -99,6 +104,17 @@ def _each(arrays: Any) -> Iterator[Any]:
             raise ValueError(f"array {number} has {features} features, unlike those before it")
         if shape[0] > 0:
             yield array
+
+
+def _by_name(frame: Any, columns: list[Any], number: int) -> Any:
+    """A data frame with its columns in the order of the first one's."""
+    own = list(frame.columns)
+    if own == columns:
+        return frame
+    if len(own) != len(columns) or len(set(own)) != len(own) or set(own) != set(columns):
+        odd = sorted(map(str, set(own) ^ set(columns))) or "some name occurs twice"
+        raise ValueError(f"array {number} has other columns than those before it: {odd}")
+    return frame[columns]
 
 
 def _protected(arrays: Iterator[Any], folder: int) -> Iterator[Any]:

@@ -3,6 +3,7 @@ package learn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -95,11 +96,11 @@ func (r *Run[T]) findLiveRuns(ctx context.Context) (live []int64, err error) {
 func (r *Run[T]) checkScale() error {
 	switch _, single := any(T(0)).(float32); {
 	case r.peak == 0 && r.Steps.Center:
-		return errors.New("the samples are all zero once their means are removed: there is nothing to learn")
+		return fmt.Errorf("the samples are all zero once their means are removed: %w", ErrNothingToLearn)
 	case r.peak == 0 && single:
-		return errors.New("the samples are all zero, or too small for precision f32: there is nothing to learn")
+		return fmt.Errorf("the samples are all zero, or too small for precision f32: %w", ErrNothingToLearn)
 	case r.peak == 0:
-		return errors.New("the samples are all zero: there is nothing to learn")
+		return fmt.Errorf("the samples are all zero: %w", ErrNothingToLearn)
 	case r.peak < 1e-62 && single:
 		return errors.New("the samples' norms are all below 1e-31, too small for precision f32; use f64")
 	case r.peak < 1e-260:
