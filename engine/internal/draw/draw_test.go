@@ -124,3 +124,44 @@ func TestShortlistKeepsTheHighestPriorities(t *testing.T) {
 		}
 	})
 }
+
+func TestWidestGapIsThatOfTheSortedPoints(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		circle := rapid.Int64Range(2, 500).Draw(t, "circle")
+		step, count := rapid.Int64Range(1, 2*circle).Draw(t, "step"), rapid.Int64Range(2, 600).Draw(t, "points")
+		points, want := []int64{circle}, int64(0)
+		for i := range count {
+			points = append(points, i*step%circle)
+		}
+		slices.Sort(points)
+		for i := range count {
+			want = max(want, points[i+1]-points[i])
+		}
+		if got := widestGap(circle, step, count); got != want {
+			t.Fatalf("%d, want %d", got, want)
+		}
+	})
+}
+
+func TestEveryWindowHoldsItsShareOfAnyThousandth(t *testing.T) {
+	for i := range int64(150) {
+		// From just over a window to 10¹³ values.
+		key := Key(i)
+		dim := []int{1, 32, 100, 768, 5000}[i%5]
+		samples := int64(float64(wholeRuns*RunRows(dim)+1) * math.Pow(1.083, float64(i)))
+		o, from := newOrder(key, samples, dim, nil), int64(key.With(0)>>24)
+		var window []Range
+		for position := range int64(leastRuns) {
+			window = append(window, o.at(from+position))
+		}
+		for j := range int64(100) {
+			class, rows, all := Range{int64(key.With(j).Uniform() * 0.999 * float64(samples)), samples / 1000}, int64(0), int64(0)
+			for _, run := range window {
+				rows, all = rows+run.within(class).Len, all+run.Len
+			}
+			if share := 1000 * float64(rows) / float64(all); share < 1.0/3 || share > 3 {
+				t.Fatalf("of %d samples of dim %d, the rows %v have %.2f times their share", samples, dim, class, share)
+			}
+		}
+	}
+}

@@ -36,39 +36,80 @@ func Runs(mine Range, samples int64, dim int) []Range {
 // RunRows is the length of a run.
 func RunRows(dim int) int64 { return max(1, runValues/int64(dim)) }
 
-// order cuts the corpus into runs and lists them, for ever, in golden-ratio
-// steps. Any stretch of the list is spread evenly over the corpus, so it is a
-// fair sample even when the rows are sorted.
+const (
+	// wholeRuns is the most runs of a corpus that is all in the window.
+	wholeRuns = 512
+	// Of a larger one the window holds as many rows, in runs that are cut into so many parts.
+	runParts = 4
+	// leastRuns of those lie twice in any thousandth of the corpus, so that no class of that size is ever out of sight.
+	leastRuns = wholeRuns * runParts
+)
+
+// order cuts the corpus into runs and lists them, for ever, in steps of about the golden ratio. Any
+// stretch of the list is spread evenly over the corpus, so it is a fair sample even when the rows are sorted.
 type order struct {
-	samples, runRows, runs int64
-	start, step            uint64
-	live                   []int64 // the runs that are listed, or nil for all
+	samples, longRows    int64
+	parts, runRows, runs int64 // each long run is cut into parts, which are the runs of the list
+	start, step          int64
+	live                 []int64 // the long runs that are listed, or nil for all
 }
 
 func newOrder(key Key, samples int64, dim int, live []int64) order {
-	o := order{samples: samples, runRows: RunRows(dim), live: live}
-	o.runs = (samples + o.runRows - 1) / o.runRows
-	if live != nil {
+	o := order{samples: samples, longRows: RunRows(dim), parts: 1, live: live}
+	if o.runs = (samples + o.longRows - 1) / o.longRows; live != nil {
 		o.runs = int64(len(live))
 	}
-	o.start = uint64(key) % uint64(o.runs)
-	o.step = max(1, uint64(float64(o.runs)/math.Phi))
-	for gcd(o.step, uint64(o.runs)) != 1 {
-		o.step++
+	if o.runs > wholeRuns {
+		o.parts = min(runParts, o.longRows)
 	}
+	o.runs, o.runRows = o.runs*o.parts, (o.longRows+o.parts-1)/o.parts
+	o.start, o.step = int64(uint64(key)%uint64(o.runs)), evenStep(o.runs)
 	return o
 }
 
 func (o order) at(position int64) Range {
-	high, low := bits.Mul64(uint64(position), o.step)
-	run := (o.start + bits.Rem64(high, low, uint64(o.runs))) % uint64(o.runs)
+	high, low := bits.Mul64(uint64(position), uint64(o.step))
+	run := (o.start + int64(bits.Rem64(high, low, uint64(o.runs)))) % o.runs
+	long := run / o.parts
 	if o.live != nil {
-		run = uint64(o.live[run])
+		long = o.live[long]
 	}
-	return Range{0, o.samples}.Part(int64(run), o.runRows)
+	return Range{0, o.samples}.Part(long, o.longRows).Part(run%o.parts, o.runRows)
 }
 
-func gcd(a, b uint64) uint64 {
+// evenStep returns, of the steps near the golden ratio that visit every run, the one whose windows have the
+// narrowest gaps. The ratio itself would do, but rounding it to a whole step can bunch the runs together.
+func evenStep(runs int64) (best int64) {
+	const candidates = 256
+	// Steps that are closer together than this give nearly the same window.
+	spacing := max(1, runs/(leastRuns*leastRuns))
+	for step, tried := max(1, int64(float64(runs)/math.Phi)), 0; tried < candidates; step, tried = step+spacing, tried+1 {
+		for gcd(step, runs) != 1 {
+			step++
+		}
+		if best == 0 || widestGap(runs, step, leastRuns) < widestGap(runs, best, leastRuns) {
+			best = step
+		}
+	}
+	return best
+}
+
+// widestGap is that between so many points, a step apart, on a circle. Whenever there are m + n of
+// them they have gaps of only two sizes, and the next points cut the wider by the narrower.
+func widestGap(circle, step, points int64) int64 {
+	wide, narrow := circle-step%circle, step%circle
+	for m, n := int64(1), int64(1); ; m += n {
+		if wide < narrow {
+			wide, narrow, m, n = narrow, wide, n, m
+		}
+		if wide == narrow || narrow == 0 || m+2*n > points {
+			return wide
+		}
+		wide -= narrow
+	}
+}
+
+func gcd(a, b int64) int64 {
 	for b != 0 {
 		a, b = b, a%b
 	}

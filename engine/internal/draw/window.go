@@ -1,13 +1,12 @@
 package draw
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
 
 const (
-	// leastRuns is enough places in a sorted corpus to stand for all of it.
-	leastRuns = 512
 	// mostRows bounds a window's memory, which is a byte a row.
 	mostRows = 1 << 26
 	// MaxBatch is the largest batch that can be drawn from a larger corpus.
@@ -28,7 +27,7 @@ type Rows interface {
 }
 
 // A Window is the part of the corpus that batches are drawn from: all of a small
-// corpus, or else a few hundred long runs that change as training goes on. Rows
+// corpus, or else two thousand runs that change as training goes on. Rows
 // are thus read from disk in runs, yet drawn singly, from the page cache.
 type Window struct {
 	rows   Rows
@@ -54,11 +53,15 @@ func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int, live []in
 	return w
 }
 
-// Opening lists this rank's rows of the first window.
+// Opening lists this rank's rows of the first window, as they lie on disk.
 func (w *Window) Opening() []Range {
 	ranges := make([]Range, min(w.order.runs, leastRuns))
 	for i := range ranges {
-		ranges[i] = w.ahead.At(int64(i))
+		ranges[i] = w.order.at(int64(i))
+	}
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
+	for i := range ranges {
+		ranges[i] = ranges[i].within(w.mine)
 	}
 	return ranges
 }

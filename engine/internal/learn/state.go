@@ -20,6 +20,7 @@ func (r *Run[T]) state() state {
 			"iteration": &r.iteration, "work": &r.work, "threshold": &r.threshold, "rmse": &r.rmse, "age": &r.age,
 		},
 	}
+	s.arrays["peak"] = []float64{r.peak}
 	if s.arrays["objectives"] = r.objectives; r.MeasureNonZeros {
 		s.numbers["non_zeros"] = &r.NonZeros
 	}
@@ -63,6 +64,10 @@ func (r *Run[T]) restore(saved map[string][]float64) error {
 			return fmt.Errorf("the saved state does not fit this run: %q should be %d finite numbers", name, len(array))
 		}
 		copy(array, values)
+	}
+	// Earlier releases had another window, whose errors are in another unit and may lack a whole class.
+	if r.window.Share() < 1 && !slices.Equal(saved["peak"], []float64{r.peak}) {
+		r.objectives = nil
 	}
 	return nil
 }
