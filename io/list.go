@@ -3,7 +3,6 @@ package io
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -77,22 +76,6 @@ func NewListing(args []string, rank int) (*Listing, error) {
 
 // Shards opens the files, to leave out models and codes.
 func (l *Listing) Shards() ([]string, error) { return l.without(isResult) }
-
-// Inputs returns the files that outputs must not replace. An earlier result at an output's path is not among them.
-func (l *Listing) Inputs(outputs ...string) ([]string, error) {
-	var results []os.FileInfo
-	for _, output := range outputs {
-		if info, err := os.Stat(output); err == nil && isResult(output) {
-			results = append(results, info)
-		}
-	}
-	return l.without(func(path string) bool {
-		return slices.ContainsFunc(results, func(result os.FileInfo) bool {
-			info, err := os.Stat(path)
-			return err == nil && os.SameFile(info, result)
-		})
-	})
-}
 
 func (l *Listing) without(isResult func(string) bool) ([]string, error) {
 	if len(l.arguments) == 1 && l.arguments[0].named {

@@ -2,9 +2,9 @@ package denoise
 
 import (
 	"math"
-	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 )
 
 // grouper gathers similar rows by halving them, again and again, across about
@@ -25,7 +25,7 @@ func (g *grouper) split(rows []float32, dim, size int, emit func(members []int32
 	if g.dim != dim {
 		g.mean, g.direction, g.zero = make([]float32, dim), make([]float32, dim), make([]float32, dim)
 	}
-	g.rows, g.dim, g.members, g.position = rows, dim, g.members[:0], slices.Grow(g.position[:0], n)[:n]
+	g.rows, g.dim, g.members, g.position = rows, dim, g.members[:0], dense.Sized(g.position, n)
 	for i := range int32(n) {
 		g.members = append(g.members, i)
 	}

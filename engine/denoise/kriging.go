@@ -11,30 +11,15 @@ import (
 //
 //	p[K]·(C[K,K] + νI)⁻¹·C[K,:].
 type kriging struct {
-	dim                 int
-	rows                []float32 // Q, then the patches
-	columns             []float32 // Qᵀ
-	covariance, system  []float32
-	mean, zero          []float32
-	inverse, factors, a []float32
-	known, index        []int32
+	groupRoom
+	columns               []float32 // Qᵀ
+	covariance, system, a []float32
+	known                 []int32
 }
 
-func newKriging(group, dim int) *kriging {
-	vector := func() []float32 { return make([]float32, max(dim, group)) }
-	k := &kriging{
-		dim: dim, rows: make([]float32, 2*group*dim), columns: make([]float32, group*dim),
-		covariance: make([]float32, dim*dim), system: make([]float32, dim*(dim+lanes)),
-		mean: make([]float32, dim), zero: make([]float32, dim), inverse: vector(), factors: vector(), a: vector(),
-	}
-	for i := range int32(max(dim, group)) {
-		k.index = append(k.index, i)
-	}
-	return k
-}
-
-func (k *kriging) inputs(n int) (pilots, patches []float32) {
-	return k.rows[:n*k.dim], k.rows[n*k.dim : 2*n*k.dim]
+func newKriging(room groupRoom, group int) *kriging {
+	dim := room.dim
+	return &kriging{room, make([]float32, group*dim), make([]float32, dim*dim), make([]float32, dim*(dim+lanes)), make([]float32, dim), nil}
 }
 
 func (k *kriging) apply(n int, variance float32) (passed float32) {
@@ -42,8 +27,7 @@ func (k *kriging) apply(n int, variance float32) (passed float32) {
 	if !slices.ContainsFunc(P, isNaN) {
 		return 0
 	}
-	fill(k.factors[:n], -1/float32(n))
-	blas.Residual(k.mean, k.zero, Q, k.index[:n], k.factors[:n])
+	k.averagePilots(n)
 	for i := range n {
 		for j, v := range Q[i*k.dim:][:k.dim] {
 			k.columns[j*n+i] = v - k.mean[j]

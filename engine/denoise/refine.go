@@ -3,8 +3,9 @@ package denoise
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
 )
 
@@ -45,6 +46,33 @@ type groupFilter interface {
 	apply(n int, variance float32) (passed float32)
 }
 
+// groupRoom is what either filter works in.
+type groupRoom struct {
+	dim              int
+	rows             []float32 // the pilots Q, then the patches P
+	mean, zero       []float32
+	inverse, factors []float32 // of an elimination's pivots, and of its current row
+	index            []int32   // 0, 1, 2, …
+}
+
+func newGroupRoom(group, dim int) groupRoom {
+	most := max(group, dim)
+	g := groupRoom{dim, make([]float32, 2*group*dim), make([]float32, dim), make([]float32, dim), make([]float32, most), make([]float32, most), nil}
+	for i := range int32(most) {
+		g.index = append(g.index, i)
+	}
+	return g
+}
+
+func (g *groupRoom) inputs(n int) (pilots, patches []float32) {
+	return g.rows[:n*g.dim], g.rows[n*g.dim : 2*n*g.dim]
+}
+
+func (g *groupRoom) averagePilots(n int) {
+	fill(g.factors[:n], -1/float32(n))
+	blas.Residual(g.mean, g.zero, g.rows[:n*g.dim], g.index[:n], g.factors[:n])
+}
+
 // refiner is one thread's scratch.
 type refiner struct {
 	refinement
@@ -63,10 +91,10 @@ const lanes = 8
 func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *refiner {
 	r := &refiner{refinement: pass, canvas: c, noisy: noisy, pilot: pilot, padded: (c.window.Cells() + lanes - 1) / lanes * lanes}
 	r.estimates = make([]float32, r.group*c.window.Cells()*noisy.count)
-	if s.Inpaint {
-		r.filter = newKriging(r.group, r.padded)
+	if room := newGroupRoom(r.group, r.padded); s.Inpaint {
+		r.filter = newKriging(room, r.group)
 	} else {
-		r.filter = newWiener(r.group, r.padded)
+		r.filter = &wiener{room, make([]float32, r.group*r.group)}
 	}
 	return r
 }
@@ -74,7 +102,7 @@ func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *r
 func (r *refiner) refineZone(corners []int) {
 	w, planeCount := r.canvas.window, r.noisy.count
 	area, padded, dim := w.Cells(), r.padded, r.padded*planeCount
-	r.pilots = slices.Grow(r.pilots[:0], len(corners)*dim)[:len(corners)*dim]
+	r.pilots = dense.Sized(r.pilots, len(corners)*dim)
 	for plane := range planeCount {
 		for i, corner := range corners {
 			r.pilot.plane(plane).cut(r.pilots[i*dim+plane*padded:], w, corner)

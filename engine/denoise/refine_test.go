@@ -34,7 +34,7 @@ func TestWienerMatchesTheTextbook(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, size := range [][2]int{{1, 64}, {2, 4}, {31, 64}, {48, 64}, {48, 15}} {
 		n, dim := size[0], size[1]
-		w := newWiener(48, dim)
+		w := &wiener{newGroupRoom(48, dim), make([]float32, 48*48)}
 		pilots, noisy := w.inputs(n)
 		Q, P := mat.NewDense(n, dim, nil), mat.NewDense(n, dim, nil)
 		for i := range pilots {
@@ -112,7 +112,7 @@ func TestKrigingMatchesTheTextbook(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	for _, size := range [][2]int{{1, 64}, {2, 4}, {31, 64}, {80, 25}} {
 		n, dim := size[0], size[1]
-		k := newKriging(80, dim)
+		k := newKriging(newGroupRoom(80, dim), 80)
 		pilots, patches := k.inputs(n)
 		Q, mu := mat.NewDense(n, dim, nil), make([]float64, dim)
 		for i := range pilots {

@@ -17,35 +17,14 @@ const maxCondition = 3e5
 //
 // where Q·Qᵀ + nνI = L·Δ·Lᵀ and U = L⁻¹·Q. That needs only sums of whole rows, which blas.Residual keeps in registers.
 type wiener struct {
-	dim        int
-	rows       []float32 // Q, then P
-	products   []float32 // n × n
-	mean, zero []float32
-	inverse    []float32 // of the pivots
-	factors    []float32
-	index      []int32 // 0, 1, 2, …
-}
-
-func newWiener(group, dim int) *wiener {
-	w := &wiener{
-		dim: dim, rows: make([]float32, 2*group*dim), products: make([]float32, group*group),
-		mean: make([]float32, dim), zero: make([]float32, dim), inverse: make([]float32, group), factors: make([]float32, group),
-	}
-	for i := range int32(group) {
-		w.index = append(w.index, i)
-	}
-	return w
-}
-
-func (w *wiener) inputs(n int) (pilots, noisy []float32) {
-	return w.rows[:n*w.dim], w.rows[n*w.dim : 2*n*w.dim]
+	groupRoom
+	products []float32 // n × n
 }
 
 func (w *wiener) apply(n int, variance float32) (passed float32) {
 	Q, P := w.inputs(n)
 	row := func(M []float32, i int) []float32 { return M[i*w.dim:][:w.dim] }
-	fill(w.factors[:n], -1/float32(n))
-	blas.Residual(w.mean, w.zero, Q, w.index[:n], w.factors[:n])
+	w.averagePilots(n)
 	for i := range 2 * n {
 		blas.Axpy(-1, w.mean, row(w.rows, i))
 	}

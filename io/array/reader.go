@@ -3,9 +3,9 @@ package array
 import (
 	"cmp"
 	"math"
-	"slices"
 	"sync"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
 )
@@ -58,7 +58,7 @@ func (r *Reader) Read(region Region, dst []float64, strides []int64) (err error)
 	a, w := r.array, workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	defer w.finish()
-	w.raw = slices.Grow(w.raw[:0], len(dst)*a.Type.Size)[:len(dst)*a.Type.Size]
+	w.raw = dense.Sized(w.raw, len(dst)*a.Type.Size)
 	if r.decoded == nil {
 		err = r.copyFromSource(w, region.cut(r.chunks.tile), strides)
 	} else {

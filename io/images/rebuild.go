@@ -39,7 +39,7 @@ func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, outputOf f
 		if err != nil {
 			return err
 		}
-		out, err := raster.Create(output, like, raster.Output{Warn: d.Warn})
+		out, err := raster.Create(output, like, raster.Output{Warn: func(loss error) { d.Warn(loss.Error()) }})
 		if err != nil {
 			return err
 		}

@@ -2,9 +2,9 @@ package images
 
 import (
 	"math"
-	"slices"
 	"sync"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/images/raster"
 )
@@ -23,8 +23,8 @@ var windows = sync.Pool{New: func() any { return new(window) }}
 func (w *window) load(from *raster.Raster, g *grid, b band) error {
 	w.grid, w.box = g, g.box(b)
 	cells, stored, white, isLuma := w.box.Size.Cells(), from.Channels, g.white(), g.isLuma()
-	w.levels = slices.Grow(w.levels[:0], cells*stored)[:cells*stored]
-	w.pixels = slices.Grow(w.pixels[:0], cells*g.Channels)[:cells*g.Channels]
+	w.levels = dense.Sized(w.levels, cells*stored)
+	w.pixels = dense.Sized(w.pixels, cells*g.Channels)
 	if err := from.Read(w.box, w.levels); err != nil {
 		return err
 	}

@@ -108,6 +108,12 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.Failed(err)
 }
 
+// WriteAt stores data at an offset. It may be called from any goroutine.
+func (f *File) WriteAt(data []byte, offset int64) error {
+	_, err := f.OS.WriteAt(data, offset)
+	return f.Failed(err)
+}
+
 // Reserve finds a disk too small for size bytes before they are computed, where the file system can.
 func (f *File) Reserve(size int64) error {
 	if err := disk.Reserve(f.OS, size); disk.IsFull(err) {

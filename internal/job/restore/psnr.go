@@ -52,28 +52,17 @@ func (r *run) psnr(in *input, path string, scaledWhite float64) (*float64, error
 	return nil, nil
 }
 
-// leastWhite is 1, 255 or 65535, whichever holds all but a few of the levels, with some overshoot.
+// leastWhite is that of an image whose levels are scaled.
 func (in *input) leastWhite(image *raster.Raster, scale float64) (float64, error) {
-	var count, aboveOne, aboveByte int
+	var levels raster.Brightness
 	for i := range in.tileCount() {
 		values := make([]float64, in.tile(i).Size.Cells()*image.Channels)
 		if err := image.Read(in.tile(i), values); err != nil {
 			return 0, err
 		}
 		for _, v := range values {
-			if count++; v*scale > 1.5 {
-				aboveOne++
-			}
-			if v*scale > 1.2*255 {
-				aboveByte++
-			}
+			levels.Add(v * scale)
 		}
 	}
-	switch {
-	case aboveOne <= count/1000:
-		return 1, nil
-	case aboveByte <= count/1000:
-		return 255, nil
-	}
-	return 65535, nil
+	return levels.White(), nil
 }

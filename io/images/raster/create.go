@@ -8,7 +8,9 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/number"
@@ -28,16 +30,16 @@ type Output struct {
 	// White is the level that becomes white in an image of 8 or 16 bits, if the input has no white of its own or is an array.
 	// Without it, a TIFF file keeps the levels, and other images take 1, 255 or 65535, whichever holds them.
 	White  float64
-	Alpha  *Raster      // whose transparency to copy; without it the output is opaque
-	Filled bool         // makes the pixels that are wholly transparent in Alpha opaque
-	Warn   func(string) // is told on Commit what the output could not hold
+	Alpha  *Raster     // whose transparency to copy; without it the output is opaque
+	Filled bool        // makes the pixels that are wholly transparent in Alpha opaque
+	Warn   func(error) // is told on Commit what the output could not hold
 }
 
-// canvas is a file in the making, as the cells of an array.
+// canvas is a file in the making, in which the cells follow one another from some offset.
 type canvas interface {
-	put(raw []byte, cell int64) error
-	commit() error
-	abort()
+	WriteAt(raw []byte, offset int64) error
+	Commit() error
+	Abort()
 }
 
 // Writer writes an output box by box.
@@ -48,8 +50,9 @@ type Writer struct {
 	like, to Info        // to is what the canvas holds
 	stored   number.Type // with its byte order
 	canvas   canvas
+	offset   int64         // of the cells in it
 	scaled   *scaledCanvas // the canvas, if levels are scaled on Commit
-	losses   []string
+	losses   []error
 
 	turn  sync.Mutex
 	tally tally
@@ -74,21 +77,23 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 		err = w.startPicture()
 	}
 	if err != nil {
+		w.Abort()
 		return nil, err
 	}
 	if w.to.Format != "tiff" && like.TIFF.IsOnMap() {
-		w.lose("the place on the Earth")
+		w.lose("cannot hold the place on the Earth; a .tif keeps it")
 	}
 	return w, nil
 }
 
-func (w *Writer) lose(what string) {
-	w.losses = append(w.losses, fmt.Sprintf("%s cannot hold %s; a .tif keeps it", w.path, what))
+// lose notes what the output cannot hold. The format may name settings.
+func (w *Writer) lose(format string, args ...any) {
+	w.losses = append(w.losses, fmt.Errorf("%s %w", w.path, setting.Errorf(format, args...)))
 }
 
 func (w *Writer) losePixelSize() {
 	if w.like.isCalibrated() {
-		w.lose(fmt.Sprintf("the pixel size of %.6g %s", w.like.Spacing[2], w.like.Unit))
+		w.lose("cannot hold the pixel size of %.6g %s; a .tif keeps it", w.like.Spacing[2], w.like.Unit)
 	}
 }
 
@@ -128,7 +133,7 @@ func (w *Writer) Write(b geometry.Box, values []float64) error {
 		}
 		values = values[pixels*channels:]
 		w.fit(cells, &seen)
-		raw, ordered = slices.Grow(raw[:0], len(cells)*size)[:len(cells)*size], slices.Grow(ordered[:0], len(cells)*size)[:len(cells)*size]
+		raw, ordered = dense.Sized(raw, len(cells)*size), dense.Sized(ordered, len(cells)*size)
 		number.Store(raw, cells, w.stored)
 		region, strides := w.to.region(part)
 		array.Copy(ordered, raw, size, region.Extent, array.Strides(region.Extent), strides)
@@ -149,11 +154,11 @@ func (w *Writer) Write(b geometry.Box, values []float64) error {
 
 // put sends the pages of a stack to the places that they had in the input.
 func (w *Writer) put(raw []byte, cell int64) error {
-	if w.to.Format != "tiff" || w.to.TIFF == nil || w.to.TIFF.Order == nil {
-		return w.canvas.put(raw, cell)
+	if w.to.Format == "tiff" && w.to.TIFF != nil && w.to.TIFF.Order != nil {
+		page := w.to.cells() / int64(len(w.to.TIFF.Order))
+		cell = int64(w.to.TIFF.Order[cell/page])*page + cell%page
 	}
-	page := w.to.cells() / int64(len(w.to.TIFF.Order))
-	return w.canvas.put(raw, int64(w.to.TIFF.Order[cell/page])*page+cell%page)
+	return w.canvas.WriteAt(raw, w.offset+cell*int64(w.stored.Size))
 }
 
 // readAlpha gives the box's alpha as it is stored.
@@ -188,10 +193,11 @@ func (w *Writer) Commit() error {
 	if want := int64(w.to.Frames) * int64(w.to.Size.Cells()); w.tally.pixels != want {
 		return fmt.Errorf("%s has %d pixels, but was given %d", w.path, want, w.tally.pixels)
 	}
-	if err := w.canvas.commit(); err != nil {
+	if err := w.canvas.Commit(); err != nil {
 		return err
 	}
-	for _, loss := range append(w.losses, w.describeTally()...) {
+	w.noteTally()
+	for _, loss := range w.losses {
 		if w.Warn != nil {
 			w.Warn(loss)
 		}
@@ -200,7 +206,11 @@ func (w *Writer) Commit() error {
 }
 
 // Abort discards the file. It does nothing after Commit, so it can be deferred.
-func (w *Writer) Abort() { w.canvas.abort() }
+func (w *Writer) Abort() {
+	if w.canvas != nil {
+		w.canvas.Abort()
+	}
+}
 
 // White is, after Commit, the given level that the output's white stands for. It is 0 if the levels were kept.
 func (w *Writer) White() float64 {

@@ -16,51 +16,19 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/internal/stream"
-	"example.com/cksvd/io/store"
 )
 
-// fileCanvas is a TIFF or NumPy file: a header, and then all cells in order.
-type fileCanvas struct {
-	out          *store.File
-	offset, size int64
-}
-
-func createFile(output store.Output, header []byte, cells int64, t number.Type) (canvas, error) {
-	out, err := output.Create()
+// startFile starts a TIFF or NumPy file: a header, and then all cells in order.
+func (w *Writer) startFile(header []byte) error {
+	out, err := w.place.Create()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := fileCanvas{out, int64(len(header)), int64(t.Size)}
-	if _, err = out.Write(header); err == nil {
-		err = out.Reserve(c.offset + cells*c.size)
-	}
-	if err != nil {
-		out.Abort()
-	}
-	return c, err
+	w.canvas, w.offset = out, int64(len(header))
+	return cmp.Or(out.WriteAt(header, 0), out.Reserve(w.offset+w.to.cells()*int64(w.stored.Size)))
 }
 
-func (c fileCanvas) put(raw []byte, cell int64) error {
-	_, err := c.out.OS.WriteAt(raw, c.offset+cell*c.size)
-	return c.out.Failed(err)
-}
-
-func (c fileCanvas) commit() error { return c.out.Commit() }
-func (c fileCanvas) abort()        { c.out.Abort() }
-
-// hdf5Canvas is the contiguous dataset /Y.
-type hdf5Canvas struct {
-	file         *stream.File
-	offset, size int64
-}
-
-func (c hdf5Canvas) put(raw []byte, cell int64) error {
-	return c.file.WriteAt(raw, c.offset+cell*c.size)
-}
-func (c hdf5Canvas) commit() error { return c.file.Commit() }
-func (c hdf5Canvas) abort()        { c.file.Abort() }
-
-func (w *Writer) startArray() (err error) {
+func (w *Writer) startArray() error {
 	if w.dropAlpha(); !w.like.IsArray() || w.like.NoData != nil && w.to.Format == "npy" {
 		w.to.Type, w.to.NoData = typeOf(number.Float64), nil
 	} else if w.to.Type == "float16" && w.to.Format == "hdf5" { // which libhdf5 has no name for
@@ -69,23 +37,17 @@ func (w *Writer) startArray() (err error) {
 	w.stored = w.to.Type.number()
 	if w.to.Format == "npy" {
 		w.losePixelSize()
-		w.canvas, err = createFile(w.place, npy.Header(w.stored, w.to.Shape), w.to.cells(), w.stored)
+		return w.startFile(npy.Header(w.stored, w.to.Shape))
+	}
+	file, err := stream.Create(w.place, 1)
+	if err != nil {
 		return err
 	}
-	c := hdf5Canvas{size: int64(w.stored.Size)}
-	if c.file, err = stream.Create(w.place, 1); err != nil {
-		return err
+	w.canvas = file
+	if w.offset, err = file.Root().Allocate("Y", w.stored, w.to.Shape); err == nil {
+		err = w.annotate(file.Root())
 	}
-	if c.offset, err = c.file.Root().Allocate("Y", w.stored, w.to.Shape); err == nil {
-		err = w.annotate(c.file.Root())
-	}
-	if err = c.file.Note(err); err == nil {
-		err = c.file.Reserve(c.offset + w.to.cells()*c.size)
-	}
-	if w.canvas = c; err != nil {
-		c.abort()
-	}
-	return err
+	return cmp.Or(file.Note(err), file.Reserve(w.offset+w.to.cells()*int64(w.stored.Size)))
 }
 
 // annotate records the pixel size and the mark of missing cells.
@@ -110,14 +72,13 @@ func (w *Writer) annotate(root hdf5.Object) error {
 	return cmp.Or(dataset.SetAttributes(attributes...), dataset.Close())
 }
 
-func (w *Writer) startTIFF() (err error) {
+func (w *Writer) startTIFF() error {
 	stack, err := w.to.stack(filepath.Base(w.path))
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
 	w.stored = stack.Type
-	w.canvas, err = createFile(w.place, stack.Header(), w.to.cells(), w.stored)
-	return err
+	return w.startFile(stack.Header())
 }
 
 // stack lays out a TIFF file of this name.

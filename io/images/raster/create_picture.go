@@ -53,32 +53,20 @@ func (w *Writer) startPicture() error {
 	return nil
 }
 
-func (c *scaledCanvas) put(raw []byte, cell int64) error {
-	copy(c.cells[cell*int64(c.stored.Size):], raw)
+func (c *scaledCanvas) WriteAt(raw []byte, offset int64) error {
+	copy(c.cells[offset:], raw)
 	return nil
 }
 
-func (c *scaledCanvas) abort() { c.out.Abort() }
+func (c *scaledCanvas) Abort() { c.out.Abort() }
 
-// leastWhite allows for a few outliers.
-func leastWhite(levels []float32) float64 {
-	for _, white := range []struct{ level, most float64 }{{1, 1.5}, {255, (1 + overshoot) * 255}} {
-		above := 0
-		for _, v := range levels {
-			if float64(v) > white.most {
-				above++
-			}
-		}
-		if above <= len(levels)/1000 {
-			return white.level
-		}
-	}
-	return 65535
-}
-
-func (c *scaledCanvas) commit() error {
+func (c *scaledCanvas) Commit() error {
 	if c.white == 0 {
-		c.white = leastWhite(number.View[float32](c.cells))
+		var levels Brightness
+		for _, v := range number.View[float32](c.cells) {
+			levels.Add(float64(v))
+		}
+		c.white = levels.White()
 	}
 	h := picture.Header{Format: c.to.Format, Height: c.to.Size[1], Width: c.to.Size[2], Channels: c.to.Channels, Alpha: c.to.Alpha, Bits: 8, PerMetre: c.like.perMetre()}
 	if c.white > 255 && (h.Format == "png" || h.Format == "tiff") {
@@ -88,7 +76,7 @@ func (c *scaledCanvas) commit() error {
 	if len(c.like.Palette) == 3*256 && h.Bits == 8 && h.Format != "jpeg" {
 		h.Palette = c.like.Palette
 	} else if c.like.Palette != nil {
-		c.lose("the palette")
+		c.lose("cannot hold the palette; a .tif keeps it")
 	}
 	buffered := bufio.NewWriterSize(c.out, 64<<10)
 	err := h.Encode(buffered, c.scale(h.Bits))
@@ -96,7 +84,7 @@ func (c *scaledCanvas) commit() error {
 		c.losePixelSize()
 	}
 	if h.Format == "jpeg" {
-		c.losses = append(c.losses, c.path+" is a JPEG, whose compression loses fine detail; a .png keeps it")
+		c.lose("is a JPEG, whose compression loses fine detail; a .png keeps it")
 	}
 	if err = cmp.Or(buffered.Flush(), err); err != nil {
 		return err
@@ -137,15 +125,15 @@ func (c *scaledCanvas) scale(bits int) []byte {
 		number.Store(samples[y*len(row)*t.Size:], row, t)
 	}
 	if c.like.Inverted {
-		c.losses = append(c.losses, c.path+" cannot show 0 as white, so its levels are inverted to look the same; a .tif keeps them")
+		c.lose("cannot show 0 as white, so its levels are inverted to look the same; a .tif keeps them")
 	}
 	step, values := c.white/c.top, c.to.cells()/int64(stride)*int64(c.to.Channels)
-	loss := fmt.Sprintf("%s holds 0 to %g in steps of %.3g, but the values run from %.4g to %.4g", c.path, c.white, step, lowest, highest)
-	const remedy = "; --white sets another range, and a .tif or .npy keeps them all"
+	loss := fmt.Sprintf("holds 0 to %g in steps of %.3g, but the values run from %.4g to %.4g", c.white, step, lowest, highest)
+	const remedy = "; <white> sets another range, and a .tif or .npy keeps them all"
 	if clipped > 0 {
-		c.losses = append(c.losses, fmt.Sprintf("%s: %s are clipped, and the rest rounded%s", loss, share(clipped, values), remedy))
+		c.lose("%s: %s are clipped, and the rest rounded"+remedy, loss, share(clipped, values))
 	} else if step != 1 || c.like.Type.IsFloat() {
-		c.losses = append(c.losses, fmt.Sprintf("%s: they are rounded to %s%s", loss, words.Counted(int(math.Round(highest/step)-math.Round(lowest/step))+1, "level"), remedy))
+		c.lose("%s: they are rounded to %s"+remedy, loss, words.Counted(int(math.Round(highest/step)-math.Round(lowest/step))+1, "level"))
 	}
 	return samples
 }

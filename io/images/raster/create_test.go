@@ -54,7 +54,7 @@ func TestLevelsNeverBecomeTheMarkOfNoData(t *testing.T) {
 	like, path := Matrix(1, 6, "uint8"), filepath.Join(t.TempDir(), "o.tif")
 	like.NoData = new(float64)
 	var warnings string
-	w, err := Create(storetest.At(path), like, Output{Warn: func(loss string) { warnings += loss }})
+	w, err := Create(storetest.At(path), like, Output{Warn: func(loss error) { warnings += loss.Error() }})
 	if err != nil {
 		t.Fatal(err)
 	}

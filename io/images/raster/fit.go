@@ -53,20 +53,41 @@ func stepOffMarker(level, marker, low, high float64) float64 {
 	return 1
 }
 
-func (w *Writer) describeTally() (losses []string) {
-	values := w.tally.pixels * int64(w.to.Channels)
-	if w.tally.clipped > values/1000 {
+func (w *Writer) noteTally() {
+	if values := w.tally.pixels * int64(w.to.Channels); w.tally.clipped > values/1000 {
 		low, high := w.stored.Range()
-		losses = append(losses, fmt.Sprintf("%s: %s of the values lie far outside %s's %g to %g, and are clipped",
-			w.path, share(w.tally.clipped, values), w.to.Type, low, high))
+		w.lose("holds %s's %g to %g, but %s of the values lie far outside, and are clipped", w.to.Type, low, high, share(w.tally.clipped, values))
 	}
 	if w.tally.missing > 0 {
-		losses = append(losses, fmt.Sprintf("%s cannot mark the %d values without data, and has 0 for them", w.path, w.tally.missing))
+		w.lose("cannot mark the %d values without data, and has 0 for them", w.tally.missing)
 	}
 	if w.tally.transparent > 0 && !w.to.Alpha {
-		losses = append(losses, w.path+" cannot hold the transparency; a .png or .tif keeps it")
+		w.lose("cannot hold the transparency; a .png or .tif keeps it")
 	}
-	return losses
+}
+
+// Brightness counts levels, to find a white for those that have none.
+type Brightness struct{ levels, aboveOne, aboveByte int }
+
+// Add counts a level in.
+func (b *Brightness) Add(level float64) {
+	if b.levels++; level > 1.5 {
+		b.aboveOne++
+	}
+	if level > (1+overshoot)*255 {
+		b.aboveByte++
+	}
+}
+
+// White is 1, 255 or 65535, whichever holds all but a few of the levels, with some overshoot.
+func (b *Brightness) White() float64 {
+	switch {
+	case b.aboveOne <= b.levels/1000:
+		return 1
+	case b.aboveByte <= b.levels/1000:
+		return 255
+	}
+	return 65535
 }
 
 func share(part, whole int64) string { return fmt.Sprintf("%.3g%%", 100*float64(part)/float64(whole)) }

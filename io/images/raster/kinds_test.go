@@ -75,7 +75,7 @@ func copyTo(t *testing.T, path string, r *Raster, o Output) (warnings string) {
 	if text, err := json.Marshal(r.Info); err != nil || json.Unmarshal(text, &like) != nil {
 		t.Fatal(string(text), err)
 	}
-	o.Alpha, o.Warn = r, func(loss string) { warnings += loss + "\n" }
+	o.Alpha, o.Warn = r, func(loss error) { warnings += loss.Error() + "\n" }
 	w, err := Create(storetest.At(path), like, o)
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/tiff"
@@ -141,7 +142,7 @@ func (r *Raster) pick(from *array.Reader, b geometry.Box, dst []float64, first, 
 	samples := r.samples()
 	for part := range runsOf(b, samples) {
 		region, strides := r.region(part)
-		all = slices.Grow(all[:0], part.Size.Cells()*samples)[:part.Size.Cells()*samples]
+		all = dense.Sized(all, part.Size.Cells()*samples)
 		if err := from.Read(region, all, strides); err != nil {
 			return err
 		}

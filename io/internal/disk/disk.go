@@ -4,10 +4,11 @@ package disk
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"syscall"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // ErrStorage marks a failure of the storage, as opposed to a wrong path or a bad file.
@@ -20,7 +21,7 @@ func (e storageError) Unwrap() error      { return e.error }
 
 // Failuref formats an error that matches ErrStorage.
 func Failuref(format string, args ...any) error {
-	return storageError{fmt.Errorf(format, args...)}
+	return storageError{setting.Errorf(format, args...)}
 }
 
 // Cause strips the operation and path from a system error, for messages that name the file themselves.

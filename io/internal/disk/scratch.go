@@ -3,10 +3,11 @@ package disk
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // Scratch is a mapped file without a name, which the system frees when the process ends, however it ends.
@@ -27,7 +28,7 @@ func NewScratch(dir string, size int64) (*Scratch, error) {
 	if s.file, err = os.CreateTemp(s.dir, ".cksvd-scratch-*"); IsFull(err) {
 		return nil, s.failed(size, err)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot make a scratch file in %s: %w; choose another folder with --scratch", s.dir, Cause(err))
+		return nil, setting.Errorf("cannot make a scratch file in %s: %w; choose another folder with <scratch>", s.dir, Cause(err))
 	}
 	if err = os.Remove(s.file.Name()); err == nil {
 		err = s.allocate(size)
@@ -61,7 +62,7 @@ func (s *Scratch) allocate(size int64) error {
 }
 
 func (s *Scratch) failed(size int64, err error) error {
-	return Failuref("cannot keep %.1f MB of scratch in %s: %w; choose another folder with --scratch", float64(size)/1e6, s.dir, Cause(err))
+	return Failuref("cannot keep %.1f MB of scratch in %s: %w; choose another folder with <scratch>", float64(size)/1e6, s.dir, Cause(err))
 }
 
 // Put copies p to offset. For long runs it is faster than writing to Bytes, which faults on every page.

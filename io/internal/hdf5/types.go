@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"math/bits"
 	"unsafe"
 
 	"example.com/cksvd/io/internal/number"
@@ -80,23 +81,14 @@ func (c *call) isIEEE(id C.hid_t, size int) bool {
 
 // typeID returns the library's name for one of the types that are written.
 func typeID(t number.Type) C.hid_t {
-	switch t {
-	case number.Float32:
-		return C.H5T_IEEE_F32LE_g
-	case number.Float64:
-		return C.H5T_IEEE_F64LE_g
-	case number.Int32:
-		return C.H5T_STD_I32LE_g
-	case number.Int64:
-		return C.H5T_STD_I64LE_g
+	ids := [4]C.hid_t{2: C.H5T_IEEE_F32LE_g, C.H5T_IEEE_F64LE_g} // by size; the library refuses 0
+	switch t.Kind {
+	case number.Signed:
+		ids = [4]C.hid_t{C.H5T_STD_I8LE_g, C.H5T_STD_I16LE_g, C.H5T_STD_I32LE_g, C.H5T_STD_I64LE_g}
+	case number.Unsigned:
+		ids = [4]C.hid_t{C.H5T_STD_U8LE_g, C.H5T_STD_U16LE_g, C.H5T_STD_U32LE_g, C.H5T_STD_U64LE_g}
 	}
-	if id, ok := map[string]C.hid_t{
-		"int8": C.H5T_STD_I8LE_g, "int16": C.H5T_STD_I16LE_g,
-		"uint8": C.H5T_STD_U8LE_g, "uint16": C.H5T_STD_U16LE_g, "uint32": C.H5T_STD_U32LE_g, "uint64": C.H5T_STD_U64LE_g,
-	}[t.String()]; ok {
-		return id
-	}
-	panic("hdf5: no identifier for " + t.String())
+	return ids[bits.TrailingZeros(uint(t.Size))]
 }
 
 // space makes a dataspace, which is a scalar if shape is empty.

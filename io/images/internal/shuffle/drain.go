@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+
+	"example.com/cksvd/io/internal/number"
 )
 
 const emitBytes = 1 << 20
@@ -61,11 +63,9 @@ func (d *drainer) drain(ctx context.Context, buckets []bucket, first, end int64)
 }
 
 func (d *drainer) drainInParts(ctx context.Context, b bucket, from, to int64) error {
-	row := make([]float32, d.Dim)
 	parts, err := d.split(b, func(dealer *Dealer) error {
 		return d.scan(ctx, b, func(record []byte) error {
-			decodeRow(row, record)
-			return dealer.Put(keyOf(record), row)
+			return dealer.Put(keyOf(record), number.View[float32](record[keyBytes:]))
 		})
 	})
 	if err != nil {
@@ -97,7 +97,7 @@ func (d *drainer) drainSorted(ctx context.Context, b bucket, from, to int64) err
 	})
 	for places := range slices.Chunk(d.order[from:to], len(d.block)/d.Dim) {
 		for i, at := range places {
-			decodeRow(d.block[i*d.Dim:][:d.Dim], d.records[at.offset:])
+			copy(number.Bytes(d.block[i*d.Dim:][:d.Dim]), d.records[at.offset+keyBytes:])
 		}
 		if err := d.emit(d.block[:len(places)*d.Dim]); err != nil {
 			return err

@@ -11,12 +11,12 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"example.com/cksvd/io/internal/disk"
+	"example.com/cksvd/io/internal/number"
 )
 
 // Keys is one more than the largest key.
@@ -132,9 +132,7 @@ func (d *Dealer) Put(key uint64, row []float32) error {
 		s.file, s.writer, s.record = file, bufio.NewWriterSize(file, 32<<10), make([]byte, keyBytes+4*len(row))
 	}
 	binary.LittleEndian.PutUint64(s.record, key)
-	for i, v := range row {
-		binary.LittleEndian.PutUint32(s.record[keyBytes+4*i:], math.Float32bits(v))
-	}
+	copy(s.record[keyBytes:], number.Bytes(row))
 	s.rows++
 	_, err := s.writer.Write(s.record)
 	return failed(err)
@@ -155,9 +153,3 @@ func failed(err error) error {
 }
 
 func keyOf(record []byte) uint64 { return binary.LittleEndian.Uint64(record) }
-
-func decodeRow(row []float32, record []byte) {
-	for i := range row {
-		row[i] = math.Float32frombits(binary.LittleEndian.Uint32(record[keyBytes+4*i:]))
-	}
-}
