@@ -93,7 +93,13 @@ func TestInpaintSaysWhatItCannotDo(t *testing.T) {
 	}
 	f.mustRun("inpaint in.npy --out out.npy", "has no hole")
 	f.mustRun("inpaint in.npy --mask wide.npy --out out.npy --plain", "wider than a patch")
-	f.mustRun("inpaint in.npy --mask page.npy --out out.npy", "576 values of in.npy stay missing", "--size 6,6,6")
+	f.run("inpaint in.npy --mask page.npy --out out.npy").expect(t, 2, "576 values of in.npy stay missing", "--size 6,6,6")
+	for range 2 { // the second run finds its output done
+		f.run("inpaint in.npy --mask page.npy --out folder/").expect(t, 2, "576 values could not be filled")
+	}
+	if f.glob("folder/in.npy") == nil {
+		t.Error("the other pages are not written")
+	}
 	f.mustRun("inpaint in.npy --mask page.npy --out out.npy --size 6,6,6")
 	if e := floats.Distance(f.array("out.npy", ""), truth, 2) / 24; !(e < 5) {
 		t.Errorf("a page between its neighbours is off by %g", e)

@@ -115,6 +115,9 @@ func (r *run) summarise() error {
 	s.Seconds = r.Seconds()
 	r.Summary = s
 	r.report(s)
+	if all.Left > 0 {
+		r.FallShort(fmt.Errorf("%s could not be filled, in pages or channels with no known pixel; the rest is written", words.Counted(all.Left, "value")))
+	}
 	r.ledger.Close(r.toFolder)
 	return nil
 }
