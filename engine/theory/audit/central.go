@@ -25,7 +25,7 @@ func (a *auditor) code(ctx context.Context, sites []*site, tau float64) (most in
 		return 0, err
 	}
 	for _, s := range sites {
-		most = max(most, s.mostNonZeros())
+		most = max(most, s.mostAtoms)
 	}
 	return most, nil
 }
@@ -97,7 +97,7 @@ func (a *auditor) leastTau(ctx context.Context, sites []*site, floor float64) (f
 	tau := 0.0
 	for _, s := range sites {
 		for i := range s.Y.Rows {
-			tau = max(tau, 1.1*floats.Norm(row(s.Y, i), 2))
+			tau = max(tau, 1.1*floats.Norm(s.Y.Row(i), 2))
 		}
 	}
 	floor = max(floor*1.02, tau*1e-4) // exactly sparse data never exceed the sparsity

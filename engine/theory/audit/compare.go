@@ -97,9 +97,9 @@ func (p *Perturbation) include(k int, cloud, central restricted) {
 	B := clone(central.E)
 	for j, sample := range cloud.rows {
 		if at, shared := slices.BinarySearch(central.rows, sample); shared {
-			floats.Sub(row(B, at), row(cloud.E, j))
+			floats.Sub(B.Row(at), cloud.E.Row(j))
 		} else {
-			B.Rows, B.Data = B.Rows+1, append(B.Data, row(cloud.E, j)...)
+			B.Rows, B.Data = B.Rows+1, append(B.Data, cloud.E.Row(j)...)
 		}
 	}
 	if norm := spectralNorm(B); norm > p.Norm {

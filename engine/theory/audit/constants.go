@@ -36,17 +36,16 @@ func (x *extremes) includeCodes(sites []*site, tau float64, sparsity int) {
 	x.isometry.include(sites, sparsity)
 	for _, s := range sites {
 		pull := make([]float64, s.D.Rows)
-		for i := range s.Y.Rows {
+		for i, support := range s.supports {
 			for k := range pull {
-				pull[k] = math.Abs(floats.Dot(row(s.D, k), row(s.residual, i)))
+				pull[k] = math.Abs(floats.Dot(s.D.Row(k), s.residual.Row(i)))
 			}
-			support, weights := s.codeOf(i)
 			for _, k := range support {
 				pull[k] = 0
 			}
 			x.margin = min(x.margin, tau-floats.Max(pull))
-			x.eta = max(x.eta, floats.Norm(weights, 1))
 		}
+		x.eta = max(x.eta, s.mostNorm)
 	}
 }
 
@@ -71,18 +70,8 @@ func (a *auditor) includeAtom(ctx context.Context, x *extremes, sites []*site, E
 	cosine := math.Abs(floats.Dot(eigen.top, q)) / floats.Norm(q, 2)
 	x.mu = max(x.mu, math.Tan(math.Acos(min(cosine, 1))))
 	// ‖Mq‖ only grows along the power method, so its first iterate decides β.
-	once := sumGramTimes(E, q)
+	once := gramTimes(q, E...)
 	floats.Scale(1/floats.Norm(once, 2), once)
-	x.beta = max(x.beta, 1/floats.Norm(sumGramTimes(E, once), 2))
+	x.beta = max(x.beta, 1/floats.Norm(gramTimes(once, E...), 2))
 	return nil
-}
-
-// sumGramTimes is Mq, with M the sum of the sites' EᵀE.
-func sumGramTimes(E []engine.Matrix, q []float64) []float64 {
-	sum, z := make([]float64, len(q)), make([]float64, len(q))
-	for _, part := range E {
-		gramTimes(z, part, q, make([]float64, part.Rows))
-		floats.Add(sum, z)
-	}
-	return sum
 }

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
 
-	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/theory"
 )
 
@@ -33,7 +32,8 @@ func newIsometry(atoms, sparsity, iters int) Isometry {
 // include takes in one iteration, whose sites have just been coded.
 func (iso *Isometry) include(sites []*site, sparsity int) {
 	D := sites[0].D
-	gram := coherence(D)
+	gram := new(mat.SymDense)
+	gram.SymOuterK(1, dense(D))
 	for k := range D.Rows {
 		for j := range k {
 			iso.Coherence = max(iso.Coherence, math.Abs(gram.At(j, k)))
@@ -41,8 +41,7 @@ func (iso *Isometry) include(sites []*site, sparsity int) {
 	}
 	iso.LowerBound = 1 - float64(sparsity-1)*iso.Coherence
 	for _, s := range sites {
-		for i := range s.Y.Rows {
-			support, _ := s.codeOf(i)
+		for _, support := range s.supports {
 			iso.UsedSupports = min(iso.UsedSupports, leastEigenvalue(gram, support))
 		}
 	}
@@ -54,26 +53,16 @@ func (iso *Isometry) include(sites []*site, sparsity int) {
 	}
 }
 
-func coherence(D engine.Matrix) *mat.SymDense {
-	var gram mat.SymDense
-	gram.SymOuterK(1, dense(D))
-	return &gram
-}
-
 // leastEigenvalue is the least squared singular value of some atoms, or zero
 // where rounding cannot tell them from dependent ones.
-func leastEigenvalue[I int | int32](gram *mat.SymDense, atoms []I) float64 {
+func leastEigenvalue(gram *mat.SymDense, atoms []int) float64 {
 	if len(atoms) < 2 {
 		return 1
 	}
-	part := mat.NewSymDense(len(atoms), nil)
-	for i, k := range atoms {
-		for j, l := range atoms[:i+1] {
-			part.SetSym(j, i, gram.At(int(k), int(l)))
-		}
-	}
+	var part mat.SymDense
+	part.SubsetSym(gram, atoms)
 	var eigen mat.EigenSym
-	if !eigen.Factorize(part, false) || eigen.RawValues()[0] < rounding {
+	if !eigen.Factorize(&part, false) || eigen.RawValues()[0] < rounding {
 		return 0
 	}
 	return eigen.RawValues()[0]

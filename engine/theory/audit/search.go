@@ -2,10 +2,12 @@ package audit
 
 import (
 	"context"
+	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/graph"
 )
@@ -68,14 +70,7 @@ func least(limit int, meets func(int) bool) int {
 
 // bisect narrows a bracket whose low end fails and whose high end meets the condition.
 func bisect(low, high int, meets func(int) bool) int {
-	for high-low > 1 {
-		if middle := (low + high) / 2; meets(middle) {
-			high = middle
-		} else {
-			low = middle
-		}
-	}
-	return high
+	return high - sort.Search(high-low-1, func(down int) bool { return !meets(high - 1 - down) })
 }
 
 // try runs Algorithm 1 with all Tc rounds folded into one product with W^Tc,
@@ -126,8 +121,9 @@ func powerMethod(E []engine.Matrix, mixing *mat.Dense, start []float64, steps in
 	work := make([]float64, mostRows)
 	// Once no q moves by more than rounding, the remaining steps change nothing.
 	for step, moved := 0, 1.0; step < steps && moved > 1e-15; step++ {
+		Z.Zero()
 		for i, part := range E {
-			gramTimes(Z.RawRowView(i), part, Q.RawRowView(i), work)
+			blas.PowerStep(Z.RawRowView(i), part.Data, Q.RawRowView(i), work)
 		}
 		V.Mul(mixing, Z)
 		moved = 0

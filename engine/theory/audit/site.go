@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/internal/coder"
 )
@@ -16,9 +15,12 @@ type site struct {
 	Y engine.Matrix
 	D engine.Matrix
 
-	codes    coder.Codes[float64] // as coded; updates change only the residual
-	residual engine.Matrix        // Y − X·D
-	users    []usage              // by atom
+	// As coded; updates change only the residual.
+	supports  [][]int       // by sample
+	users     []usage       // by atom
+	residual  engine.Matrix // Y − X·D
+	mostAtoms int           // of one code
+	mostNorm  float64       // ‖x‖₁
 }
 
 // A usage lists the samples whose codes hold an atom, in ascending order.
@@ -40,37 +42,23 @@ func clone(A engine.Matrix) engine.Matrix {
 	return A
 }
 
-func row[I int | int32 | int64](A engine.Matrix, i I) []float64 {
-	return A.Data[int(i)*A.Cols:][:A.Cols]
-}
-
 // code solves the lasso for every sample: step 3.
 func (s *site) code(tau float64) {
 	dictionary := coder.New[float64](coder.Settings{Method: coder.Lasso, Lambda: tau}, s.D.Rows, s.D.Cols)
 	_ = dictionary.SetAtoms(s.D.Data, 1, nil) // only a group can fail
-	dictionary.NewCoder().Code(s.Y.Data, &s.codes)
-	s.residual, s.users = clone(s.Y), make([]usage, s.D.Rows)
+	var codes coder.Codes[float64]
+	dictionary.NewCoder().Code(s.Y.Data, &codes)
+	*s = site{Y: s.Y, D: s.D, supports: make([][]int, s.Y.Rows), users: make([]usage, s.D.Rows), residual: clone(s.Y)}
 	for i := range s.Y.Rows {
-		support, weights := s.codeOf(i)
-		for j, k := range support {
-			floats.AddScaled(row(s.residual, i), -weights[j], row(s.D, k))
-			s.users[k] = usage{append(s.users[k].rows, int64(i)), append(s.users[k].weights, weights[j])}
+		weights := codes.Value[codes.Start[i]:codes.Start[i+1]]
+		s.supports[i] = make([]int, len(weights))
+		for j, weight := range weights {
+			k := int(codes.Index[int(codes.Start[i])+j])
+			floats.AddScaled(s.residual.Row(i), -weight, s.D.Row(k))
+			s.supports[i][j], s.users[k] = k, usage{append(s.users[k].rows, int64(i)), append(s.users[k].weights, weight)}
 		}
+		s.mostAtoms, s.mostNorm = max(s.mostAtoms, len(weights)), max(s.mostNorm, floats.Norm(weights, 1))
 	}
-}
-
-func (s *site) codeOf(sample int) (support []int32, weights []float64) {
-	from, to := s.codes.Start[sample], s.codes.Start[sample+1]
-	return s.codes.Index[from:to], s.codes.Value[from:to]
-}
-
-// mostNonZeros is the size of the largest code.
-func (s *site) mostNonZeros() int {
-	most := 0
-	for i := range s.Y.Rows {
-		most = max(most, int(s.codes.Start[i+1]-s.codes.Start[i]))
-	}
-	return most
 }
 
 // withdraw takes atom k out of the fit, so that the residual is E_k, and
@@ -79,8 +67,8 @@ func (s *site) withdraw(k int) engine.Matrix {
 	users := s.users[k]
 	E := engine.Matrix{Rows: len(users.rows), Cols: s.Y.Cols}
 	for j, i := range users.rows {
-		floats.AddScaled(row(s.residual, i), users.weights[j], row(s.D, k))
-		E.Data = append(E.Data, row(s.residual, i)...)
+		floats.AddScaled(s.residual.Row(int(i)), users.weights[j], s.D.Row(k))
+		E.Data = append(E.Data, s.residual.Row(int(i))...)
 	}
 	return E
 }
@@ -88,7 +76,7 @@ func (s *site) withdraw(k int) engine.Matrix {
 // restore puts a withdrawn atom back as ±direction, with the weights that fit
 // best: steps 19 and 20. With no direction the atom and its weights stay.
 func (s *site) restore(k int, direction, reference []float64) {
-	atom, users := row(s.D, k), s.users[k]
+	atom, users := s.D.Row(k), s.users[k]
 	if direction != nil {
 		copy(atom, direction)
 		if floats.Dot(atom, reference) < 0 {
@@ -96,18 +84,11 @@ func (s *site) restore(k int, direction, reference []float64) {
 		}
 	}
 	for j, i := range users.rows {
+		residual, weight := s.residual.Row(int(i)), users.weights[j]
 		if direction != nil {
-			users.weights[j] = floats.Dot(row(s.residual, i), atom)
+			weight = floats.Dot(residual, atom)
 		}
-		floats.AddScaled(row(s.residual, i), -users.weights[j], atom)
-	}
-}
-
-// gramTimes overwrites z with Eᵀ(E·q). work holds a number for each row of E.
-func gramTimes(z []float64, E engine.Matrix, q, work []float64) {
-	clear(z)
-	if E.Rows > 0 {
-		blas.PowerStep(z, E.Data, q, work[:E.Rows])
+		floats.AddScaled(residual, -weight, atom)
 	}
 }
 
@@ -117,7 +98,7 @@ func gramTimes(z []float64, E engine.Matrix, q, work []float64) {
 func deviation(A, B engine.Matrix) float64 {
 	largest, across := 0.0, make([]float64, A.Cols)
 	for k := range A.Rows {
-		a, b := row(A, k), row(B, k)
+		a, b := A.Row(k), B.Row(k)
 		largest = max(largest, floats.Norm(floats.AddScaledTo(across, a, -floats.Dot(a, b), b), 2))
 	}
 	return largest

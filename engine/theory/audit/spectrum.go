@@ -4,13 +4,13 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/internal/eigen"
 )
 
 func dense(A engine.Matrix) *mat.Dense { return mat.NewDense(A.Rows, A.Cols, A.Data) }
@@ -40,37 +40,30 @@ func decompose(parts []engine.Matrix) (spectrum, error) {
 	return spectrum{values[0] * values[0], values[1] * values[1], mat.Col(nil, 0, &V)}, nil
 }
 
+// gramTimes is Mq, with M the sum of the parts' EᵀE.
+func gramTimes(q []float64, parts ...engine.Matrix) []float64 {
+	sum := make([]float64, len(q))
+	for _, E := range parts {
+		blas.PowerStep(sum, E.Data, q, make([]float64, E.Rows))
+	}
+	return sum
+}
+
 // spectralNorm is ‖A‖₂ by the Lanczos method on AᵀA. C₄ wants the norm of a
 // whole site's residual once for each atom, which is too often for an SVD.
 func spectralNorm(A engine.Matrix) float64 {
-	draws := rand.New(rand.NewPCG(1, 1)) // any start that is not orthogonal to the answer will do
-	next, work := make([]float64, A.Cols), make([]float64, A.Rows)
-	for j := range next {
-		next[j] = draws.NormFloat64()
+	draws, start := rand.New(rand.NewPCG(1, 1)), make([]float64, A.Cols)
+	for j := range start { // any start that is not orthogonal to the answer will do
+		start[j] = draws.NormFloat64()
 	}
-	var basis [][]float64
-	var diagonal, beside []float64
-	largest, length := 0.0, floats.Norm(next, 2)
-	for range A.Cols {
-		q := floats.ScaleTo(make([]float64, A.Cols), 1/length, next)
-		basis = append(basis, q)
-		gramTimes(next, A, q, work)
-		diagonal = append(diagonal, floats.Dot(next, q))
-		for range 2 { // once leaves rounding errors that grow
-			for _, earlier := range basis {
-				floats.AddScaled(next, -floats.Dot(next, earlier), earlier)
-			}
-		}
-		ritz := slices.Clone(diagonal)
-		gonum.Implementation{}.Dsterf(len(ritz), ritz, slices.Clone(beside))
-		gain := ritz[len(ritz)-1] - largest
-		largest, length = largest+gain, floats.Norm(next, 2)
-		if min(gain, length) <= 1e-12*largest {
-			break
-		}
-		beside = append(beside, length)
+	search := eigen.Converge(start, 1e-6) // the eigenvalue's error is about the square of that
+	for search.Query() != nil {
+		search.Absorb(gramTimes(search.Query(), A))
 	}
-	return math.Sqrt(largest)
+	if top := search.Result(); top != nil {
+		return math.Sqrt(floats.Dot(top, gramTimes(top, A)))
+	}
+	return 0
 }
 
 // squaredFrobenius is ‖EᵀE‖_F², from the smaller of the two Gram matrices.

@@ -74,12 +74,12 @@ func TestTheorem2OnRandomGraphs(t *testing.T) {
 		for i := range E {
 			E[i] = gaussian(draws, 1+draws.IntN(6), dim)
 			for j := range E[i].Rows {
-				row(E[i], j)[0] *= 2
+				E[i].Row(j)[0] *= 2
 			}
 			alpha, squares = alpha+math.Pow(spectralNorm(E[i]), 2), squares+squaredFrobenius(E[i])
 		}
-		eigen, once := must(decompose(E)), sumGramTimes(E, q.Data)
-		beta := floats.Norm(once, 2) / floats.Norm(sumGramTimes(E, once), 2)
+		eigen, once := must(decompose(E)), gramTimes(q.Data, E...)
+		beta := floats.Norm(once, 2) / floats.Norm(gramTimes(once, E...), 2)
 		tangent := math.Tan(math.Acos(math.Abs(floats.Dot(eigen.top, q.Data))))
 		for _, steps := range []float64{3, 12} {
 			epsilon := math.Pow(10*alpha*alpha*beta*beta, -1/(3*steps)) / 2
