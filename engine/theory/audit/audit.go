@@ -19,8 +19,8 @@ import (
 	"example.com/cksvd/engine/graph"
 )
 
-// A Task is one audit.
-type Task struct {
+// An Audit says what to measure, and on what.
+type Audit struct {
 	Sites []engine.Matrix // the samples at each site of Graph
 	Graph *graph.Graph
 	// Settings are read for Atoms, Iters, PowerIters, Consensus, ConsensusIters, Init,
@@ -30,6 +30,8 @@ type Task struct {
 	Target   float64       // the deviation to stay within
 	Threads  int
 	Progress func() // called after each iteration of the comparison and each trial of the search
+
+	start engine.Start
 }
 
 // A Report is the outcome of an audit.
@@ -51,18 +53,8 @@ type Report struct {
 	Centralized engine.Matrix `json:"-"` // the dictionary that deviations are measured from
 }
 
-type auditor struct {
-	Task
-	start engine.Start
-}
-
 // Run carries out the audit.
-func (task Task) Run(ctx context.Context) (*Report, error) {
-	a := &auditor{Task: task}
-	a.Threads = max(1, a.Threads)
-	if a.Progress == nil {
-		a.Progress = func() {}
-	}
+func (a *Audit) Run(ctx context.Context) (*Report, error) {
 	settings, err := a.prepare(ctx)
 	if err != nil {
 		return nil, err
@@ -78,22 +70,21 @@ func (task Task) Run(ctx context.Context) (*Report, error) {
 		Lambda: tau, Sparsity: max(most, a.Settings.Sparsity), Start: a.start,
 		PowerIters: settings.PowerIters, Consensus: settings.Consensus, ConsensusIters: settings.ConsensusIters,
 	}
-	x := newExtremes(tau, newIsometry(a.start.D.Rows, r.Sparsity, a.Settings.Iters))
+	x := a.newExtremes(tau, r.Sparsity)
 	if err := a.compare(ctx, r, x); err != nil {
 		return nil, err
 	}
-	n := a.shape(r)
-	r.Theorem = newTheorem(x, n, a.Graph.MixingTime(), a.Target)
+	r.Theorem = newTheorem(x, a.Graph.MixingTime(), a.Target)
 	for t := range r.Perturbations {
 		p := &r.Perturbations[t]
-		p.Log10Bound = r.log10BoundOnB(n, r.PowerIters, t+1, p.Atom)
+		p.Log10Bound = r.log10BoundOnB(x, r.PowerIters, t+1, p.Atom)
 	}
 	r.Least, r.Tried, err = a.search(ctx, r.Centralized, tau)
 	return r, err
 }
 
 // prepare checks the task, and takes the start and the defaults from the engine, as train would.
-func (a *auditor) prepare(ctx context.Context) (settings engine.Settings, err error) {
+func (a *Audit) prepare(ctx context.Context) (settings engine.Settings, err error) {
 	switch s := a.Settings; {
 	case !(a.Target > 0 && a.Target < 1):
 		return settings, fmt.Errorf("the target deviation must lie between 0 and 1, but is %g", a.Target)
@@ -116,22 +107,11 @@ func (a *auditor) prepare(ctx context.Context) (settings engine.Settings, err er
 }
 
 // paper is Algorithm 1 with the lasso.
-func (a *auditor) paper(tau float64) engine.Settings {
+func (a *Audit) paper(tau float64) engine.Settings {
 	s := a.Settings
 	return engine.Settings{
 		Coding: engine.Coding{Coder: "lasso", Lambda: tau}, Preset: "paper", Atoms: s.Atoms, Iters: s.Iters,
 		PowerIters: s.PowerIters, Consensus: s.Consensus, ConsensusIters: s.ConsensusIters,
 		Init: s.Init, Seed: s.Seed, PatchShape: s.PatchShape,
 	}
-}
-
-func (a *auditor) shape(r *Report) shape {
-	n := shape{
-		sites: float64(len(a.Sites)), dim: float64(a.start.D.Cols), atoms: float64(a.start.D.Rows),
-		iters: float64(a.Settings.Iters), sparsity: float64(r.Sparsity), tau: r.Lambda,
-	}
-	for _, Y := range a.Sites {
-		n.mostSamples = max(n.mostSamples, float64(Y.Rows))
-	}
-	return n
 }

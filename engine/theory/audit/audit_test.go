@@ -20,10 +20,10 @@ func must[T any](value T, err error) T {
 }
 
 // plantedTask has 12 atoms of dim 8, and sites of the given sizes on a line.
-func plantedTask(sizes ...int) Task {
+func plantedTask(sizes ...int) Audit {
 	corpus := must(planted.Model{Dim: 8, Atoms: 12, Samples: 1000, Sparsity: 2, Noise: 0.01, Seed: 3}.Plant())
-	task := Task{
-		Graph: must(graph.New("line", len(sizes), 1)), Target: 1e-4, Threads: 2,
+	task := Audit{
+		Graph: must(graph.New("line", len(sizes), 1)), Target: 1e-4, Threads: 2, Progress: func() {},
 		Settings: engine.Settings{Atoms: 12, Iters: 2, PowerIters: 4, ConsensusIters: 3, Seed: 1, Coding: engine.Coding{Sparsity: 4}},
 	}
 	first := 0
@@ -36,13 +36,12 @@ func plantedTask(sizes ...int) Task {
 }
 
 // measure is the audit without its search.
-func measure(t *testing.T, task Task, tau float64) (*auditor, *Report) {
+func measure(t *testing.T, task Audit, tau float64) (*Audit, *Report) {
 	t.Helper()
-	a := &auditor{Task: task}
-	a.Progress = func() {}
+	a := &task
 	must(a.prepare(t.Context()))
 	r := &Report{Lambda: tau, Sparsity: 2}
-	if err := a.compare(t.Context(), r, newExtremes(tau, newIsometry(12, 2, 1))); err != nil {
+	if err := a.compare(t.Context(), r, a.newExtremes(tau, 2)); err != nil {
 		t.Fatal(err)
 	}
 	return a, r
@@ -97,7 +96,7 @@ func TestLeastIterationsMeetTheTargetAndOneLessDoesNot(t *testing.T) {
 }
 
 func TestChosenTauKeepsEveryCodeWithinTheSparsity(t *testing.T) {
-	a := &auditor{Task: plantedTask(100, 80)}
+	a := new(plantedTask(100, 80))
 	a.Settings.Iters, a.Settings.Sparsity = 6, 3
 	must(a.prepare(t.Context()))
 	tau, _, err := a.chooseTau(t.Context())
@@ -124,8 +123,8 @@ func TestFailedAssumptionsGiveNoGuarantee(t *testing.T) {
 		// The first atom's two rows are orthogonal and equally long.
 		{"P3", "equal", []float64{1, 0, 0}, []float64{2, 2, 0, 2, -2, 0}},
 	} {
-		task := Task{
-			Sites: []engine.Matrix{{Rows: len(c.Y) / 3, Cols: 3, Data: c.Y}}, Graph: must(graph.New("auto", 1, 1)), Target: 0.1,
+		task := Audit{
+			Sites: []engine.Matrix{{Rows: len(c.Y) / 3, Cols: 3, Data: c.Y}}, Graph: must(graph.New("auto", 1, 1)), Target: 0.1, Threads: 1, Progress: func() {},
 			Start:    &engine.Start{D: engine.Matrix{Rows: len(c.D) / 3, Cols: 3, Data: c.D}},
 			Settings: engine.Settings{Iters: 1, Coding: engine.Coding{Lambda: 0.5, Sparsity: min(2, len(c.D)/3)}},
 		}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"math"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,39 +10,33 @@ import (
 	"example.com/cksvd/engine/parallel"
 )
 
-// each calls work for 0 to n − 1 on the audit's threads, until ctx ends.
-func (a *auditor) each(ctx context.Context, n int, work func(i int)) error {
-	return parallel.Each(ctx, a.Threads, parallel.Range(0, n, 1), func(_ context.Context, i int) error {
-		work(i)
-		return nil
-	})
-}
-
 // code codes all sites, and returns the size of the largest code.
-func (a *auditor) code(ctx context.Context, sites []*site, tau float64) (most int, err error) {
-	if err := a.each(ctx, len(sites), func(i int) { sites[i].code(tau) }); err != nil {
-		return 0, err
-	}
+func (a *Audit) code(ctx context.Context, sites []*site, tau float64) (most int, err error) {
+	parallel.Do(a.Threads, len(sites), func(_, i int) {
+		if ctx.Err() == nil {
+			sites[i].code(tau)
+		}
+	})
 	for _, s := range sites {
 		most = max(most, s.mostAtoms)
 	}
-	return most, nil
+	return most, context.Cause(ctx)
 }
 
 // updateCentrally is K-SVD's sweep over the atoms, with an exact SVD for each.
 // watch, if not nil, sees each atom's E_R by site while the residuals are E_k.
-func (a *auditor) updateCentrally(ctx context.Context, sites []*site, watch func(k int, E []engine.Matrix, s spectrum) error) error {
+func (a *Audit) updateCentrally(ctx context.Context, sites []*site, watch func(k int, E []engine.Matrix, s spectrum)) error {
 	for k := range a.start.D.Rows {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		E := withdraw(sites, k)
 		eigen, err := decompose(E)
-		if err == nil && watch != nil {
-			err = watch(k, E, eigen)
-		}
 		if err != nil {
 			return err
+		}
+		if watch != nil {
+			watch(k, E, eigen)
 		}
 		for _, s := range sites {
 			s.restore(k, eigen.top, a.start.DRef)
@@ -63,7 +56,7 @@ func withdraw(sites []*site, k int) []engine.Matrix {
 // chooseTau finds a τ at which no code of the centralized run, in any
 // iteration, exceeds the sparsity, and returns the size of the largest code. A
 // τ that was given stays. One τ serves every iteration, since train takes one.
-func (a *auditor) chooseTau(ctx context.Context) (tau float64, most int, err error) {
+func (a *Audit) chooseTau(ctx context.Context) (tau float64, most int, err error) {
 	tau = a.Settings.Lambda
 	chosen := tau == 0
 	sites := newSites(a.Sites, a.start.D)
@@ -93,7 +86,7 @@ func (a *auditor) chooseTau(ctx context.Context) (tau float64, most int, err err
 // leastTau walks down from where all codes are empty, and returns the last τ
 // above floor at which none exceeds the sparsity. Its steps of 5% are also
 // what keeps τ off a breakpoint of the lasso's path, where P1 would fail.
-func (a *auditor) leastTau(ctx context.Context, sites []*site, floor float64) (float64, error) {
+func (a *Audit) leastTau(ctx context.Context, sites []*site, floor float64) (float64, error) {
 	tau := 0.0
 	for _, s := range sites {
 		for i := range s.Y.Rows {
@@ -118,5 +111,5 @@ func (a *auditor) leastTau(ctx context.Context, sites []*site, floor float64) (f
 			tau = next
 		}
 	}
-	return math.Max(tau, floor), nil
+	return max(tau, floor), nil
 }

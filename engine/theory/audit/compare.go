@@ -29,20 +29,20 @@ type restricted struct {
 
 // compare runs centralized K-SVD and the engine side by side. It fills the
 // report's measurements, and x.
-func (a *auditor) compare(ctx context.Context, r *Report, x *extremes) error {
+func (a *Audit) compare(ctx context.Context, r *Report, x *extremes) error {
 	sites := newSites(a.Sites, a.start.D)
 	cloud := slices.Repeat([]engine.Matrix{a.start.D}, len(sites))
 	for range a.Settings.Iters {
 		if _, err := a.code(ctx, sites, r.Lambda); err != nil {
 			return err
 		}
-		x.includeCodes(sites, r.Lambda, r.Sparsity)
+		x.includeCodes(sites)
 		central := make([][]restricted, len(sites))
-		err := a.updateCentrally(ctx, sites, func(k int, E []engine.Matrix, eigen spectrum) error {
+		err := a.updateCentrally(ctx, sites, func(k int, E []engine.Matrix, eigen spectrum) {
 			for i, s := range sites {
 				central[i] = append(central[i], restricted{s.users[k].rows, E[i]})
 			}
-			return a.includeAtom(ctx, x, sites, E, eigen)
+			a.includeAtom(x, sites, E, eigen)
 		})
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (a *auditor) compare(ctx context.Context, r *Report, x *extremes) error {
 
 // stepCloud moves each site's dictionary on by one iteration of the engine. A
 // trainer lasts one iteration, so that only one iteration's E_R is ever kept.
-func (a *auditor) stepCloud(ctx context.Context, cloud []engine.Matrix, central [][]restricted, tau float64) (Perturbation, error) {
+func (a *Audit) stepCloud(ctx context.Context, cloud []engine.Matrix, central [][]restricted, tau float64) (Perturbation, error) {
 	bySite := make([]Perturbation, len(cloud))
 	err := consensus.Simulate(ctx, a.Graph, func(ctx context.Context, group *consensus.Group) error {
 		i, start := group.Rank(), a.start

@@ -1,12 +1,12 @@
 package audit
 
 import (
-	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/parallel"
 )
 
 // rounding is the relative size below which a margin or a gap counts as none.
@@ -16,6 +16,10 @@ const rounding = 1e-12
 // use. Theorem 1 defines α, β, γ, μ and ν on the cloud's matrices; at its Tp
 // and Tc those equal the centralized ones to far below rounding.
 type extremes struct {
+	sites, dim, atoms, iters, tau float64 // of the run
+	sparsity                      int
+
+	mostSamples float64 // at one site
 	margin      float64 // P1: the least τ − |⟨d_j, residual⟩| off the support
 	eta         float64 // the largest ‖x‖₁
 	isometry    Isometry
@@ -27,13 +31,17 @@ type extremes struct {
 	unused      int // updates of an atom that no sample used
 }
 
-func newExtremes(tau float64, isometry Isometry) *extremes {
-	return &extremes{margin: tau, isometry: isometry, leastFirst: math.Inf(1), mu: 1}
+func (a *Audit) newExtremes(tau float64, sparsity int) *extremes {
+	D, iters := a.start.D, a.Settings.Iters
+	return &extremes{
+		sites: float64(len(a.Sites)), dim: float64(D.Cols), atoms: float64(D.Rows), iters: float64(iters), tau: tau, sparsity: sparsity,
+		margin: tau, isometry: newIsometry(D.Rows, sparsity, iters), leastFirst: math.Inf(1), mu: 1,
+	}
 }
 
 // includeCodes takes in sites that have just been coded.
-func (x *extremes) includeCodes(sites []*site, tau float64, sparsity int) {
-	x.isometry.include(sites, sparsity)
+func (x *extremes) includeCodes(sites []*site) {
+	x.isometry.include(sites, x.sparsity)
 	for _, s := range sites {
 		pull := make([]float64, s.D.Rows)
 		for i, support := range s.supports {
@@ -43,25 +51,22 @@ func (x *extremes) includeCodes(sites []*site, tau float64, sparsity int) {
 			for _, k := range support {
 				pull[k] = 0
 			}
-			x.margin = min(x.margin, tau-floats.Max(pull))
+			x.margin = min(x.margin, x.tau-floats.Max(pull))
 		}
-		x.eta = max(x.eta, s.mostNorm)
+		x.eta, x.mostSamples = max(x.eta, s.mostNorm), max(x.mostSamples, float64(s.Y.Rows))
 	}
 }
 
 // includeAtom takes in one atom's update: its E_R by site, and the spectrum of their stack.
-func (a *auditor) includeAtom(ctx context.Context, x *extremes, sites []*site, E []engine.Matrix, eigen spectrum) error {
+func (a *Audit) includeAtom(x *extremes, sites []*site, E []engine.Matrix, eigen spectrum) {
 	whole, norms, squares := make([]float64, len(E)), make([]float64, len(E)), make([]float64, len(E))
-	err := a.each(ctx, len(E), func(i int) {
+	parallel.Do(a.Threads, len(E), func(_, i int) {
 		whole[i], norms[i], squares[i] = spectralNorm(sites[i].residual), spectralNorm(E[i]), squaredFrobenius(E[i])
 	})
-	if err != nil {
-		return err
-	}
 	x.largestE = max(x.largestE, floats.Max(whole))
 	if eigen.first == 0 {
 		x.unused++
-		return nil
+		return
 	}
 	x.leastFirst, x.nu = min(x.leastFirst, eigen.first), max(x.nu, eigen.second/eigen.first)
 	x.alpha, x.gamma = max(x.alpha, floats.Dot(norms, norms)), max(x.gamma, math.Sqrt(floats.Sum(squares)))
@@ -73,5 +78,4 @@ func (a *auditor) includeAtom(ctx context.Context, x *extremes, sites []*site, E
 	once := gramTimes(q, E...)
 	floats.Scale(1/floats.Norm(once, 2), once)
 	x.beta = max(x.beta, 1/floats.Norm(gramTimes(once, E...), 2))
-	return nil
 }

@@ -29,7 +29,7 @@ type Trial struct {
 // then lowers Tc and Tp in turn until neither can go down by one. The deviation
 // is not quite monotone, so a luckier pair further down may exist. It returns
 // nil if nothing meets the target, and all that it tried.
-func (a *auditor) search(ctx context.Context, central engine.Matrix, tau float64) (best *Trial, tried []Trial, err error) {
+func (a *Audit) search(ctx context.Context, central engine.Matrix, tau float64) (best *Trial, tried []Trial, err error) {
 	known := map[[2]int]Trial{}
 	meets := func(powerIters, consensusIters int) bool {
 		trial, ok := known[[2]int{powerIters, consensusIters}]
@@ -75,7 +75,7 @@ func bisect(low, high int, meets func(int) bool) int {
 
 // try runs Algorithm 1 with all Tc rounds folded into one product with W^Tc,
 // which is what makes dozens of trials affordable. Tests hold it to the engine.
-func (a *auditor) try(ctx context.Context, trial Trial, central engine.Matrix, tau float64) (float64, error) {
+func (a *Audit) try(ctx context.Context, trial Trial, central engine.Matrix, tau float64) (float64, error) {
 	sites, mixing := newSites(a.Sites, a.start.D), mixingMatrix(a.Graph, trial.ConsensusIters)
 	for range a.Settings.Iters {
 		if _, err := a.code(ctx, sites, tau); err != nil {

@@ -50,28 +50,20 @@ type Theorem struct {
 	ConsensusItersEstimate theory.Figure `json:"consensus_iters_estimate"` // with 1 for the unknown constant
 }
 
-// A shape holds the sizes that the theorems name.
-type shape struct {
-	sites, dim, atoms, iters float64
-	sparsity                 float64
-	mostSamples              float64 // at one site
-	tau                      float64
-}
-
 var undefined = theory.Figure(math.NaN())
 
 // newTheorem checks P1 to P3 and, unless one fails, evaluates Theorem 1 for a target deviation.
-func newTheorem(x *extremes, n shape, mixingTime int, target float64) Theorem {
+func newTheorem(x *extremes, mixingTime int, target float64) Theorem {
 	c1 := max(x.margin, 0)
-	p2, c2 := checkP2(x.isometry, c1*c1*n.tau/44)
+	p2, c2 := checkP2(x.isometry, c1*c1*x.tau/44)
 	t := Theorem{
-		Assumptions: []Assumption{checkP1(x.margin, n.tau), p2, checkP3(x, n)},
+		Assumptions: []Assumption{checkP1(x.margin, x.tau), p2, checkP3(x)},
 		C1:          theory.Figure(c1), C2: theory.Figure(c2), Isometry: x.isometry,
 		C3:    theory.Figure(max(1, 1/(x.leastFirst*(1-x.nu)))),
 		C4:    theory.Figure(max(1, x.largestE)),
 		Alpha: theory.Figure(x.alpha), Beta: theory.Figure(x.beta), Gamma: theory.Figure(x.gamma),
 		Nu: theory.Figure(x.nu), Mu: theory.Figure(x.mu),
-		Zeta:    theory.Figure(n.atoms * math.Sqrt(2*n.mostSamples) * (6*math.Sqrt(n.atoms*n.sparsity)/(n.tau*c2) + x.eta)),
+		Zeta:    theory.Figure(x.atoms * math.Sqrt(2*x.mostSamples) * (6*math.Sqrt(x.atoms*float64(x.sparsity))/(x.tau*c2) + x.eta)),
 		Epsilon: undefined, Delta: undefined, PowerItersBound: undefined, ConsensusItersEstimate: undefined,
 		MixingTime: mixingTime, Guarantee: true,
 	}
@@ -81,9 +73,9 @@ func newTheorem(x *extremes, n shape, mixingTime int, target float64) Theorem {
 			return t
 		}
 	}
-	delta := min(target, (1-rounding)*min(math.Sqrt(0.5), c1*c1*n.tau/(44*math.Sqrt(2*n.atoms))))
-	logs := 2*max(n.iters*n.atoms-2, 0)*t.logGrowth(n) + (n.iters-1)*math.Log1p(float64(t.Zeta)) +
-		math.Log(8*float64(t.C3*t.C4)*x.mu*n.sites*math.Sqrt(n.dim)) - math.Log(delta)
+	delta := min(target, (1-rounding)*min(math.Sqrt(0.5), c1*c1*x.tau/(44*math.Sqrt(2*x.atoms))))
+	logs := 2*max(x.iters*x.atoms-2, 0)*t.logGrowth(x) + (x.iters-1)*math.Log1p(float64(t.Zeta)) +
+		math.Log(8*float64(t.C3*t.C4)*x.mu*x.sites*math.Sqrt(x.dim)) - math.Log(delta)
 	// ε is free below a limit that depends on Tp, which in turn depends on ε.
 	epsilon, powerIters := t.epsilonLimit(math.Inf(1)), 1.0
 	for tooLarge := true; tooLarge; tooLarge = epsilon > 0 && epsilon >= t.epsilonLimit(powerIters) {
@@ -91,7 +83,7 @@ func newTheorem(x *extremes, n shape, mixingTime int, target float64) Theorem {
 		powerIters = math.Ceil(logs / -math.Log(x.nu+4*epsilon*epsilon*epsilon))
 	}
 	t.Delta, t.Epsilon, t.PowerItersBound = theory.Figure(delta), theory.Figure(epsilon), theory.Figure(powerIters)
-	t.ConsensusItersEstimate = theory.Figure(consensusIters(powerIters, mixingTime, n.sites, x.alpha, x.beta, x.gamma, epsilon))
+	t.ConsensusItersEstimate = theory.Figure(consensusIters(powerIters, mixingTime, x.sites, x.alpha, x.beta, x.gamma, epsilon))
 	return t
 }
 
@@ -106,8 +98,8 @@ func (t Theorem) epsilonLimit(powerIters float64) float64 {
 }
 
 // logGrowth is the logarithm of the factor by which one atom's update may enlarge an error.
-func (t Theorem) logGrowth(n shape) float64 {
-	return math.Log(8*float64(t.C3*t.C4*t.C4)*n.sites + 5)
+func (t Theorem) logGrowth(x *extremes) float64 {
+	return math.Log(8*float64(t.C3*t.C4*t.C4)*x.sites + 5)
 }
 
 // logAtomError is the logarithm of Theorem 3's ε = μν^Tp + 4ϵ^3Tp.
@@ -119,7 +111,7 @@ func (t Theorem) logAtomError(powerIters int) float64 {
 }
 
 // log10BoundOnB is Theorem 3's bound for an atom in an iteration, both counted from 1.
-func (t Theorem) log10BoundOnB(n shape, powerIters, iteration, atom int) theory.Figure {
+func (t Theorem) log10BoundOnB(x *extremes, powerIters, iteration, atom int) theory.Figure {
 	switch {
 	case !t.PowerItersBound.Finite():
 		return undefined
@@ -128,7 +120,7 @@ func (t Theorem) log10BoundOnB(n shape, powerIters, iteration, atom int) theory.
 	}
 	before := float64(iteration - 1)
 	return theory.Figure((t.logAtomError(powerIters) + before*math.Log1p(float64(t.Zeta)) + math.Log(float64(t.C4)) +
-		(before*n.atoms+float64(atom)-2)*t.logGrowth(n)) / math.Ln10)
+		(before*x.atoms+float64(atom)-2)*t.logGrowth(x)) / math.Ln10)
 }
 
 func checkP1(margin, tau float64) Assumption {
@@ -156,11 +148,11 @@ func checkP2(iso Isometry, needed float64) (Assumption, float64) {
 	return Assumption{"P2", Fails, fmt.Sprintf("%s, and must exceed %.3g", reason, needed*needed)}, 0
 }
 
-func checkP3(x *extremes, n shape) Assumption {
+func checkP3(x *extremes) Assumption {
 	switch {
 	case x.unused > 0:
 		return Assumption{"P3", Fails, fmt.Sprintf("in %d of %.0f updates no sample used the atom, so it had no leading direction; "+
-			"a start from the data, more samples or a smaller lambda put more atoms to use", x.unused, n.iters*n.atoms)}
+			"a start from the data, more samples or a smaller lambda put more atoms to use", x.unused, x.iters*x.atoms)}
 	case x.nu > 1-rounding:
 		return Assumption{"P3", Fails, "some atom's two largest eigenvalues are equal, so its update is not unique"}
 	case x.mu > 1/rounding:

@@ -126,8 +126,8 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	return j.save(r, task)
 }
 
-func (j *Job) task(ctx context.Context, r *job.Rank) (task audit.Task, shards *job.Sites, err error) {
-	task = audit.Task{Settings: j.Settings, Target: j.Target, Threads: r.Threads}
+func (j *Job) task(ctx context.Context, r *job.Rank) (task audit.Audit, shards *job.Sites, err error) {
+	task = audit.Audit{Settings: j.Settings, Target: j.Target, Threads: r.Threads}
 	start, err := job.ReadInit(job.TakeStartFile(&task.Settings), nil, &task.Settings)
 	if err != nil {
 		return task, nil, err
@@ -207,7 +207,7 @@ func (j *Job) ledger(r *job.Rank) store.Ledger {
 }
 
 // save writes what train needs to repeat the measurement.
-func (j *Job) save(rank *job.Rank, task audit.Task) error {
+func (j *Job) save(rank *job.Rank, task audit.Audit) error {
 	r, folder, names := &j.Result, rank.Guard.Corpus(j.Out), store.ShardNames(len(task.Sites))
 	work, err := folder.Work(rand.Uint32(), true)
 	part := ckio.Part{Run: ckio.RunOf(r.Samples, r.Ranks, r.Centralized), Parts: len(names)}
