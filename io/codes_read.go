@@ -14,7 +14,6 @@ import (
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array/h5"
-	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 )
 
@@ -28,19 +27,11 @@ func (m *Model) Digest() string {
 
 // Decoder rebuilds samples from a file of codes. It is safe for concurrent use until Close.
 type Decoder struct {
-	Samples int64
-	Runs    []PatchRun // if the codes are of ordered patches
-
-	codes *codesFile
+	*codesFile
+	Runs  []PatchRun // if the codes are of ordered patches
 	model *Model
-	// The datasets stay open, since each has the cache of its chunks.
-	start, index, value hdf5.Object
-	means               []hdf5.Object
-	open                []hdf5.Object
+	means []string // the datasets of what was taken from each sample
 }
-
-// Path is that of the codes.
-func (d *Decoder) Path() string { return d.codes.path }
 
 // NewDecoder refuses codes that were made in another dictionary.
 func NewDecoder(path string, model *Model) (*Decoder, error) {
@@ -51,21 +42,12 @@ func NewDecoder(path string, model *Model) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{Samples: c.samples, codes: c, model: model, open: []hdf5.Object{c.file}}
-	d.Runs, err = readRuns(c.file)
-	keep := func(name string) hdf5.Object {
-		dataset, failed := c.file.Open(name)
-		if err = cmp.Or(err, failed); failed == nil {
-			d.open = append(d.open, dataset)
-		}
-		return dataset
-	}
-	d.start, d.index, d.value = keep("/X/indptr"), keep("/X/indices"), keep("/X/data")
+	d := &Decoder{codesFile: c, model: model}
 	if c.hasMean {
-		d.means = append(d.means, keep("/mean"))
+		d.means = []string{"/mean"}
 	}
-	if len(d.Runs) > 0 {
-		d.means = append(d.means, keep(meanDataset))
+	if d.Runs, err = readRuns(c.file); len(d.Runs) > 0 && err == nil {
+		d.means, err = append(d.means, meanDataset), c.open(meanDataset, c.Samples)
 	}
 	switch made, _ := c.file.Attribute("dictionary"); {
 	case err != nil:
@@ -82,26 +64,16 @@ func NewDecoder(path string, model *Model) (*Decoder, error) {
 	return d, nil
 }
 
-// Close frees the file.
-func (d *Decoder) Close() {
-	for _, object := range slices.Backward(d.open) {
-		object.Close()
-	}
-}
-
 // NeedsFloat64 is true of codes that are stored so, and of those whose means are so
 // large that rounding the samples to float32 would add to the error of their fit.
 func (d *Decoder) NeedsFloat64(ctx context.Context) (bool, error) {
-	c := d.codes
+	c := d.codesFile
 	if c.values.Type.Size == 8 {
 		return true, nil
 	}
 	added := floats.Norm(d.model.FeatureMean, math.Inf(1))
-	for name, present := range map[string]bool{"/mean": c.hasMean, meanDataset: len(d.Runs) > 0} {
-		if !present {
-			continue
-		}
-		largest, err := c.largest(ctx, name, c.samples)
+	for _, name := range d.means {
+		largest, err := c.largest(ctx, name, c.Samples)
 		if added += largest; err != nil {
 			return false, err
 		}
@@ -129,34 +101,26 @@ func (c *codesFile) largest(ctx context.Context, name string, n int64) (most flo
 	return most, err
 }
 
-func readValues[T int32 | int64 | float64](dataset hdf5.Object, t number.Type, first, n int64) ([]T, error) {
-	values := make([]T, n)
-	if n == 0 {
-		return values, nil
-	}
-	return values, dataset.Read([]int64{first}, []int64{n}, t, number.Bytes(values))
-}
-
 // Rebuild fills rows with whole samples from first: each is its code times the atoms, plus every mean that was taken from it.
 // blank tells of each whether it is a patch that had no data at all, or was skipped. Those are NaN.
 func (d *Decoder) Rebuild(first int64, rows []float64) (blank []bool, err error) {
 	dim := d.model.Dim
 	n := int64(len(rows) / dim)
-	start, err := readValues[int64](d.start, number.Int64, first, n+1)
-	if err == nil && (!slices.IsSorted(start) || start[0] < 0 || start[n] > d.codes.nonZeros) {
+	start, err := readValues[int64](d.codesFile, "/X/indptr", number.Int64, first, n+1)
+	if err == nil && (!slices.IsSorted(start) || start[0] < 0 || start[n] > d.nonZeros) {
 		err = errors.New("/X/indptr is out of order")
 	}
 	if err != nil {
-		return nil, d.codes.damaged(err)
+		return nil, d.damaged(err)
 	}
-	index, err := readValues[int32](d.index, number.Int32, start[0], start[n]-start[0])
-	value, valueErr := readValues[float64](d.value, number.Float64, start[0], start[n]-start[0])
+	index, err := readValues[int32](d.codesFile, "/X/indices", number.Int32, start[0], start[n]-start[0])
+	value, valueErr := readValues[float64](d.codesFile, "/X/data", number.Float64, start[0], start[n]-start[0])
 	if slices.ContainsFunc(index, func(k int32) bool { return k < 0 || int(k) >= d.model.Atoms }) {
 		err = errors.New("/X/indices names an atom that there is not")
 	}
 	mean, blank := make([]float64, n), make([]bool, n)
-	for _, dataset := range d.means {
-		more, failed := readValues[float64](dataset, number.Float64, first, n)
+	for _, name := range d.means {
+		more, failed := readValues[float64](d.codesFile, name, number.Float64, first, n)
 		err = cmp.Or(err, failed)
 		for i, m := range more {
 			mean[i] += m
@@ -164,7 +128,7 @@ func (d *Decoder) Rebuild(first int64, rows []float64) (blank []bool, err error)
 		}
 	}
 	if err = cmp.Or(err, valueErr); err != nil {
-		return nil, d.codes.damaged(err)
+		return nil, d.damaged(err)
 	}
 	d.model.Rebuild(rows, start, index, value, mean)
 	return blank, nil

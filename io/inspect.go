@@ -182,10 +182,10 @@ func inspectCodes(ctx context.Context, path string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer c.file.Close()
+	defer c.Close()
 	s := summarize(kindCodes, c.values)
-	s.Dataset, s.Shape = "/X", []int64{c.samples, c.atoms}
-	s.Samples, s.Atoms, s.NonZeros, s.HasMean = c.samples, c.atoms, c.nonZeros, c.hasMean
+	s.Dataset, s.Shape = "/X", []int64{c.Samples, c.atoms}
+	s.Samples, s.Atoms, s.NonZeros, s.HasMean = c.Samples, c.atoms, c.nonZeros, c.hasMean
 	if config, _ := c.file.Attribute("config"); json.Valid([]byte(config.Text)) {
 		s.Config = json.RawMessage(config.Text)
 	}

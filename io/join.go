@@ -1,6 +1,7 @@
 package io
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,11 +21,11 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	defer part.file.Close()
+	defer part.Close()
 	if part.atoms != int64(w.options.Atoms) || part.hasMean != w.options.Mean {
 		return fmt.Errorf("%s holds the codes of another dictionary or other settings", path)
 	}
-	err = w.copyPlaces(ctx, path, new(knownRuns), 0, part.samples, w.samples, nil)
+	err = w.copyPlaces(ctx, path, new(knownRuns), 0, part.Samples, w.samples, nil)
 	copyAll := func(name string, t number.Type, first, n int64, add func([]byte)) {
 		if err == nil {
 			err = part.scan(ctx, name, t, first, n, func(block []byte) error {
@@ -35,9 +36,9 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 	}
 	copyAll("/X/data", floatType(w.options.Float64), 0, part.nonZeros, w.data.Append)
 	copyAll("/X/indices", number.Int32, 0, part.nonZeros, w.indices.Append)
-	copyAll("/X/indptr", number.Int64, 1, part.samples, func(block []byte) { w.appendEnds(number.View[int64](block), w.nonZeros) })
+	copyAll("/X/indptr", number.Int64, 1, part.Samples, func(block []byte) { w.appendEnds(number.View[int64](block), w.nonZeros) })
 	if part.hasMean {
-		copyAll("/mean", number.Float64, 0, part.samples, func(block []byte) { w.appendMeans(number.View[float64](block)) })
+		copyAll("/mean", number.Float64, 0, part.Samples, func(block []byte) { w.appendMeans(number.View[float64](block)) })
 	}
 	w.nonZeros += part.nonZeros
 	return err
@@ -45,11 +46,14 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 
 // codesFile is an open codes file whose datasets agree in length.
 type codesFile struct {
-	path                     string
-	file                     hdf5.Object
-	values                   *array.Array
-	samples, atoms, nonZeros int64
-	hasMean                  bool
+	Path    string
+	Samples int64
+
+	file            hdf5.Object
+	vectors         map[string]hdf5.Object // stay open, since each has the cache of its chunks
+	values          *array.Array
+	atoms, nonZeros int64
+	hasMean         bool
 }
 
 func openCodes(path string) (*codesFile, error) {
@@ -60,67 +64,79 @@ func openCodes(path string) (*codesFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &codesFile{path: path, values: values, nonZeros: values.Cells()}
+	c := &codesFile{Path: path, vectors: map[string]hdf5.Object{}, values: values, nonZeros: values.Cells()}
 	if c.file, err = h5.OpenFile(path); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if err := c.readShape(); err != nil {
-		c.file.Close()
-		return nil, err
+	if err := c.openVectors(); err != nil {
+		c.Close()
+		return nil, c.damaged(err)
 	}
 	return c, nil
 }
 
-func (c *codesFile) readShape() error {
+func (c *codesFile) openVectors() error {
 	group, err := c.file.Open("X")
 	if err != nil {
-		return c.damaged(err)
+		return err
 	}
 	defer group.Close()
 	shape, _ := group.Attribute("shape")
 	if len(shape.Numbers) != 2 {
-		return c.damaged(errors.New("/X has no shape"))
+		return errors.New("/X has no shape")
 	}
-	c.samples, c.atoms, c.hasMean = int64(shape.Numbers[0]), int64(shape.Numbers[1]), c.file.Has("mean")
-	lengths := map[string]int64{"/X/data": c.nonZeros, "/X/indices": c.nonZeros, "/X/indptr": c.samples + 1}
-	if c.hasMean {
-		lengths["/mean"] = c.samples
+	if c.Samples, c.atoms, c.hasMean = int64(shape.Numbers[0]), int64(shape.Numbers[1]), c.file.Has("mean"); c.hasMean {
+		err = c.open("/mean", c.Samples)
 	}
-	for name, length := range lengths {
-		a, err := input.Open(c.path, name)
-		if err != nil {
-			return err
-		}
-		if !slices.Equal(a.Shape, []int64{length}) {
-			return c.damaged(fmt.Errorf("%s has the shape %s in place of %d", name, array.FormatShape(a.Shape), length))
-		}
+	return cmp.Or(err, c.open("/X/data", c.nonZeros), c.open("/X/indices", c.nonZeros), c.open("/X/indptr", c.Samples+1))
+}
+
+func (c *codesFile) open(name string, length int64) error {
+	a, err := input.Open(c.Path, name)
+	if err != nil {
+		return err
 	}
-	return nil
+	if !slices.Equal(a.Shape, []int64{length}) {
+		return fmt.Errorf("%s has the shape %s in place of %d", name, array.FormatShape(a.Shape), length)
+	}
+	vector, err := c.file.Open(name)
+	if err == nil {
+		c.vectors[name] = vector
+	}
+	return err
+}
+
+// Close frees the file.
+func (c *codesFile) Close() {
+	for _, vector := range c.vectors {
+		vector.Close()
+	}
+	c.file.Close()
 }
 
 func (c *codesFile) damaged(err error) error {
-	return fmt.Errorf("%s: the codes are damaged (%w); encode again", c.path, err)
+	return fmt.Errorf("%s: the codes are damaged (%w); encode again", c.Path, err)
+}
+
+func readValues[T int32 | int64 | float64](c *codesFile, name string, t number.Type, first, n int64) ([]T, error) {
+	values := make([]T, n)
+	if n == 0 {
+		return values, nil
+	}
+	return values, c.vectors[name].Read([]int64{first}, []int64{n}, t, number.Bytes(values))
 }
 
 // scan hands use n values of a vector from first, block by block.
 func (c *codesFile) scan(ctx context.Context, name string, t number.Type, first, n int64, use func([]byte) error) error {
 	const blockValues = 1 << 17 // whole chunks of ours
-	dataset, err := c.file.Open(name)
-	if err != nil {
-		return c.damaged(err)
-	}
-	defer dataset.Close()
 	buffer := make([]byte, min(n, blockValues)*int64(t.Size))
 	for end := first + n; first < end; {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
 		count := min(end-first, blockValues-first%blockValues)
 		block := buffer[:count*int64(t.Size)]
-		if err := dataset.Read([]int64{first}, []int64{count}, t, block); err != nil {
+		if err := c.vectors[name].Read([]int64{first}, []int64{count}, t, block); err != nil {
 			return c.damaged(err)
 		}
-		if err := use(block); err != nil {
+		if err := cmp.Or(use(block), context.Cause(ctx)); err != nil {
 			return err
 		}
 		first += count

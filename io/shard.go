@@ -19,13 +19,11 @@ type ShardOptions struct {
 	Compression string // "none" or empty, which can be mapped; "gzip"; or "zstd"
 	Threads     int    // for compression
 	Patch       PatchInfo
+	Part        Part
 }
 
 // ShardWriter writes the dataset /Y of a new shard.
 type ShardWriter struct {
-	// Part is recorded if it is set before Commit.
-	Part Part
-
 	options ShardOptions
 	stored  number.Type
 	file    *stream.File
@@ -123,21 +121,20 @@ func writeRows[T number.Real](w *ShardWriter, first int64, rows []T) error {
 	return w.file.WriteAt(data, w.offset+first*w.rowBytes())
 }
 
+// MarkLast is for a run that only now finds that it has no further part.
+func (w *ShardWriter) MarkLast() { w.options.Part.Parts = w.options.Part.Index + 1 }
+
 // Commit finishes the shard and puts it in place.
 func (w *ShardWriter) Commit() error {
+	defer w.Abort()
 	if w.written != w.options.Rows {
-		w.Abort()
 		return fmt.Errorf("a shard of %d samples was given %d", w.options.Rows, w.written)
 	}
-	if err := cmp.Or(w.file.Note(w.Part.write(w.file.Root(), w.written)), w.places.finish(w.file, w.written)); err != nil {
-		w.Abort()
-		return err
-	}
 	if w.column == nil {
-		if err := w.file.Note(recordChecksum(w.file.Root(), w.checksum)); err != nil {
-			w.Abort()
-			return err
-		}
+		_ = w.file.Note(recordChecksum(w.file.Root(), w.checksum))
+	}
+	if err := cmp.Or(w.file.Note(w.options.Part.write(w.file.Root(), w.written)), w.places.finish(w.file, w.written)); err != nil {
+		return err
 	}
 	return w.file.Commit()
 }

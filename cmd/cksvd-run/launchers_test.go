@@ -55,7 +55,7 @@ func TestCopiesWithoutARankAreNoSuccess(t *testing.T) {
 	first := f.start(endlessTrain)
 	first.awaitLog(started)
 	f.mustRefuse(endlessTrain, "another running job writes model.h5", "CKSVD_RANK")
-	f.mustRun("train golden/shard-{rank}.h5 --atoms 8 --sparsity 2 --iters 1 --out part.h5", "files of other ranks are left out")
+	f.mustRefuse("train golden/shard-{rank}.h5 --atoms 8 --sparsity 2 --iters 1 --out part.h5", "would be left out")
 }
 
 // terminal returns the two ends of a new one.

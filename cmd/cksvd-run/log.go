@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -43,14 +42,14 @@ func (c *sharedConsole) show(bar *progressbar.ProgressBar) {
 	c.bar = bar
 }
 
-// lineHandler prints each record as one plain line.
-type lineHandler struct{ attrs []slog.Attr }
+// lineHandler prints each record as one plain line. Ours have no attributes.
+type lineHandler struct{}
 
 func (lineHandler) Enabled(_ context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn || level >= slog.LevelInfo && console.follower.Load() == 0
 }
 
-func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
+func (lineHandler) Handle(_ context.Context, record slog.Record) error {
 	line := record.Message
 	if rank := console.follower.Load(); rank != 0 {
 		line = fmt.Sprintf("rank %d: %s", rank, line)
@@ -58,17 +57,9 @@ func (h lineHandler) Handle(_ context.Context, record slog.Record) error {
 	if record.Level >= slog.LevelWarn {
 		line = "warning: " + line
 	}
-	record.AddAttrs(h.attrs...)
-	record.Attrs(func(attr slog.Attr) bool {
-		line += " " + attr.String()
-		return true
-	})
 	console.println(line)
 	return nil
 }
 
-func (h lineHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return lineHandler{slices.Concat(h.attrs, attrs)}
-}
-
-func (h lineHandler) WithGroup(string) slog.Handler { return h }
+func (h lineHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+func (h lineHandler) WithGroup(string) slog.Handler      { return h }

@@ -98,7 +98,7 @@ func TestSecondPatchesOnOneFolderIsRefused(t *testing.T) {
 	f := newFolder(t)
 	savePNG(t, f.dir, "waves.png", waves(700, 700, 5))
 	first := f.start("patches waves.png --out shards --size 4 --threads 1")
-	first.await("its work", func() bool { return f.glob("shards/.cksvd-work-*") != nil })
+	first.await("its work", func() bool { return f.glob("shards/.*work-*") != nil })
 	first.signal(syscall.SIGSTOP)
 	f.mustRefuse("patches waves.png --out shards --size 5 --count 10", "another running job")
 	first.signal(syscall.SIGCONT)

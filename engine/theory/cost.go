@@ -1,7 +1,6 @@
 package theory
 
 import (
-	"fmt"
 	"math"
 
 	"example.com/cksvd/engine"
@@ -28,9 +27,6 @@ type Cost struct {
 // p.Samples. powerIters and consensusIters are those of "paper", or 0 for its
 // defaults. Looking for atoms to replace adds a little to some iterations.
 func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, error) {
-	if p.Dim > math.MaxInt32 {
-		return nil, fmt.Errorf("dim %d is beyond what can be trained", p.Dim)
-	}
 	var costs []Cost
 	for _, preset := range []string{"fast", "ksvd", "paper"} {
 		s := engine.Settings{Preset: preset, Atoms: p.Atoms}

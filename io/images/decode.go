@@ -2,126 +2,15 @@ package images
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/input"
-	"example.com/cksvd/io/store"
 )
-
-// Decoding turns codes back into samples, or into the images that they were cut from.
-type Decoding struct {
-	Codes       []*ckio.Decoder // whose samples follow one another
-	Model       *ckio.Model
-	Threads     int
-	Rank, Ranks int // this process takes that share of the work
-
-	Warn func(message string) // may be called from any thread
-	// Stage is told when this rank's work begins, and returns what counts its units.
-	Stage func(name string, total int64) (done func(n int64))
-}
-
-// Samples counts the rows of all codes.
-func (d Decoding) Samples() (total int64) {
-	for _, codes := range d.Codes {
-		total += codes.Samples
-	}
-	return total
-}
-
-// rowWriter is a shard or a NumPy file.
-type rowWriter interface {
-	WriteRows64(first int64, rows []float64) error
-	Commit() error
-	Abort()
-}
-
-type npyRows struct {
-	*raster.Writer
-	dim int
-}
-
-func (w npyRows) WriteRows64(first int64, rows []float64) error {
-	return w.Write(geometry.Box{At: [3]int{0, int(first), 0}, Size: geometry.Size{1, len(rows) / w.dim, w.dim}}, rows)
-}
-
-// Share is the run of samples that this rank writes as rows.
-func (d Decoding) Share() (first, end int64) {
-	return shareStart(d.Samples(), d.Rank, d.Ranks), shareStart(d.Samples(), d.Rank+1, d.Ranks)
-}
-
-// WriteRows writes this rank's share of the samples: as a NumPy file if its name ends in .npy, and otherwise as a shard that is that part.
-func (d Decoding) WriteRows(ctx context.Context, output store.Output, part ckio.Part) error {
-	first, end := d.Share()
-	dim := d.Model.Dim
-	out, err := d.createRows(ctx, output, end-first, part)
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	type block struct {
-		codes      *ckio.Decoder
-		row, n, at int64 // row counts in the codes, and at in the output
-		values     []float64
-	}
-	blocks := func(yield func(block) bool) {
-		start, most := int64(0), int64(max(pieceValues/dim, 1))
-		for _, codes := range d.Codes {
-			for row, last := max(first, start), min(end, start+codes.Samples); row < last; row += most {
-				if !yield(block{codes: codes, row: row - start, n: min(most, last-row), at: row - first}) {
-					return
-				}
-			}
-			start += codes.Samples
-		}
-	}
-	done := d.Stage("samples rebuilt", end-first)
-	err = parallel.InOrder(ctx, d.Threads, blocks, func(b block) (_ block, err error) {
-		b.values = make([]float64, b.n*int64(dim))
-		_, err = b.codes.Rebuild(b.row, b.values)
-		return b, err
-	}, func(b block) error {
-		done(b.n)
-		return out.WriteRows64(b.at, b.values)
-	})
-	if err != nil {
-		return err
-	}
-	return out.Commit()
-}
-
-func (d Decoding) createRows(ctx context.Context, out store.Output, rows int64, part ckio.Part) (rowWriter, error) {
-	wide, dim := false, d.Model.Dim
-	for _, codes := range d.Codes {
-		needs, err := codes.NeedsFloat64(ctx)
-		if wide = wide || needs; err != nil {
-			return nil, err
-		}
-	}
-	if !strings.EqualFold(filepath.Ext(out.Path()), ".npy") {
-		patch := d.Model.Patch
-		patch.MeanRemoved = patch.MeanRemoved && len(d.Codes[0].Runs) == 0
-		shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: rows, Dim: dim, Float64: wide, Patch: patch})
-		if err == nil {
-			shard.Part = part
-		}
-		return shard, err
-	}
-	if rows == 0 {
-		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", out.Path())
-	}
-	w, err := raster.Create(out, raster.Matrix(int(rows), dim, map[bool]raster.Type{false: "float32", true: "float64"}[wide]), raster.Output{})
-	return npyRows{w, dim}, err
-}
 
 // CodedImage is an image of which codes have every patch.
 type CodedImage struct {
@@ -135,11 +24,12 @@ type codedRun struct {
 	codes *ckio.Decoder
 }
 
-// Images lists what the codes hold, in their order, and describes what they hold only in part.
-func (d Decoding) Images() (whole []*CodedImage, partial []string, err error) {
+// Coded lists what some files of codes hold, in their order, and describes what they hold only in part.
+func Coded(files []*ckio.Decoder, dim int) (whole []*CodedImage, partial []string, err error) {
 	var all []*CodedImage
-	byName, unplaced := map[string]*CodedImage{}, d.Samples()
-	for _, codes := range d.Codes {
+	byName, unplaced := map[string]*CodedImage{}, int64(0)
+	for _, codes := range files {
+		unplaced += codes.Samples
 		for _, run := range codes.Runs {
 			name := input.OutputName(string(run.Name))
 			if byName[name] == nil {
@@ -157,7 +47,7 @@ func (d Decoding) Images() (whole []*CodedImage, partial []string, err error) {
 		partial = append(partial, fmt.Sprintf("%d samples that are not from patches --ordered", unplaced))
 	}
 	for _, img := range all {
-		switch present, err := img.assemble(d.Model.Dim); {
+		switch present, err := img.assemble(dim); {
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s: %w", img.Name, err)
 		case present < img.grid.patches():

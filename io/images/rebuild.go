@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -14,51 +15,35 @@ import (
 // tileValues is about how much of an image a thread rebuilds at a time.
 const tileValues = 1 << 19
 
-// Codes lists the files that hold the image's patches.
-func (img *CodedImage) Codes() (paths []string) {
+// Write makes each pixel the mean of the patches that cover it. It fails if their codes have changed.
+func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output store.Output, threads int, warn func(error)) error {
+	var codes []*store.Input
 	for _, run := range img.runs {
-		paths = append(paths, run.codes.Path())
+		codes = append(codes, guard.Watched(run.codes.Path))
 	}
-	return slices.Compact(paths)
-}
-
-// WriteImages writes this rank's share of the images. Each pixel is the mean of the patches that cover it.
-func (d Decoding) WriteImages(ctx context.Context, all []*CodedImage, outputOf func(*CodedImage) (store.Output, error)) error {
-	var mine []*CodedImage
-	for i := d.Rank; i < len(all); i += d.Ranks {
-		mine = append(mine, all[i])
+	like := img.grid.Image
+	if img.grid.isLuma() {
+		like = like.Gray()
 	}
-	done := d.Stage("images rebuilt", int64(len(mine)))
-	return parallel.Each(ctx, d.Threads, slices.Values(mine), func(ctx context.Context, img *CodedImage) error {
-		defer done(1)
-		like := img.grid.Image
-		if img.grid.isLuma() {
-			like = like.Gray()
-		}
-		output, err := outputOf(img)
+	out, err := raster.Create(output.From(slices.Compact(codes)...), like, raster.Output{Warn: warn})
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	err = parallel.Each(ctx, threads, img.grid.tiles, func(_ context.Context, tile geometry.Box) error {
+		levels, err := img.rebuild(tile, like.Channels)
 		if err != nil {
 			return err
 		}
-		out, err := raster.Create(output, like, raster.Output{Warn: func(loss error) { d.Warn(loss.Error()) }})
-		if err != nil {
-			return err
-		}
-		defer out.Abort()
-		err = parallel.Each(ctx, d.Threads/len(mine), img.grid.tiles, func(_ context.Context, tile geometry.Box) error {
-			levels, err := img.rebuild(tile, like.Channels)
-			if err != nil {
-				return err
-			}
-			return out.Write(tile, levels)
-		})
-		if err != nil {
-			return err
-		}
-		if img.grid.Image.Alpha {
-			d.Warn(output.Path() + " is opaque, since patches do not hold transparency")
-		}
-		return out.Commit()
+		return out.Write(tile, levels)
 	})
+	if err != nil {
+		return err
+	}
+	if img.grid.Image.Alpha {
+		warn(fmt.Errorf("%s is opaque, since patches do not hold transparency", output.Path()))
+	}
+	return out.Commit()
 }
 
 // tiles covers the image with boxes of a few patches a side at least, since a patch on a border is rebuilt for each side of it.

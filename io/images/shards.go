@@ -47,12 +47,12 @@ func (c *cutter) writeShards(work store.Work, total int64, fill func(shard *ckio
 	for i := c.Rank; i < c.Shards; i += c.Ranks {
 		shard, err := ckio.CreateShard(work.At(names[i]), ckio.ShardOptions{
 			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Float64: c.wide, Compression: c.Compression, Threads: c.Threads,
+			Part:  ckio.Part{Run: ckio.RunOf(c.Cut, c.Seed, c.Shards, c.versions), Index: i, Parts: c.Shards, First: firstRow(i)},
 			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.Size, c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
 		})
 		if err != nil {
 			return err
 		}
-		shard.Part = ckio.Part{Run: ckio.RunOf(c.Cut, c.Seed, c.Shards, c.versions), Index: i, Parts: c.Shards, First: firstRow(i)}
 		if err = fill(shard, firstRow(i), firstRow(i+1), done); err == nil {
 			err = shard.Commit()
 		}

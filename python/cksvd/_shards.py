@@ -69,10 +69,10 @@ def write_shards(
         while part is not None:
             record = {"run": run, "index": len(names), "first": first}
             names.append(f"shard-{len(names):04}.h5")
-            with _filled(part, held, names[-1], stored, str(compression or "")) as shard:
+            with _filled(part, held, names[-1], record, stored, str(compression or "")) as shard:
                 # Only the last shard can record how many there are.
                 first, part = first + int(part.shape[0]), next(parts, None)
-                _calls.call("commit_shard", shard=shard, part=record | {"parts": len(names) if part is None else 0})
+                _calls.call("commit_shard", shard=shard, last=part is None)
         if not names:
             raise ValueError("there are no samples to write")
         _calls.call("commit_folder", folder=held, new=names)
@@ -160,7 +160,9 @@ def _regrouped(arrays: Iterable[Any], rows: int, stored: np.dtype[Any] | None) -
 
 
 @contextmanager
-def _filled(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, compression: str) -> Iterator[Any]:
+def _filled(
+    array: Any, folder: int, name: str, record: dict[str, Any], stored: np.dtype[Any] | None, compression: str
+) -> Iterator[Any]:
     """A shard that has all the array's samples, and is discarded unless it is committed."""
     rows, *sides = array.shape
     features = math.prod(sides)
@@ -171,7 +173,7 @@ def _filled(array: Any, folder: int, name: str, stored: np.dtype[Any] | None, co
             if shard is None:
                 patch = {"shape": check.patch_shape(sides, features) if is_patch else None}
                 options = {"rows": rows, "dim": features, "float64": block.itemsize == 8, "patch": patch}
-                options["compression"] = compression
+                options |= {"compression": compression, "part": record}
                 shard = _calls.call("create_shard", folder=folder, name=name, options=options)
             _calls.call("write_rows", shard=shard, first=first, rows=block)
             first += len(block)

@@ -41,11 +41,13 @@ func (w *writeRows) run(context.Context, func(any)) (any, error) {
 
 type commitShard struct {
 	openShard
-	Part ckio.Part
+	Last bool
 }
 
 func (c *commitShard) run(context.Context, func(any)) (any, error) {
-	c.writer().Part = c.Part
+	if c.Last {
+		c.writer().MarkLast()
+	}
 	return nil, c.writer().Commit()
 }
 

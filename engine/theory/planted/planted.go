@@ -26,7 +26,7 @@ type Model struct {
 
 // WhiteNoise is the setting from which [Model.Noise] follows.
 type WhiteNoise struct {
-	SNR *float64 `name:"snr" help:"Add white noise at this signal-to-noise ratio." placeholder:"DB"`
+	SNR *float64 `name:"snr" most:"Inf" help:"Add white noise at this signal-to-noise ratio." placeholder:"DB"`
 }
 
 // Energy is [Model.Noise].

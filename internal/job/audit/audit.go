@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -184,17 +185,13 @@ func (j *Job) trainFlags(s engine.Settings) []string {
 
 // sourceFlags repeat how the user's samples were read and the start was made.
 func (j *Job) sourceFlags() (flags []string) {
-	if j.Init != "" {
-		flags = append(flags, "--init", j.Init)
-	}
-	if j.Dataset != "" {
-		flags = append(flags, "--dataset", j.Dataset)
-	}
-	if j.Transpose {
-		flags = append(flags, "--transpose")
-	}
-	if j.Center {
-		flags = append(flags, "--center")
+	for s := range setting.All(j) {
+		if !slices.Contains([]string{"init", "dataset", "transpose", "last-axis", "center"}, s.Flag) || s.Value.IsZero() {
+			continue
+		}
+		if flags = append(flags, "--"+s.Flag); s.Value.Kind() != reflect.Bool {
+			flags = append(flags, s.String())
+		}
 	}
 	return flags
 }
@@ -239,12 +236,11 @@ func (j *Job) save(rank *job.Rank, task audit.Audit) error {
 }
 
 func writeSamples(out store.Output, Y engine.Matrix, part ckio.Part) error {
-	shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true})
+	shard, err := ckio.CreateShard(out, ckio.ShardOptions{Rows: int64(Y.Rows), Dim: Y.Cols, Float64: true, Part: part})
 	if err != nil {
 		return err
 	}
 	defer shard.Abort()
-	shard.Part = part
 	if err := shard.WriteRows64(0, Y.Data); err != nil {
 		return err
 	}

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/images/raster"
-	"example.com/cksvd/io/store"
 )
 
 // Job is a job.Command.
@@ -28,9 +28,12 @@ type Job struct {
 
 	Summary Summary `kong:"-"`
 
-	decoding images.Decoding
-	whole    []*images.CodedImage // nil if the output is rows
 	listing
+	model   *ckio.Model
+	codes   []*ckio.Decoder // whose samples follow one another
+	samples int64
+	whole   int                  // images in the codes
+	images  []*images.CodedImage // this rank's share of those
 }
 
 // Summary is over all ranks.
@@ -67,7 +70,7 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	if err := setup.Read(j.Dict); err != nil {
 		return nil, err
 	}
-	if j.decoding.Model, err = ckio.ReadModel(dict); err != nil {
+	if j.model, err = ckio.ReadModel(dict); err != nil {
 		return nil, err
 	}
 	setup.Protect(j.Codes...)
@@ -81,11 +84,11 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 		if err := setup.Guard.Watch(path); err != nil {
 			return nil, err
 		}
-		codes, err := ckio.NewDecoder(path, j.decoding.Model)
+		codes, err := ckio.NewDecoder(path, j.model)
 		if err != nil {
 			return nil, err
 		}
-		j.decoding.Codes = append(j.decoding.Codes, codes)
+		j.codes, j.samples = append(j.codes, codes), j.samples+codes.Samples
 	}
 	if j.own && !j.toFolder() && !job.HasRank(j.Out) {
 		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
@@ -100,101 +103,83 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	return shared, setup.Claim(j.Out)
 }
 
-func (j *Job) listImages(setup *job.Setup) (err error) {
-	var partial []string
-	if j.whole, partial, err = j.decoding.Images(); err != nil {
+func (j *Job) listImages(setup *job.Setup) error {
+	whole, partial, err := images.Coded(j.codes, j.model.Dim)
+	if err != nil {
 		return errors.Join(append(j.lacking, err)...)
 	}
 	for _, problem := range partial {
 		j.lacking = append(j.lacking, errors.New("passed over "+problem))
 	}
-	if !j.toFolder() && len(j.whole) > 1 {
-		return setting.Errorf("the codes hold %d images, so <out> must be a folder", len(j.whole))
-	}
-	if !j.toFolder() {
-		return nil
-	}
 	var names []string
-	for i, img := range j.whole {
+	for i, img := range whole {
 		if j.own || i%setup.Task.Size == setup.Task.Rank {
-			names = append(names, img.Name)
+			j.images, names = append(j.images, img), append(names, img.Name)
 		}
 	}
-	out, _ := ckio.ForRank(j.Out, setup.Task.Rank)
-	return setup.Guard.Ledger(out).Claim(names...)
-}
-
-func (j *Job) outputOf(r *job.Rank, img *images.CodedImage) (store.Output, error) {
-	out, _ := ckio.ForRank(j.Out, r.Task.Rank)
-	if !j.toFolder() {
-		return r.Guard.At(out), nil
-	}
-	var codes []*store.Input
-	for _, path := range img.Codes() {
-		codes = append(codes, r.Guard.Watched(path))
-	}
-	output, err := r.Guard.Ledger(out).At(img.Name, nil)
-	return output.From(codes...), err
-}
-
-// Work writes the rows or the images.
-func (j *Job) Work(ctx context.Context, r *job.Rank) (err error) {
-	const mostWarnings = 10 // a folder of JPEGs would have one for each
-	var warnings atomic.Int64
-	d := j.decoding
-	for _, codes := range d.Codes {
-		defer codes.Close()
-	}
-	d.Threads, d.Rank, d.Ranks, d.Stage = r.Threads, r.Task.Rank, r.Task.Size, r.Stage
-	d.Warn = func(message string) {
-		if warnings.Add(1) <= mostWarnings {
-			r.Warnf("%s", message)
-		}
-	}
-	// Rows are rebuilt faster than they are written, so one file is the work of one rank.
-	if j.own || j.whole == nil && !job.HasRank(j.Out) {
-		d.Rank, d.Ranks = 0, 1
-	}
-	totals := make([]float64, 3)
-	if j.own || r.Task.Rank == 0 {
-		totals = []float64{float64(d.Samples()), float64(len(j.whole)), float64(len(j.lacking))}
-		for _, warning := range slices.Concat(j.warnings, j.lacking) {
-			r.Warn(warning)
-		}
-	}
-	if j.whole != nil {
-		err = d.WriteImages(ctx, j.whole, func(img *images.CodedImage) (store.Output, error) { return j.outputOf(r, img) })
-	} else if path := job.OutputOf(j.Out, r.Task.Rank); path != "" {
-		err = j.writeRows(ctx, r, d, path)
-	}
-	if warnings.Load() > mostWarnings {
-		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)
-	}
-	if err == nil {
-		err = r.Group.Sum(totals)
-	}
-	if err != nil || !r.Reports() {
-		return err
-	}
-	s := Summary{j.Out, int64(totals[0]), d.Model.Dim, int64(totals[1]), r.Seconds()}
-	if j.Summary = s; totals[2] > 0 {
-		r.FallShort(fmt.Errorf("only the %s that the codes hold whole could be written", words.Counted(s.Images, "image")))
-	}
-	if j.whole != nil {
-		r.Infof("wrote %s to %s", words.Counted(s.Images, "image"), j.Out)
-	} else {
-		r.Infof("wrote %s of dim %d to %s", words.Counted(s.Samples, "sample"), s.Dim, j.Out)
+	if j.whole = len(whole); j.toFolder() {
+		out, _ := ckio.ForRank(j.Out, setup.Task.Rank)
+		return setup.Guard.Ledger(out).Claim(names...)
+	} else if j.whole > 1 {
+		return setting.Errorf("the codes hold %d images, so <out> must be a folder", j.whole)
 	}
 	return nil
 }
 
-// writeRows is collective if each rank has a path.
-func (j *Job) writeRows(ctx context.Context, r *job.Rank, d images.Decoding, path string) (err error) {
-	var part ckio.Part
-	if first, end := d.Share(); job.HasRank(j.Out) {
-		if part, err = r.Part(store.VersionOf(j.paths...), end-first); err != nil {
-			return err
+// Work writes the rows or the images.
+func (j *Job) Work(ctx context.Context, r *job.Rank) error {
+	for _, codes := range j.codes {
+		defer codes.Close()
+	}
+	totals := make([]int64, 3)
+	if j.own || r.Task.Rank == 0 {
+		totals = []int64{j.samples, int64(j.whole), int64(len(j.lacking))}
+		for _, warning := range slices.Concat(j.warnings, j.lacking) {
+			r.Warn(warning)
 		}
 	}
-	return d.WriteRows(ctx, r.Guard.At(path), part)
+	write := j.writeImages
+	if j.whole == 0 {
+		write = j.writeRows
+	}
+	if err := write(ctx, r); err != nil {
+		return err
+	}
+	if err := r.Group.SumIntegers(totals); err != nil || !r.Reports() {
+		return err
+	}
+	j.Summary = Summary{j.Out, totals[0], j.model.Dim, totals[1], r.Seconds()}
+	written := words.Counted(totals[1], "image")
+	if j.whole == 0 {
+		written = fmt.Sprintf("%s of dim %d", words.Counted(totals[0], "sample"), j.model.Dim)
+	}
+	if r.Infof("wrote %s to %s", written, j.Out); totals[2] > 0 {
+		r.FallShort(fmt.Errorf("only the %s that the codes hold whole could be written", written))
+	}
+	return nil
+}
+
+func (j *Job) writeImages(ctx context.Context, r *job.Rank) error {
+	const mostWarnings = 10 // a folder of JPEGs would have one for each
+	var warnings atomic.Int64
+	out, _ := ckio.ForRank(j.Out, r.Task.Rank)
+	done := r.Stage("images rebuilt", int64(len(j.images)))
+	err := parallel.Each(ctx, r.Threads, slices.Values(j.images), func(ctx context.Context, img *images.CodedImage) (err error) {
+		defer done(1)
+		output := r.Guard.At(out)
+		if j.toFolder() {
+			if output, err = r.Guard.Ledger(out).At(img.Name, nil); err != nil {
+				return err
+			}
+		}
+		return img.Write(ctx, r.Guard, output, r.Threads/len(j.images), func(warning error) {
+			if warnings.Add(1) <= mostWarnings {
+				r.Warn(warning)
+			}
+		})
+	})
+	if warnings.Load() > mostWarnings {
+		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)
+	}
+	return err
 }

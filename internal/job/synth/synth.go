@@ -96,12 +96,12 @@ func (j *Job) writeShard(ctx context.Context, out store.Output, index, threads i
 	first, end := j.firstRow(index), j.firstRow(index+1)
 	shard, err := ckio.CreateShard(out, ckio.ShardOptions{
 		Rows: end - first, Dim: j.Dim, Float64: j.Precision == "f64", Compression: j.Compression, Threads: threads,
+		Part: ckio.Part{Run: ckio.RunOf(j.Model, j.Shards, j.Precision), Index: index, Parts: j.Shards, First: first},
 	})
 	if err != nil {
 		return err
 	}
 	defer shard.Abort()
-	shard.Part = ckio.Part{Run: ckio.RunOf(j.Model, j.Shards, j.Precision), Index: index, Parts: j.Shards, First: first}
 	block := int64(max(1, plantedBlock/j.Dim))
 	buffers, written := sync.Pool{New: func() any { return new(make([]float64, min(block, end-first)*int64(j.Dim))) }}, int64(0)
 	err = parallel.InOrder(ctx, threads, parallel.Range(first, end, block), func(row int64) (*[]float64, error) {
