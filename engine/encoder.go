@@ -30,8 +30,6 @@ type Codes struct {
 type Fit struct {
 	Samples, NonZeros int64
 	SquaredError      float64
-	// Normalized is SquaredError, but of the samples at unit norm if they were coded so.
-	Normalized float64
 	// Cells counts the numbers that SquaredError sums over. It is Samples × dim unless some are missing.
 	Cells int64
 	// Incomplete counts the samples with a missing cell, which Coding.Missing has skipped or masked.
@@ -58,12 +56,6 @@ func NewEncoder(D Matrix, c Coding, threads int) (*Encoder, error) {
 // NewModelEncoder is NewEncoder for atoms that were learned with Site's FeatureMean and Normalize. Codes and
 // errors are of the samples as given: y ≈ x·D + the code's Mean + the feature mean.
 func NewModelEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, threads int) (*Encoder, error) {
-	// A code that only counts its atoms scales with its sample.
-	normalize = normalize && (c.Lambda != 0 || c.MaxError != 0 || c.MeanSparsity != 0)
-	return newEncoder(D, c, samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize}, threads)
-}
-
-func newEncoder(D Matrix, c Coding, steps samples.Steps, threads int) (*Encoder, error) {
 	if err := checkAtoms(D); err != nil {
 		return nil, err
 	}
@@ -72,6 +64,8 @@ func newEncoder(D Matrix, c Coding, steps samples.Steps, threads int) (*Encoder,
 		return nil, err
 	}
 	e := &Encoder{coding: c, dim: D.Cols, calibrated: c.MeanSparsity == 0}
+	// A code that only counts its atoms scales with its sample.
+	steps := samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize && (c.Lambda != 0 || c.MaxError != 0 || c.MeanSparsity != 0)}
 	if c.Precision == "f32" {
 		e.precise, err = newEncoderOf(coder.New[float32], D, c, steps, threadsOrAll(threads))
 	} else {
@@ -142,11 +136,14 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	c := pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
 		fit.Samples += int64(len(p.Rows))
 		fit.NonZeros += int64(len(p.Codes.Index))
-		fit.Cells += int64(len(p.Rows)*data.Dim() - p.Codes.Unfitted)
+		fit.Cells += int64(len(p.Rows) * data.Dim())
+		for _, cells := range p.Codes.Unfitted {
+			fit.Cells -= int64(cells)
+		}
 		fit.Incomplete += int64(len(p.Codes.Incomplete))
 		// One by one, since the length of a piece depends on the threads.
 		for i, square := range p.Codes.Error {
-			if fit.Normalized += square; e.steps.Normalize {
+			if e.steps.Normalize {
 				square *= p.Removed[i].Norm * p.Removed[i].Norm
 			}
 			fit.SquaredError += square

@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/learn"
+	"example.com/cksvd/engine/internal/pass"
 	"example.com/cksvd/engine/samples"
 )
 
@@ -20,14 +21,13 @@ const consensusTolerance = 1e-6
 // the preset "fast" its Dictionary is still that of the last whole iteration.
 type Trainer struct {
 	settings Settings
-	steps    samples.Steps
-	threads  int
 	run      interface {
 		Step(context.Context) (Iteration, error)
 		Stopped() string
 		Progress() float64
 		Dictionary(room []float64) Matrix
 		State(room map[string][]float64) map[string][]float64
+		Measure(ctx context.Context, D Matrix, data Source, size int64) (Measure, error)
 		Usage() []float64
 		Samples() int64
 	}
@@ -62,7 +62,7 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 		s.ConsensusIters = site.Group.RoundsFor(s.Consensus, consensusTolerance)
 	}
 	plan, err := s.plan(site, data.Dim())
-	t := &Trainer{settings: s, steps: plan.Steps, threads: plan.Threads}
+	t := &Trainer{settings: s}
 	switch {
 	case err != nil:
 	case s.Precision == "f32":
@@ -129,9 +129,16 @@ func (t *Trainer) Dictionary() Matrix { return t.DictionaryInto(Matrix{}) }
 // DictionaryInto is Dictionary in the memory of an earlier result, which it overwrites.
 func (t *Trainer) DictionaryInto(old Matrix) Matrix { return t.run.Dictionary(old.Data) }
 
-// Encoder codes in the Dictionary so far, after the same steps as training. Its Fit.Normalized compares with an Iteration's RMSE.
-func (t *Trainer) Encoder() (*Encoder, error) {
-	return newEncoder(t.Dictionary(), t.settings.Coding, t.steps, t.threads)
+// A Measure is how a dictionary fits a corpus.
+type Measure = pass.Measure
+
+// WantedError is the Measure.StandardError that [Trainer.Measure] strives for.
+const WantedError = pass.WantedError
+
+// Measure tells how atoms of the run's shape fit the ranks' data, with the run's coding. It codes at least size samples,
+// drawn afresh from all of the data, and more if their errors scatter. It is collective, and leaves the run as it was.
+func (t *Trainer) Measure(ctx context.Context, D Matrix, data Source, size int64) (Measure, error) {
+	return t.run.Measure(ctx, D, data, size)
 }
 
 // State returns a copy of what the Trainer remembers, for Site.Resume.

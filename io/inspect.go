@@ -33,15 +33,16 @@ type Summary struct {
 	AddOffset    float64   `json:"add_offset,omitempty"`
 	Patch        PatchInfo `json:"patch,omitzero"`
 
-	Samples    int64           `json:"samples"`
-	Dim        int64           `json:"dim,omitempty"`
-	Atoms      int64           `json:"atoms,omitempty"`
-	NonZeros   int64           `json:"non_zeros,omitempty"`
-	HasMean    bool            `json:"has_mean,omitempty"`
-	Iterations int             `json:"iterations,omitempty"`
-	RMSE       *float64        `json:"rmse,omitempty"` // of the last iteration
-	StopReason string          `json:"stop_reason,omitempty"`
-	Config     json.RawMessage `json:"config,omitempty"`
+	Samples     int64           `json:"samples"`
+	Dim         int64           `json:"dim,omitempty"`
+	Atoms       int64           `json:"atoms,omitempty"`
+	NonZeros    int64           `json:"non_zeros,omitempty"`
+	HasMean     bool            `json:"has_mean,omitempty"`
+	Iterations  int             `json:"iterations,omitempty"`
+	RMSE        *float64        `json:"rmse,omitempty"`
+	OfLastBatch bool            `json:"rmse_of_last_batch,omitempty"` // the model was never measured
+	StopReason  string          `json:"stop_reason,omitempty"`
+	Config      json.RawMessage `json:"config,omitempty"`
 
 	// A shard's values. Sum, Min and Max leave out missing cells, and are nil if they have no finite value.
 	Sum       *float64 `json:"sum,omitempty"`
@@ -168,8 +169,10 @@ func inspectModel(path string) (*Summary, error) {
 	}
 	s := summarize(kindModel, a)
 	s.Atoms, s.Dim, s.Patch, s.Config, s.StopReason = int64(m.Atoms), int64(m.Dim), m.Patch, m.Config, m.StopReason
-	if s.Iterations = len(m.History.RMSE); s.Iterations > 0 {
-		s.RMSE = finite(m.History.RMSE[s.Iterations-1])
+	if s.Iterations = len(m.History.RMSE); len(m.Final.RMSE) > 0 {
+		s.RMSE = finite(m.Final.RMSE[0])
+	} else if s.Iterations > 0 {
+		s.RMSE, s.OfLastBatch = finite(m.History.RMSE[s.Iterations-1]), true
 	}
 	if seen := m.History.Samples; len(seen) > 0 {
 		s.Samples = seen[len(seen)-1]

@@ -23,10 +23,16 @@ type Model struct {
 	Config      json.RawMessage // the settings, as a JSON object
 	StopReason  string
 	History     History
-	Usage       []float64 // one for each atom
+	Final       Final
+	Usage       []float64 // one for each atom: of D if Final has an RMSE, or else of the last batch
 	Phases      Phases
 	Patch       PatchInfo
 	Inputs      []string
+}
+
+// Final is how D itself fits the samples as given. Each is one number, or empty if it was not measured.
+type Final struct {
+	RMSE, StandardError, HoldoutRMSE []float64
 }
 
 // History has one entry for each iteration. All but the errors are cumulative.
@@ -56,6 +62,9 @@ func (m *Model) vectors() []vector {
 		{path: "/q_init", floats: &m.QInit},
 		{path: "/d_ref", floats: &m.DRef},
 		{path: "/usage", floats: &m.Usage},
+		{path: "/final/rmse", floats: &m.Final.RMSE},
+		{path: "/final/standard_error", floats: &m.Final.StandardError},
+		{path: "/final/holdout_rmse", floats: &m.Final.HoldoutRMSE},
 		{path: "/history/rmse", floats: &h.RMSE, always: true},
 		{path: "/history/holdout_rmse", floats: &h.HoldoutRMSE},
 		{path: "/history/seconds", floats: &h.Seconds, always: true},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
@@ -59,37 +60,24 @@ func (t *training) holdOut(ctx context.Context) error {
 // due depends on counts alone, so all ranks decide alike without an exchange.
 func (h *holdout) due(coded float64, atoms int) bool {
 	cost := float64(h.Total) + float64(atoms) // the Gram matrix costs about a sample an atom
-	return coded-h.scored >= holdoutSpacing*cost || h.Total <= smallHoldout && coded >= 2*h.scored
+	return coded > h.scored && (coded-h.scored >= holdoutSpacing*cost || h.Total <= smallHoldout && coded >= 2*h.scored)
 }
 
-// scoreHoldout puts the held-out error into the history's last row, if a score is due. It is collective.
-func (t *training) scoreHoldout(ctx context.Context, final bool) error {
-	coded := t.history.last(samplesColumn)
-	if t.holdout == nil || coded == t.holdout.scored || !final && !t.holdout.due(coded, t.Settings.Atoms) {
-		return nil
-	}
+// scoreHoldout codes every held-out sample in D, and puts the error into the history's last row. It is collective.
+func (t *training) scoreHoldout(ctx context.Context, D engine.Matrix) (engine.Measure, error) {
 	t.watch.begin(otherWork)
-	encoder, err := t.trainer.Encoder()
+	m, err := t.trainer.Measure(ctx, D, t.holdout.Source, t.holdout.Total)
 	if err != nil {
-		return err
+		return m, err
 	}
-	if err := encoder.Calibrate(ctx, t.holdout.Source, t.Group); err != nil {
-		return err
+	if math.IsNaN(m.RMSE) {
+		return m, setting.Errorf("the held-out samples have no cell to score: all are missing, or left out by <missing=skip>")
 	}
-	fit, err := encoder.Encode(ctx, t.holdout.Source, nil)
-	if err != nil {
-		return err
+	if n := t.history.iterations(); n > 0 {
+		t.history.columns[holdoutColumn][n-1] = m.Normalized
 	}
-	fit.SquaredError = fit.Normalized
-	if fit, err = t.sumFits(fit); err != nil {
-		return err
-	}
-	if fit.Cells == 0 {
-		return setting.Errorf("the held-out samples have no cell to score: all are missing, or left out by <missing=skip>")
-	}
-	t.history.columns[holdoutColumn][t.history.iterations()-1] = rmse(fit)
-	t.holdout.scored = coded
-	return nil
+	t.holdout.scored = t.history.last(samplesColumn)
+	return m, nil
 }
 
 // resume goes on from the scores of an earlier run. It passes over the last row,

@@ -166,7 +166,7 @@ func (p *partialPass) standIn(dim int) {
 // step trains until about all of data has been used once.
 func (p *partialPass) step(ctx context.Context, data engine.Source) (err error) {
 	t, before := p.asked, *p.Learner
-	t.Data.Source = data
+	t.Data.Source, t.Unmeasured = data, true
 	s := &t.Settings
 	// The first rows alone give a poor start and a poor mean, so the model begins anew with each of its first windows.
 	whole := p.Streamed == data.Len()

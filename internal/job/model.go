@@ -57,6 +57,7 @@ func (t *training) finish() error {
 		return err
 	}
 	model.QInit, model.DRef, model.Usage = t.State["q_init"], t.State["d_ref"], t.trainer.Usage()
+	t.final.record(model)
 	if err := t.write(model, t.Out, t.Picture); err != nil {
 		return err
 	}

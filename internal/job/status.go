@@ -32,7 +32,7 @@ func (t *training) status() Status {
 			s.LastHoldout, s.HoldoutIteration = score, i
 		}
 	}
-	if s.HoldoutIteration == s.Iteration {
+	if s.HoldoutIteration > 0 && s.HoldoutIteration == s.Iteration {
 		s.HoldoutRMSE = s.LastHoldout
 	}
 	if t.stopReason == "" {
@@ -61,7 +61,7 @@ func (s Status) String() string {
 	if s.Iterations > 0 {
 		line += fmt.Sprintf(" of %d", s.Iterations)
 	}
-	if s.Iteration == 0 {
+	if s.Iteration == 0 && s.RMSE == 0 {
 		return line
 	}
 	line += fmt.Sprintf(": rmse %.5g", s.RMSE)
@@ -71,7 +71,7 @@ func (s Status) String() string {
 	if !math.IsNaN(s.NonZeros) {
 		line += fmt.Sprintf(", %.3g non-zeros a sample", s.NonZeros)
 	}
-	if s.HoldoutIteration == s.Iteration {
+	if !math.IsNaN(s.HoldoutRMSE) {
 		line += fmt.Sprintf(", held-out %.5g", s.HoldoutRMSE)
 	} else if s.HoldoutIteration > 0 {
 		line += fmt.Sprintf(", held-out %.5g at iteration %d", s.LastHoldout, s.HoldoutIteration)

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"math"
-
 	"example.com/cksvd/engine/words"
 )
 
@@ -26,21 +24,15 @@ type TrainSummary struct {
 
 func (t *training) summarise(times timings) {
 	h := &t.history
-	known := func(c column) *float64 {
-		if h.iterations() == 0 || math.IsNaN(h.last(c)) {
-			return nil
-		}
-		return new(h.last(c))
-	}
 	t.Summary = TrainSummary{
-		Out: t.Out, StopReason: t.stopReason, Iterations: h.iterations(), RMSE: known(rmseColumn), HoldoutRMSE: known(holdoutColumn),
+		Out: t.Out, StopReason: t.stopReason, Iterations: h.iterations(), RMSE: known(t.final.corpus.RMSE), HoldoutRMSE: known(t.final.holdout.RMSE),
 		Atoms: t.Settings.Atoms, Dim: t.corpus.Dim(), Samples: t.trainedOn.Total, Ranks: t.Task.Size, Threads: t.Threads,
 		SamplesCoded: int64(h.last(samplesColumn)), Seconds: h.elapsed(), Rounds: int64(h.last(roundsColumn)), BytesSent: int64(h.last(bytesColumn)),
 	}
 	if !t.Reports() {
 		return
 	}
-	t.Infof("stopped (%s) at %s", t.stopReason, t.status())
+	t.Infof("stopped (%s) at %s", t.stopReason, t.finalStatus())
 	t.WarnOnce(t.verdict()...)
 	if t.replaced > 0 {
 		t.Infof("replaced %s (dead, twin or of little use)", words.Counted(t.replaced, "atom"))

@@ -49,6 +49,7 @@ type InProcess struct {
 	Init    *ckio.Model // in place of a file as Settings.Init
 	// Resume goes on from an earlier State on other samples, with the feature mean of Init.
 	Resume       engine.State
+	Unmeasured   bool // spares the coding that finds the model's final error, and leaves it the Usage of the last batch
 	NoIterations bool // the model is the start itself, as when 0 is given for Iters
 }
 

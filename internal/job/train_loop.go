@@ -17,7 +17,12 @@ func (t *training) iterate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := t.scoreHoldout(ctx, reason != ""); err != nil {
+		if reason != "" {
+			err = t.measureModel(ctx)
+		} else if t.holdout != nil && t.holdout.due(t.history.last(samplesColumn), t.Settings.Atoms) {
+			_, err = t.scoreHoldout(ctx, t.trainer.Dictionary())
+		}
+		if err != nil {
 			return err
 		}
 		if t.stopReason = reason; t.listener.Iteration != nil && t.history.iterations() > t.history.resumedAt {

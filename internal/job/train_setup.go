@@ -28,6 +28,7 @@ type training struct {
 
 	history                           history
 	recent                            [2]snapshot
+	final                             measures
 	savedAt                           float64 // on the history's clock
 	loopStart                         time.Time
 	doneAtStart                       float64 // the share of the run by then

@@ -54,7 +54,6 @@ type Entry struct {
 	NoTrial string // why there is none
 }
 
-
 // WriteAll writes a page with models side by side.
 func WriteAll(ctx context.Context, w io.Writer, entries []Entry) (err error) {
 	var p page
@@ -93,7 +92,7 @@ func describe(ctx context.Context, e Entry) (*modelPart, error) {
 	}
 	var errs [3]error
 	p.Error, errs[0] = describeError(m.History)
-	p.Usage, errs[1] = describeUsage(m.Usage)
+	p.Usage, errs[1] = describeUsage(m.Usage, m.Final.RMSE != nil)
 	p.Coherence, errs[2] = describeCoherence(ctx, m.D, m.Dim)
 	return p, cmp.Or(errs[:]...)
 }
@@ -134,8 +133,12 @@ func summarise(m *ckio.Model) []fact {
 		facts = append(facts, fact{"iterations", fmt.Sprint(len(h.RMSE))})
 	}
 	add("seconds", "%.1f", h.Seconds)
-	add("training RMSE", "%.4g", h.RMSE)
-	add("held-out RMSE", "%.4g", h.HoldoutRMSE)
+	if add("training RMSE", "%.4g", m.Final.RMSE); m.Final.RMSE == nil {
+		add("RMSE of the last batch", "%.4g", h.RMSE)
+	}
+	if add("held-out RMSE", "%.4g", m.Final.HoldoutRMSE); m.Final.HoldoutRMSE == nil {
+		add("latest held-out RMSE", "%.4g", h.HoldoutRMSE)
+	}
 	if m.StopReason != "" {
 		facts = append(facts, fact{"stop reason", m.StopReason})
 	}

@@ -78,13 +78,14 @@ type usagePart struct {
 	Chart       template.HTML
 	Most, Least string
 	Unused      int
+	Measured    bool // on the corpus, and not on the last batch
 }
 
-func describeUsage(usage []float64) (*usagePart, error) {
+func describeUsage(usage []float64, measured bool) (*usagePart, error) {
 	if len(usage) == 0 || slices.ContainsFunc(usage, func(v float64) bool { return !isFinite(v) }) {
 		return nil, nil
 	}
-	part, percent := &usagePart{}, make([]float64, len(usage))
+	part, percent := &usagePart{Measured: measured}, make([]float64, len(usage))
 	for k, share := range usage {
 		if percent[k] = 100 * share; share == 0 {
 			part.Unused++

@@ -48,10 +48,13 @@ class DictionaryLearning(LearningParameters, BaseCoder):
     mean_ : array of shape (n_features,) or None
         What `center_features` removed.
     usage_ : array of shape (n_components,)
-        The share of the samples that used each atom.
+        The share of the samples that use each atom; after `partial_fit`, of those in its last batch.
+    rmse_, holdout_rmse_ : float or None
+        The root mean square error per cell of `components_`, as `score` would find it on all the samples of
+        `fit`, and on those held out. None if it was not measured, as by `partial_fit`.
     error_, holdout_error_ : arrays
-        The root mean square error per cell in each iteration of the last call. The second is empty without
-        `holdout_share`, and NaN where it was not measured.
+        The root mean square error per cell of each batch of the last call, before its update. The second is
+        empty without `holdout_share`, and NaN where it was not measured.
     n_iter_ : int
         The iterations so far.
     stop_reason_ : {"converged", "iters", "max-time", "limit"}
@@ -128,6 +131,8 @@ class DictionaryLearning(LearningParameters, BaseCoder):
     def _take(self, model: dict[str, Any]) -> None:
         self.components_: Matrix = model["atoms"]
         self.usage_: Matrix = model["usage"]
+        self.rmse_: float | None = (model["final"]["RMSE"] or [None])[0]
+        self.holdout_rmse_: float | None = (model["final"]["HoldoutRMSE"] or [None])[0]
         self.error_: Matrix = model["rmse"]
         self.holdout_error_: Matrix = model["holdout_rmse"]
         self.mean_: Matrix | None = model["mean"] if len(model["mean"]) else None

@@ -20,6 +20,7 @@ type model struct {
 	Usage       *array     `json:"usage"`
 	RMSE        *array     `json:"rmse"`
 	HoldoutRMSE *array     `json:"holdout_rmse"`
+	Final       ckio.Final `json:"final"`
 	Iterations  int        `json:"iterations"`
 	StopReason  string     `json:"stop_reason"`
 	Parameters  parameters `json:"parameters"` // only of a file
@@ -43,7 +44,7 @@ func export(l job.Learner) (*model, error) {
 	out := &model{
 		Atoms: copyOut(m.D, &err), Mean: copyOut(m.FeatureMean, &err), Usage: copyOut(m.Usage, &err),
 		RMSE: copyOut(m.History.RMSE, &err), HoldoutRMSE: copyOut(m.History.HoldoutRMSE, &err),
-		Iterations: l.Iterations, StopReason: m.StopReason, Traits: traits{Patch: m.Patch},
+		Final: m.Final, Iterations: l.Iterations, StopReason: m.StopReason, Traits: traits{Patch: m.Patch},
 		Record: copyOut(packed.Bytes(), &err), Recent: copyOut(recent, &err),
 	}
 	out.Atoms.Shape = []int{m.Atoms, m.Dim}

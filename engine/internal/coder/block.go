@@ -134,7 +134,7 @@ func (c *gramCoder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 			} else {
 				clear(c.residual)
 			}
-			out.Incomplete, out.Unfitted = append(out.Incomplete, int32(next)), out.Unfitted+dim-present
+			out.Incomplete, out.Unfitted = append(out.Incomplete, int32(next)), append(out.Unfitted, int32(dim-present))
 			y = c.residual
 			scale, energy = measure(y)
 		}

@@ -26,10 +26,9 @@ type Codes[T blas.Float] struct {
 	// Extreme says that some row's norm is above 2¹⁰¹, about 2.5e30, or not finite. In the latter
 	// case its code is empty.
 	Extreme bool
-	// Incomplete, with Settings.Masked or Skips, lists the rows that have a NaN. Unfitted counts
+	// Incomplete, with Settings.Masked or Skips, lists the rows that have a NaN. For each, Unfitted counts
 	// the cells that Error leaves out: the NaNs, or all of a skipped row.
-	Incomplete []int32
-	Unfitted   int
+	Incomplete, Unfitted []int32
 
 	_ dense.Padding
 }
@@ -38,7 +37,7 @@ type Codes[T blas.Float] struct {
 func (out *Codes[T]) reset(rows int, errors bool) {
 	out.Start = resized(out.Start, rows+1)
 	clear(out.Start)
-	out.Extreme, out.Incomplete, out.Unfitted = false, out.Incomplete[:0], 0
+	out.Extreme, out.Incomplete, out.Unfitted = false, out.Incomplete[:0], out.Unfitted[:0]
 	out.Index, out.Value, out.Gain, out.Error = out.Index[:0], out.Value[:0], out.Gain[:0], out.Error[:0]
 	if errors {
 		out.Error = resized(out.Error, rows)

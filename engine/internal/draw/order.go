@@ -12,10 +12,10 @@ type Range struct{ First, Len int64 }
 func (r Range) Has(row int64) bool { return row >= r.First && row-r.First < r.Len }
 
 // Part is number i of the ranges of that length which r is cut into. Beyond r it is empty.
-func (r Range) Part(i, length int64) Range { return Range{r.First + i*length, length}.within(r) }
+func (r Range) Part(i, length int64) Range { return Range{r.First + i*length, length}.Within(r) }
 
-// within is the part of r that lies in other.
-func (r Range) within(other Range) Range {
+// Within is the part of r that lies in other.
+func (r Range) Within(other Range) Range {
 	first := max(r.First, other.First)
 	return Range{first, max(0, min(r.First+r.Len, other.First+other.Len)-first)}
 }
@@ -28,7 +28,7 @@ func Runs(mine Range, samples int64, dim int) []Range {
 	rows := RunRows(dim)
 	runs := make([]Range, (samples+rows-1)/rows)
 	for i := range runs {
-		runs[i] = Range{int64(i) * rows, rows}.within(mine)
+		runs[i] = Range{int64(i) * rows, rows}.Within(mine)
 	}
 	return runs
 }

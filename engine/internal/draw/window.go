@@ -49,7 +49,7 @@ type run struct {
 // over all runs but the live ones, unless that list is nil.
 func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int, live []int64) *Window {
 	w := &Window{rows: rows, order: newOrder(key, samples, dim, live), mine: mine}
-	w.ahead.Rows, w.ahead.At = rows, func(position int64) Range { return w.order.at(position).within(mine) }
+	w.ahead.Rows, w.ahead.At = rows, func(position int64) Range { return w.order.at(position).Within(mine) }
 	return w
 }
 
@@ -97,7 +97,7 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 	var ranges []Range
 	for position := from + int64(kept); position < from+size; position++ {
 		whole := w.order.at(position)
-		mine := whole.within(w.mine)
+		mine := whole.Within(w.mine)
 		w.runs = append(w.runs, run{whole, mine, make([]uint8, mine.Len)})
 		ranges = append(ranges, mine)
 	}

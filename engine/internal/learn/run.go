@@ -131,10 +131,15 @@ func (r *Run[T]) useAtoms() error {
 	if !r.stale {
 		return nil
 	}
+	r.stale = false
+	return r.setAtoms(r.atoms)
+}
+
+func (r *Run[T]) setAtoms(D dense.Matrix) error {
 	group := r.Group
 	// Without exact consensus the ranks' atoms differ, and sites that keep their samples may be far apart.
-	if r.stale = false; !r.exact() || r.KeepSamples {
+	if !r.exact() || r.KeepSamples {
 		group = nil
 	}
-	return r.pass.Dictionary.SetAtoms(r.atoms.Data, r.Threads, group)
+	return r.pass.Dictionary.SetAtoms(D.Data, r.Threads, group)
 }

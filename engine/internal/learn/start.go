@@ -23,6 +23,7 @@ const (
 	forKept
 	forSplits
 	forMixtures
+	forMeasure
 )
 
 func (r *Run[T]) key(purpose int64) draw.Key { return draw.Key(r.Seed).With(purpose) }

@@ -28,6 +28,7 @@ type reader[T blas.Float] struct {
 type scanScratch[T blas.Float] struct {
 	rows          []T
 	squares, room []float64
+	removed       []samples.Removed
 }
 
 // rows is samples.Read from a corpus row on.
@@ -115,6 +116,11 @@ func (r *reader[T]) Prefetch(rows draw.Range) {
 
 // Scan implements draw.Rows. It refuses the first sample that check would.
 func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i int, at int64, squares []float64)) error {
+	return r.scan(ctx, ranges, false, visit)
+}
+
+// scan can also give the squares that the samples had before they were normalised.
+func (r *reader[T]) scan(ctx context.Context, ranges []draw.Range, unscaled bool, visit func(i int, at int64, squares []float64)) error {
 	ahead := draw.ReadAhead{Rows: r, At: func(i int64) (rows draw.Range) {
 		if i < int64(len(ranges)) {
 			rows = ranges[i]
@@ -129,15 +135,18 @@ func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i 
 		ahead.Reach(int64(i))
 		own := &r.scratch[thread]
 		if own.rows == nil {
-			*own = scanScratch[T]{make([]T, PieceRows*r.dim), make([]float64, PieceRows), samples.Room(r.dim)}
+			*own = scanScratch[T]{make([]T, PieceRows*r.dim), make([]float64, PieceRows), samples.Room(r.dim), make([]samples.Removed, PieceRows)}
 		}
 		for at, squares := int64(0), own.squares; at < ranges[i].Len; at += PieceRows {
 			first, n := ranges[i].First+at, int(min(PieceRows, ranges[i].Len-at))
-			Y := r.rows(first, n, own.rows, own.room, nil)
+			Y := r.rows(first, n, own.rows, own.room, own.removed)
 			for j := range n {
 				if squares[j] = r.square(Y[j*r.dim : (j+1)*r.dim]); !usable[T](squares[j]) {
 					errs[i] = r.refusal(first + int64(j))
 					return
+				}
+				if unscaled && r.steps.Normalize {
+					squares[j] *= own.removed[j].Norm * own.removed[j].Norm
 				}
 			}
 			visit(i, at, squares[:n])

@@ -161,7 +161,8 @@ func describeFile(text io.Writer, s *ckio.Summary) {
 		line(true, "shape", "%s (%d samples of dim %d)", joinSides(s.Shape), s.Samples, s.Dim)
 	}
 	if s.RMSE != nil {
-		line(true, "rmse", "%.6g", *s.RMSE)
+		line(!s.OfLastBatch, "rmse", "%.6g", *s.RMSE)
+		line(s.OfLastBatch, "rmse", "%.6g in the last batch, before its update", *s.RMSE)
 	}
 	line(true, "type", "%s", s.Type)
 	line(s.ScaleFactor != 0, "packing", "value = stored * %g + %g", s.ScaleFactor, s.AddOffset)
