@@ -11,27 +11,32 @@ import (
 	ckio "example.com/cksvd/io"
 )
 
-// WithCoding returns the config of a model, with the settings of coding replaced by those that o gives it.
-// Those of the model's own config stay out of that; base, which may be nil, stands in for them.
-func WithCoding(model ckio.Model, base json.RawMessage, o Overrides) (json.RawMessage, error) {
+// SetCoding replaces the settings of coding in a model's config by those that o gives it, and forgets
+// what was measured with others. Those of the model's own config stay out of that; base, which may be nil, stands in for them.
+func SetCoding(model *ckio.Model, base json.RawMessage, o Overrides) error {
 	config, err := configOf(model.Config)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	before, _ := inheritanceOf(model, "") // one that is not understood differs
 	model.Config = base
-	d, err := readDictionary("", &model, o)
+	d, err := readDictionary("", model, o)
 	if err == nil {
 		d.Coding, err = d.Resolve(model.Atoms)
 	}
 	if err != nil {
-		return nil, err
+		return err
+	}
+	if before.Precision, before.PositiveAtoms = d.Precision, d.PositiveAtoms; before != d.inheritance {
+		model.Final, model.Usage = ckio.Final{}, nil
 	}
 	for s := range setting.All(d.inheritance) {
 		delete(config, s.Key)
 	}
 	maps.Copy(config, setting.Config(d.inheritance))
 	config["atoms"] = model.Atoms
-	return json.Marshal(config)
+	model.Config, err = json.Marshal(config)
+	return err
 }
 
 // configOf keeps numbers as they are written, since a seed may not fit a float64.

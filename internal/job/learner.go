@@ -33,6 +33,8 @@ type Learner struct {
 	State  engine.State
 	Steps  int
 	Digest uint32
+	// Measured is the digest of the atoms that the Model's final error is of.
+	Measured uint32
 	// Recent is the window, row after row. No step has seen its last Fresh rows.
 	Recent []float64
 	Fresh  int
@@ -40,7 +42,8 @@ type Learner struct {
 	Streamed int64
 }
 
-func digestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(bits(atoms)) }
+// DigestOf tells atoms apart that a user may have changed.
+func DigestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(bits(atoms)) }
 
 // Fit runs a training that has no Out, and keeps its model.
 func (l *Learner) Fit(ctx context.Context, s Setup, t *Training) error {
@@ -48,7 +51,7 @@ func (l *Learner) Fit(ctx context.Context, s Setup, t *Training) error {
 		return err
 	}
 	steps := len(t.Model.History.RMSE)
-	l.Model, l.State, l.Digest = *t.Model, t.State, digestOf(t.Model.D)
+	l.Model, l.State, l.Digest = *t.Model, t.State, DigestOf(t.Model.D)
 	l.Iterations, l.Steps = l.Iterations+steps, l.Steps+steps
 	return nil
 }
@@ -64,7 +67,7 @@ func (l *Learner) PartialFit(ctx context.Context, s Setup, t *Training) error {
 	if begun && t.CenterFeatures != (l.Model.FeatureMean != nil) {
 		return setting.Errorf("<center-features> cannot change between calls of partial_fit; start again with fit")
 	}
-	if begun && l.Digest != digestOf(l.Model.D) { // a file keeps no state, and atoms that the user has changed have outdated theirs
+	if begun && l.Digest != DigestOf(l.Model.D) { // a file keeps no state, and atoms that the user has changed have outdated theirs
 		l.State, l.Steps, l.Streamed = nil, mature, 0
 	}
 	if !begun && t.Init == nil || l.Streamed > 0 {
@@ -160,7 +163,7 @@ func (p *partialPass) standIn(dim int) {
 			p.Model.FeatureMean = append(p.Model.FeatureMean, v)
 		}
 	}
-	p.Digest = digestOf(p.Model.D)
+	p.Digest = DigestOf(p.Model.D)
 }
 
 // step trains until about all of data has been used once.

@@ -38,6 +38,7 @@ type traits struct {
 
 func export(l job.Learner) (*model, error) {
 	m, recent := l.Model, l.Recent
+	l.Measured = job.DigestOf(m.D)
 	l.Model.D, l.Model.FeatureMean, l.Recent = nil, nil, nil // the user may change the first two, and gob is slow
 	var packed bytes.Buffer
 	err := gob.NewEncoder(&packed).Encode(l)
@@ -69,8 +70,8 @@ func restore(packed *array, D engine.Matrix, mean *array) (l job.Learner, err er
 	if D.Cols != m.Dim {
 		return l, fmt.Errorf("components_ has %d features, but the fit had %d", D.Cols, m.Dim)
 	}
-	if D.Rows != m.Atoms {
-		m.Usage = nil
+	if D.Rows != m.Atoms || m.Final.RMSE != nil && l.Measured != job.DigestOf(D.Data) {
+		m.Final, m.Usage = ckio.Final{}, nil
 	}
 	m.Atoms, m.D, m.FeatureMean = D.Rows, D.Data, values[float64](mean)
 	return l, checkMean(m.FeatureMean, m.Dim)
@@ -121,7 +122,7 @@ func (s *save) run(context.Context, func(any)) (any, error) {
 		return nil, err
 	}
 	m := &l.Model
-	if m.Config, err = job.WithCoding(*m, s.Traits.Config, overrides); err != nil {
+	if err := job.SetCoding(m, s.Traits.Config, overrides); err != nil {
 		return nil, err
 	}
 	guard := ckio.NewGuard()

@@ -16,6 +16,7 @@ def test_planted_atoms_are_found(Y, D):
     assert recovered(learner, D) > 0.9 and learner.stop_reason_ == "converged"
     assert learner.error_.shape == (learner.n_iter_,) and learner.usage_.sum() == pytest.approx(3, rel=0.05)
     assert np.sqrt(np.mean((learner.inverse_transform(learner.transform(Y)) - Y) ** 2)) < 0.05
+    assert learner.rmse_ == pytest.approx(-learner.score(Y), rel=0.01) and learner.holdout_rmse_ is None
 
 
 def test_the_seed_decides_and_the_threads_do_not(Y):
