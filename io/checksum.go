@@ -12,9 +12,6 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 )
 
-// HDF5 has checksums only for chunks, which cannot be mapped. So a contiguous /Y carries one of ours.
-const checksumAttribute = "row_checksum"
-
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // checksumRows adds up each row's CRC-32C, started from its number, so rows may come in any order.
@@ -31,38 +28,59 @@ func recordChecksum(file hdf5.Object, sum uint32) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(dataset.SetAttributes(hdf5.Named{Name: checksumAttribute, Value: int64(sum)}), dataset.Close())
+	return cmp.Or(dataset.SetAttributes(hdf5.Named{Name: h5.ChecksumAttribute, Value: int64(sum)}), dataset.Close())
 }
 
-// isAltered reports whether an array has a checksum of ours that its values no longer match.
-func isAltered(ctx context.Context, a *array.Array) (bool, error) {
-	file, err := h5.OpenFile(a.Path)
-	if err != nil {
-		return false, nil //nolint:nilerr // a NumPy file
+// verify refuses an array with a checksum of ours that its values no longer match.
+func verify(ctx context.Context, a *array.Array) error {
+	if a.Checksum == nil || a.Cells() == 0 || len(a.Shape) == 0 {
+		return nil
 	}
-	defer file.Close()
-	dataset, err := file.Open(a.Dataset)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", a.Name(), err)
-	}
-	defer dataset.Close()
-	recorded, err := dataset.Attribute(checksumAttribute)
 	m := a.Matrix(false)
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", a.Name(), err)
-	} else if len(recorded.Numbers) != 1 || m.Obstacle() != "" || a.Cells() == 0 {
-		return false, nil
+	if m.Obstacle() != "" {
+		return nil
 	}
 	var sum uint32
 	for first, run := int64(0), 1+(64<<20)/m.RowBytes(); first < m.Rows && ctx.Err() == nil; first += run {
 		for _, piece := range m.Pieces(first, min(run, m.Rows-first)) {
 			rows, err := piece.Open(ctx, array.Target{}, 1)
 			if err != nil {
-				return false, err
+				return err
 			}
 			sum += checksumRows(rows.Bytes(0, rows.Len), rows.First, m.RowBytes())
 			rows.Close()
 		}
 	}
-	return float64(sum) != recorded.Numbers[0], context.Cause(ctx)
+	if ctx.Err() != nil || sum == *a.Checksum {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf("%s: its values no longer match their checksum, so copy or write the file again; or, to accept an edit of yours, "+
+		"delete that attribute, in h5py by del f[%q].attrs[%q]", a.Name(), a.Dataset, h5.ChecksumAttribute)
+}
+
+// Residue is the checksum of n rows from first, less that recorded by each shard which begins among them. So a reader
+// of all rows verifies them on its way: if the sum over all ranks is 0, modulo 2³², it can leave out Verify.
+func (c *Corpus) Residue(first, n int64) (sum uint32) {
+	for s := range c.spans(first, n) {
+		m, row := s.part.Matrix, s.part.First+s.first
+		if m.Checksum == nil {
+			continue
+		}
+		if sum += checksumRows(s.part.Bytes(s.first, s.n), row, m.RowBytes()); row == 0 {
+			sum -= *m.Checksum
+		}
+	}
+	return sum
+}
+
+// Verify reads the shards that begin among this rank's rows, and refuses one that does not match its checksum.
+func (c *Corpus) Verify(ctx context.Context) error {
+	for _, part := range c.parts {
+		if part.First == 0 {
+			if err := verify(ctx, part.Matrix.Array); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

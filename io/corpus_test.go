@@ -213,7 +213,8 @@ func TestOpeningStopsWhenCancelled(t *testing.T) {
 }
 
 func digestOf(t *testing.T, c *Corpus, first, total int64) uint32 {
-	sum, err := store.Digest(t.Context(), c, first, store.Stretches(total, c.Dim()), 2)
+	stretches, _ := store.Stretches(total, c.Dim())
+	sum, err := store.Digest(t.Context(), c, first, stretches, 2)
 	must(t, err)
 	return sum
 }

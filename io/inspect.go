@@ -128,11 +128,8 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	if !s.Sample.Recorded {
 		warn(DoubtZeros(float64(s.ZeroSamples) / float64(max(1, s.Samples))))
 	}
-	altered, err := isAltered(ctx, m.Array)
-	if err != nil {
-		return nil, err
-	} else if altered {
-		warn("its values no longer match their checksum; unless you changed them, the file is damaged, so copy or write it again")
+	if err := verify(ctx, m.Array); err != nil {
+		return s, err
 	}
 	if options.KeepMissing {
 		return s, tally.InfError()

@@ -25,7 +25,7 @@ type Batch struct {
 	Resumes      bool
 	SignalBefore time.Duration
 
-	// Temporary is a folder that the script removes once Command has succeeded.
+	// Temporary is a folder of checkpoints that the script removes once Command has succeeded. Other files in it stay.
 	Temporary string
 }
 
@@ -69,7 +69,7 @@ func (b Batch) Script() (string, error) {
 		fmt.Fprintf(&script, requeueLines, exitPaused, job)
 	}
 	if b.Temporary != "" {
-		fmt.Fprintf(&script, "if [ \"$status\" -eq 0 ]; then\n  rm -rf -- %s\nfi\n", quote(b.Temporary))
+		fmt.Fprintf(&script, "if [ \"$status\" -eq 0 ]; then\n  rm -f -- %s/rank-*-iter-*.ckpt\n  rmdir -- %[1]s\nfi\n", quote(b.Temporary))
 	}
 	script.WriteString("exit \"$status\"\n")
 	return script.String(), nil

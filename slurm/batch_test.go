@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -109,7 +110,8 @@ func TestArrayTasksKeepToThemselves(t *testing.T) {
 		t.Errorf("got %v, %v", tasks, err)
 	}
 	for _, name := range []string{"it's *7", "it's 17"} {
-		if err := os.Mkdir(filepath.Join(dir, name), 0o755); err != nil {
+		err := os.Mkdir(filepath.Join(dir, name), 0o755)
+		if err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name, "rank-0000-iter-000000001.ckpt"), nil, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -122,5 +124,12 @@ func TestArrayTasksKeepToThemselves(t *testing.T) {
 		if left, _ := os.ReadDir(dir); got != "<7><><$SLURM_ARRAY_TASK_ID 7'7x\n>"+c.requeue || len(left) != c.left {
 			t.Errorf("status %s printed %q and left %v", c.status, got, left)
 		}
+	}
+	b.Temporary = "it's 1{task}"
+	notes := filepath.Join(dir, "it's 17", "notes")
+	err := os.WriteFile(notes, nil, 0o600)
+	runScript(t, b)
+	if left, _ := os.ReadDir(filepath.Dir(notes)); err != nil || len(left) != 1 || left[0].Name() != "notes" {
+		t.Errorf("%v; a checkpoint beside the user's notes leaves %v", err, left)
 	}
 }

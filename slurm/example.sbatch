@@ -24,6 +24,7 @@ if [ "$status" -eq 75 ]; then
   scontrol requeue "$SLURM_JOB_ID"
 fi
 if [ "$status" -eq 0 ]; then
-  rm -rf -- model.h5.checkpoint
+  rm -f -- model.h5.checkpoint/rank-*-iter-*.ckpt
+  rmdir -- model.h5.checkpoint
 fi
 exit "$status"

@@ -41,7 +41,7 @@ func (f folder) contents(dir string) map[string]string {
 	f.t.Helper()
 	all := map[string]string{}
 	f.check(filepath.WalkDir(f.path(dir), func(path string, entry os.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
 			all[strings.TrimPrefix(path, f.path(dir))] = string(content)

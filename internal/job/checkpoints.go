@@ -184,9 +184,16 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 // checkUnchanged refuses to resume a run whose identity differs from the saved one.
 func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now identity) error {
 	changes := now.changesFrom(saved.Identity)
-	if changes == nil {
+	switch {
+	case changes == nil:
 		return nil
+	case len(changes) == 1 && strings.HasPrefix(changes[0], timesOfFiles):
+		return setting.Errorf("cannot resume from %s: the data is too large to compare, and its files have other sizes or times; "+
+			"if they were only copied or touched, add <same-data>", c.dir)
 	}
-	return setting.Errorf("cannot resume from %s: %s; undo the change, or use another <checkpoint> folder",
-		c.dir, strings.Join(changes, ", "))
+	return c.refusal(strings.Join(changes, ", "))
+}
+
+func (c *checkpoints) refusal(change string) error {
+	return setting.Errorf("cannot resume from %s: %s; undo the change, or use another <checkpoint> folder", c.dir, change)
 }

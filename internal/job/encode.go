@@ -106,7 +106,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.Settle(nil); err != nil || r.Stopped != nil {
+	if err := r.Settle(r.verify(ctx, data, sweep.seen.Residue)); err != nil || r.Stopped != nil {
 		return err
 	}
 	return e.summarise(r, data, fit)

@@ -92,7 +92,7 @@ func (t *tapped) closest(vectors engine.Matrix) (cosine float64) {
 }
 
 // One sample may be half of a sum, which is a cosine of 0.71. Among so many stretches, chance adds to that.
-const tappedDim, parallel = 48, 0.92
+const tappedDim, nearlyParallel = 48, 0.92
 
 func TestNoMessageHoldsASample(t *testing.T) {
 	for name, change := range map[string]func(*Training){
@@ -105,7 +105,7 @@ func TestNoMessageHoldsASample(t *testing.T) {
 		"paper":        func(t *Training) { t.Settings.Preset, t.Settings.PowerIters, t.Settings.ConsensusIters = "paper", 8, 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			if cosine := closestToASample(t, change); cosine > parallel {
+			if cosine := closestToASample(t, change); cosine > nearlyParallel {
 				t.Errorf("a message came within a cosine of %.3f", cosine)
 			}
 		})
@@ -140,7 +140,7 @@ func TestNoMessageHoldsAResidual(t *testing.T) {
 		for rank, tap := range trainTapped(t, base, sites) {
 			closest = max(closest, tap.closest(residuals(t, sites[rank], D, base.Settings.Coding)))
 		}
-		if closest > parallel == keep {
+		if closest > nearlyParallel == keep {
 			t.Errorf("KeepSamples %t: a message came within a cosine of %.3f", keep, closest)
 		}
 	}

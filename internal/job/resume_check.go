@@ -34,10 +34,37 @@ func checkResume(dir string, now identity) error {
 	return nil
 }
 
+// mostDigested is how many values are read only to identify them.
+const mostDigested = 1 << 30
+
+const timesOfFiles = "the sizes and times of the files"
+
+func (c *corpus) values() int64 { return c.Total * int64(c.Dim()) }
+
 // identifyData adds a corpus to an identity, however the ranks share it. It is collective.
 func (r *Rank) identifyData(ctx context.Context, id identity, data *corpus) error {
-	sum, err := r.digest(ctx, data, store.Stretches(data.Total, data.Dim())...)
+	stretches, gaps := store.Stretches(data.Total, data.Dim())
+	sum, err := r.digest(ctx, data, stretches...)
 	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), sum)
+	if err == nil && gaps != nil && data.values() <= mostDigested { // earlier releases left the gaps out
+		sum, err = r.digest(ctx, data, gaps...)
+		id["the digest of the rest of the data"] = fmt.Sprintf("%08x", sum)
+	}
+	return err
+}
+
+// identifyFiles stands in for the digest of a larger corpus, which a training may never read in full. It is collective.
+func (t *training) identifyFiles() (err error) {
+	if t.corpus.values() <= mostDigested || t.corpus.files == nil {
+		return nil
+	}
+	var sum uint32
+	if t.Task.Rank == 0 || t.Data.Options.Own { // rank 0 has opened all that ranks share
+		sum = t.Guard.Times()
+	}
+	if sum, err = t.sumHashes(sum); !t.SameData {
+		t.identity[timesOfFiles] = fmt.Sprintf("%08x", sum)
+	}
 	return err
 }
 

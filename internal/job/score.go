@@ -143,6 +143,9 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 	if fit, err = sweep.codeUpTo(ctx, data.Len(), nil); err != nil {
 		return fit, err
 	}
+	if err := r.verify(ctx, data, sweep.seen.Residue); err != nil {
+		return fit, err
+	}
 	if fit, err = r.sumFits(fit); err != nil {
 		return fit, err
 	}

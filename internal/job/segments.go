@@ -27,12 +27,16 @@ type segments struct {
 	earlier []store.Span // found at the start, in order
 	joined  []store.Span // into this rank's output
 	fit     engine.Fit   // of the segments that begin in this rank's rows
+	residue uint32       // of the same
+	version uint32       // of all ranks' inputs, if segments need digests
 	coded   int64        // rows that this run has added
 }
 
 // A segmentNote is kept with a segment.
 type segmentNote struct {
 	Fit engine.Fit `json:"fit"`
+	rowHashes
+	Version uint32 `json:"version,omitempty"` // of the inputs, if there is a Digest
 }
 
 func segmentsIn(guard *store.Guard, dir string) store.Pieces {
@@ -77,6 +81,7 @@ func (s *segments) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer sweep.end()
+	sweep.digests = s.version != 0
 	path, left := OutputOf(s.Out, s.Task.Rank), store.Span{End: s.data.Total}
 	if HasRank(s.Out) {
 		left = s.data.span()
@@ -87,7 +92,7 @@ func (s *segments) run(ctx context.Context) (err error) {
 		}
 	}
 	if path == "" {
-		_, err := s.confirm()
+		_, err := s.confirm(ctx)
 		return err
 	}
 	output, err := ckio.CreateCodes(s.Guard.At(path), s.codesOptions(left))
@@ -99,9 +104,9 @@ func (s *segments) run(ctx context.Context) (err error) {
 		if s.fit, err = s.code(ctx, sweep, s.data.Len(), output); err != nil {
 			return err
 		}
-		left.First += s.data.Len()
+		left.First, s.residue = left.First+s.data.Len(), sweep.seen.Residue
 	}
-	if output.RMSE, err = s.confirm(); err != nil {
+	if output.RMSE, err = s.confirm(ctx); err != nil {
 		return err
 	}
 	if err := s.join(ctx, left, output); err != nil {
@@ -116,8 +121,8 @@ func (s *segments) run(ctx context.Context) (err error) {
 }
 
 // confirm waits until all ranks have coded their samples, and gives the error of them all.
-func (s *segments) confirm() (*float64, error) {
-	if err := s.Confirm(); err != nil {
+func (s *segments) confirm(ctx context.Context) (*float64, error) {
+	if err := s.verify(ctx, s.data, s.residue); err != nil {
 		return nil, err
 	}
 	all, err := s.sumFits(s.fit)
@@ -158,14 +163,14 @@ func (s *segments) fillGaps(ctx context.Context, sweep *sweep) error {
 			}
 		}
 		if skipped := min(next.End, mine.End) - mine.First - sweep.done; skipped > 0 {
-			sweep.pass(skipped)
+			sweep.skip(skipped)
 		}
 	}
 	return nil
 }
 
 func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
-	span, note := store.Span{First: s.data.First + sweep.done}, segmentNote{}
+	span, note := store.Span{First: s.data.First + sweep.done}, segmentNote{Version: s.version}
 	piece, err := s.pieces.Add(&span, &note)
 	if err != nil {
 		return err
@@ -176,13 +181,14 @@ func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
 	}
 	defer writer.Abort()
 	note.Fit, err = s.code(ctx, sweep, end, writer)
+	note.rowHashes, sweep.seen = sweep.seen, rowHashes{}
 	if span.End = s.data.First + sweep.done; err != nil || span.End == span.First {
 		return cmp.Or(err, context.Cause(ctx))
 	}
 	if err := writer.Commit(); err != nil {
 		return err
 	}
-	s.coded, s.fit = s.coded+span.End-span.First, addFits(s.fit, note.Fit)
+	s.coded, s.fit, s.residue = s.coded+span.End-span.First, addFits(s.fit, note.Fit), s.residue+note.Residue
 	return context.Cause(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/checkpoint"
+	"example.com/cksvd/io/store"
 )
 
 // resume checks that the checkpoint is this job's, and finds its segments. It is collective.
@@ -44,12 +45,15 @@ func (s *segments) resume(ctx context.Context) error {
 			s.pieces.Remove(g)
 			continue
 		}
-		s.fit = addFits(s.fit, note.Fit)
+		s.fit, s.residue = addFits(s.fit, note.Fit), s.residue+note.Residue
 	}
 	if err := s.Barrier(); err != nil {
 		return err
 	}
 	if s.earlier, err = s.pieces.List(); err != nil {
+		return err
+	}
+	if err := s.checkCodedRows(ctx); err != nil {
 		return err
 	}
 	if err := s.saved.save(&checkpoint.Checkpoint{Identity: s.identity}); err != nil {
@@ -64,6 +68,39 @@ func (s *segments) resume(ctx context.Context) error {
 		s.Infof("resuming with %d of %s coded, in %s", all.Samples, words.Counted(data.Total, "sample"), s.saved.dir)
 	}
 	return nil
+}
+
+// checkCodedRows is for a corpus too large to be read for its identity. Each segment then has the digest of its rows,
+// taken as they were coded. They are read again only if the files are not the very same as then. It is collective.
+func (s *segments) checkCodedRows(ctx context.Context) error {
+	if s.data.values() <= mostDigested {
+		return nil
+	}
+	version, err := s.sumHashes(s.Guard.Version())
+	if err != nil {
+		return err
+	}
+	s.version = max(version, 1)
+	var doubtful []store.Span
+	var noted uint32
+	mine := s.data.span()
+	for _, g := range s.earlier {
+		var note segmentNote
+		if g.End <= mine.First || g.First >= mine.End || s.pieces.Note(g, &note) != nil || note.Version == 0 || note.Version == s.version {
+			continue
+		}
+		if doubtful = append(doubtful, g); g.First >= mine.First {
+			noted += note.Digest
+		}
+	}
+	found, err := s.digest(ctx, s.data, doubtful...)
+	if err == nil {
+		noted, err = s.sumHashes(noted)
+	}
+	if err == nil && found != noted {
+		return s.saved.refusal("the data was changed in rows that have been coded")
+	}
+	return err
 }
 
 // pause words the outcome of a signal. It is collective.

@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/io/store"
 )
 
 // A sweep codes a rank's rows in order, and keeps their pages, the progress and the clock in step.
@@ -17,6 +18,16 @@ type sweep struct {
 	advance  func(rows int64)
 	end      func() // must be called
 	done     int64  // the next row
+
+	seen    rowHashes // of the rows that have been coded
+	hashed  int64     // the row up to which it has them
+	digests bool      // it is to have their Digest
+}
+
+// rowHashes add up over rows and ranks.
+type rowHashes struct {
+	Residue uint32 `json:"residue,omitempty"` // as of a Corpus
+	Digest  uint32 `json:"digest,omitempty"`  // as of the store
 }
 
 // beginSweep is collective.
@@ -32,10 +43,31 @@ func (r *Rank) beginSweep(ctx context.Context, data *corpus, encoder *engine.Enc
 	return s, nil
 }
 
+// pass moves on after rows that were coded. It hashes them a stretch at a time, while they are still in the cache.
 func (s *sweep) pass(rows int64) {
-	s.advance(rows)
+	const stretchValues = 1 << 16
 	s.progress(rows)
-	s.done += rows
+	if s.done += rows; (s.done-s.hashed)*int64(s.data.Dim()) >= stretchValues {
+		s.hash()
+	}
+}
+
+func (s *sweep) hash() {
+	if s.data.files != nil {
+		s.seen.Residue += s.data.files.Residue(s.hashed, s.done-s.hashed)
+	}
+	if s.digests {
+		s.seen.Digest += store.DigestRows(s.data.Source, s.data.First, store.Span{First: s.data.First + s.hashed, End: s.data.First + s.done})
+	}
+	s.advance(s.done - s.hashed)
+	s.hashed = s.done
+}
+
+// skip moves on without reading.
+func (s *sweep) skip(rows int64) {
+	s.progress(rows)
+	s.advance(rows)
+	s.done, s.hashed = s.done+rows, s.hashed+rows
 }
 
 // codeUpTo hands the codes of the rows before end to emit, unless that is nil. Even
@@ -51,6 +83,7 @@ func (s *sweep) codeUpTo(ctx context.Context, end int64, emit func(*engine.Codes
 		return emit(codes)
 	})
 	s.watch.begin(inputOutput)
+	s.hash()
 	// While one thread writes, the others go on coding.
 	writing /= time.Duration(s.Threads)
 	s.watch.spent[coding] -= writing

@@ -29,7 +29,8 @@ type Training struct {
 	MaxTime      time.Duration `json:"max_time,omitempty" scope:"run" group:"Learning" placeholder:"TIME" help:"Stop after the iteration in which this time, such as 90s, has passed."`
 	ShareSamples string        `scope:"run" group:"Ranks" choices:"on,off" placeholder:"on|off" help:"Whether single samples may leave their rank, to start or replace an atom. Default: off with <peers>, else on."`
 	Checkpointing
-	Data Samples `embed:"" scope:"rank"`
+	SameData bool    `scope:"run" group:"Checkpoints" help:"Resume although the shards' times have changed, since they were only copied or touched. It is needed above 2^30 values."`
+	Data     Samples `embed:"" scope:"rank"`
 
 	InProcess `kong:"-"`
 

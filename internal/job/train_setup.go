@@ -55,6 +55,9 @@ func (t *training) learn(ctx context.Context) (err error) {
 		}
 		t.recent[0].state = site.Resume // its memory serves again
 	}
+	if err := t.verifyEarly(ctx); err != nil {
+		return err
+	}
 	if err := t.prepareSamples(ctx); err != nil {
 		return err
 	}
@@ -62,7 +65,10 @@ func (t *training) learn(ctx context.Context) (err error) {
 	if t.trainer, err = engine.NewTrainer(ctx, t.trainedOn.Source, t.Settings, site); err != nil {
 		return err
 	}
-	return t.iterate(ctx)
+	if err := t.iterate(ctx); err != nil {
+		return err
+	}
+	return t.verifyLate(ctx)
 }
 
 func (t *training) beginPhase(phase engine.Phase) {
@@ -116,6 +122,9 @@ func (t *training) openData(ctx context.Context) (err error) {
 // resume returns the state to go on from, which is nil at iteration 0. It is collective.
 func (t *training) resume(ctx context.Context) (engine.State, error) {
 	if err := t.identifyData(ctx, t.identity, t.corpus); err != nil {
+		return nil, err
+	}
+	if err := t.identifyFiles(); err != nil {
 		return nil, err
 	}
 	if !t.exact() { // the result then depends on the layout

@@ -32,6 +32,7 @@ type Array struct {
 	Carried any   // what only an output in the same format can take over
 
 	Patch      string   // the dataset's attribute of that name
+	Checksum   *uint32  // of the rows, if cksvd recorded one
 	Version    int64    // the format version, if cksvd wrote the file
 	Bystanders []string // the other matrices in the file
 	Doubts     []error  // where the array, or the meaning of its values, rests on a guess

@@ -14,9 +14,7 @@ import (
 // Digest hashes a rank's values with their places, in some spans of a corpus in which its rows start at first.
 // The sum over ranks and spans, modulo 2³², depends neither on how the corpus is split nor on how it is stored.
 func Digest(ctx context.Context, rows dense.Source, first int64, spans []Span, threads int) (uint32, error) {
-	const taskValues, blockValues = 1 << 20, 1 << 12
-	dim := int64(max(rows.Dim(), 1))
-	taskRows, blockRows := taskValues/dim+1, 4*(blockValues/dim/4+1)
+	taskRows := int64(1<<20/max(rows.Dim(), 1) + 1)
 	tasks := func(yield func(Span) bool) {
 		for _, s := range spans {
 			for row, end := max(s.First, first), min(s.End, first+rows.Len()); row < end; row += taskRows {
@@ -28,28 +26,40 @@ func Digest(ctx context.Context, rows dense.Source, first int64, spans []Span, t
 	}
 	var sum atomic.Uint32
 	err := parallel.Each(ctx, threads, tasks, func(_ context.Context, s Span) error {
-		buffer := make([]float64, blockRows*dim)
-		for row := s.First; row < s.End; row += blockRows {
-			sum.Add(hashRows(row, rows.Rows64(row-first, int(min(blockRows, s.End-row)), buffer), int(dim)))
-		}
+		sum.Add(DigestRows(rows, first, s))
 		return nil
 	})
 	return sum.Load(), cmp.Or(err, rows.Err())
 }
 
-// Stretches spreads about 2²⁸ values evenly over a corpus. Up to that size they are all of it.
-func Stretches(rows int64, dim int) (spans []Span) {
+// DigestRows is Digest on one thread, for a span within the rank's rows.
+func DigestRows(rows dense.Source, first int64, s Span) (sum uint32) {
+	dim := int64(rows.Dim())
+	block := 4 * (1 + 1<<9/dim) // stays in the first cache
+	buffer := make([]float64, block*dim)
+	for row := s.First; row < s.End; row += block {
+		sum += hashRows(row, rows.Rows64(row-first, int(min(block, s.End-row)), buffer), int(dim))
+	}
+	return sum
+}
+
+// Stretches spreads about 2²⁸ values evenly over a corpus. Up to that size they leave no gaps.
+func Stretches(rows int64, dim int) (spans, gaps []Span) {
 	const count, values = 256, 1 << 20
 	portion := func(i int64) int64 { return rows/count*i + rows%count*i/count }
-	length := int64(values/max(1, dim) + 1)
+	length, covered := int64(values/max(1, dim)+1), int64(0)
 	for i := range int64(count) {
 		first, end := portion(i), portion(i+1)
 		if i == count-1 { // so that both ends count
 			first = max(first, end-length)
 		}
-		spans = append(spans, Span{first, min(end, first+length)})
+		if covered < first {
+			gaps = append(gaps, Span{covered, first})
+		}
+		covered = min(end, first+length)
+		spans = append(spans, Span{first, covered})
 	}
-	return spans
+	return spans, gaps
 }
 
 const odd = 0x9e3779b97f4a7c15

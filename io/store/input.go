@@ -153,6 +153,26 @@ func (g *Guard) watchedNow() []*Input {
 // CheckInputs checks all that is watched.
 func (g *Guard) CheckInputs() error { return checkAll(g.watchedNow()) }
 
+// Version sums up the Versions of all that is watched.
+func (g *Guard) Version() (sum uint32) {
+	for _, in := range g.watchedNow() {
+		sum += VersionOf(in.Files...)
+	}
+	return sum
+}
+
+// Times sums up their sizes and modification times alone, which mv, cp -p and rsync -a keep.
+func (g *Guard) Times() (sum uint32) {
+	seen := map[fileID]bool{}
+	for _, in := range g.watchedNow() {
+		if info, err := os.Stat(in.Files[0]); err == nil && !seen[idIn(info)] {
+			seen[idIn(info)] = true
+			sum += crc32.Checksum(fmt.Append(nil, info.Size(), info.ModTime().Unix()), castagnoli)
+		}
+	}
+	return sum
+}
+
 // Watched returns the Input of a file that was given to Watch.
 func (g *Guard) Watched(path string) *Input {
 	g.turn.Lock()

@@ -55,6 +55,9 @@ func describe(file hdf5.Object, path, name string, depth int) (*array.Array, err
 	}
 	defer dataset.Close()
 	a := &stored{Array: &array.Array{Path: path, Dataset: name, Patch: text(dataset, "patch")}}
+	if sum, _ := dataset.Attribute(ChecksumAttribute); len(sum.Numbers) == 1 {
+		a.Checksum = new(uint32(sum.Numbers[0]))
+	}
 	if a.Shape, a.element, err = describeElements(dataset); err != nil {
 		return nil, fmt.Errorf("%s is %w", name, damaged(err))
 	}

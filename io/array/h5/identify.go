@@ -6,6 +6,9 @@ import (
 	"example.com/cksvd/io/internal/hdf5"
 )
 
+// ChecksumAttribute is ours, on a contiguous /Y: HDF5 has checksums only for chunks, which cannot be mapped.
+const ChecksumAttribute = "row_checksum"
+
 // Identify returns the root attributes that mark cksvd's own files. Any other file has neither.
 func Identify(path string) (kind string, version int64) {
 	file, err := OpenFile(path)
