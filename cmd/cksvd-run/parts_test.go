@@ -1,18 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
-
-func (f folder) copyFile(from, to string) {
-	content, err := os.ReadFile(f.path(from))
-	f.check(cmp.Or(err, os.MkdirAll(filepath.Dir(f.path(to)), 0o777), os.WriteFile(f.path(to), content, 0o666)))
-}
 
 // codedExactly gives a folder with samples y.h5, and how to code them without loss.
 func codedExactly(t *testing.T) (f folder, Y []float64, encode string) {

@@ -170,6 +170,26 @@ def test_shards_of_two_calls_never_mix(Y, tmp_path):
     assert cksvd.write_shards(Y, tmp_path, overwrite=True) == [*tmp_path.iterdir()]
 
 
+def test_shards_replace_neither_their_source_nor_a_file_of_the_user(Y, tmp_path):
+    (ours,) = cksvd.write_shards(Y, tmp_path)
+    with h5py.File(ours) as source, pytest.raises(ValueError, match="also an input"):
+        cksvd.write_shards(source["Y"], tmp_path, overwrite=True)
+    with h5py.File(tmp_path / "shard-mine.h5", "w") as mine:
+        mine["Y"] = Y
+    with pytest.raises(ValueError, match="shard-mine.h5 would be replaced"):
+        cksvd.write_shards(Y[:5], tmp_path, overwrite=True)
+    assert len([*tmp_path.iterdir()]) == 2
+    assert_array_equal(read(ours, "Y"), Y)
+
+
+def test_a_model_does_not_replace_what_it_was_trained_on(Y, command, tmp_path):
+    (shard,) = cksvd.write_shards(Y, tmp_path)
+    command(f"train {shard} --atoms 4 --sparsity 1 --iters 1 --out model.h5")
+    with pytest.raises(ValueError, match="also an input"):
+        cksvd.load(tmp_path / "model.h5").save(shard)
+    assert_array_equal(read(shard, "Y"), Y)
+
+
 @pytest.mark.parametrize("lost", [0, 1, 2])
 def test_a_lost_shard_is_named(Y, command, tmp_path, lost):
     paths = cksvd.write_shards(iter(np.array_split(Y, 3)), tmp_path / "shards")

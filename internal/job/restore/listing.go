@@ -17,8 +17,9 @@ import (
 
 // A listing is made by rank 0 alone, so that all ranks work on the same files.
 type listing struct {
-	entries  []entry
-	warnings []string
+	entries    []entry
+	warnings   []string
+	unreadable int // folders and links among the inputs
 }
 
 // An entry is one input and what goes with it. Paths are bytes, which JSON would not keep as text.
@@ -50,7 +51,7 @@ func (j *Job) list(guard *store.Guard) error {
 	if err != nil {
 		return err
 	}
-	j.listing = listing{}
+	j.listing = listing{unreadable: len(found.Unreadable)}
 	for _, input := range j.inputs {
 		// Masks and references in a folder among the inputs are no inputs, nor is what earlier runs wrote there.
 		for _, other := range []string{j.Out, j.mask, j.Reference} {

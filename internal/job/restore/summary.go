@@ -82,7 +82,7 @@ func (r *run) result(in, out string, found findings, psnr *float64) Result {
 }
 
 func (r *run) summarise() error {
-	s := Summary{Ranks: r.Task.Size, Threads: r.Threads}
+	s := Summary{PassedOver: r.listing.unreadable, Ranks: r.Task.Size, Threads: r.Threads}
 	var all findings
 	var psnr, scored float64
 	for _, f := range r.files {
@@ -137,6 +137,6 @@ func (r *run) report(s Summary) {
 	}
 	r.Infof("wrote %s to %s, and found %d done already", words.Counted(len(s.Files)-s.AlreadyDone, "file"), r.Out, s.AlreadyDone)
 	if s.PassedOver > 0 {
-		r.FallShort(fmt.Errorf("%s of %d could not be used, and got no new output", words.Counted(s.PassedOver, "input"), len(r.files)))
+		r.FallShort(fmt.Errorf("%s of %d could not be used, and got no new output", words.Counted(s.PassedOver, "input"), len(s.Files)+s.PassedOver))
 	}
 }
