@@ -10,6 +10,7 @@ import (
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/internal/hdf5"
+	"example.com/cksvd/io/store"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -69,6 +70,15 @@ func (c *Corpus) Residue(first, n int64) (sum uint32) {
 		if sum += checksumRows(s.part.Bytes(s.first, s.n), row, m.RowBytes()); row == 0 {
 			sum -= *m.Checksum
 		}
+	}
+	return sum
+}
+
+// Digest is store.DigestBytes of n rows from first. This rank's rows begin at offset in the corpus.
+func (c *Corpus) Digest(offset, first, n int64) (sum uint32) {
+	for s := range c.spans(first, n) {
+		sum += store.DigestBytes(s.part.Bytes(s.first, s.n), offset+first, s.part.Matrix.RowBytes())
+		first += s.n
 	}
 	return sum
 }

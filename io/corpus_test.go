@@ -73,11 +73,11 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 				}
 			}
 			c.Prefetch(0, n+10)
-			digest += digestOf(t, c, first, total)
+			digest += store.Digest(c, first, 0, c.Len())
 			first += n
 			c.Close()
 		}
-		if whole := open(t, Options{}, paths...); digestOf(t, whole, 0, total) != digest {
+		if whole := open(t, Options{}, paths...); store.Digest(whole, 0, 0, total) != digest {
 			r.Fatal("the digest depends on the ranks")
 		}
 	})
@@ -85,7 +85,7 @@ func TestRanksShareAnyCorpus(t *testing.T) {
 
 func TestDigestSeesAnyChange(t *testing.T) {
 	digest := func(values []float64) uint32 {
-		return digestOf(t, open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)), 0, int64(len(values)/2))
+		return store.Digest(open(t, Options{}, writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 2}, values)), 0, 0, int64(len(values)/2))
 	}
 	plain, changed, swapped := counting(0, 2000), counting(0, 2000), counting(0, 2000)
 	changed[1333] = -changed[1333]
@@ -210,11 +210,4 @@ func TestOpeningStopsWhenCancelled(t *testing.T) {
 	if _, err := OpenCorpus(ctx, []string{forms + "gzip.h5"}, Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func digestOf(t *testing.T, c *Corpus, first, total int64) uint32 {
-	stretches, _ := store.Stretches(total, c.Dim())
-	sum, err := store.Digest(t.Context(), c, first, stretches, 2)
-	must(t, err)
-	return sum
 }

@@ -1,10 +1,13 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"sync/atomic"
 
+	"example.com/cksvd/engine/parallel"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
@@ -44,10 +47,10 @@ func (c *corpus) values() int64 { return c.Total * int64(c.Dim()) }
 // identifyData adds a corpus to an identity, however the ranks share it. It is collective.
 func (r *Rank) identifyData(ctx context.Context, id identity, data *corpus) error {
 	stretches, gaps := store.Stretches(data.Total, data.Dim())
-	sum, err := r.digest(ctx, data, stretches...)
+	sum, err := r.digest(ctx, data, data.digestValues, stretches)
 	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), sum)
 	if err == nil && gaps != nil && data.values() <= mostDigested { // earlier releases left the gaps out
-		sum, err = r.digest(ctx, data, gaps...)
+		sum, err = r.digest(ctx, data, data.digestBytes, gaps)
 		id["the digest of the rest of the data"] = fmt.Sprintf("%08x", sum)
 	}
 	return err
@@ -68,15 +71,46 @@ func (t *training) identifyFiles() (err error) {
 	return err
 }
 
-// digest is collective.
-func (r *Rank) digest(ctx context.Context, data *corpus, spans ...store.Span) (uint32, error) {
+// hashOver sums a hash of n rows from first over this rank's part of some spans, on all threads.
+func (r *Rank) hashOver(ctx context.Context, data *corpus, hash func(first, n int64) uint32, spans ...store.Span) (uint32, error) {
 	r.watch.begin(inputOutput)
 	defer r.watch.begin(otherWork)
-	mine, err := store.Digest(ctx, data.Source, data.First, spans, r.Threads)
+	step := int64(1 + 1<<20/data.Dim())
+	tasks := func(yield func([2]int64) bool) {
+		for _, s := range spans {
+			for row, end := max(s.First-data.First, 0), min(s.End-data.First, data.Len()); row < end; row += step {
+				if data.Prefetch(row, min(step, end-row)); !yield([2]int64{row, min(step, end-row)}) {
+					return
+				}
+			}
+		}
+	}
+	var sum atomic.Uint32
+	err := parallel.Each(ctx, r.Threads, tasks, func(_ context.Context, task [2]int64) error {
+		sum.Add(hash(task[0], task[1]))
+		return nil
+	})
+	return sum.Load(), cmp.Or(err, data.Err())
+}
+
+// digest is that over all ranks. It is collective.
+func (r *Rank) digest(ctx context.Context, data *corpus, hash func(first, n int64) uint32, spans []store.Span) (uint32, error) {
+	mine, err := r.hashOver(ctx, data, hash, spans...)
 	if err != nil {
 		return 0, err
 	}
 	return r.sumHashes(mine)
+}
+
+func (c *corpus) digestValues(first, n int64) uint32 {
+	return store.Digest(c.Source, c.First, first, n)
+}
+
+func (c *corpus) digestBytes(first, n int64) uint32 {
+	if c.files == nil {
+		return c.digestValues(first, n)
+	}
+	return c.files.Digest(c.First, first, n)
 }
 
 // sumHashes adds modulo 2³². It is collective.

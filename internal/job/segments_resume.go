@@ -93,7 +93,7 @@ func (s *segments) checkCodedRows(ctx context.Context) error {
 			noted += note.Digest
 		}
 	}
-	found, err := s.digest(ctx, s.data, doubtful...)
+	found, err := s.digest(ctx, s.data, s.data.digestBytes, doubtful)
 	if err == nil {
 		noted, err = s.sumHashes(noted)
 	}

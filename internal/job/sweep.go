@@ -6,7 +6,6 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
-	"example.com/cksvd/io/store"
 )
 
 // A sweep codes a rank's rows in order, and keeps their pages, the progress and the clock in step.
@@ -57,7 +56,7 @@ func (s *sweep) hash() {
 		s.seen.Residue += s.data.files.Residue(s.hashed, s.done-s.hashed)
 	}
 	if s.digests {
-		s.seen.Digest += store.DigestRows(s.data.Source, s.data.First, store.Span{First: s.data.First + s.hashed, End: s.data.First + s.done})
+		s.seen.Digest += s.data.digestBytes(s.hashed, s.done-s.hashed)
 	}
 	s.advance(s.done - s.hashed)
 	s.hashed = s.done

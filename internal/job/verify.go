@@ -2,10 +2,8 @@ package job
 
 import (
 	"context"
-	"sync/atomic"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/parallel"
 )
 
 // verify refuses a shard that does not match its checksum, given the residue of this rank's rows.
@@ -23,20 +21,14 @@ func (r *Rank) verify(ctx context.Context, data *corpus, residue uint32) error {
 
 // verifyAll reads all of a corpus for that.
 func (r *Rank) verifyAll(ctx context.Context, data *corpus) error {
-	r.watch.begin(inputOutput)
-	defer r.watch.begin(otherWork)
 	if data.files == nil {
 		return nil
 	}
-	var residue atomic.Uint32
-	step := int64(1 + 1<<20/data.Dim())
-	if err := parallel.Each(ctx, r.Threads, parallel.Range(0, data.Len(), step), func(_ context.Context, row int64) error {
-		residue.Add(data.files.Residue(row, min(step, data.Len()-row)))
-		return nil
-	}); err != nil {
+	residue, err := r.hashOver(ctx, data, data.files.Residue, data.span())
+	if err != nil {
 		return err
 	}
-	return r.verify(ctx, data, residue.Load())
+	return r.verify(ctx, data, residue)
 }
 
 // readsAll is true of a training that will read its whole corpus, or may as well.

@@ -1,44 +1,40 @@
 package store
 
 import (
-	"cmp"
-	"context"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
-	"sync/atomic"
 
 	"example.com/cksvd/blas/dense"
-	"example.com/cksvd/engine/parallel"
 )
 
-// Digest hashes a rank's values with their places, in some spans of a corpus in which its rows start at first.
-// The sum over ranks and spans, modulo 2³², depends neither on how the corpus is split nor on how it is stored.
-func Digest(ctx context.Context, rows dense.Source, first int64, spans []Span, threads int) (uint32, error) {
-	taskRows := int64(1<<20/max(rows.Dim(), 1) + 1)
-	tasks := func(yield func(Span) bool) {
-		for _, s := range spans {
-			for row, end := max(s.First, first), min(s.End, first+rows.Len()); row < end; row += taskRows {
-				if rows.Prefetch(row-first, min(taskRows, end-row)); !yield(Span{row, min(row+taskRows, end)}) {
-					return
-				}
-			}
-		}
-	}
-	var sum atomic.Uint32
-	err := parallel.Each(ctx, threads, tasks, func(_ context.Context, s Span) error {
-		sum.Add(DigestRows(rows, first, s))
-		return nil
-	})
-	return sum.Load(), cmp.Or(err, rows.Err())
-}
-
-// DigestRows is Digest on one thread, for a span within the rank's rows.
-func DigestRows(rows dense.Source, first int64, s Span) (sum uint32) {
+// Digest hashes n of a rank's rows from first with their places in the corpus, where the rank's begin at offset.
+// The sum over rows and ranks, modulo 2³², depends neither on how the corpus is split nor on how it is stored.
+func Digest(rows dense.Source, offset, first, n int64) (sum uint32) {
 	dim := int64(rows.Dim())
 	block := 4 * (1 + 1<<9/dim) // stays in the first cache
 	buffer := make([]float64, block*dim)
-	for row := s.First; row < s.End; row += block {
-		sum += hashRows(row, rows.Rows64(row-first, int(min(block, s.End-row)), buffer), int(dim))
+	for row, end := first, first+n; row < end; row += block {
+		sum += hashRows(offset+row, rows.Rows64(row, int(min(block, end-row)), buffer), int(dim))
+	}
+	return sum
+}
+
+// DigestBytes is several times faster. It takes rows as they are stored, the first of which is that of the corpus.
+func DigestBytes(rows []byte, first, rowBytes int64) (sum uint32) {
+	fold := func(h uint64, pair []byte) uint64 {
+		high, low := bits.Mul64(binary.LittleEndian.Uint64(pair)^odd, binary.LittleEndian.Uint64(pair[8:])^h)
+		return high ^ low
+	}
+	for ; len(rows) > 0; first, rows = first+1, rows[rowBytes:] {
+		h, row := seed(first), rows[:rowBytes]
+		for ; len(row) >= 16; row = row[16:] {
+			h = fold(h, row)
+		}
+		var rest [16]byte
+		copy(rest[:], row)
+		sum += finish(fold(h, rest[:]))
 	}
 	return sum
 }
