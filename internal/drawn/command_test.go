@@ -90,6 +90,11 @@ func (t *trial) inLayout(args ...string) (summary, error) {
 	if l.ResumeRanks > 0 && (args[0] == "encode" || t.Training.Preset != "paper") {
 		l.Ranks = l.ResumeRanks
 	}
+	if l.Edit {
+		if err := t.resumeOnOtherSamples(ranks(l.Ranks)); err != nil {
+			return s, err
+		}
+	}
 	return t.command(ranks(l.Ranks)...)
 }
 

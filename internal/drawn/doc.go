@@ -15,5 +15,5 @@
 //
 // To add a feature, give it a field and a draw in job_test.go. A setting also needs a row in
 // settings_test.go and its meaning in the model, a kind of file a writer in testdata/worker.py,
-// and a new promise a step in trial_test.go.
+// and a new promise a step in trial_test.go or a row in mishaps_test.go.
 package drawn

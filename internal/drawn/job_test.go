@@ -2,6 +2,8 @@ package drawn
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"pgregory.net/rapid"
@@ -14,6 +16,7 @@ type job struct {
 	Coding   coding
 	Training *training `json:",omitzero"` // without it, the planted atoms are given as a file
 	Layout   layout
+	Mishap   string `json:",omitzero"` // a key of mishaps
 }
 
 type samples struct {
@@ -22,6 +25,7 @@ type samples struct {
 	Scale            float64
 	Offset           float64 `json:",omitzero"` // added to every cell, before Scale
 	Wild             float64 `json:",omitzero"` // one cell, before Scale
+	Units            float64 `json:",omitzero"` // a factor of the last feature alone
 	Holes            float64 `json:",omitzero"` // the share of missing cells
 	Exact            bool    `json:",omitzero"` // without noise
 	ZeroRows         bool    `json:",omitzero"`
@@ -64,6 +68,7 @@ type layout struct {
 	Topology, Compression       string `json:",omitzero"`
 	RankFiles                   bool   `json:",omitzero"` // {rank} in the codes' name
 	PauseAt                     int    `json:",omitzero"` // a signal follows this many files in the checkpoint
+	Edit                        bool   `json:",omitzero"` // a resume is first tried on samples with another cell
 	ResumeRanks                 int    `json:",omitzero"`
 	DecodeTo                    string // an extension
 }
@@ -103,6 +108,7 @@ var jobs = rapid.Custom(func(t *rapid.T) job {
 	if pick(t, false, true, true) {
 		j.Training = drawTraining(t)
 	}
+	j.Mishap = rarely(t, slices.Sorted(maps.Keys(mishaps))...)
 	if j.Storage.Patches != nil { // an image has several patches to a row
 		j.Samples.Rows = min(max(j.Samples.Rows, 4*j.Storage.Files), 60)
 	}
@@ -119,7 +125,7 @@ func drawSamples(t *rapid.T) samples {
 		Rows: pick(t, 2, 17, 40, 40, 90, 90, 257, 800), Dim: pick(t, 4, 5, 8, 9, 17), Atoms: pick(t, 3, 6, 8, 13, 19),
 		Scale:  pick(t, 1, 1, 1, 1, 1e-3, 255, 1e-15, 1e15),
 		Offset: rarely(t, 3, -100, 1e4, 1e7), Wild: rarely(t, 1e3, -1e6, 1e12), Holes: rarely(t, 0.02, 0.2),
-		Exact: rarely(t, false, true), ZeroRows: rarely(t, true), Duplicates: rarely(t, true), Sorted: rarely(t, true),
+		Units: rarely(t, 0, 1e3, 1e7), Exact: rarely(t, false, true), ZeroRows: rarely(t, true), Duplicates: rarely(t, true), Sorted: rarely(t, true),
 	}
 }
 
@@ -178,6 +184,7 @@ func drawLayout(t *rapid.T) layout {
 	}
 	if l.PauseAt > 0 {
 		l.ResumeRanks = pick(t, 0, 0, 1, 2)
+		l.Edit = rarely(t, true)
 	}
 	return l
 }

@@ -35,6 +35,7 @@ func (s samples) values() matrix {
 				y[j] += 0.05 * random.NormFloat64()
 			}
 		}
+		y[s.Dim-1] *= cmp.Or(s.Units, 1)
 		if s.Duplicates && i%3 == 2 {
 			copy(y, Y[random.IntN(i)])
 		}

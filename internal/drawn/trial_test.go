@@ -28,14 +28,15 @@ type trial struct {
 	planted    matrix
 	model      model
 	plain      outcome
+	trained    summary // of the plain command
 }
 
 // An outcome is what one way in gave. What a way does not give is nil.
 type outcome struct {
-	D, X, Rebuilt      matrix
-	FeatureMean, Means []float64
-	RMSE               float64
-	Entries            int // of a file of codes
+	D, X, Rebuilt             matrix
+	FeatureMean, Means, Usage []float64
+	RMSE                      float64
+	Entries                   int // of a file of codes
 }
 
 func (t *trial) run() error {
@@ -55,7 +56,8 @@ func (t *trial) run() error {
 	return nil
 }
 
-func (t *trial) tryEveryWay() (refused error) {
+func (t *trial) tryEveryWay() error {
+	var refused error
 	t.plain, refused = t.throughPlainCommand()
 	if err := t.judgeRefusal(refused); err != nil {
 		return fmt.Errorf("the plain command: %w", err)
@@ -92,6 +94,9 @@ func (t *trial) tryEveryWay() (refused error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", way.name, err)
 		}
+	}
+	if p := t.Storage.Patches; refused == nil && t.Training != nil && p != nil && !p.KeepMean {
+		return t.judgePatchesWithMeans()
 	}
 	return nil
 }
@@ -150,50 +155,6 @@ func (t *trial) inputs() (string, error) {
 	return all.String(), err
 }
 
-// dict is the dictionary of the plain command, and the flags that encode needs with it. A model hands on its own.
-func (t *trial) dict() (flag string, settings []string) {
-	if t.Training != nil {
-		return "--dict=plain.h5", nil
-	}
-	return "--dict=in/atoms.npy", flagsOf(t.settings())
-}
-
-// throughPlainCommand runs the job on one thread, from one file of float64.
-func (t *trial) throughPlainCommand() (o outcome, err error) {
-	if o.D = t.planted; t.Training != nil {
-		if _, err := t.command(append([]string{"train", "in/plain.npy", "--out=plain.h5", "--threads=1"}, flagsOf(t.settings())...)...); err != nil {
-			return o, err
-		}
-		if err := t.python.call(&o, "read_model", t.dir, "plain.h5"); err != nil {
-			return o, err
-		}
-	}
-	dict, settings := t.dict()
-	s, err := t.command(append([]string{"encode", "in/plain.npy", dict, "--out=plain-codes.h5", "--threads=1"}, settings...)...)
-	if err != nil {
-		return o, err
-	}
-	err = t.readCodes(&o, s, "plain-codes.h5")
-	return o, err
-}
-
-// readCodes also holds encode's counts to the codes that it wrote.
-func (t *trial) readCodes(o *outcome, s summary, path string) error {
-	if err := t.python.call(o, "read_codes", t.dir, path); err != nil {
-		return err
-	}
-	want := summary{Samples: len(t.Y), NonZeros: o.Entries, RMSE: s.RMSE}
-	for _, y := range t.Y {
-		if hasHoles(y) {
-			want.Incomplete++
-		}
-	}
-	if o.RMSE = s.RMSE; s != want {
-		return fmt.Errorf("encode reports %+v of codes that have %+v", s, want)
-	}
-	return nil
-}
-
 // judgePlain holds the plain outcome to the model.
 func (t *trial) judgePlain() error {
 	o := t.plain
@@ -210,10 +171,28 @@ func (t *trial) judgePlain() error {
 	if t.Coding.Center != (o.Means != nil) {
 		return fmt.Errorf("the codes have %d means", len(o.Means))
 	}
-	if err := t.judgeMeans(o); err != nil {
+	if err := cmp.Or(t.judgeMeans(o), t.judgeReport()); err != nil {
 		return err
 	}
 	return t.judgeError("the error of its codes", o.RMSE, t.model.rmse(t.Y, t.model.rebuild(o.X, o.Means)))
+}
+
+// judgeReport holds what train says of its model to that model's codes. So small a corpus is measured whole.
+func (t *trial) judgeReport() error {
+	if t.Training == nil {
+		return nil
+	}
+	o := t.plain
+	if err := t.judgeError("that of its model", t.trained.RMSE, o.RMSE); err != nil && !t.model.normalize && !(math.Abs(t.trained.RMSE-o.RMSE) <= 0.01*o.RMSE) {
+		return fmt.Errorf("train: %w", err)
+	}
+	counted := make([]float64, len(o.D))
+	for _, x := range o.X {
+		for _, k := range supportOf(x) {
+			counted[k] += 1 / float64(len(o.X))
+		}
+	}
+	return near("/usage", matrix{o.Usage}, matrix{counted}, func(int) float64 { return 0.01 })
 }
 
 // judgeMeans allows a file to round them, as long as that is lost in the error of the codes.
@@ -262,12 +241,20 @@ func (t *trial) judgeError(of string, reported, actual float64) error {
 	within := 1000 * roundoff[t.Coding.Precision] * actual
 	var rounding []float64
 	for i, y := range t.Y {
-		rounding = append(rounding, t.model.problem(y).roundingOf(t.plain.X[i]))
+		rounding = append(rounding, t.model.problem(y).roundingOf(t.plain.X[i])+t.patchRounding(i))
 	}
 	if within += norm(rounding) / math.Sqrt(float64(len(t.Y))); !(math.Abs(reported-actual) <= within) {
 		return fmt.Errorf("it reports an rmse of %v, but %s is %v", reported, of, actual)
 	}
 	return nil
+}
+
+// patchRounding bounds the error of adding a patch's mean back, in float64.
+func (t *trial) patchRounding(i int) float64 {
+	if t.patchMeans == nil {
+		return 0
+	}
+	return roundoff["f64"] * math.Abs(t.patchMeans[i])
 }
 
 // trainsAlike reports whether the manual promises the same atoms in the job's layout.
@@ -291,84 +278,11 @@ func (t *trial) agrees(o outcome) error {
 	if err := near("the rebuilt samples", o.Rebuilt, want, func(i int) float64 {
 		p := t.model.problem(t.Y[i])
 		if p.D = t.model.D; len(p.y) == 0 { // no error is reported of it
-			return roundoff["f32"] * norm(want[i])
+			return roundoff["f32"] * (norm(want[i]) + t.patchRounding(i)/roundoff["f64"])
 		}
-		return p.roundingOf(o.X[i]) + 0.01*o.RMSE + roundoff["f64"]*norm(want[i])
+		return p.roundingOf(o.X[i]) + 0.01*o.RMSE + roundoff["f64"]*norm(want[i]) + t.patchRounding(i)
 	}); err != nil {
 		return err
 	}
 	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, o.Rebuilt))
-}
-
-// throughLayout runs train, encode and decode on the job's storage and in its layout.
-func (t *trial) throughLayout() (o outcome, err error) {
-	l := t.Layout
-	if o.D = t.planted; t.Training != nil {
-		if _, err := t.inLayout(append([]string{"train", "--out=model.h5"}, flagsOf(t.settings())...)...); err != nil {
-			return o, err
-		}
-		if err := t.python.call(&o, "read_model", t.dir, "model.h5"); err != nil {
-			return o, err
-		}
-		if t.plain.X == nil {
-			return o, nil // it should have been refused
-		}
-		if err := t.judgeTraining(o); err != nil {
-			return o, err
-		}
-	}
-	dict, settings := t.dict()
-	if t.Training != nil && t.trainsAlike() {
-		dict = "--dict=model.h5"
-	} else {
-		o.D = t.plain.D
-	}
-	codes := map[bool]string{false: "codes.h5", true: "codes-{rank}.h5"}[l.RankFiles]
-	s, err := t.inLayout(slices.Concat([]string{"encode", dict, "--out=" + codes}, settings, flagsOf([]setting{{"compression", "", l.Compression}}))...)
-	if err != nil {
-		return o, err
-	}
-	if err := t.readCodes(&o, s, codes); err != nil {
-		return o, err
-	}
-	decode := []string{"decode", codes, dict, fmt.Sprint("--ranks=", l.DecodeRanks), fmt.Sprint("--threads=", l.Threads)}
-	if _, err := t.command(append(decode, "--out=rebuilt"+l.DecodeTo)...); err != nil {
-		return o, fmt.Errorf("decode: %v", err) //nolint:errorlint // no cause excuses this refusal
-	}
-	if err := t.python.call(&o, "read_rebuilt", t.dir, "rebuilt"+l.DecodeTo); err != nil || t.patchMeans == nil {
-		return o, err
-	}
-	if _, err := t.command(append(decode, "--out=images/")...); err != nil {
-		return o, fmt.Errorf("decode: %v", err) //nolint:errorlint // no cause excuses this refusal
-	}
-	if err := t.python.call(nil, "check_images", t.dir, o.Rebuilt, t.Storage.Patches, t.Coding.Missing == "skip"); err != nil {
-		return o, err
-	}
-	for i := range min(len(o.Rebuilt), len(t.patchMeans)) {
-		floats.AddConst(-t.patchMeans[i], o.Rebuilt[i])
-	}
-	return o, nil
-}
-
-// pythonType is how Python gets the samples: as they are stored, if the codes then lose nothing.
-func (t *trial) pythonType() string {
-	if t.Coding.Precision == "f32" && !t.model.normalize && strings.HasSuffix(t.Storage.Type, "f4") && t.Storage.Form != "packed" {
-		return t.Storage.Type
-	}
-	return "f8"
-}
-
-func (t *trial) throughPython() (o outcome, err error) {
-	parameters := parametersOf(append(t.settings(), setting{"", "n_jobs", t.Layout.Threads}))
-	if t.Training == nil {
-		err = t.python.call(&o, "code", t.Y, t.pythonType(), t.planted, parameters)
-		return o, err
-	}
-	err = t.python.call(&o, "fit", t.Y, t.pythonType(), parameters)
-	return o, err
-}
-
-func (t *trial) throughLoad() (o outcome, err error) {
-	err = t.python.call(&o, "load", t.Y, t.pythonType(), filepath.Join(t.dir, "plain.h5"), t.Coding.Precision)
-	return o, err
 }

@@ -123,6 +123,10 @@ def store_plain(folder: str, values: Array, atoms: Array) -> None:
     np.save(Path(folder, "in", "atoms.npy"), atoms)
 
 
+def store_edited(folder: str, values: Array) -> None:
+    np.save(Path(folder, "edited.npy"), values)
+
+
 def read_image(path: Path) -> tuple[Array, float]:
     """An image with white at 1, and the step between its levels."""
     image = IMAGES[path.suffix][1](path)
@@ -175,7 +179,8 @@ def check_images(folder: str, rebuilt: Array, patches: Record, skips: bool) -> N
 
 def read_model(folder: str, name: str) -> Record:
     with h5py.File(Path(folder, name)) as f:
-        return {"D": f["D"][:], "FeatureMean": f["feature_mean"][:] if "feature_mean" in f else None}
+        mean = f["feature_mean"][:] if "feature_mean" in f else None
+        return {"D": f["D"][:], "FeatureMean": mean, "Usage": f["usage"][:]}
 
 
 def read_codes(folder: str, name: str) -> Record:
