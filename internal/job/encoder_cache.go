@@ -2,6 +2,7 @@ package job
 
 import (
 	"bytes"
+	"errors"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -46,7 +47,12 @@ func (c *EncoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err e
 	}
 	D.Data = slices.Clone(D.Data)
 	e := &cachedEncoder{atoms: D, mean: slices.Clone(mean), asked: d.inheritance, threads: threads}
-	if e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1); err != nil {
+	e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1)
+	// Idle encoders may be what leaves no room.
+	for errors.Is(err, ErrMemory) && c.remove(func(*cachedEncoder) bool { return true }) != nil {
+		e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1)
+	}
+	if err != nil {
 		return nil, err
 	}
 	e.expiry = time.AfterFunc(idleTime, func() {
