@@ -9,7 +9,10 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 ARCHIVE = cksvd-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
-CONCURRENT = ./engine/consensus ./slurm/mesh ./engine/parallel ./slurm ./io ./io/images/...
+CONCURRENT = ./engine/consensus ./slurm/mesh ./engine/parallel ./slurm ./io ./io/store/... ./io/images/... ./internal/job/...
+# These run the jobs as real ranks, with threads, signals and pauses. The program is a copy of the test, so it is watched too.
+CONCURRENT_JOBS = Resumes|UnbrokenBits|HoldoutCurve|OnRanksWith|OnAnyRanks|JoinsTheTiles|InpaintAStack|ImagesBack|NoLayout
+export GORACE = halt_on_error=1 atexit_sleep_ms=0
 
 # Libraries from a module or a conda environment must be found again at run time.
 # Naming them in the flags also keeps Go's cache from reusing a build against others.
@@ -40,6 +43,7 @@ test:
 	go test -tags noasm ./blas/... ./engine/internal/coder/...
 	go test -race $(CONCURRENT)
 	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
+	go test -race -run '$(CONCURRENT_JOBS)' ./cmd/cksvd-run
 
 # Whole jobs drawn at random: always the same ones here, and new ones in each soak.
 DRAWN = go test ./internal/drawn -count 1 -v -timeout 0 -build "$(CURDIR)" -rapid.nofailfile -rapid.shrinktime 2m

@@ -7,7 +7,7 @@ BUNDLE = PYTHONPATH=python $(PYTHON) -m bundle
 # Go would otherwise preempt its threads with SIGURG, which belongs to the host.
 LIBRARY_FLAGS = -X example.com/cksvd/internal/job.Commit=$(COMMIT) -X runtime.godebugDefault=asyncpreemptoff=1
 
-.PHONY: python wheel dist test-python test-bundles lint-python
+.PHONY: python wheel dist test-python test-python-race test-bundles lint-python
 
 python: build
 	@.ci/needs bundle
@@ -27,9 +27,17 @@ dist: build
 	tar -czf "dist/$(ARCHIVE).tar.gz" --owner=0 --group=0 -C out "$(ARCHIVE)"
 	rm -r "out/$(ARCHIVE)"
 
-test-python: python
+test-python: python test-python-race
 	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
 	cd python && "$(CHECK_PYTHON)" -m pytest
+
+# A copy of the package, with the race detector in its library. That can watch only a library at a low address.
+test-python-race: build
+	@.ci/needs bundle && .ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
+	rm -rf out/race && mkdir -p out/race/cksvd && cp python/cksvd/*.py out/race/cksvd
+	go build -race -buildmode=c-shared -ldflags '$(LIBRARY_FLAGS) -extldflags=-Wl,-Ttext-segment=0x70000000' -o out/race/libcksvd.so ./python/libcksvd
+	$(BUNDLE) fill out/race/cksvd/_native bin/cksvd-run out/race/libcksvd.so
+	cd out/race && "$(CHECK_PYTHON)" -m pytest --capture=no ../../python/tests/test_threads.py
 
 test-bundles:
 	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
