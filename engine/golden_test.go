@@ -5,13 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 )
 
 // The golden answers come from a literal NumPy transcription of Algorithm 1, and from K-SVD with exact SVDs.
 
 func golden(file, dataset string) Matrix {
-	shape, values, err := ckio.ReadArray("testdata/golden/"+file, dataset)
+	shape, values, err := arraytest.Read("testdata/golden/"+file, dataset)
 	if err != nil {
 		panic(err)
 	}

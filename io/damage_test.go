@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/store/storetest"
 )
 
@@ -34,7 +35,7 @@ func readAll(t *testing.T, path string) (string, error) {
 		return fmt.Sprint(string(summary), m), cmp.Or(err, modelErr)
 	case kindCodes:
 		for _, name := range []string{"X/indices", "X/indptr", "mean"} {
-			_, values, arrayErr := ReadArray(path, name)
+			_, values, arrayErr := arraytest.Read(path, name)
 			summary, err = fmt.Append(summary, values), cmp.Or(err, arrayErr)
 		}
 	}

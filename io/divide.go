@@ -39,7 +39,7 @@ type division struct {
 // divide returns this rank's shares, none of them empty.
 func (d *division) divide(ctx context.Context, l *Listing) ([]share, error) {
 	if d.Own && d.Rank == 0 && l.patterns != nil {
-		if err := CheckParts(l.patterns, d.Ranks, d.warn); err != nil {
+		if err := CheckParts(l.patterns, d.Ranks, d.Warn); err != nil {
 			return nil, err
 		}
 	}
@@ -117,18 +117,16 @@ func (d *division) count(ctx context.Context, l *Listing) (shares []share, err e
 		return cut(shares, 0, total), nil
 	}
 	if doubt := doubtOrientation(total, d.sample, d.Options); doubt != nil && d.Rank == 0 {
-		d.Warn(doubt.Error())
+		d.Warn(doubt)
 	}
 	return cut(shares, portion(total, int64(d.Rank), int64(d.Ranks)), portion(total, int64(d.Rank+1), int64(d.Ranks))), nil
 }
-
-func (d *division) warn(warning error) { d.Warn(warning.Error()) }
 
 // arrange puts the paths in order. Rank 0 looks for missing parts, if the user chose the paths for all ranks.
 func (d *division) arrange(ctx context.Context, l *Listing) error {
 	var warn func(error)
 	if d.Rank == 0 && !d.Own && l.patterns != nil {
-		warn = d.warn
+		warn = d.Warn
 	}
 	arranged, err := l.arrange(d.paths, func(path string) Part {
 		if _, known := d.Parts[path]; !known && ctx.Err() == nil {
@@ -138,7 +136,7 @@ func (d *division) arrange(ctx context.Context, l *Listing) error {
 	}, warn)
 	for i, path := range arranged {
 		if path != d.paths[i] && d.Rank == 0 {
-			d.warn(fmt.Errorf("shards are read in the order in which they were written, not as given: %s comes before %s", path, d.paths[i]))
+			d.Warn(fmt.Errorf("shards are read in the order in which they were written, not as given: %s comes before %s", path, d.paths[i]))
 			break
 		}
 	}
@@ -160,14 +158,14 @@ func (d *division) matrix(path string, speak bool) (*array.Matrix, error) {
 		return nil, fmt.Errorf("%s has %d samples here, but %d on rank 0; if each rank has files of its own, put {rank} in their names", path, m.Rows, rows)
 	}
 	d.matrices[path], d.Rows[path] = m, m.Rows
-	warn := func(topic, warning string) {
-		if warning != "" && speak && !d.said[topic] {
+	warn := func(topic string, warning error) {
+		if warning != nil && speak && !d.said[topic] {
 			d.Warn(warning)
 		}
-		d.said[topic] = d.said[topic] || warning != ""
+		d.said[topic] = d.said[topic] || warning != nil
 	}
 	for _, doubt := range m.Doubts {
-		warn(doubt.Error(), m.Name()+": "+doubt.Error())
+		warn(doubt.Error(), fmt.Errorf("%s: %w", m.Name(), doubt))
 	}
 	kind := kindOf(m)
 	switch {

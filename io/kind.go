@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
 )
 
@@ -28,25 +28,21 @@ func kindOf(m *array.Matrix) SampleKind {
 
 // Agrees refuses samples that were prepared in another way, and warns where only one of the two
 // says how. If the caller centers all samples, it does not matter whose means were removed before.
-func (k SampleKind) Agrees(other SampleKind, centered bool) (warning string, err error) {
+func (k SampleKind) Agrees(other SampleKind, centered bool) (warning, err error) {
 	recorded := k.Recorded && other.Recorded
 	switch {
 	case k.Dim != other.Dim:
-		return "", fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", k.File, k.Dim, other.File, other.Dim)
+		return nil, fmt.Errorf("shards differ in dim: %s has %d but %s has %d; all shards need the same", k.File, k.Dim, other.File, other.Dim)
 	case recorded && !slices.Equal(k.Patch.Shape, other.Patch.Shape):
-		return "", fmt.Errorf("the patches of %s are %s, but those of %s are %s; cut them with one --size and the same channels",
-			k.File, k.sides(), other.File, other.sides())
+		return nil, setting.Errorf("the patches of %s are %s, but those of %s are %s; cut them with one <size> and the same channels",
+			k.File, array.FormatShape(k.Patch.Shape), other.File, array.FormatShape(other.Patch.Shape))
 	case centered || k.Patch.MeanRemoved == other.Patch.MeanRemoved:
-		return "", nil
+		return nil, nil
 	case other.Patch.MeanRemoved:
 		k, other = other, k
 	}
 	if recorded {
-		return "", fmt.Errorf("the patches of %s had their means removed, but those of %s keep theirs; add --center to remove all, or cut both with --keep-mean", k.File, other.File)
+		return nil, setting.Errorf("the patches of %s had their means removed, but those of %s keep theirs; add <center> to remove all, or cut both with <keep-mean>", k.File, other.File)
 	}
-	return fmt.Sprintf("the patches of %s had their means removed, but %s does not say so; add --center to make sure", k.File, other.File), nil
-}
-
-func (k SampleKind) sides() string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(k.Patch.Shape), "[]"), " ", " x ")
+	return setting.Errorf("the patches of %s had their means removed, but %s does not say so; add <center> to make sure", k.File, other.File), nil
 }

@@ -87,7 +87,7 @@ save("none", {"scale": 1, "offset": "UTC", "nodata": np.nan}, mask=Y[:2], labels
 		l, err := NewListing([]string{path, path}, 0)
 		must(t, err)
 		var warnings []string
-		c, err := l.Open(t.Context(), Options{}, Team{Warn: func(w string) { warnings = append(warnings, strings.TrimPrefix(w, path)) }})
+		c, err := l.Open(t.Context(), Options{}, Team{Warn: func(w error) { warnings = append(warnings, strings.TrimPrefix(w.Error(), path)) }})
 		must(t, err)
 		c.Close()
 		if name == "none" && warnings != nil || name != "none" && (len(warnings) != 1 || !strings.Contains(warnings[0], name)) {

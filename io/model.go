@@ -153,7 +153,7 @@ func ReadModel(path string) (*Model, error) {
 	}
 	atoms := a.Matrix(false)
 	m := &Model{Atoms: int(atoms.Rows), Dim: int(atoms.Dim()), Patch: patchOf(atoms)}
-	if m.D, err = a.Load(maxLoaded); err != nil {
+	if m.D, err = a.Load(); err != nil {
 		return nil, err
 	}
 	if a.Dataset == "" {
@@ -224,7 +224,7 @@ func readVector(file hdf5.Object, path string) ([]float64, error) {
 	switch {
 	case err != nil || count == 0:
 		return nil, err
-	case !element.Numeric || len(shape) == 0 || count > maxLoaded/8:
+	case !element.Numeric || len(shape) == 0 || count > array.MaxLoaded/8:
 		return nil, fmt.Errorf("%s of %s is not the vector expected there", array.FormatShape(shape), element.Name)
 	}
 	values := make([]float64, int(count))

@@ -3,6 +3,7 @@ package io
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 
@@ -42,7 +43,7 @@ type Team struct {
 	// Broadcast gives every rank the bytes of rank 0. Without it, the ranks are separate sites, and each opens every shard.
 	Broadcast func([]byte) ([]byte, error)
 	// Warn defaults to slog.Warn.
-	Warn func(string)
+	Warn func(error)
 }
 
 // missingRemedy is for the commands that have that setting.
@@ -61,11 +62,11 @@ func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, 
 // Open is OpenCorpus for the listing's shards. With a Broadcast, all ranks must call it.
 func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus, error) {
 	if options.Own = l.Own; team.Warn == nil {
-		team.Warn = func(warning string) { slog.Warn(warning) }
+		team.Warn = func(warning error) { slog.Warn(warning.Error()) }
 	}
 	if options.Rank == 0 || l.Own {
 		for _, warning := range l.Warnings {
-			team.Warn(warning)
+			team.Warn(errors.New(warning))
 		}
 	}
 	if l.Own && team.Broadcast != nil {
@@ -134,7 +135,7 @@ func findMatrix(path string, options Options, amongOthers bool) (*array.Matrix, 
 	case len(a.Shape) == 0:
 		return nil, fmt.Errorf("%s is not a matrix but a single value; save the samples as samples x dim", a.Name())
 	case vector && !options.LastAxis && !amongOthers:
-		return nil, setting.Errorf("%s is not a matrix but a vector of %d; add <last-axis> if it is one sample, or cut a signal into windows with patches --size N,", a.Name(), a.Cells())
+		return nil, setting.Errorf("%s is not a matrix but a vector of %d; add <last-axis> if it is one sample, or cut a signal into windows with patches <size> N,", a.Name(), a.Cells())
 	case vector || options.LastAxis && len(a.Shape) > 1:
 		m = a.Vectors(options.Transpose)
 	default:

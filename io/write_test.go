@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/store/storetest"
 )
@@ -57,7 +58,7 @@ func writeCodes(t testing.TB, path string, options CodesOptions, s sparse, parts
 
 func holds[T int32 | int64 | float64](t *testing.T, path, dataset string, want []T) {
 	t.Helper()
-	_, got, err := ReadArray(path, dataset)
+	_, got, err := arraytest.Read(path, dataset)
 	must(t, err)
 	if !slices.EqualFunc(got, want, func(a float64, b T) bool { return a == float64(b) }) {
 		t.Errorf("%s of %s has other values", dataset, path)
@@ -171,18 +172,6 @@ func TestModelsReadBack(t *testing.T) {
 	mustMention(t, err, "/d_ref has 2 values")
 }
 
-func TestArraysReadBack(t *testing.T) {
-	for _, name := range []string{"/a.h5", "/a.npy"} {
-		path := t.TempDir() + name
-		must(t, WriteArray(path, []int{2, 4, 3}, counting(0, 24)))
-		if shape, values, err := ReadArray(path, ""); err != nil || !slices.Equal(shape, []int{2, 4, 3}) || !slices.Equal(values, counting(0, 24)) {
-			t.Errorf("%s: %v %v %v", name, shape, values, err)
-		}
-	}
-	_, _, err := ReadArray(forms+"nan.h5", "")
-	mustMention(t, err, "NaN at sample 250")
-}
-
 // The files of testdata/version1 must never be written again.
 func TestFormatVersion1(t *testing.T) {
 	holdsModel(t, "testdata/version1/model.h5", someModel())
@@ -203,4 +192,9 @@ func TestLaterFormatsAreRefused(t *testing.T) {
 		_, err := Inspect(t.Context(), path, Options{})
 		mustMention(t, err, "format version 3", "newer")
 	}
+}
+
+func TestAWholeArrayWithNaNIsRefused(t *testing.T) {
+	_, _, err := arraytest.Read(forms+"nan.h5", "")
+	mustMention(t, err, "NaN at sample 250")
 }

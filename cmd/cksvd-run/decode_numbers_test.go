@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 )
 
 func TestDecodeHasTheReportedErrorAtAnyOffset(t *testing.T) {
@@ -24,7 +24,7 @@ func TestDecodeHasTheReportedErrorAtAnyOffset(t *testing.T) {
 		for i := range Y {
 			Y[i] = c.offset + weights[i/dim]*math.Sin(float64(i%dim)) + 0.01*Y[i]
 		}
-		f.check(ckio.WriteArray(f.path("y.npy"), []int{rows, dim}, Y))
+		f.check(arraytest.Write(f.path("y.npy"), []int{rows, dim}, Y))
 		f.mustRun("train y.npy --out m.h5 --atoms 2 --sparsity 1 --iters 5 " + c.train)
 		reported := f.reportedError("encode y.npy --dict m.h5 --out codes.h5 " + c.encode)
 		for _, out := range []string{"rows.h5", "rows.npy"} {
@@ -42,7 +42,7 @@ func TestDecodeHasTheReportedErrorAtAnyOffset(t *testing.T) {
 func TestImagesKeepTheirDetailOnAnOffset(t *testing.T) {
 	f, image := newFolder(t), gaussian(12*10, 1)
 	floats.AddConst(1e7, image)
-	f.check(ckio.WriteArray(f.path("scan.npy"), []int{12, 10}, image))
+	f.check(arraytest.Write(f.path("scan.npy"), []int{12, 10}, image))
 	f.writeIdentity("d.npy", 4)
 	for _, cut := range []string{"", "--keep-mean"} {
 		f.mustRun("patches scan.npy --out p --size 2 --ordered " + cut)
@@ -61,7 +61,7 @@ func TestSkippedPatchesTakeNoPart(t *testing.T) {
 		image := gaussian(side*side, 1)
 		floats.AddConst(100, image)
 		image[hole] = math.NaN()
-		f.check(ckio.WriteArray(f.path("scan.npy"), []int{side, side}, image))
+		f.check(arraytest.Write(f.path("scan.npy"), []int{side, side}, image))
 		f.writeIdentity("d.npy", 9)
 		f.mustRun("patches scan.npy --out p --size 3 --ordered " + c[0])
 		f.mustRun("encode p --dict d.npy --sparsity 9 --coder omp --missing skip --out codes.h5 " + c[1])

@@ -15,7 +15,7 @@ import (
 
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/words"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -49,7 +49,7 @@ func (f folder) writeIdentity(name string, dim int) {
 	for k := range dim {
 		D[k*dim+k] = 1
 	}
-	f.check(ckio.WriteArray(f.path(name), []int{dim, dim}, D))
+	f.check(arraytest.Write(f.path(name), []int{dim, dim}, D))
 }
 
 func TestOrderedPatchesGiveTheImagesBack(t *testing.T) {
@@ -126,7 +126,7 @@ func TestCodesSayWhereEachPatchIsFrom(t *testing.T) {
 
 	original, _ := os.ReadFile(f.path("a.png"))
 	f.writeIdentity("small.npy", 4)
-	f.check(ckio.WriteArray(f.path("other.npy"), []int{9, 9}, gaussian(81, 1)))
+	f.check(arraytest.Write(f.path("other.npy"), []int{9, 9}, gaussian(81, 1)))
 	for line, word := range map[string]string{
 		"decode codes.h5 --dict identity.npy --out .":             "a.png holds the data",
 		"decode codes.h5 --dict identity.npy --out codes.h5":      "also an input",
@@ -189,7 +189,7 @@ func TestDecodeFillsHoles(t *testing.T) {
 		phase := float64(i%5)/2 + float64(i/5)/3
 		atoms[i], atoms[25+i], atoms[50+i] = 1, math.Sin(phase), math.Cos(phase)
 	}
-	f.check(cmp.Or(ckio.WriteArray(f.path("d.npy"), []int{3, 25}, atoms), ckio.WriteArray(f.path("holed.npy"), []int{30, 40}, holed)))
+	f.check(cmp.Or(arraytest.Write(f.path("d.npy"), []int{3, 25}, atoms), arraytest.Write(f.path("holed.npy"), []int{30, 40}, holed)))
 	f.mustRun("patches holed.npy --out p --size 5 --stride 3 --ordered")
 	f.mustRun("encode p --dict d.npy --sparsity 3 --out codes.h5 --missing mask")
 	f.mustRun("decode codes.h5 --dict d.npy --out back")
@@ -207,7 +207,7 @@ func TestBlocksKeepTheirShape(t *testing.T) {
 	for i := range volume { // every block is one cosine in depth, which is no atom of the DCT of 8 × 8
 		volume[i] = sizes[i%64/4] * math.Cos(math.Pi/4*float64(i/(64*64)))
 	}
-	f.check(ckio.WriteArray(f.path("volume.npy"), []int{4, 64, 64}, volume))
+	f.check(arraytest.Write(f.path("volume.npy"), []int{4, 64, 64}, volume))
 	f.mustRun("patches volume.npy --out p --size 4,4,4 --stride 4", "wrote 256 patches of dim 64 from 1 image")
 	f.mustRun("train p --out m.h5 --atoms 64 --sparsity 1 --iters 1 --init dct --picture atoms.png")
 	if first := f.model("m.h5").History.RMSE[0]; first > 1e-5 {

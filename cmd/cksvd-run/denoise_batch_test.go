@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 )
 
 // writeWaves saves an array of waves with noise, which differs from name to name.
@@ -32,7 +32,7 @@ func (f folder) writeWaves(name string, sigma float64, shape ...int) []float64 {
 		values[i] = 128 + 50*math.Sin(x/2+y/5) + 40*math.Cos(y/3) + sigma*noise
 	}
 	f.check(os.MkdirAll(filepath.Dir(f.path(name)), 0o777))
-	f.check(ckio.WriteArray(f.path(name), shape, values))
+	f.check(arraytest.Write(f.path(name), shape, values))
 	return values
 }
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -41,7 +41,7 @@ func (f folder) opacities(name string) []float64 {
 
 func saveArray(t *testing.T, path string, values []float64, shape ...int) string {
 	t.Helper()
-	if err := ckio.WriteArray(path, shape, values); err != nil {
+	if err := arraytest.Write(path, shape, values); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -86,7 +86,7 @@ func TestDenoiseGivesOneResultInEveryEncoding(t *testing.T) {
 	if deep, _ := f.levelsOf("out16.png"); deep.Type != "uint16" || f.opacities("outalpha.png")[7] != 7 {
 		t.Error("the depth or the transparency is lost")
 	}
-	if shape, _, err := ckio.ReadArray(in("outfractions.npy"), ""); !slices.Equal(shape, []int{1, 50, 60}) {
+	if shape, _, err := arraytest.Read(in("outfractions.npy"), ""); !slices.Equal(shape, []int{1, 50, 60}) {
 		t.Errorf("the shape is %v (%v)", shape, err)
 	}
 	if got := mustDenoise(t, in("16.png"), in("blind.png"), truth); math.Abs(got.Sigma/2570-1) > 0.1 {

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 )
 
 // folder is a test's working directory. Command lines run in it, split at spaces.
@@ -64,12 +65,12 @@ func (f folder) writeText(name, text string) {
 
 func (f folder) writeShard(name string, dim int, values []float64) {
 	f.t.Helper()
-	f.check(ckio.WriteArray(f.path(name), []int{len(values) / dim, dim}, values))
+	f.check(arraytest.Write(f.path(name), []int{len(values) / dim, dim}, values))
 }
 
 func (f folder) array(name, dataset string) []float64 {
 	f.t.Helper()
-	_, values, err := ckio.ReadArray(f.path(name), dataset)
+	_, values, err := arraytest.Read(f.path(name), dataset)
 	f.check(err)
 	return values
 }

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine/geometry"
-	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store/storetest"
 )
@@ -34,7 +34,7 @@ func TestInpaintFindsHolesInEveryForm(t *testing.T) {
 	savePNG(t, f.dir, "spoiled.png", spoiled)
 	savePNG(t, f.dir, "mask.png", mask)
 	savePNG(t, f.dir, "clear.png", clear)
-	f.check(ckio.WriteArray(f.path("nan.npy"), []int{32, 40}, withNaN))
+	f.check(arraytest.Write(f.path("nan.npy"), []int{32, 40}, withNaN))
 
 	for out, in := range map[string]string{"a.png": "spoiled.png --mask mask.png", "b.png": "clear.png", "c.npy": "nan.npy"} {
 		f.mustRun("inpaint " + in + " --out " + out)
@@ -64,7 +64,7 @@ func TestInpaintAStackWithOneMask(t *testing.T) {
 	for y := range 24 {
 		mask[y*24+y/2+4] = 1 // a scratch on the sensor
 	}
-	f.check(ckio.WriteArray(f.path("mask.npy"), []int{24, 24}, mask))
+	f.check(arraytest.Write(f.path("mask.npy"), []int{24, 24}, mask))
 	f.mustRun("inpaint stack.npy --mask mask.npy --out one.npy", "filled 96 values")
 	f.mustRun("inpaint stack.npy --mask mask.npy --out three.npy --ranks 3")
 	if one := f.array("one.npy", ""); !slices.Equal(one, f.array("three.npy", "")) || !(floats.Distance(one, truth, math.Inf(1)) < 3) {
@@ -79,7 +79,7 @@ func TestInpaintSaysWhatItCannotDo(t *testing.T) {
 		for i := range mask {
 			mask[i] = map[bool]float64{true: 1}[missing(i)]
 		}
-		f.check(ckio.WriteArray(f.path(name), shape, mask))
+		f.check(arraytest.Write(f.path(name), shape, mask))
 	}
 	truth := f.writeWaves("in.npy", 0, 7, 24, 24)
 	save("all.npy", func(int) bool { return true }, 24, 24)
@@ -135,7 +135,7 @@ func TestAMaskAndAReferenceFollowTheirImagesAxes(t *testing.T) {
 		for i := range mask {
 			mask[i] = float64(random.IntN(10) / 9)
 		}
-		f.check(ckio.WriteArray(f.path("mask.npy"), c.mask, mask))
+		f.check(arraytest.Write(f.path("mask.npy"), c.mask, mask))
 		f.mustRun("inpaint "+name+" --mask mask.npy --reference true.npy --plain --out o.npy", fmt.Sprintf("filled %.0f values", floats.Sum(mask)*float64(len(values)/len(mask))))
 		for i, v := range f.array("o.npy", "") {
 			mark := mask[i%len(mask)]

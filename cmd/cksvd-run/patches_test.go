@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 )
 
 // waves is a gray picture of crossing stripes, with noise.
@@ -45,7 +46,7 @@ func patchesIn(t *testing.T, dir string, shards int) (values []float64) {
 		t.Fatalf("%s holds %v", dir, entries)
 	}
 	for _, entry := range entries {
-		_, more, err := ckio.ReadArray(filepath.Join(dir, entry.Name()), "Y")
+		_, more, err := arraytest.Read(filepath.Join(dir, entry.Name()), "Y")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -104,7 +104,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 
 // team lets rank 0 open the shards for all. Separate sites keep their files' names to themselves.
 func (r *Rank) team() ckio.Team {
-	team := ckio.Team{Warn: func(warning string) { r.Warnf("%s", warning) }}
+	team := ckio.Team{Warn: r.Warn}
 	if r.Task.Launcher != slurm.Peers {
 		team.Broadcast = func(message []byte) ([]byte, error) { return r.Group.Broadcast(0, message) }
 	}
@@ -123,8 +123,8 @@ func (c *corpus) agreeOnSample(r *Rank, root int, mine ckio.SampleKind, options 
 		return nil
 	}
 	warning, err := c.sample.Agrees(mine, options.Centered)
-	if warning != "" && options.Own {
-		r.Warnf("%s", warning)
+	if options.Own {
+		r.Warn(warning)
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (t *training) holdOut(ctx context.Context) error {
 	}
 	if warning, err := t.corpus.sample.Agrees(held.sample, t.Settings.Center); err != nil {
 		return setting.Errorf("<holdout>: %w", err)
-	} else if warning != "" {
+	} else if warning != nil {
 		t.WarnOnce(setting.Errorf("<holdout>: %s", warning))
 	}
 	t.holdout = &holdout{Part: held.Part, corpus: held}

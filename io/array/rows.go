@@ -94,16 +94,19 @@ func (r *Rows) isAll(row int64, stored float64) bool {
 	return first[0] == stored && bytes.Equal(raw[r.held.Size:], raw[:len(raw)-r.held.Size])
 }
 
-// Load reads a whole array of at most limit values into memory, in row-major order.
+// MaxLoaded is the most values of an array that is read into memory whole.
+const MaxLoaded = 1 << 30
+
+// Load reads a whole array into memory, in row-major order.
 // It refuses missing and non-finite values.
-func (a *Array) Load(limit int64) ([]float64, error) {
+func (a *Array) Load() ([]float64, error) {
 	switch cells := a.Cells(); {
 	case len(a.Shape) == 0:
 		return nil, fmt.Errorf("%s is a single value, not an array", a.Name())
 	case cells == 0:
 		return nil, nil
-	case cells > limit:
-		return nil, fmt.Errorf("%s is %s, over the limit of %d values", a.Name(), FormatShape(a.Shape), limit)
+	case cells > MaxLoaded:
+		return nil, fmt.Errorf("%s is %s, over the limit of %d values", a.Name(), FormatShape(a.Shape), MaxLoaded)
 	}
 	m, raw := a.Matrix(false), make([]byte, a.Bytes())
 	if err := a.unpack(context.Background(), Whole(a.Shape).cut(m.tile()), Target{Bytes: raw}, m.strides, 1); err != nil {

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/cksvd/engine/geometry"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/images/raster"
 )
 
@@ -59,7 +59,7 @@ func saveArray(t *testing.T, value func(i int) float64, shape ...int) string {
 	for i := range values {
 		values[i] = value(i)
 	}
-	if err := ckio.WriteArray(path, shape, values); err != nil {
+	if err := arraytest.Write(path, shape, values); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -27,7 +27,13 @@ func (c *cutter) writeOrdered(ctx context.Context, work store.Work) (int64, erro
 		}
 		for file, ranks := range broken {
 			if ranks > 0 {
-				c.dropFile(file)
+				c.patches[file] = 0
+			}
+		}
+		for _, s := range c.sources {
+			if broken[s.file] > 0 {
+				c.used.Add(-s.images())
+				c.unused.Add(1)
 			}
 		}
 		if err != nil || int64(c.positions()) == total {
@@ -35,16 +41,6 @@ func (c *cutter) writeOrdered(ctx context.Context, work store.Work) (int64, erro
 		}
 	}
 	return 0, c.noPatches()
-}
-
-func (c *cutter) dropFile(file int) {
-	c.patches[file] = 0
-	for _, s := range c.sources {
-		if s.file == file {
-			c.used.Add(-s.images())
-			c.unused.Add(1)
-		}
-	}
 }
 
 // errBroken ends a shard that lacks the patches of a broken file.
@@ -74,7 +70,7 @@ func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first
 		var row int64
 		for file, count := range c.patches {
 			if start := row; count > 0 && start < end && start+int64(count) > first {
-				for _, s := range c.open(file, func(string) {}) {
+				for _, s := range c.open(file, func(error) {}) {
 					if opened = append(opened, s); !s.pieces(max(first-start, 0), min(end-start, s.patches()), start-first, yield) {
 						return
 					}

@@ -132,7 +132,7 @@ func (c *cutter) list() error {
 	}
 	if c.files = found.Files; c.Rank == 0 {
 		for _, problem := range found.Unreadable {
-			c.passOver(problem)
+			c.passOver(errors.New(problem))
 		}
 		if others := found.Others(); others != "" {
 			c.Warn(errors.New("passing over what is hidden, or not named as an image or an array: " + others))
@@ -163,9 +163,9 @@ func (c *cutter) describeInputs() string {
 	return c.Inputs[0]
 }
 
-func (c *cutter) passOver(problem string) {
+func (c *cutter) passOver(problem error) {
 	c.unused.Add(1)
-	c.Warn(errors.New("passing over " + problem))
+	c.Warn(fmt.Errorf("passing over %w", problem))
 }
 
 // positions counts the places for a patch on all ranks.

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
-	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/store"
 )
 
@@ -64,7 +64,7 @@ func cutAll(t *testing.T, job PatchJob) (rows [][]float64, warnings string) {
 	if _, err := job.Run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	shape, values, err := ckio.ReadArray(filepath.Join(job.Out, "shard-0000.h5"), "")
+	shape, values, err := arraytest.Read(filepath.Join(job.Out, "shard-0000.h5"), "")
 	if err != nil {
 		t.Fatal(err)
 	}

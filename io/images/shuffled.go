@@ -130,7 +130,7 @@ func (c *cutter) giveUp(s *source, err error) error {
 	}
 	if !s.broken.Swap(true) {
 		c.used.Add(-s.images())
-		c.passOver(err.Error())
+		c.passOver(err)
 	}
 	return nil
 }

@@ -34,11 +34,11 @@ func (s *source) images() int64 {
 }
 
 // open reads the headers of a file. It tells skip of each part that gives no patch.
-func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
+func (c *cutter) open(file int, skip func(problem error)) (sources []*source) {
 	f, sides, steps := c.files[file], c.Size, c.steps()
 	all, err := raster.OpenAll(f.Path, raster.Options{Dataset: c.Dataset, Patch: sides, Scratch: c.Out})
 	if err != nil {
-		skip(err.Error())
+		skip(err)
 		return nil
 	}
 	for axis := range steps {
@@ -56,9 +56,9 @@ func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
 		}
 		switch {
 		case !r.Size.Holds(sides):
-			skip(fmt.Sprintf("%s: at %s it is smaller than one patch", where, r.Info))
+			skip(fmt.Errorf("%s: at %s it is smaller than one patch", where, r.Info))
 		case c.channels > 1 && r.Channels > 1 && r.Channels != c.channels:
-			skip(fmt.Sprintf("%s: it has %d channels, and the patches have %d", where, r.Channels, c.channels))
+			skip(fmt.Errorf("%s: it has %d channels, and the patches have %d", where, r.Channels, c.channels))
 		default:
 			sources = append(sources, s)
 		}
@@ -68,10 +68,7 @@ func (c *cutter) open(file int, skip func(problem string)) (sources []*source) {
 
 // survey reads the headers of this rank's files. All ranks learn how many patches each file has.
 func (c *cutter) survey(ctx context.Context) error {
-	var mine []int
-	for file := c.Rank; file < len(c.files); file += c.Ranks {
-		mine = append(mine, file)
-	}
+	mine := slices.Collect(parallel.Range(c.Rank, len(c.files), c.Ranks))
 	found, done := make([][]*source, len(c.files)), c.Stage("listing images", int64(len(mine)))
 	err := parallel.Each(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
 		defer done(1)
@@ -91,7 +88,7 @@ func (c *cutter) survey(ctx context.Context) error {
 	c.patches = make([]float64, len(c.files)+1) // the last counts the images that lose their colour
 	for _, s := range slices.Concat(found...) {
 		if s.Channels = c.channels; c.channels > 1 && s.Image.Channels > 1 && s.Image.Channels != c.channels {
-			c.passOver(fmt.Sprintf("%s: it has %d channels, and most images have %d", s.Path, s.Image.Channels, c.channels))
+			c.passOver(fmt.Errorf("%s: it has %d channels, and most images have %d", s.Path, s.Image.Channels, c.channels))
 			continue
 		}
 		if s.isLuma() {

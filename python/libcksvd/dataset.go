@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"runtime/cgo"
 
 	ckio "example.com/cksvd/io"
@@ -19,7 +18,7 @@ func (o *openDataset) run(ctx context.Context, tell func(any)) (any, error) {
 		return nil, err
 	}
 	options := ckio.Options{Dataset: o.Dataset, KeepMissing: true, Ranks: 1, Threads: setup.Threads}
-	corpus, err := listing.Open(ctx, options, ckio.Team{Warn: func(warning string) { setup.Listener.Warn(errors.New(warning)) }})
+	corpus, err := listing.Open(ctx, options, ckio.Team{Warn: setup.Listener.Warn})
 	if err != nil {
 		return nil, err
 	}

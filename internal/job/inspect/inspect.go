@@ -2,6 +2,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -117,12 +118,9 @@ func (in *Summary) add(r *job.Rank, s *ckio.Summary, arg int) {
 			r.Warn(differ)
 		}
 	case !in.disagree:
-		if warning, err := in.first.Sample.Agrees(s.Sample, false); err != nil || warning != "" {
+		if warning, err := in.first.Sample.Agrees(s.Sample, false); err != nil || warning != nil {
 			in.disagree = true
-			if err != nil {
-				warning = err.Error()
-			}
-			r.Warnf("%s", warning)
+			r.Warn(cmp.Or(err, warning))
 		}
 	}
 }

@@ -13,8 +13,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
 )
@@ -73,10 +75,7 @@ func (p *Pile) Add(low, high uint64, expected int64, deal func(*Dealer) error) e
 	if err := p.Sum(counts); err != nil {
 		return err
 	}
-	everyone := make([]int, p.Ranks)
-	for rank := range everyone {
-		everyone[rank] = rank
-	}
+	everyone := slices.Collect(parallel.Range(0, p.Ranks, 1))
 	for i, b := range buckets {
 		b.rows, b.writers = int64(counts[i]), everyone
 		p.buckets = append(p.buckets, b)
