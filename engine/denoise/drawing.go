@@ -11,17 +11,9 @@ import (
 
 // usable are the blocks to measure the noise in. There are none in a picture without noise.
 func (all blocks) usable() []block {
-	sparse, specked := 0, 0
-	for _, b := range slices.Concat(all.whole, all.edged) {
-		if b.sparse {
-			sparse++
-		}
-		if b.specked {
-			specked++
-		}
-	}
+	busy, isSparse := slices.Concat(all.whole, all.edged), func(b block) bool { return b.sparse }
+	sparse, specked := howMany(busy, isSparse), howMany(busy, func(b block) bool { return b.specked })
 	if 10*specked < sparse { // these are fine lines, and not a few counts
-		isSparse := func(b block) bool { return b.sparse }
 		all.whole, all.edged = slices.DeleteFunc(slices.Clone(all.whole), isSparse), slices.DeleteFunc(slices.Clone(all.edged), isSparse)
 		all.drawn += sparse
 	}
@@ -42,14 +34,15 @@ const whiteRatio = 1.6
 func (b block) isWhite() bool { return b.middle < whiteRatio*b.fine[0] }
 
 // anyWhite reports whether more blocks are white than chance makes so in a picture without noise.
-func anyWhite(list []block) bool {
-	white := 0
-	for _, b := range list {
-		if b.isWhite() {
-			white++
+func anyWhite(list []block) bool { return 50*howMany(list, block.isWhite) >= len(list) }
+
+func howMany[T any](list []T, is func(T) bool) (n int) {
+	for _, item := range list {
+		if is(item) {
+			n++
 		}
 	}
-	return 50*white >= len(list)
+	return n
 }
 
 // specks reports whether most of a block has one value, and if so, whether that surrounds a single pixel of another.
@@ -65,11 +58,7 @@ func specks(patch []float64, w geometry.Size) (sparse, specked bool) {
 	}
 	others := func(b geometry.Box) (n int) {
 		for row := range b.Rows(w) {
-			for _, v := range patch[row:][:b.Size[2]] {
-				if v != ground {
-					n++
-				}
-			}
+			n += howMany(patch[row:][:b.Size[2]], func(v float64) bool { return v != ground })
 		}
 		return n
 	}

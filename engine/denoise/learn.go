@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/geometry"
 )
@@ -112,7 +113,7 @@ func (s Settings) samplePatches(boxes []planes) *patchSource {
 func (s *patchSource) cut(patch []float32, place patchPlace) {
 	s.boxes[place.box].cut(patch, s.window, place.corner)
 	for plane := range slices.Chunk(patch[:s.Dim()], s.window.Cells()) {
-		centerKnown(plane)
+		center(plane)
 	}
 }
 
@@ -124,10 +125,7 @@ func (s *patchSource) Rows32(first int64, n int, buf []float32) []float32 {
 }
 
 func (s *patchSource) Rows64(first int64, n int, buf []float64) []float64 {
-	for i, v := range s.Rows32(first, n, make([]float32, n*s.Dim())) {
-		buf[i] = float64(v)
-	}
-	return buf[:n*s.Dim()]
+	return cast.Slice(buf, s.Rows32(first, n, make([]float32, n*s.Dim())))
 }
 
 func (s *patchSource) Dim() int                       { return s.boxes[0].count * s.window.Cells() }

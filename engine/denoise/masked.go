@@ -7,6 +7,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/coder"
+	"example.com/cksvd/engine/samples"
 )
 
 // maskedLimits stop the coding of a patch with so many known values before it fits them too closely.
@@ -27,7 +28,8 @@ func (s Settings) codeKnown(ctx context.Context, c *canvas, known, smooth planes
 			for _, corner := range zone {
 				known.cut(y, c.window, corner)
 				smooth.cut(guess, c.window, corner)
-				share := knownShare(y)
+				_, cells := samples.Present(y)
+				share := float64(cells) / float64(dim)
 				if share == 1 || share < 0.05 {
 					c.add(corner, guess, 1e-4)
 					continue
@@ -50,14 +52,4 @@ func (s Settings) codeKnown(ctx context.Context, c *canvas, known, smooth planes
 			}
 		}
 	})
-}
-
-func knownShare(values []float32) float64 {
-	known := 0
-	for _, v := range values {
-		if !isNaN(v) {
-			known++
-		}
-	}
-	return float64(known) / float64(len(values))
 }

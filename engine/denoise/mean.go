@@ -17,15 +17,8 @@ func mean(values []float32) float64 {
 	return sum / float64(len(values))
 }
 
-// center subtracts the mean of values, and returns it.
+// center subtracts the mean of the values that are not missing, and returns it.
 func center(values []float32) float32 {
-	m := float32(mean(values))
-	raise(values, -m)
-	return m
-}
-
-// centerKnown is center for values that may be missing.
-func centerKnown(values []float32) {
 	m := float32(mean(values))
 	if isNaN(m) {
 		var sum, count float32
@@ -37,6 +30,7 @@ func centerKnown(values []float32) {
 		m = sum / count
 	}
 	raise(values, -m)
+	return m
 }
 
 func raise(values []float32, by float32) {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/geometry"
 )
@@ -15,26 +16,17 @@ import (
 // mixing turns the channels that are restored into planes, and back.
 type mixing struct {
 	channels []channel
-	// Row i of rotation makes plane i. A rotation leaves white noise white.
+	// Row i of rotation makes plane i; without one it is channel i. A rotation leaves white noise white.
 	rotation [][]float64
-}
-
-func identity(n int) [][]float64 {
-	rows := make([][]float64, n)
-	for i := range rows {
-		rows[i] = make([]float64, n)
-		rows[i][i] = 1
-	}
-	return rows
 }
 
 // principalAxes rotates so that the planes' details are uncorrelated, with the most in the first.
 // For a photograph that gives its brightness and two colour differences.
-func principalAxes(boxes []planes) [][]float64 {
+func principalAxes(boxes []planes) (rotation [][]float64) {
 	const maxPairs, apart = 1 << 15, 3
 	n := boxes[0].count
 	if n == 1 || holesDiffer(boxes) {
-		return identity(n)
+		return nil
 	}
 	covariance, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
 	for _, box := range boxes {
@@ -50,13 +42,12 @@ func principalAxes(boxes []planes) [][]float64 {
 			}
 		}
 	}
-	rotation := identity(n)
 	var eigen mat.EigenSym
 	if eigen.Factorize(covariance, true) {
 		var vectors mat.Dense
 		eigen.VectorsTo(&vectors)
 		for i := range n {
-			mat.Col(rotation[i], n-1-i, &vectors)
+			rotation = append(rotation, mat.Col(nil, n-1-i, &vectors))
 		}
 	}
 	return rotation
@@ -103,7 +94,7 @@ func isFinite(v float64) bool { return v-v == 0 }
 // rotate works in place, forwards or back.
 func (m mixing) rotate(p planes, back bool) {
 	const run = 1024
-	if p.count == 1 {
+	if p.count == 1 || m.rotation == nil {
 		return
 	}
 	pixels, before := p.size.Cells(), make([]float32, run*p.count)
@@ -145,10 +136,7 @@ func (m mixing) adapt(given engine.Matrix, window geometry.Size) (engine.Matrix,
 			center(patch.plane(i).pix)
 		}
 		if m.rotate(patch, false); blas.SumSquares(patch.pix) > 1e-6 {
-			for _, v := range patch.pix {
-				D.Data = append(D.Data, float64(v))
-			}
-			D.Rows++
+			D.Data, D.Rows = append(D.Data, cast.Slice(make([]float64, D.Cols), patch.pix)...), D.Rows+1
 		}
 	}
 	if D.Rows == 0 {

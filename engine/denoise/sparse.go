@@ -15,12 +15,10 @@ import (
 // smooths textures more, and loses more to an overestimate of σ.
 func noiseBound(dim int) float64 { return math.Sqrt(float64(dim)) + 0.8 }
 
-func maxAtoms(dim int) int { return max(1, dim*3/4) }
-
 // codeAndAverage sets estimate to the mean of the patches' sparse approximations in D.
 // Atoms of one plane serve each of several.
 func (s Settings) codeAndAverage(ctx context.Context, estimate, given planes, D engine.Matrix) (err error) {
-	settings := coder.Settings{Method: coder.ORMP, Sparsity: maxAtoms(D.Cols), MaxError: noiseBound(D.Cols), Masked: s.Inpaint}
+	settings := coder.Settings{Method: coder.ORMP, Sparsity: max(1, D.Cols*3/4), MaxError: noiseBound(D.Cols), Masked: s.Inpaint}
 	dictionary := coder.New[float32](settings, D.Rows, D.Cols)
 	err = dictionary.SetAtoms(D.Data, 1, nil)
 	for first, count := 0, D.Cols/s.Patch.Cells(); first < given.count && err == nil; first += count {

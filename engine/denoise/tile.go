@@ -3,6 +3,7 @@ package denoise
 import (
 	"context"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
 )
 
@@ -66,15 +67,11 @@ func (s Settings) margin() (margin geometry.Size) {
 	return margin
 }
 
-func (p piece) missing(b geometry.Box) (count int64) {
+func (p piece) missing(b geometry.Box) (n int64) {
 	for row := range b.Rows(p.size) {
-		for _, v := range p.values[row*p.channels:][:b.Size[2]*p.channels] {
-			if !isFinite(v) {
-				count++
-			}
-		}
+		n += int64(howMany(p.values[row*p.channels:][:b.Size[2]*p.channels], dense.NotFinite))
 	}
-	return count
+	return n
 }
 
 // prepare turns whitened channels into the planes that are learned from and coded.

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/theory/planted"
 )
 
@@ -47,56 +48,47 @@ func Recover(ctx context.Context, model planted.Model, learner engine.Settings) 
 		return Recovery{}, err
 	}
 	learner.Atoms = model.Atoms
-	if learner, err = learner.Resolve(); err != nil {
-		return Recovery{}, err
-	}
-	var D engine.Matrix
-	if err := train(ctx, Y, learner, engine.Site{Threads: 1}, func(now engine.Matrix) { D = now }); err != nil {
-		return Recovery{}, err
-	}
-	codes, squaredError, err := encode(ctx, Y, D, learner.Coding)
+	trainer, err := train(ctx, Y, learner, nil, func(*engine.Trainer) {})
 	if err != nil {
 		return Recovery{}, err
 	}
-	match := truth.Match(D.Data)
+	codes, squaredError, err := encode(ctx, Y, trainer)
+	if err != nil {
+		return Recovery{}, err
+	}
+	match := truth.Match(trainer.Dictionary().Data)
 	return Recovery{
 		Recovered: match.Recovered(), DictionaryError: match.DictionaryError(), CodeError: match.CodeError(X, codes),
 		Residual: squaredError / math.Pow(floats.Norm(Y.Data, 2), 2),
 	}, nil
 }
 
-// train runs one site to its end, and shows after each iteration's dictionary.
-func train(ctx context.Context, Y engine.Matrix, s engine.Settings, site engine.Site, after func(engine.Matrix)) error {
-	trainer, err := engine.NewTrainer(ctx, Y, s, site)
-	if err != nil {
-		return err
-	}
-	for trainer.Stopped() == "" {
-		if _, err := trainer.Step(ctx); err != nil {
-			return err
+// train runs one site to its end, on one thread, and calls after for each iteration.
+func train(ctx context.Context, Y engine.Matrix, s engine.Settings, group *consensus.Group, after func(*engine.Trainer)) (*engine.Trainer, error) {
+	trainer, err := engine.NewTrainer(ctx, Y, s, engine.Site{Group: group, Threads: 1})
+	for err == nil && trainer.Stopped() == "" {
+		if _, err = trainer.Step(ctx); err == nil {
+			after(trainer)
 		}
-		after(trainer.Dictionary())
 	}
-	return nil
+	return trainer, err
 }
 
 // encode returns dense codes.
-func encode(ctx context.Context, Y, D engine.Matrix, coding engine.Coding) (X []float64, squaredError float64, err error) {
-	encoder, err := engine.NewEncoder(D, coding, 1)
+func encode(ctx context.Context, Y engine.Matrix, trainer *engine.Trainer) (X []float64, squaredError float64, err error) {
+	encoder, err := trainer.Encoder()
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := encoder.Calibrate(ctx, Y, nil); err != nil {
-		return nil, 0, err
-	}
-	X = make([]float64, Y.Rows*D.Rows)
+	atoms := trainer.Settings().Atoms
+	X = make([]float64, Y.Rows*atoms)
 	rest := X
 	fit, err := encoder.Encode(ctx, Y, func(codes *engine.Codes) error {
 		for i := 1; i < len(codes.Start); i++ {
 			for j := codes.Start[i-1]; j < codes.Start[i]; j++ {
 				rest[codes.Index[j]] = codes.Value[j]
 			}
-			rest = rest[D.Rows:]
+			rest = rest[atoms:]
 		}
 		return nil
 	})

@@ -51,12 +51,13 @@ func Collaborate(ctx context.Context, way Way, model planted.Model, g *graph.Gra
 		if way == Alone {
 			group = nil
 		}
-		return train(ctx, mine, learner, engine.Site{Group: group, Threads: 1}, func(D engine.Matrix) {
-			histories[rank] = append(histories[rank], truth.Match(D.Data))
+		_, err := train(ctx, mine, learner, group, func(trainer *engine.Trainer) {
+			histories[rank] = append(histories[rank], truth.Match(trainer.Dictionary().Data))
 			if rank == 0 {
 				tick()
 			}
 		})
+		return err
 	})
 	if err != nil {
 		return nil, err

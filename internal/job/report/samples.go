@@ -12,7 +12,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
@@ -114,9 +113,6 @@ func try(ctx context.Context, model *ckio.Model, samples engine.Matrix) (*report
 		if samples.Rows, samples.Data = len(whole), slices.Concat(whole...); samples.Rows == 0 {
 			return nil, errors.New("every sample that was drawn has a missing cell")
 		}
-	}
-	if err := encoder.Calibrate(ctx, samples, consensus.Alone()); err != nil {
-		return nil, err
 	}
 	t := &report.Trial{Samples: samples.Data, Rebuilt: make([]float64, len(samples.Data))}
 	rest := t.Rebuilt
