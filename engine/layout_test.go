@@ -13,6 +13,7 @@ import (
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/theory/planted"
 )
@@ -223,23 +224,24 @@ func TestCancellingEndsAStepWithItsCause(t *testing.T) {
 
 // breakingLinks joins two ranks, and breaks when rank 0 has no messages left to receive.
 type breakingLinks struct {
-	in, out chan []float64
+	in, out chan []byte
 	left    *int
 }
 
 var errBroken = errors.New("the link broke")
 
-func (l breakingLinks) Send(_ int, v []float64) error {
-	l.out <- slices.Clone(v)
-	return nil
-}
-
-func (l breakingLinks) Receive(_ int, v []float64) error {
+func (l breakingLinks) Exchange(_ int, out [][]byte, in wire.Destination) error {
+	if out != nil {
+		l.out <- slices.Concat(out...)
+	}
+	if in == nil {
+		return nil
+	}
 	message, open := <-l.in
 	if *l.left--; !open || *l.left < 0 {
 		return errBroken
 	}
-	copy(v, message)
+	in.Take(message)
 	return nil
 }
 
@@ -256,7 +258,7 @@ func TestRanksCutOffAtAnyMessageKeepTheLastWholeDictionary(t *testing.T) {
 		t.Fatal("no atom was replaced, so those exchanges are not tried")
 	}
 	for messages := 0; ; messages++ {
-		there, back := make(chan []float64, 8), make(chan []float64, 8)
+		there, back := make(chan []byte, 8), make(chan []byte, 8)
 		left, plenty := messages, math.MaxInt
 		var other sync.WaitGroup
 		other.Go(func() {

@@ -16,7 +16,7 @@ func (g *Group) Broadcast(root int, data []byte) ([]byte, error) {
 	from, to := g.route.spread(root, g.rank)
 	relay := func(v []float64) error {
 		if from >= 0 {
-			if err := g.links.Receive(from, v); err != nil {
+			if err := g.receive(v, from); err != nil {
 				return err
 			}
 		}
@@ -26,7 +26,7 @@ func (g *Group) Broadcast(root int, data []byte) ([]byte, error) {
 	if err := relay(length); err != nil {
 		return nil, err
 	}
-	words := make([]float64, wordsFor(int(length[0])))
+	words := make([]float64, (int(length[0])+bytesPerValue-1)/bytesPerValue)
 	received := wire.View[byte](words)[:int(length[0])]
 	if g.rank == root {
 		copy(received, data)

@@ -201,7 +201,7 @@ func TestSimulateEndsAllSites(t *testing.T) {
 	for want, odd := range map[string]func(*Group) error{
 		"broken site":    func(*Group) error { return errors.New("broken site") },
 		"site 3 ended":   func(*Group) error { return nil },
-		"numbers where":  func(g *Group) error { return g.Sum(make([]float64, 2)) },
+		"bytes where":    func(g *Group) error { return g.Sum(make([]float64, 2)) },
 		"unknown consen": func(g *Group) error { return g.Mix(nil, "gossip", 1) },
 	} {
 		err := Simulate(t.Context(), named(t, "ring", 6), func(_ context.Context, group *Group) error {

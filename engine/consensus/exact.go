@@ -1,8 +1,6 @@
 package consensus
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/engine/consensus/wire"
@@ -17,50 +15,32 @@ import (
 // to twice the depth of a spanning tree, and a rank sends v once to each of its
 // neighbours in the tree.
 func (g *Group) Reduce(v []float64, combine func(into, from []float64)) error {
-	if g.Size() == 1 {
-		return nil
-	}
-	theirs := g.workspace(len(v))
-	children := g.route.children[g.rank]
-	for _, child := range children {
-		if err := g.links.Receive(child, theirs); err != nil {
+	for _, step := range g.scatter.steps { // v travels as a head does
+		theirs := v
+		if step.addHead {
+			theirs = g.workspace(len(v))
+		}
+		var out [][]byte
+		var in wire.Destination
+		if step.out != nil {
+			out = append(g.out[:0], wire.View[byte](v))
+		}
+		if step.in != nil {
+			in = append(g.in[:0], wire.Part{Bytes: wire.View[byte](theirs)})
+		}
+		if err := g.exchange(step.neighbour, out, in); err != nil {
 			return err
 		}
-		combine(v, theirs)
-	}
-	var err error
-	if parent := g.route.parent[g.rank]; parent >= 0 {
-		err = g.swap(parent, v, v)
-	} else {
-		err = g.double(v, theirs, combine)
-	}
-	if err != nil {
-		return err
-	}
-	g.rounds += int64(g.route.rounds())
-	return g.send(v, children...)
-}
-
-func (g *Group) double(v, theirs []float64, combine func(into, from []float64)) error {
-	core := g.route.core
-	corner := g.route.corner[g.rank]
-	for bit := 1; bit < len(core); bit *= 2 {
-		if err := g.swap(core[corner^bit], v, theirs); err != nil {
-			return err
-		}
-		// Both partners combine in the same order, so ties, signed zeros and NaNs fall alike.
-		if corner&bit == 0 {
-			combine(v, theirs)
-		} else {
+		// Two partners combine in the same order, so ties, signed zeros and NaNs fall alike.
+		if step.addHead && step.out != nil && step.neighbour < g.rank {
 			combine(theirs, v)
 			copy(v, theirs)
+		} else if step.addHead {
+			combine(v, theirs)
 		}
 	}
+	g.rounds += int64(g.scatter.rounds)
 	return nil
-}
-
-func (g *Group) swap(neighbour int, mine, theirs []float64) error {
-	return g.exchange(neighbour, append(g.out[:0], wire.View[byte](mine)), append(g.in[:0], wire.Part{Bytes: wire.View[byte](theirs)}))
 }
 
 // Sum replaces v by its sum over all ranks, with the bits that [Group.Reduce]
@@ -92,17 +72,11 @@ func (g *Group) Max(v []float64) error {
 // Gather returns all ranks' vectors, bit for bit, joined in rank order. Their
 // lengths may differ. It takes two reductions whose size grows with the ranks.
 func (g *Group) Gather(mine []float64) ([]float64, error) {
-	lengths := make([]float64, g.Size())
-	lengths[g.rank] = float64(len(mine))
-	if err := g.Sum(lengths); err != nil {
+	first, total, err := g.Place(int64(len(mine)))
+	if err != nil {
 		return nil, err
 	}
-	all := make([]float64, int(floats.Sum(lengths)))
-	copy(all[int(floats.Sum(lengths[:g.rank])):], mine)
-	err := g.Reduce(all, func(into, from []float64) {
-		for i, x := range from {
-			into[i] = math.Float64frombits(math.Float64bits(into[i]) | math.Float64bits(x))
-		}
-	})
-	return all, err
+	all := make([]float64, total)
+	copy(all[first:], mine)
+	return all, g.SumIntegers(wire.View[int64](all)) // the others' zeros change no bit
 }

@@ -13,13 +13,11 @@ import (
 )
 
 // Links carries one rank's messages to and from its neighbours, in order.
-// It must leave the bits of each number alone, as some are not floats at all.
 type Links interface {
-	// Send does not wait for the neighbour to call Receive, however long v is,
-	// and does not keep v.
-	Send(to int, v []float64) error
-	// Receive waits for the neighbour's next message, which must be as long as v.
-	Receive(from int, v []float64) error
+	// Exchange sends a neighbour the parts of out as one message, unless out is nil, and at the
+	// same time fills in with the neighbour's next, which must be as long, unless in is nil.
+	// It uses up both arguments. Two ranks may send each other any amount at once.
+	Exchange(neighbour int, out [][]byte, in wire.Destination) error
 }
 
 // Group is one rank's view of all the ranks.
@@ -31,7 +29,6 @@ type Group struct {
 	weights []float64 // of the neighbours
 
 	scatter, gather, sum schedule
-	exchanger            wire.Exchanger
 	out                  [3][]byte
 	in                   [3]wire.Part
 	head                 []int64 // as it is sent, while what arrives is added to the caller's
@@ -48,10 +45,6 @@ func NewGroup(g *graph.Graph, rank int, links Links) *Group {
 func newGroup(g *graph.Graph, r *route, rank int, links Links) *Group {
 	group := &Group{graph: g, rank: rank, links: links, route: r}
 	group.scatter, group.gather, group.sum = r.scatter(rank), r.gather(rank), r.sum(rank)
-	var direct bool
-	if group.exchanger, direct = links.(wire.Exchanger); !direct {
-		group.exchanger = &packer{links: links}
-	}
 	for _, j := range g.Neighbours(rank) {
 		group.weights = append(group.weights, g.Weight(rank, j))
 	}
@@ -82,62 +75,27 @@ func (g *Group) BytesSent() int64 { return g.bytesSent }
 
 const bytesPerValue = 8
 
-// wordsFor returns how many float64 hold so many bytes.
-func wordsFor(bytes int) int { return (bytes + bytesPerValue - 1) / bytesPerValue }
-
 func (g *Group) send(v []float64, to ...int) error {
 	for _, j := range to {
-		if err := g.links.Send(j, v); err != nil {
+		if err := g.exchange(j, append(g.out[:0], wire.View[byte](v)), nil); err != nil {
 			return err
 		}
-		g.bytesSent += bytesPerValue * int64(len(v))
 	}
 	return nil
+}
+
+func (g *Group) receive(v []float64, from int) error {
+	return g.exchange(from, nil, append(g.in[:0], wire.Part{Bytes: wire.View[byte](v)}))
 }
 
 func (g *Group) exchange(neighbour int, out [][]byte, in wire.Destination) error {
 	defer clear(g.out[:]) // the caller's memory is not kept alive
 	defer clear(g.in[:])
 	g.bytesSent += int64(wire.Len(out))
-	return g.exchanger.Exchange(neighbour, out, in)
+	return g.links.Exchange(neighbour, out, in)
 }
 
 func (g *Group) workspace(n int) []float64 {
-	if cap(g.scratch) < n {
-		g.scratch = make([]float64, n)
-	}
+	g.scratch = slices.Grow(g.scratch[:0], n)
 	return g.scratch[:n]
-}
-
-// packer exchanges bytes over Links that carry only float64.
-type packer struct {
-	links Links
-	words []float64
-}
-
-func (p *packer) Exchange(neighbour int, out [][]byte, in wire.Destination) error {
-	if out != nil {
-		rest := p.resize(wire.Len(out))
-		for _, part := range out {
-			rest = rest[copy(rest, part):]
-		}
-		clear(rest)
-		if err := p.links.Send(neighbour, p.words); err != nil {
-			return err
-		}
-	}
-	if in == nil {
-		return nil
-	}
-	message := p.resize(in.Len())
-	if err := p.links.Receive(neighbour, p.words); err != nil {
-		return err
-	}
-	in.Take(message)
-	return nil
-}
-
-func (p *packer) resize(bytes int) []byte {
-	p.words = slices.Grow(p.words[:0], wordsFor(bytes))[:wordsFor(bytes)]
-	return wire.View[byte](p.words)
 }

@@ -53,7 +53,7 @@ func (g *Group) average(v, theirs []float64) error {
 	}
 	floats.Scale(g.graph.Weight(g.rank, g.rank), v)
 	for n, j := range neighbours {
-		if err := g.links.Receive(j, theirs); err != nil {
+		if err := g.receive(theirs, j); err != nil {
 			return err
 		}
 		floats.AddScaled(v, g.weights[n], theirs)

@@ -7,10 +7,6 @@ import (
 	"example.com/cksvd/engine/graph"
 )
 
-type number interface {
-	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64
-}
-
 // Share returns the rows lo to hi-1 that this rank owns of so many. The shares
 // differ in size by one row at most, and do not follow the order of the ranks.
 func (g *Group) Share(rows int) (lo, hi int) {
@@ -38,7 +34,7 @@ func ReduceScatter[T int32 | int64](g *Group, head []int64, numbers []T, rows in
 //
 // It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends less
 // than the matrix, or than twice that when the ranks are no power of two.
-func AllGather[T number](g *Group, head []int64, numbers []T, rows int) error {
+func AllGather[T any](g *Group, head []int64, numbers []T, rows int) error {
 	return g.run(g.gather, head, matrixOf(numbers, rows))
 }
 
@@ -49,7 +45,7 @@ type matrix struct {
 	add   func(into, from []byte)
 }
 
-func matrixOf[T number](numbers []T, rows int) matrix {
+func matrixOf[T any](numbers []T, rows int) matrix {
 	if len(numbers) != len(numbers)/max(rows, 1)*rows {
 		panic("consensus: the numbers do not fill whole rows")
 	}

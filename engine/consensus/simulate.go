@@ -6,6 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
 )
 
@@ -13,8 +16,7 @@ import (
 // process, with messages passed through memory. The first error cancels the
 // sites' context, breaks their exchanges, and is returned once all have ended.
 func Simulate(ctx context.Context, g *graph.Graph, site func(ctx context.Context, group *Group) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	sites, ctx := errgroup.WithContext(ctx)
 	boxes := make([]mailbox, g.Size())
 	for i := range boxes {
 		boxes[i].changed.L = &boxes[i].mu
@@ -27,24 +29,19 @@ func Simulate(ctx context.Context, g *graph.Graph, site func(ctx context.Context
 	})
 
 	route := newRoute(g)
-	var sites sync.WaitGroup
-	var once sync.Once
-	var first error
 	for rank := range boxes {
-		sites.Go(func() {
+		sites.Go(func() error {
 			links := memoryLinks{g, rank, boxes}
 			if err := site(ctx, newGroup(g, route, rank, links)); err != nil {
-				once.Do(func() { first = err })
-				cancel(err)
-				return
+				return err
 			}
 			for _, j := range g.Neighbours(rank) {
 				boxes[j].change(func(b *mailbox) { b.queues[links.slot(j, rank)].ended = true })
 			}
+			return nil
 		})
 	}
-	sites.Wait()
-	return first
+	return sites.Wait()
 }
 
 // mailbox holds the messages on their way to one site. One lock a site is much
@@ -58,12 +55,12 @@ type mailbox struct {
 }
 
 type queue struct {
-	messages []*[]float64
+	messages []*[]byte
 	ended    bool // the sender has returned
 }
 
 // buffers recycles messages across sites, so that memory follows what is in flight.
-var buffers = sync.Pool{New: func() any { return new([]float64) }}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (b *mailbox) change(edit func(*mailbox)) {
 	b.mu.Lock()
@@ -87,9 +84,22 @@ func (l memoryLinks) slot(receiver, sender int) int {
 	return n
 }
 
-func (l memoryLinks) Send(to int, v []float64) error {
-	message := buffers.Get().(*[]float64)
-	*message = append((*message)[:0], v...)
+func (l memoryLinks) Exchange(neighbour int, out [][]byte, in wire.Destination) (err error) {
+	if out != nil {
+		err = l.send(neighbour, out)
+	}
+	if err != nil || in == nil {
+		return err
+	}
+	return l.receive(neighbour, in)
+}
+
+func (l memoryLinks) send(to int, parts [][]byte) error {
+	message := buffers.Get().(*[]byte)
+	*message = (*message)[:0]
+	for _, part := range parts {
+		*message = append(*message, part...)
+	}
 	b := &l.boxes[to]
 	q := &b.queues[l.slot(to, l.rank)]
 	b.mu.Lock()
@@ -101,7 +111,7 @@ func (l memoryLinks) Send(to int, v []float64) error {
 	return b.err
 }
 
-func (l memoryLinks) Receive(from int, v []float64) error {
+func (l memoryLinks) receive(from int, in wire.Destination) error {
 	b := &l.boxes[l.rank]
 	q := &b.queues[l.slot(l.rank, from)]
 	b.mu.Lock()
@@ -119,9 +129,9 @@ func (l memoryLinks) Receive(from int, v []float64) error {
 	message := q.messages[0]
 	q.messages = slices.Delete(q.messages, 0, 1)
 	defer buffers.Put(message)
-	if len(*message) != len(v) {
-		return fmt.Errorf("site %d sent %d numbers where site %d expected %d", from, len(*message), l.rank, len(v))
+	if len(*message) != in.Len() {
+		return fmt.Errorf("site %d sent %d bytes where site %d expected %d", from, len(*message), l.rank, in.Len())
 	}
-	copy(v, *message)
+	in.Take(*message)
 	return nil
 }

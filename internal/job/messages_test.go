@@ -13,6 +13,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/consensus/wire"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
 )
@@ -29,10 +30,11 @@ func (t *tapped) Work(ctx context.Context, r *Rank) error {
 	return t.Training.Work(ctx, r)
 }
 
-func (t *tapped) Send(to int, v []float64) error {
-	message, _ := binary.Append(nil, binary.LittleEndian, v)
-	t.sent = append(t.sent, message)
-	return t.Links.Send(to, v)
+func (t *tapped) Exchange(neighbour int, out [][]byte, in wire.Destination) error {
+	if out != nil {
+		t.sent = append(t.sent, slices.Concat(out...))
+	}
+	return t.Links.Exchange(neighbour, out, in)
 }
 
 // trainTapped trains a copy of base at each site.

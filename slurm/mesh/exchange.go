@@ -21,7 +21,7 @@ func (m *Mesh) Receive(from int, v []float64) error {
 	return m.Exchange(from, nil, wire.Destination{{Bytes: wire.View[byte](v)}})
 }
 
-// Exchange is Send and Receive at once and without copies, for package consensus.
+// Exchange is Send and Receive at once and without copies. It makes the mesh the [consensus.Links] of its rank.
 func (m *Mesh) Exchange(neighbour int, out [][]byte, in wire.Destination) error {
 	defer m.countWait(time.Now())
 	l := m.link(neighbour)

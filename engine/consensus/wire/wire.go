@@ -6,14 +6,6 @@ import (
 	"unsafe"
 )
 
-// Exchanger carries messages of bytes, in order with the messages of its Links.
-type Exchanger interface {
-	// Exchange sends a neighbour the parts of out as one message, unless out is nil,
-	// and at the same time fills in with the neighbour's next, unless in is nil.
-	// It may wait for the neighbour's Exchange, and uses up both arguments.
-	Exchange(neighbour int, out [][]byte, in Destination) error
-}
-
 // Destination is where the rest of a message goes, part by part.
 type Destination []Part
 
