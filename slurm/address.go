@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // lookupTimeout bounds a question to Slurm's controller or to the name service.
@@ -70,7 +71,7 @@ func followerAddresses(leader []string) ([]netip.Addr, error) {
 	}
 	route, err := net.Dial("udp", leader[0]) // only asks the routing table
 	if err != nil {
-		return nil, fmt.Errorf("no route to rank 0 (choose a network with --interface): %w", err)
+		return nil, setting.Errorf("no route to rank 0 (choose a network with <interface>): %w", err)
 	}
 	defer route.Close()
 	return []netip.Addr{route.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()}, nil
@@ -124,7 +125,7 @@ func interfaceAddress(name string) (netip.Addr, error) {
 			others = append(others, device.Name)
 		}
 	}
-	return netip.Addr{}, fmt.Errorf("--interface %s: no such interface is up with an address; there are: %s", name, strings.Join(others, ", "))
+	return netip.Addr{}, setting.Errorf("<interface> %s: no such interface is up with an address; there are: %s", name, strings.Join(others, ", "))
 }
 
 // listen opens a free port on the one address given, or on all if there are

@@ -1,10 +1,11 @@
 package slurm
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // array is the value of the last --array option, which is the one that counts.
@@ -40,7 +41,7 @@ func (b Batch) ArrayTasks() (tasks []int, err error) {
 			}
 		}
 		if len(tasks) == before {
-			return nil, fmt.Errorf("--array %q is not a list of tasks such as 1-8, 4,8,16 or 0-30:5%%2", b.array())
+			return nil, setting.Errorf("<array> %q is not a list of tasks such as 1-8, 4,8,16 or 0-30:5%%2", b.array())
 		}
 	}
 	return tasks, nil

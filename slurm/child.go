@@ -3,13 +3,13 @@ package slurm
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm/mesh"
 )
 
@@ -56,7 +56,7 @@ func startChild(program string, args []string, rank, size int, job []byte, liste
 func inherit(config *mesh.Config) error {
 	var job card
 	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil || len(job.Addresses) != config.Graph.Size() {
-		return fmt.Errorf("%s is set, but only --ranks may set it", localRankVariable)
+		return setting.Errorf("%s is set, but only <ranks> may set it", localRankVariable)
 	}
 	os.NewFile(readyFD, "ready").Close()
 	socket := os.NewFile(listenerFD, "listener")

@@ -3,11 +3,11 @@ package slurm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm/mesh"
 )
 
@@ -45,8 +45,8 @@ func (t Task) Join(ctx context.Context, options Options) (*mesh.Mesh, error) {
 	})()
 
 	defer time.AfterFunc(quietWait, func() {
-		slog.Info(fmt.Sprintf("rank %d of the %d of %s is still waiting for the others, for %v in all (--start-timeout)",
-			t.Rank, t.Size, t.Launcher, cmp.Or(options.StartTimeout, options.Timeout)))
+		slog.Info(setting.Errorf("rank %d of the %d of %s is still waiting for the others, for %v in all (<start-timeout>)",
+			t.Rank, t.Size, t.Launcher, cmp.Or(options.StartTimeout, options.Timeout)).Error())
 	}).Stop()
 
 	config := mesh.Config{

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm/mesh"
 )
 
@@ -40,7 +41,7 @@ const (
 // cannot report, such as a rank that was killed.
 func Launch(ctx context.Context, ranks int, args []string) (int, error) {
 	if ranks < 1 || ranks > maxLocalRanks {
-		return exitInput, fmt.Errorf("--ranks must be from 1 to %d on one machine, not %d", maxLocalRanks, ranks)
+		return exitInput, setting.Errorf("<ranks> must be from 1 to %d on one machine, not %d", maxLocalRanks, ranks)
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm/mesh"
 )
 
@@ -57,7 +57,7 @@ func (t Task) lead(ctx context.Context, config *mesh.Config, path string, own []
 
 // noMeetingPlace prefers the rank's own complaint, which is often about the same folder.
 func noMeetingPlace(config *mesh.Config, path string, err error) error {
-	return cmp.Or(config.BadInput, fmt.Errorf("rank %d on %s cannot meet the others in %s: %w; choose a shared, writable folder with --rendezvous",
+	return cmp.Or(config.BadInput, setting.Errorf("rank %d on %s cannot meet the others in %s: %w; choose a shared, writable folder with <rendezvous>",
 		config.Rank, config.Host, filepath.Dir(path), err))
 }
 
@@ -106,9 +106,9 @@ func awaitCard(ctx context.Context, config *mesh.Config, path string) (c card, e
 	if err == nil {
 		return c, nil
 	}
-	return card{}, cmp.Or(context.Cause(ctx), config.BadInput, error(&mesh.Failure{Rank: config.Rank, Message: fmt.Sprintf(
-		"rank 0 did not join within %v: it did not start, or rank %d on %s does not share its folder (%s: %v; see --rendezvous)",
-		patience, config.Rank, config.Host, path, err)}))
+	return card{}, cmp.Or(context.Cause(ctx), config.BadInput, error(&mesh.Failure{Rank: config.Rank, Message: setting.Errorf(
+		"rank 0 did not join within %v: it did not start, or rank %d on %s does not share its folder (%s: %v; see <rendezvous>)",
+		patience, config.Rank, config.Host, path, err).Error()}))
 }
 
 // poll calls done until it is true or ctx ends, ever less often, to spare the file server.

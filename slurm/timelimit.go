@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/cksvd/engine/setting"
 )
 
 var slurmTime = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,6}(?::\d{1,2}){0,2})$`)
@@ -21,7 +23,7 @@ func parseTimeLimit(text string) (time.Duration, string, error) {
 	if match == nil {
 		limit, err := time.ParseDuration(text)
 		if err != nil || limit < time.Second {
-			return 0, "", fmt.Errorf("--time %q is not a time limit such as 30 (minutes), 4:00:00, 2-12 or 90m", text)
+			return 0, "", setting.Errorf("<time> %q is not a time limit such as 30 (minutes), 4:00:00, 2-12 or 90m", text)
 		}
 		seconds := int(limit.Seconds())
 		return limit, fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), nil

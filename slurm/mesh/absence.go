@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"strings"
 	"time"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // missing names the neighbours that have not joined, and what kept them.
@@ -44,11 +46,11 @@ func (j *joining) explainWait() {
 // absence is the failure of a rank whose neighbours did not all join in time.
 func (j *joining) absence(patience time.Duration) *Failure {
 	names, wrongSecret := j.missing()
-	advice := "check that every rank starts and can reach its neighbours, or raise --start-timeout"
+	advice := setting.Errorf("check that every rank starts and can reach its neighbours, or raise <start-timeout>")
 	if wrongSecret {
-		advice = "give every site the same secret"
+		advice = errors.New("give every site the same secret")
 	} else if j.refused != "" {
-		advice = fmt.Sprintf("a connection from %s had another secret", j.refused)
+		advice = fmt.Errorf("a connection from %s had another secret", j.refused)
 	}
-	return j.config.failure(wrongSecret, "%s did not join within %v: %s", names, patience, advice)
+	return j.config.failure(wrongSecret, "%s did not join within %v: %v", names, patience, advice)
 }

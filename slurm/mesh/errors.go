@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // ErrFailed matches every [Failure] that wrong input did not cause.
@@ -37,8 +39,9 @@ func name(rank int, host string) string {
 // maxMessage keeps a failure within one frame, however JSON escapes it.
 const maxMessage = 8 << 10
 
+// failure takes a format of [setting.Errorf].
 func (c *Config) failure(input bool, format string, args ...any) *Failure {
-	message := fmt.Sprintf(format, args...)
+	message := setting.Errorf(format, args...).Error()
 	return &Failure{Rank: c.Rank, Message: message[:min(len(message), maxMessage)], Input: input}
 }
 

@@ -2,10 +2,11 @@ package mesh
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"sync"
 	"time"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // lastWords is how long a rank tries to pass on a failure.
@@ -128,8 +129,8 @@ func (m *Mesh) update(change func()) {
 	m.changed.Broadcast()
 }
 
-func (m *Mesh) lose(l *link, how string) {
-	m.fail(m.config.failure(false, "lost %s: %s", l.peer.name(), how))
+func (m *Mesh) lose(l *link, how error) {
+	m.fail(m.config.failure(false, "lost %s: %v", l.peer.name(), how))
 	l.socket.Close()
 }
 
@@ -171,7 +172,7 @@ func (m *Mesh) watch() {
 		}
 		m.mu.Unlock()
 		for _, l := range silent {
-			m.lose(l, fmt.Sprintf("it was silent for %v, so it is frozen or the link to it is cut (see --peer-timeout)", timeout))
+			m.lose(l, setting.Errorf("it was silent for %v, so it is frozen or the link to it is cut (see <peer-timeout>)", timeout))
 		}
 	}
 }

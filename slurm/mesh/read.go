@@ -112,9 +112,9 @@ func (m *Mesh) endTurn(l *link, err error) {
 		return
 	case errors.Is(err, errLastWords):
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
-		m.lose(l, "it was killed or crashed (its connection closed)")
+		m.lose(l, errors.New("it was killed or crashed (its connection closed)"))
 	default:
-		m.lose(l, fmt.Sprintf("its connection broke (%v)", err))
+		m.lose(l, fmt.Errorf("its connection broke (%w)", err))
 	}
 	m.update(func() { l.turn = over })
 	close(l.heard)
