@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -150,11 +150,9 @@ func supervise(children []*child, signals <-chan os.Signal) []ending {
 	return endings
 }
 
-func countFrozen(children []*child) int {
-	frozen := 0
+func countFrozen(children []*child) (frozen int) {
 	for _, c := range children {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Process.Pid)) // gone once it has ended
-		if bytes.Contains(status, []byte("\nState:\tT")) {
+		if strings.Contains(readProcess(c.Process.Pid, "status"), "\nState:\tT") {
 			frozen++
 		}
 	}

@@ -61,6 +61,9 @@ func noMeetingPlace(config *mesh.Config, path string, err error) error {
 		config.Rank, config.Host, filepath.Dir(path), err))
 }
 
+// longestPoll, between two looks at the card, spares the file server.
+const longestPoll = 500 * time.Millisecond
+
 var errStaleCard = errors.New("rank 0 has replaced its card")
 
 func follow(ctx context.Context, config *mesh.Config, path string, own []netip.Addr) error {
@@ -77,7 +80,7 @@ func follow(ctx context.Context, config *mesh.Config, path string, own []netip.A
 		}
 		// A killed job with the same ids may have left this card, which rank 0 will replace.
 		attempt, cancel := context.WithCancelCause(ctx)
-		go poll(attempt, func() bool {
+		go mesh.Retry(attempt, longestPoll, func() bool {
 			if newer, err := readCard(path); err == nil && newer.Secret != c.Secret {
 				cancel(errStaleCard)
 			}
@@ -99,7 +102,7 @@ func awaitCard(ctx context.Context, config *mesh.Config, path string) (c card, e
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	poll(waiting, func() bool {
+	mesh.Retry(waiting, longestPoll, func() bool {
 		c, err = readCard(path)
 		return err == nil
 	})
@@ -109,17 +112,6 @@ func awaitCard(ctx context.Context, config *mesh.Config, path string) (c card, e
 	return card{}, cmp.Or(context.Cause(ctx), config.BadInput, error(&mesh.Failure{Rank: config.Rank, Message: setting.Errorf(
 		"rank 0 did not join within %v: it did not start, or rank %d on %s does not share its folder (%s: %v; see <rendezvous>)",
 		patience, config.Rank, config.Host, path, err).Error()}))
-}
-
-// poll calls done until it is true or ctx ends, ever less often, to spare the file server.
-func poll(ctx context.Context, done func() bool) {
-	for pause := 2 * time.Millisecond; !done(); pause = min(pause+pause/2, 500*time.Millisecond) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
 }
 
 // introduce opens the rank's listener, and swaps its address for those of its neighbours.

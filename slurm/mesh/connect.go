@@ -161,11 +161,9 @@ func (j *joining) admit(l *link, dialed int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if !expected || j.links[peer.Rank] != nil {
-		if j.failure == nil { // the latecomer fails, and the run goes on
-			_, _ = l.writer.Write(jsonFrame(kindFailure, c.failure(true, "rank %d has already joined: give every site its own rank", peer.Rank)))
-		} else {
-			_, _ = l.writer.Write(jsonFrame(kindFailure, j.failure))
-		}
+		// The latecomer fails, and the run goes on unless it has failed already.
+		why := cmp.Or(j.failure, c.failure(true, "rank %d has already joined: give every site its own rank", peer.Rank))
+		_, _ = l.writer.Write(jsonFrame(kindFailure, why))
 		l.socket.Close()
 		return
 	}

@@ -16,11 +16,11 @@ const (
 	maxBackoff   = 250 * time.Millisecond
 )
 
-// retry calls attempt, at growing intervals, until it is true or joining is over.
-func (j *joining) retry(attempt func() bool) {
-	for backoff := 2 * time.Millisecond; !attempt(); backoff = min(2*backoff, maxBackoff) {
+// Retry calls attempt until it is true or ctx ends, at intervals that grow to longest.
+func Retry(ctx context.Context, longest time.Duration, attempt func() bool) {
+	for backoff := 2 * time.Millisecond; !attempt(); backoff = min(backoff+backoff/2, longest) {
 		select {
-		case <-j.ctx.Done():
+		case <-ctx.Done():
 			return
 		case <-time.After(backoff):
 		}
@@ -33,7 +33,7 @@ func (j *joining) dial(rank int) {
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	}
-	j.retry(func() bool {
+	Retry(j.ctx, maxBackoff, func() bool {
 		for _, address := range j.config.Addresses[rank] {
 			conn, err := dial(j.ctx, "tcp", address)
 			if err == nil {
@@ -66,7 +66,7 @@ func (j *joining) noteObstacle(rank int, address string, err error) {
 func (j *joining) accept() {
 	for j.ctx.Err() == nil {
 		// Accept fails for a while if strangers use up the file descriptors.
-		j.retry(func() bool {
+		Retry(j.ctx, maxBackoff, func() bool {
 			conn, err := j.config.Listener.Accept()
 			if err != nil {
 				return false

@@ -164,9 +164,7 @@ func (m *Mesh) Close() error {
 	if err := m.barrier(); err != nil {
 		return err
 	}
-	m.mu.Lock()
-	m.finished = true
-	m.mu.Unlock()
+	m.update(func() { m.finished = true })
 	// A neighbour still in the barrier would take a closed connection for a crash,
 	// so each says when it is through. The work is done, whatever becomes of this.
 	for _, l := range m.links {
