@@ -11,21 +11,15 @@ import (
 // Each is Do for work that can fail, or be stopped by ctx. It starts no item after the first
 // error, and ends the context of those under way.
 func Each[T any](ctx context.Context, threads int, items iter.Seq[T], work func(context.Context, T) error) error {
-	working, stop := context.WithCancel(ctx)
-	defer stop()
-	group, working := errgroup.WithContext(working)
+	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(threads, 1))
 	var fault panicked
 	for item := range items {
 		if working.Err() != nil {
 			break
 		}
-		group.Go(func() error {
-			defer func() {
-				if fault.happened() {
-					stop()
-				}
-			}()
+		group.Go(func() (err error) {
+			err = context.Canceled // stays after a panic, and so stops the others
 			defer fault.keep()
 			return work(working, item)
 		})
