@@ -28,9 +28,6 @@ func quantise(g *gen) {
 
 // shortlist works on int16, in either precision, and on rows of whole pairs of cache lines.
 func shortlist(g *gen) {
-	if g.precision != single {
-		return
-	}
 	g.open("shortlist16", "(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int")
 	scores, rowBytes := g.base("scores"), g.length("base")
 	g.ADDQ(rowBytes, rowBytes)

@@ -44,6 +44,15 @@ func wide(kernel func(*gen)) func(*gen) {
 	}
 }
 
+// once is a kernel whose single form serves both precisions.
+func once(kernel func(*gen)) func(*gen) {
+	return func(g *gen) {
+		if g.precision == single {
+			kernel(g)
+		}
+	}
+}
+
 func (g *gen) register() reg.VecVirtual {
 	if g.wide {
 		return g.ZMM()

@@ -18,14 +18,14 @@ func main() {
 	}
 	const vector, coder = "blas/internal/vector", "blas/kernel"
 	for path, kernels := range map[string][]func(*gen){
-		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, prefetch},
+		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, once(prefetch)},
 		"blas/cast/floats_amd64.s":     {cast},
-		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, rank},
+		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, once(rank)},
 		coder + "/lasso_amd64.s":       {advance, descend},
 		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},
 		coder + "/product_amd64.s":     {multiply, transpose},
 		coder + "/wide_amd64.s":        {wide(multiply), wide(pursueOMP), wide(pursueORMP), wide(chooseOMP), wide(chooseORMP), wide(advance)},
-		coder + "/coarse_amd64.s":      {quantise, shortlist, fetch},
+		coder + "/coarse_amd64.s":      {quantise, once(shortlist), fetch},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

@@ -68,8 +68,7 @@ func (p product) tile(row reg.Register, height int, panel reg.Register, panels i
 	across := panels * perPanel
 	sums := make([]reg.VecVirtual, height*across)
 	for i := range sums {
-		sums[i] = p.register()
-		p.VXORPS(sums[i], sums[i], sums[i])
+		sums[i] = p.zeros()
 	}
 	eachSum := func(body func(sum reg.VecVirtual, at Mem)) {
 		corner, column := p.offset("c", row, p.cBytes), p.GP64()
@@ -96,12 +95,10 @@ func (p product) tile(row reg.Register, height int, panel reg.Register, panels i
 		for t := range terms {
 			columns := make([]reg.VecVirtual, across)
 			for j := range columns {
-				columns[j] = p.register()
-				p.VMOVUPS(b(j/perPanel).Offset(t*lineBytes+j%perPanel*p.registerBytes()), columns[j])
+				columns[j] = p.vector(b(j / perPanel).Offset(t*lineBytes + j%perPanel*p.registerBytes()))
 			}
 			for i := range height {
-				factor := p.register()
-				p.op("VBROADCASTS?", a(i).Offset(t*p.size), factor)
+				factor := p.broadcast(a(i).Offset(t * p.size))
 				for j, column := range columns {
 					p.op("VFMADD231P?", column, factor, sums[i*across+j])
 				}

@@ -133,11 +133,9 @@ func (p pursuit) gains(last reg.Register, store func(reg.VecVirtual) Op) func(st
 	noise := p.broadcast(p.field("noise"))
 	p.op("VMULP?", noise, noise, noise)
 	floor := Op(noise)
-	if p.stepwise {
-		floor = store(noise)
-	}
 	var factorBits Op // without the sign, c² becomes c·|c|
 	if p.stepwise {
+		floor = store(noise)
 		bits := p.broadcast(p.field("signs"))
 		p.VXORPS(p.signBits(), bits, bits)
 		p.VXORPS(p.allOnes(), bits, bits)

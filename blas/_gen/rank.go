@@ -8,9 +8,6 @@ import (
 
 // rank works on int32, whose lanes are those of float32.
 func rank(g *gen) {
-	if g.precision != single {
-		return
-	}
 	g.begin("rank", "(ranks, index []int32)")
 	lanes := g.StaticGlobal("lanes")
 	g.DataAttributes(attr.RODATA | attr.NOPTR)

@@ -109,10 +109,4 @@ func ScatterRounded[T float](Z []int64, r []T, index []int32, weight []float64) 
 }
 
 // Prefetch starts to bring x into the cache.
-func Prefetch[T float](x []T) {
-	if single[T]() {
-		prefetch32(data(x), len(x))
-	} else {
-		prefetch64(data(x), len(x))
-	}
-}
+func Prefetch[T float](x []T) { prefetch32(data(x), len(x)*int(unsafe.Sizeof(T(0))/4)) }

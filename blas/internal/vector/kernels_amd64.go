@@ -48,6 +48,3 @@ func scatterRounded64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, 
 
 //go:noescape
 func prefetch32(x unsafe.Pointer, n int)
-
-//go:noescape
-func prefetch64(x unsafe.Pointer, n int)
