@@ -179,7 +179,7 @@ func TestLosingALinkEndsABlockedSend(t *testing.T) {
 	failWith(t, run(t, configs, func(m *Mesh, group *consensus.Group) error {
 		if group.Rank() == 0 {
 			<-lost
-			m.lose(m.link(1), "it was silent")
+			m.lose(m.link(1), errors.New("it was silent"))
 			return nil
 		}
 		defer close(lost)

@@ -1358,22 +1358,3 @@ more2:
 	CMPQ BX, DX
 	JLE  strip1
 	RET
-
-// func prefetch64(x *float64, n int)
-// Requires: MMX+
-TEXT ·prefetch64(SB), NOSPLIT, $0-16
-	MOVQ x+0(FP), AX
-	XORL CX, CX
-	MOVQ n+8(FP), DX
-	LEAQ 7(DX), DX
-	JMP  more2
-
-strip1:
-	PREFETCHT0 (AX)(CX*8)
-	ADDQ       $0x00000008, CX
-
-more2:
-	LEAQ 8(CX), BX
-	CMPQ BX, DX
-	JLE  strip1
-	RET

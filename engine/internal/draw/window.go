@@ -61,7 +61,7 @@ func (w *Window) Opening() []Range {
 	}
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.First, b.First) })
 	for i := range ranges {
-		ranges[i] = ranges[i].within(w.mine)
+		ranges[i] = ranges[i].Within(w.mine)
 	}
 	return ranges
 }
