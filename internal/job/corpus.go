@@ -143,14 +143,8 @@ func (c *corpus) checkFits(model *ckio.Model, path string) error {
 	return err
 }
 
-// logs lets a short call spare the making of lines that nobody reads.
-func (r *Rank) logs() bool { return r.listener.Info != nil }
-
 // announce logs a run's first lines.
 func (r *Rank) announce(c *corpus) {
-	if !r.logs() {
-		return
-	}
 	shards := "shards mapped"
 	if c.files == nil {
 		shards = "samples in memory"

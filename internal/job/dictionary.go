@@ -27,8 +27,6 @@ type dictionary struct {
 	model *ckio.Model
 	name  string
 	given engine.Coding
-	cache *EncoderCache // may be nil
-	lent  *cachedEncoder
 }
 
 // readDictionary takes the model at path, unless one is given.
@@ -77,35 +75,16 @@ func NewEncoder(model *ckio.Model, o Overrides, threads int) (*engine.Encoder, e
 }
 
 // encoder also resolves d's coding.
-func (d *dictionary) encoder(threads, localRanks int) (encoder *engine.Encoder, err error) {
-	if d.release(); d.cache == nil {
-		encoder, err = d.newEncoder(DictionaryOf(d.model), d.model.FeatureMean, threads, localRanks)
-	} else if d.lent, err = d.cache.take(d, threads); err == nil {
-		encoder = d.lent.Encoder
-	}
-	if err == nil {
-		d.Coding = encoder.Coding()
-	}
-	return encoder, err
-}
-
-func (d *dictionary) newEncoder(D engine.Matrix, featureMean []float64, threads, localRanks int) (*engine.Encoder, error) {
-	if err := CheckGramFits(d.Coding, D.Rows, D.Cols, threads, localRanks); err != nil {
+func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
+	if err := CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, threads, localRanks); err != nil {
 		return nil, err
 	}
-	encoder, err := engine.NewModelEncoder(D, d.Coding, featureMean, d.Normalize, threads)
+	encoder, err := engine.NewModelEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
 	if err != nil {
 		return nil, fmt.Errorf("coding in %s: %w", d.name, err)
 	}
+	d.Coding = encoder.Coding()
 	return encoder, nil
-}
-
-// release gives the cache its encoder back, which must be idle.
-func (d *dictionary) release() {
-	if d.lent != nil {
-		d.cache.put(d.lent)
-		d.lent = nil
-	}
 }
 
 func (d *dictionary) identity() identity {
@@ -114,9 +93,7 @@ func (d *dictionary) identity() identity {
 
 // begin logs what is about to be done.
 func (d *dictionary) begin(r *Rank, data *corpus) {
-	if r.logs() {
-		r.Infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
-	}
+	r.Infof("coding %s of dim %d in %s, by %s", words.Counted(data.Total, "sample"), data.Dim(), words.Counted(d.model.Atoms, "atom"), d.describe())
 	r.WarnOnce(ignoredIn(d.given, d.Coder)...)
 }
 

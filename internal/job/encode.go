@@ -20,11 +20,7 @@ type Encoding struct {
 	Data Samples `embed:"" scope:"rank"`
 	Seeded
 
-	Model *ckio.Model   `kong:"-"` // in place of Dict
-	Cache *EncoderCache `kong:"-"` // spares the making of an encoder, unless nil
-	// Emit gets this rank's codes where there is no Out, as in engine.Encoder.Encode.
-	Emit    func(*engine.Codes) error `kong:"-"`
-	Summary EncodeSummary             `kong:"-"`
+	Summary EncodeSummary `kong:"-"`
 
 	dictionary *dictionary
 	encoder    *engine.Encoder
@@ -41,7 +37,6 @@ type EncodeSummary struct {
 	MeanSparsity float64 `json:"mean_sparsity"`
 	RMSE         float64 `json:"rmse"`
 	Incomplete   int64   `json:"incomplete"` // samples with a missing cell
-	Cells        int64   `json:"-"`          // that RMSE is of
 	Ranks        int     `json:"ranks"`
 	Threads      int     `json:"threads"`
 	Seconds      float64 `json:"seconds"`
@@ -52,30 +47,27 @@ func (e *Encoding) Outline() Outline { return Outline{Output: e.Out, Seed: e.See
 
 // Prepare reads the model and checks the paths.
 func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
-	if s.Task.Launcher == slurm.Peers && e.Out != "" && !HasRank(e.Out) {
+	if s.Task.Launcher == slurm.Peers && !HasRank(e.Out) {
 		return nil, setting.Errorf("codes stay at their site, so with <peers> the path of <out> needs {rank}")
 	}
 	if err := e.resolve(); err != nil {
 		return nil, err
 	}
-	if e.Checkpoint != "" && (e.Out == "" || HasRank(e.Checkpoint) && !HasRank(e.Out)) {
+	if e.Checkpoint != "" && HasRank(e.Checkpoint) && !HasRank(e.Out) {
 		return nil, setting.Errorf("rank 0 joins all codes from the checkpoint into <out>, so give {rank} in both, or not in <checkpoint>")
 	}
 	path, ownDictionary := ckio.ForRank(e.Dict, s.Task.Rank)
 	if err := s.Read(e.Dict); err != nil {
 		return nil, err
 	}
-	if e.dictionary, err = readDictionary(path, e.Model, e.Overrides); err != nil {
+	if e.dictionary, err = readDictionary(path, nil, e.Overrides); err != nil {
 		return nil, err
 	}
-	e.dictionary.cache = e.Cache
 	if err := cmp.Or(e.Data.list(s), ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
 	}
 	shared := map[string]any{"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != ""}
-	if s.Task.Size > 1 || e.Checkpoint != "" { // a short call from Python cannot afford the atoms' fingerprint
-		e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
-	}
+	e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
 	for name, value := range e.identity {
 		shared[name] = value
 	}
@@ -90,26 +82,7 @@ func (e *Encoding) Work(ctx context.Context, r *Rank) (err error) {
 	if e.encoder, err = e.dictionary.encoder(r.Threads, r.Task.LocalRanks); err != nil {
 		return err
 	}
-	if e.Out != "" {
-		return e.write(ctx, r)
-	}
-	data, err := e.openData(ctx, r)
-	if err != nil {
-		return err
-	}
-	sweep, err := r.beginSweep(ctx, data, e.encoder)
-	if err != nil {
-		return err
-	}
-	defer sweep.end()
-	fit, err := sweep.codeUpTo(ctx, data.Len(), e.Emit)
-	if err != nil {
-		return err
-	}
-	if err := r.Settle(r.verify(ctx, data, sweep.seen.Residue)); err != nil || r.Stopped != nil {
-		return err
-	}
-	return e.summarise(r, data, fit)
+	return e.write(ctx, r)
 }
 
 // openData opens the samples, and makes the encoder treat them as the model's own were.
@@ -138,19 +111,16 @@ func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {
 	}
 	e.Summary = EncodeSummary{
 		Out: e.Out, Samples: fit.Samples, Dim: data.Dim(), Atoms: e.dictionary.model.Atoms, NonZeros: fit.NonZeros,
-		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete, Cells: fit.Cells,
+		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete,
 		Ranks: r.Task.Size, Threads: r.Threads, Seconds: r.Seconds(),
 	}
 	e.dictionary.comment(r, fit)
-	e.dictionary.release()
 	times, err := r.gatherTimings(data.Len())
-	if err != nil || !r.Reports() || !r.logs() {
+	if err != nil || !r.Reports() {
 		return err
 	}
 	r.Infof("rmse %.5g with %.4g non-zeros a sample", e.Summary.RMSE, e.Summary.MeanSparsity)
 	r.Infof("%s", times.table(fit.Samples))
-	if e.Out != "" {
-		r.Infof("wrote %s", e.Out)
-	}
+	r.Infof("wrote %s", e.Out)
 	return nil
 }

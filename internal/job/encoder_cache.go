@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/engine"
+	ckio "example.com/cksvd/io"
 )
 
 // Making an encoder costs as much as coding hundreds of samples, so idle ones are kept for a while.
@@ -31,13 +32,15 @@ type cachedEncoder struct {
 	expiry  *time.Timer
 }
 
-// An EncoderCache lends each encoder to one job at a time.
-type EncoderCache struct {
+var idle encoderCache
+
+// An encoderCache lends each encoder to one job at a time.
+type encoderCache struct {
 	lock     sync.Mutex
 	encoders []*cachedEncoder // the latest last
 }
 
-func (c *EncoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err error) {
+func (c *encoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err error) {
 	D, mean := DictionaryOf(d.model), d.model.FeatureMean
 	if e := c.remove(func(e *cachedEncoder) bool {
 		return e.asked == d.inheritance && e.threads == threads && e.atoms.Cols == D.Cols &&
@@ -45,12 +48,13 @@ func (c *EncoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err e
 	}); e != nil {
 		return e, nil
 	}
-	D.Data = slices.Clone(D.Data)
-	e := &cachedEncoder{atoms: D, mean: slices.Clone(mean), asked: d.inheritance, threads: threads}
-	e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1)
+	own := *d // the caller may change its arrays later
+	own.model = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: slices.Clone(D.Data), FeatureMean: slices.Clone(mean)}
+	e := &cachedEncoder{atoms: DictionaryOf(own.model), mean: own.model.FeatureMean, asked: d.inheritance, threads: threads}
+	e.Encoder, err = own.encoder(threads, 1)
 	// Idle encoders may be what leaves no room.
 	for errors.Is(err, ErrMemory) && c.remove(func(*cachedEncoder) bool { return true }) != nil {
-		e.Encoder, err = d.newEncoder(e.atoms, e.mean, threads, 1)
+		e.Encoder, err = own.encoder(threads, 1)
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +69,7 @@ func (c *EncoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err e
 	return e, nil
 }
 
-func (c *EncoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
+func (c *encoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	for i, e := range slices.Backward(c.encoders) {
@@ -78,7 +82,7 @@ func (c *EncoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
 	return nil
 }
 
-func (c *EncoderCache) put(latest *cachedEncoder) {
+func (c *encoderCache) put(latest *cachedEncoder) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	latest.expiry.Reset(idleTime)

@@ -116,9 +116,9 @@ func tooFaint(err error) bool {
 func (p *partialPass) gather(ctx context.Context, data engine.Source) error {
 	dim, rows := data.Dim(), int(data.Len())
 	// A bad sample is refused now, by its place in this call. One atom serves for that.
-	check := &Encoding{Data: Samples{Source: data}, Model: &ckio.Model{Atoms: 1, Dim: dim, D: slices.Repeat([]float64{1}, dim)}}
+	check := Transform{Samples: data, Model: &ckio.Model{Atoms: 1, Dim: dim, D: slices.Repeat([]float64{1}, dim)}}
 	check.Coding = engine.Coding{Sparsity: 1, Missing: p.settings.Missing, Center: p.settings.Center, Precision: p.settings.Precision}
-	if err := Run(ctx, p.setup, check); err != nil {
+	if _, err := check.Run(ctx, p.setup); err != nil {
 		return err
 	}
 	kept := min(len(p.Recent)/dim, max(int(p.window)-rows, p.Fresh))

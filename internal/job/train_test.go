@@ -59,11 +59,9 @@ func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
 				t.Errorf("resumed at iteration %d, the errors are %v, want %v", first, resumed.Model.History.RMSE, unbroken.Model.History.RMSE)
 			}
 
-			nonZeros := 0
-			encoding := &Encoding{Data: data, Model: resumed.Model, Emit: func(c *engine.Codes) error { nonZeros += len(c.Index); return nil }}
-			mustRun(t, encoding, nil)
-			if nonZeros != 3*600 || !(encoding.Summary.RMSE < resumed.Model.History.RMSE[0]) {
-				t.Errorf("%d non-zeros and %+v", nonZeros, encoding.Summary)
+			fit, err := Transform{Samples: data.Source, Model: resumed.Model}.Run(t.Context(), Setup{})
+			if err != nil || fit.NonZeros != 3*600 || !(rmse(fit) < resumed.Model.History.RMSE[0]) {
+				t.Errorf("got %+v, %v", fit, err)
 			}
 		})
 	}

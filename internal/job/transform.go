@@ -27,7 +27,7 @@ var alone = sync.OnceValue(func() *graph.Graph {
 })
 
 // Run takes its threads and its listener from s.
-func (t Transform) Run(ctx context.Context, s Setup, cache *EncoderCache) (fit engine.Fit, err error) {
+func (t Transform) Run(ctx context.Context, s Setup) (fit engine.Fit, err error) {
 	d, err := readDictionary("", t.Model, t.Overrides)
 	if err != nil {
 		return fit, err
@@ -40,7 +40,7 @@ func (t Transform) Run(ctx context.Context, s Setup, cache *EncoderCache) (fit e
 	if err = cmp.Or(err, r.matchModel(data, d.model, d.name, &d.Center, t.Given["center"])); err != nil {
 		return fit, err
 	}
-	encoder, err := cache.take(d, r.Threads)
+	encoder, err := idle.take(d, r.Threads)
 	if err != nil {
 		return fit, err
 	}
@@ -51,7 +51,7 @@ func (t Transform) Run(ctx context.Context, s Setup, cache *EncoderCache) (fit e
 		return fit, err
 	}
 	if fit, err = encoder.Encode(ctx, t.Samples, t.Emit); err == nil {
-		cache.put(encoder)
+		idle.put(encoder)
 		d.comment(r, fit)
 	}
 	return fit, err

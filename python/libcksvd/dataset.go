@@ -2,46 +2,41 @@ package main
 
 import (
 	"context"
-	"runtime/cgo"
 
+	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/input"
 )
 
-// openDataset opens an HDF5 dataset as the command does, so that its attributes are applied alike.
-// It returns a handle, which closeDataset must get in the end, and the shape of the samples.
-type openDataset struct{ Path, Dataset string }
-
-func (o *openDataset) run(ctx context.Context, tell func(any)) (any, error) {
-	setup := setupFor(0, tell)
-	listing, err := ckio.NewListing([]string{o.Path}, 0)
-	if err != nil {
-		return nil, err
-	}
-	options := ckio.Options{Dataset: o.Dataset, KeepMissing: true, Ranks: 1, Threads: setup.Threads}
-	corpus, err := listing.Open(ctx, options, ckio.Team{Warn: setup.Listener.Warn})
-	if err != nil {
-		return nil, err
-	}
-	return []any{cgo.NewHandle(corpus), corpus.Len(), corpus.Dim()}, nil
-}
-
-// readDataset fills Rows with the samples from First on.
+// readDataset fills Rows with the samples of the dataset /Y, as the command reads them, and says what its attributes did.
 type readDataset struct {
-	Dataset cgo.Handle
-	First   int64
-	Rows    *array
+	Path string
+	Rows *array
 }
 
-func (r *readDataset) run(context.Context, func(any)) (any, error) {
-	corpus, rows := r.Dataset.Value().(*ckio.Corpus), values[float64](r.Rows)
-	copy(rows, corpus.Rows64(r.First, r.Rows.Shape[0], rows))
-	return nil, corpus.Err()
-}
-
-type closeDataset struct{ Dataset cgo.Handle }
-
-func (c *closeDataset) run(context.Context, func(any)) (any, error) {
-	c.Dataset.Value().(*ckio.Corpus).Close()
-	c.Dataset.Delete()
-	return nil, nil
+func (r *readDataset) run(ctx context.Context, _ func(any)) (any, error) {
+	stored, err := input.Open(r.Path, "/Y")
+	if err != nil {
+		return nil, err
+	}
+	listing, err := ckio.NewListing([]string{r.Path}, 0)
+	if err != nil {
+		return nil, err
+	}
+	// Its warnings would judge a block as if it were the corpus.
+	corpus, err := listing.Open(ctx, ckio.Options{KeepMissing: true, Ranks: 1, Threads: 1}, ckio.Team{Warn: func(error) {}})
+	if err != nil {
+		return nil, err
+	}
+	defer corpus.Close()
+	if corpus.Len() != int64(r.Rows.Shape[0]) {
+		return nil, setting.Errorf("the dataset's attributes put its samples along another axis than the first")
+	}
+	rows := values[float64](r.Rows)
+	copy(rows, corpus.Rows64(0, r.Rows.Shape[0], rows))
+	var doubts []string
+	for _, doubt := range stored.Doubts {
+		doubts = append(doubts, setting.Spell(doubt, spell))
+	}
+	return map[string]any{"alters": stored.Meaning.Alters(), "packed": stored.Meaning.Packed(), "doubts": doubts}, corpus.Err()
 }

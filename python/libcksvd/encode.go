@@ -26,8 +26,6 @@ func (d *dictionary) open() (model *ckio.Model, o job.Overrides, err error) {
 	return model, o, cmp.Or(d.Coding.into(&o), checkMean(mean, D.Cols))
 }
 
-var idle job.EncoderCache
-
 // encode is the command encode, on samples in memory. The codes have the samples' type.
 type encode struct {
 	Samples *array
@@ -61,7 +59,7 @@ func encodeAs[T float32 | float64](ctx context.Context, e *encode, tell func(any
 	if work.Model, work.Overrides, err = e.open(); err != nil {
 		return nil, err
 	}
-	fit, err := work.Run(ctx, setupFor(e.Threads, tell), &idle)
+	fit, err := work.Run(ctx, setupFor(e.Threads, tell))
 	if err != nil {
 		return nil, err
 	}

@@ -23,9 +23,7 @@ type operation interface {
 var operations = map[string]func() operation{
 	"train":         func() operation { return new(train) },
 	"command":       func() operation { return new(command) },
-	"open_dataset":  func() operation { return new(openDataset) },
 	"read_dataset":  func() operation { return new(readDataset) },
-	"close_dataset": func() operation { return new(closeDataset) },
 	"load":          func() operation { return new(load) },
 	"save":          func() operation { return new(save) },
 	"encode":        func() operation { return new(encode) },

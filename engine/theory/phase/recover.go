@@ -76,7 +76,10 @@ func train(ctx context.Context, Y engine.Matrix, s engine.Settings, group *conse
 
 // encode returns dense codes.
 func encode(ctx context.Context, Y engine.Matrix, trainer *engine.Trainer) (X []float64, squaredError float64, err error) {
-	encoder, err := trainer.Encoder()
+	encoder, err := engine.NewEncoder(trainer.Dictionary(), trainer.Settings().Coding, 1)
+	if err == nil {
+		err = encoder.Calibrate(ctx, Y, nil)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
