@@ -184,7 +184,7 @@ func TestLosingALinkEndsABlockedSend(t *testing.T) {
 		}
 		defer close(lost)
 		tap.cut.Store(true)
-		stalled := func() { go m.lose(m.link(0), "it was silent") }
+		stalled := func() { go m.lose(m.link(0), errors.New("it was silent")) }
 		return m.send(m.link(0), [][]byte{make([]byte, 64<<20)}, stalled)
 	})[1:], false, "lost rank 0 on host0", "silent")
 }

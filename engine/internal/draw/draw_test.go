@@ -157,7 +157,7 @@ func TestEveryWindowHoldsItsShareOfAnyThousandth(t *testing.T) {
 		for j := range int64(100) {
 			class, rows, all := Range{int64(key.With(j).Uniform() * 0.999 * float64(samples)), samples / 1000}, int64(0), int64(0)
 			for _, run := range window {
-				rows, all = rows+run.within(class).Len, all+run.Len
+				rows, all = rows+run.Within(class).Len, all+run.Len
 			}
 			if share := 1000 * float64(rows) / float64(all); share < 1.0/3 || share > 3 {
 				t.Fatalf("of %d samples of dim %d, the rows %v have %.2f times their share", samples, dim, class, share)
