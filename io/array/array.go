@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"example.com/cksvd/io/internal/number"
@@ -28,37 +27,20 @@ type Array struct {
 
 	// Guessed says that Axes are only how the writer happened to lay out an array of this shape.
 	Guessed bool
-	Pages   []int // the number, from 1, of each page in a file of several
-	Carried any   // what only an output in the same format can take over
+	// Misfit says why the file's description of its axes cannot be true. Only axes that the user names let it be read.
+	Misfit  error
+	Images  int    // if above 1, the first axis counts images that the file keeps apart
+	Mask    *Array // 0 where a pixel has no data; it has the same axes, less the samples of a pixel
+	Lossy   bool   // its compression blurs the values
+	Negated bool   // the stored values, of under 8 bits, are read from white down
+	Pages   []int  // the number, from 1, of each page in a file of several
+	Carried any    // what only an output in the same format can take over
 
 	Patch      string   // the dataset's attribute of that name
 	Checksum   *uint32  // of the rows, if cksvd recorded one
 	Version    int64    // the format version, if cksvd wrote the file
 	Bystanders []string // the other matrices in the file
 	Doubts     []error  // where the array, or the meaning of its values, rests on a guess
-}
-
-// Look is what a file says of its array as an image. Ordered shards record it.
-type Look struct {
-	// Axes has a letter for each axis, or none if the file does not name them: Z, Y and X for depth, rows
-	// and columns, C for channels and alpha, and F for any that count frames.
-	Axes     string `json:"axes"`
-	RGB      bool   `json:"rgb,omitempty"`      // the first three channels are red, green and blue
-	Alpha    bool   `json:"alpha,omitempty"`    // the last channel is the opacity
-	Inverted bool   `json:"inverted,omitempty"` // 0 is shown as white
-	// Spacing is a pixel's size in Unit along Z, Y and X, or 0 where it is unknown.
-	Spacing [3]float64 `json:"spacing,omitzero"`
-	Unit    string     `json:"unit,omitempty"`
-	NoData  *float64   `json:"no_data,omitempty"` // the stored value of a cell that is read as NaN
-	Palette Palette    `json:"palette,omitempty"` // how one channel's levels are shown
-}
-
-// SetSpacing takes the sizes of a pixel along the last axes, unless they are nonsense.
-func (l *Look) SetSpacing(sizes []float64, unit string) {
-	if unit != "" && slices.Min(sizes) >= 0 && slices.Max(sizes) < maxCells {
-		l.Unit = unit
-		copy(l.Spacing[3-len(sizes):], sizes)
-	}
 }
 
 // Storage says where an array's bytes lie: in a Run, else in Blocks, else behind Open.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/io/images/raster"
 )
 
 // Cut says how patches are taken from images, and kept.
@@ -18,7 +19,8 @@ type Cut struct {
 	KeepMean    bool          `help:"Do not subtract each patch's mean."`
 	KeepMissing bool          `help:"Keep the patches that have cells without data, as NaN, for train <missing=mask>. Default: leave them out, unless <ordered>."`
 	Dataset     string        `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
-	Compression string        `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
+	raster.Naming
+	Compression string `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
 }
 
 // Strides is a size in which one number stands for every axis.

@@ -36,7 +36,7 @@ func (s *source) images() int64 {
 // open reads the headers of a file. It tells skip of each part that gives no patch.
 func (c *cutter) open(file int, skip func(problem error)) (sources []*source) {
 	f, sides, steps := c.files[file], c.Size, c.steps()
-	all, err := raster.OpenAll(f.Path, raster.Options{Dataset: c.Dataset, Patch: sides, Scratch: c.Out})
+	all, err := raster.OpenAll(f.Path, raster.Options{Naming: c.Naming, Dataset: c.Dataset, Patch: sides, Scratch: c.Out})
 	if err != nil {
 		skip(err)
 		return nil

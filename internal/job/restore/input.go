@@ -21,7 +21,7 @@ type input struct {
 
 // open reads the headers, and refuses what the settings do not suit.
 func (j *Job) open(e entry) (*input, error) {
-	options := raster.Options{Dataset: j.Dataset, Patch: j.settings.Patch, Scratch: j.Scratch}
+	options := raster.Options{Naming: j.Naming, Dataset: j.Dataset, Patch: j.settings.Patch, Scratch: j.Scratch}
 	image, err := raster.Open(string(e.In), options)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (j *Job) open(e entry) (*input, error) {
 	if err := j.settings.Suit(in.volume(0)); err != nil {
 		return nil, fmt.Errorf("%s: %w", e.In, err)
 	}
-	in.tiles, options.Dataset, options.Like = in.volume(0).Tiles(), "", &in.Info
+	in.tiles, options.Dataset, options.Axes, options.Like = in.volume(0).Tiles(), "", "", &in.Info
 	if len(e.Mask) > 0 {
 		if in.mask, err = raster.Open(string(e.Mask), options); err != nil {
 			return nil, err

@@ -18,6 +18,7 @@ import (
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
@@ -33,6 +34,7 @@ type Job struct {
 	Dataset   string        `placeholder:"PATH" help:"The array within an HDF5 input. Default: /Y, or the only plausible one."`
 	White     float64       `least:"0" placeholder:"LEVEL" help:"An array's white, for an image as <out> and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
 	Scratch   string        `scope:"rank" placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
+	raster.Naming
 	job.Seeded
 
 	Summary Summary `kong:"-"` // on rank 0

@@ -1,14 +1,89 @@
 package raster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
 )
+
+// Naming is the setting that overrides what files say of their axes.
+type Naming struct {
+	Axes Letters `py:"-" placeholder:"TZCYX" help:"The axes of each image, as it is stored: T for time, Z depth, C channels, Y rows, X columns, and F for separate frames. Default: as the file says, or else a guess."`
+}
+
+// Letters name axes, as [array.Look] has them.
+type Letters string
+
+// UnmarshalText takes either case.
+func (l *Letters) UnmarshalText(text []byte) error {
+	if *l = Letters(strings.ToUpper(string(text))); !l.valid() {
+		return fmt.Errorf("%q is not a letter for each axis, such as TZCYX; only F may be repeated", text)
+	}
+	return nil
+}
+
+func (l Letters) valid() bool {
+	return !strings.ContainsFunc(string(l), func(c rune) bool {
+		return c < 'A' || c > 'Z' || strings.ContainsRune("TZCSYX", c) && strings.Count(string(l), string(c)) > 1
+	})
+}
+
+// name gives the letters of an array's axes: the user's, the file's, or a guess.
+func (o Options) name(a *array.Array) (axes string, guessed bool, err error) {
+	if o.Axes != "" {
+		shape, axes := a.Shape, strings.ToUpper(string(o.Axes))
+		if a.Images > 1 && len(axes) < len(shape) {
+			shape, axes = shape[1:], "F"+axes
+		}
+		if len(axes) != len(a.Shape) || !Letters(axes).valid() {
+			return "", false, setting.Errorf("<axes> %s does not fit its shape, %s; give one letter for each axis", o.Axes, array.FormatShape(shape))
+		}
+		return axes, false, nil
+	}
+	if a.Misfit != nil {
+		return "", false, setting.Errorf("%w; to read it as %s all the same, name those axes with <axes>", a.Misfit, array.FormatShape(a.Shape))
+	}
+	axes, guess := a.Axes, arrayAxes(a.Shape, cmp.Or(o.Patch, geometry.Size{1, 8, 8}))
+	if last := strings.HasSuffix(guess, "C") && !strings.ContainsAny(axes, "CS"); axes == "" || a.Guessed && last {
+		return guess, len(guess) > 2 || last, nil
+	} else if last && strings.HasSuffix(axes, "Q") {
+		return axes[:len(axes)-1] + "C", true, nil
+	}
+	return axes, strings.Contains(axes, "Q") && len(axes) > 2, nil
+}
+
+// roles says what each named axis is to a patch: Z, Y, X, C, or F if no patch reaches along it. It also names the unknown axes.
+// Depth is Z, or else time. Columns and rows that have no name are the last axes that could be.
+func roles(shape []int64, axes string) (roles, named string) {
+	is, names := []byte(strings.Repeat("F", len(axes))), []byte(axes)
+	give := func(role byte, letters string, least int64) {
+		for axis, letter := range slices.Backward(names) {
+			if is[axis] == 'F' && strings.IndexByte(letters, letter) >= 0 && shape[axis] >= least && !slices.Contains(is, role) {
+				if is[axis] = role; letter == 'Q' || letter == 'S' && !strings.Contains(axes, "C") {
+					names[axis] = role
+				}
+			}
+		}
+	}
+	give('C', "S", 2)
+	give('C', "C", 1)
+	for _, role := range []byte("XY") {
+		give(role, string(role), 1)
+		give(role, "QTZ", 1)
+	}
+	for _, letter := range "ZTQ" {
+		if letter != 'Q' || !strings.Contains(axes, "Z") {
+			give('Z', string(letter), 2)
+		}
+	}
+	return string(is), strings.ReplaceAll(string(names), "Q", "F")
+}
 
 // setAxes derives the frames, size and channels. Alpha must be set before.
 func (i *Info) setAxes(shape []int64, axes string) {

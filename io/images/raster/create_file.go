@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/array/npy"
 	"example.com/cksvd/io/array/tiff"
@@ -56,7 +57,7 @@ func (w *Writer) annotate(root hdf5.Object) error {
 	if w.to.NoData != nil {
 		attributes = append(attributes, hdf5.Named{Name: "_FillValue", Value: []float64{*w.to.NoData}})
 	}
-	if unit, sizes := metres[w.like.Unit]/metres["µm"], w.like.Spacing; unit == 0 || !w.like.isCalibrated() {
+	if unit, sizes := array.Metres(w.like.Unit)/array.Metres("µm"), w.like.Spacing; unit == 0 || !w.like.isCalibrated() {
 		w.losePixelSize()
 	} else {
 		microns := []float64{sizes[0] * unit, sizes[1] * unit, sizes[2] * unit}
@@ -126,7 +127,7 @@ func (i Info) newTIFFLayout() *tiff.Layout {
 	if density := i.perMetre(); density[0] > 0 {
 		layout.Tags = append(layout.Tags, tiff.Resolution(density[1]/100, density[0]/100, tiff.Centimetre)...)
 		if i.Spacing[0] > 0 {
-			description["spacing"], description["unit"] = i.Spacing[0]*metres[i.Unit]*100, "cm"
+			description["spacing"], description["unit"] = i.Spacing[0]*array.Metres(i.Unit)*100, "cm"
 		}
 	}
 	text, _ := json.Marshal(description) // of numbers that are finite

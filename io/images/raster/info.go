@@ -42,8 +42,11 @@ type Info struct {
 	Channels int           `json:"channels"` // less alpha
 	Type     Type          `json:"type"`
 	Format   string        `json:"format"` // tiff, png, jpeg, bmp, webp, npy or hdf5
-	// Shape is the array as it is stored, upright. Axes names them all.
-	Shape []int64 `json:"shape"`
+	// Shape is the array as it is stored, upright. Named has the letters of its axes, and Axes what each is to a patch:
+	// Z, Y, X, C for channels and alpha, or F if it counts frames.
+	Shape   []int64 `json:"shape"`
+	Named   string  `json:"named,omitempty"`
+	Guessed bool    `json:"guessed,omitempty"` // neither the file nor the user named them all
 	array.Look
 	TIFF *tiff.Layout `json:"tiff,omitempty"`
 }
@@ -99,13 +102,9 @@ func (i Info) opaque() float64 {
 	return high
 }
 
-var metres = map[string]float64{
-	"m": 1, "meter": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "µm": 1e-6, "μm": 1e-6, "micron": 1e-6, "microns": 1e-6, "nm": 1e-9, "inch": 0.0254,
-}
-
 // perMetre gives the pixels in a metre, down and across, or zeros.
 func (i Info) perMetre() [2]float64 {
-	if unit := metres[i.Unit]; unit > 0 && i.Spacing[1] > 0 && i.Spacing[2] > 0 {
+	if unit := array.Metres(i.Unit); unit > 0 && i.Spacing[1] > 0 && i.Spacing[2] > 0 {
 		return [2]float64{1 / (unit * i.Spacing[1]), 1 / (unit * i.Spacing[2])}
 	}
 	return [2]float64{}

@@ -152,7 +152,7 @@ func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 	}
 	kinds(t, "check", dir)
 	for name, want := range map[string][3]float64{"imagej.tif": {0.5, 0.125, 0.125}, "z.ome.tif": {0.5, 0.1, 0.1}, "chunks.h5": {2, 0.25, 0.25}} {
-		if r := mustOpen(t, filepath.Join(dir, name)); r.Spacing != want || metres[r.Unit] != 1e-6 {
+		if r := mustOpen(t, filepath.Join(dir, name)); r.Spacing != want || array.Metres(r.Unit) != 1e-6 {
 			t.Errorf("%s has pixels of %v %s", name, r.Spacing, r.Unit)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/tiff"
 	"example.com/cksvd/io/input"
@@ -20,6 +21,7 @@ import (
 
 // Options says how to take a file.
 type Options struct {
+	Naming
 	Dataset string        // within an HDF5 file; empty for /Y or the only plausible one
 	Patch   geometry.Size // settles which axis of an array is channels; by default 8 × 8
 	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
@@ -61,30 +63,46 @@ func OpenAll(path string, o Options) (all []*Raster, err error) {
 		if len(a.Shape) == 0 || a.Cells() == 0 {
 			return nil, fmt.Errorf("%s is %s, which is no image or signal", a.Name(), array.FormatShape(a.Shape))
 		}
-		for _, doubt := range a.Doubts {
-			if _, again := doubted.LoadOrStore(doubt.Error(), true); !again {
-				slog.Warn(a.Name() + ": " + doubt.Error())
-			}
+		info, err := o.describe(a)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", a.Name(), err)
 		}
-		all = append(all, &Raster{Info: o.describe(a), Path: path, Array: a, scratch: o.Scratch})
+		for _, doubt := range a.Doubts {
+			sayOnce(slog.Warn, a, doubt)
+		}
+		if info.Guessed && o.Like == nil {
+			sayOnce(slog.Info, a, setting.Errorf("it does not name its axes, so %s is a guess; <axes> names them", info.Named))
+		}
+		all = append(all, &Raster{Info: info, Path: path, Array: a, scratch: o.Scratch})
 	}
 	return all, err
 }
 
-// describe names the axes that the file leaves open.
-func (o Options) describe(a *array.Array) Info {
-	t, marker := a.ValueType()
-	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look}
-	i.TIFF, _ = a.Carried.(*tiff.Layout)
-	if guess := arrayAxes(a.Shape, cmp.Or(o.Patch, geometry.Size{1, 8, 8})); a.Axes == "" || a.Guessed && !strings.Contains(a.Axes, "C") && strings.HasSuffix(guess, "C") {
-		i.Axes = guess
+func sayOnce(say func(string, ...any), a *array.Array, doubt error) {
+	if _, again := doubted.LoadOrStore(doubt.Error(), true); !again {
+		say(a.Name() + ": " + doubt.Error())
 	}
-	if o.Like != nil && !a.Alpha {
+}
+
+// describe settles what the file leaves open.
+func (o Options) describe(a *array.Array) (Info, error) {
+	t, marker := a.ValueType()
+	named, guessed, err := o.name(a)
+	if err != nil {
+		return Info{}, err
+	}
+	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look, Guessed: guessed}
+	i.TIFF, _ = a.Carried.(*tiff.Layout)
+	if i.Axes, i.Named = roles(a.Shape, named); o.Like != nil && !a.Alpha {
 		i.Axes = cmp.Or(o.Like.lendAxes(a.Shape), i.Axes)
+	}
+	// Colours and alpha belong to the axis that the file has them along.
+	if samples := max(strings.IndexByte(a.Axes, 'S'), strings.IndexByte(a.Axes, 'C')); samples >= 0 && i.Axes[samples] != 'C' {
+		i.RGB, i.Alpha, i.Premultiplied = false, false, false
 	}
 	i.setAxes(a.Shape, i.Axes)
 	i.NoData, i.RGB = marker, i.RGB && i.Channels >= 3 || a.Axes == "" && i.Channels == 3
-	return i
+	return i, nil
 }
 
 // Read fills dst with the box's stored levels, by depth, row, column and channel. A cell without data is NaN.
