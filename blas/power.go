@@ -38,8 +38,6 @@ import (
 	"slices"
 	"sync"
 	"unsafe"
-
-	"example.com/cksvd/blas/internal/vector"
 )
 
 const (
@@ -82,10 +80,10 @@ func powerStep32(z []float64, E, q, work []float32, block int) {
 	for run := range slices.Chunk(work, runRows/block*block) {
 		clear(*sum)
 		C.both_products32(inC[C.float](*sum), inC[C.float](E), inC[C.float](q), inC[C.float](run), C.size_t(len(run)), C.int(len(q)), C.int(block))
-		vector.Scatter(z, *sum, onlyRow, once)
+		Scatter(z, *sum, onlyRow, once)
 		E = E[len(run)*len(q):]
 	}
 	runSums.Put(sum)
 }
 
-func inC[CT any, T Float](x []T) *CT { return (*CT)(unsafe.Pointer(unsafe.SliceData(x))) }
+func inC[CT any, T Float](x []T) *CT { return (*CT)(data(x)) }

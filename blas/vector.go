@@ -1,6 +1,10 @@
 package blas
 
-import "example.com/cksvd/blas/internal/vector"
+import (
+	"unsafe"
+
+	"example.com/cksvd/blas/internal/vector"
+)
 
 const (
 	badLength = "blas: lengths do not match"
@@ -15,60 +19,125 @@ func Tier() string {
 	return "go"
 }
 
+// single is a constant in each instantiation, so its branches cost nothing.
+func single[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+
+func data[T any](x []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(x)) }
+
 // Dot returns xᵀy.
 func Dot[T Float](x, y []T) T {
-	if len(x) != len(y) {
-		panic(badLength)
+	sameLength(x, y)
+	reads(x)
+	reads(y)
+	switch {
+	case !vector.AVX2:
+		return plainDot(x, y)
+	case single[T]():
+		return T(vector.Dot32(data(x), data(y), len(x)))
 	}
-	return vector.Dot(x, y)
+	return T(vector.Dot64(data(x), data(y), len(x)))
 }
 
 // SumSquares returns xᵀx, summed in float64. NaN and Inf propagate.
-func SumSquares[T Float](x []T) float64 { return vector.SumSquares(x) }
+func SumSquares[T Float](x []T) float64 {
+	reads(x)
+	switch {
+	case !vector.AVX2:
+		return plainSumSquares(x)
+	case single[T]():
+		return vector.SumSquares32(data(x), len(x))
+	}
+	return vector.SumSquares64(data(x), len(x))
+}
 
 // Axpy adds a·x to y.
 func Axpy[T Float](a T, x, y []T) {
-	if len(x) != len(y) {
-		panic(badLength)
+	sameLength(x, y)
+	reads(x)
+	writes(y)
+	switch {
+	case !vector.AVX2:
+		plainAxpy(a, x, y)
+	case single[T]():
+		vector.Axpy32(float32(a), data(x), data(y), len(x))
+	default:
+		vector.Axpy64(float64(a), data(x), data(y), len(x))
 	}
-	vector.Axpy(a, x, y)
 }
 
 // Scale sets y = a·x. y may be x.
 func Scale[T Float](a T, x, y []T) {
-	if len(x) != len(y) {
-		panic(badLength)
+	sameLength(x, y)
+	reads(x)
+	writes(y)
+	switch {
+	case !vector.AVX2:
+		plainScale(a, x, y)
+	case single[T]():
+		vector.Scale32(float32(a), data(x), data(y), len(x))
+	default:
+		vector.Scale64(float64(a), data(x), data(y), len(x))
 	}
-	vector.Scale(a, x, y)
 }
 
 // Residual sets r = y − Σⱼ value[j]·D[index[j]], where D has rows of len(y), and
 // returns rᵀr, summed in float64. r may be y.
 func Residual[T Float](r, y, D []T, index []int32, value []T) float64 {
-	if len(r) != len(y) || len(index) != len(value) {
-		panic(badLength)
-	}
+	sameLength(r, y)
+	sameLength(index, value)
 	checkRows(index, len(y), len(D))
-	return vector.Residual(r, y, D, index, value)
+	reads(y)
+	reads(value)
+	readsRows(D, index, len(y))
+	writes(r)
+	switch {
+	case !vector.AVX2:
+		return plainResidual(r, y, D, index, value)
+	case single[T]():
+		return vector.Residual32(data(r), data(y), len(y), data(D), data(index), data(value), len(index))
+	}
+	return vector.Residual64(data(r), data(y), len(y), data(D), data(index), data(value), len(index))
 }
 
 // Scatter adds weight[j]·r to Z[index[j]] for each j, where Z has rows of len(r).
 func Scatter[T Float](Z []float64, r []T, index []int32, weight []float64) {
-	if len(index) != len(weight) {
-		panic(badLength)
-	}
+	sameLength(index, weight)
 	checkRows(index, len(r), len(Z))
-	vector.Scatter(Z, r, index, weight)
+	reads(r)
+	reads(weight)
+	writesRows(Z, index, len(r))
+	switch {
+	case !vector.AVX2:
+		plainScatter(Z, r, index, weight)
+	case single[T]():
+		vector.Scatter32(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	default:
+		vector.Scatter64(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	}
 }
 
 // ScatterRounded is Scatter with each term, which must lie within ±2⁵¹, rounded to an
 // integer. Its sums do not depend on the order of the terms.
 func ScatterRounded[T Float](Z []int64, r []T, index []int32, weight []float64) {
-	if len(index) != len(weight) {
+	sameLength(index, weight)
+	checkRows(index, len(r), len(Z))
+	reads(r)
+	reads(weight)
+	writesRows(Z, index, len(r))
+	switch {
+	case !vector.AVX2:
+		plainScatterRounded(Z, r, index, weight)
+	case single[T]():
+		vector.ScatterRounded32(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	default:
+		vector.ScatterRounded64(data(Z), data(r), len(r), data(index), data(weight), len(index))
+	}
+}
+
+func sameLength[A, B any](a []A, b []B) {
+	if len(a) != len(b) {
 		panic(badLength)
 	}
-	checkRows(index, len(r), len(Z))
-	vector.ScatterRounded(Z, r, index, weight)
 }
 
 // checkRows makes the bounds check that the assembly leaves out.
@@ -81,4 +150,8 @@ func checkRows(index []int32, dim, length int) {
 }
 
 // Prefetch starts to bring x into the cache, and does not wait for it.
-func Prefetch[T Float](x []T) { vector.Prefetch(x) }
+func Prefetch[T Float](x []T) {
+	if vector.AVX2 {
+		vector.Prefetch32(data(x), len(x)*int(unsafe.Sizeof(T(0))/4))
+	}
+}

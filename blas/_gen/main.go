@@ -18,8 +18,7 @@ func main() {
 	}
 	const vector, coder = "blas/internal/vector", "blas/kernel"
 	for path, kernels := range map[string][]func(*gen){
-		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, once(prefetch)},
-		"blas/cast/floats_amd64.s":     {cast},
+		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, once(prefetch), cast},
 		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, once(rank)},
 		coder + "/lasso_amd64.s":       {advance, descend},
 		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},

@@ -92,7 +92,7 @@ func (g *gen) returnTotal(sums []reg.VecVirtual, p precision) {
 }
 
 func dot(g *gen) {
-	g.begin("dot", "(x, y *T, n int) T")
+	g.begin("Dot", "(x, y *T, n int) T")
 	x, y, sums := g.word("x"), g.word("y"), g.sums()
 	g.cover(g.word("n"), g.lanes(), len(sums), func(pieces []piece) {
 		for i, p := range pieces {
@@ -103,7 +103,7 @@ func dot(g *gen) {
 }
 
 func sumSquares(g *gen) {
-	g.begin("sumSquares", "(x *T, n int) float64")
+	g.begin("SumSquares", "(x *T, n int) float64")
 	x, sums := g.word("x"), g.sums()
 	g.cover(g.word("n"), double.lanes(), len(sums), func(pieces []piece) {
 		for i, p := range pieces {
@@ -115,7 +115,7 @@ func sumSquares(g *gen) {
 }
 
 func axpy(g *gen) {
-	g.begin("axpy", "(a T, x, y *T, n int)")
+	g.begin("Axpy", "(a T, x, y *T, n int)")
 	a, x, y := g.broadcast(g.parameter("a")), g.word("x"), g.word("y")
 	g.cover(g.word("n"), g.lanes(), 4, func(pieces []piece) {
 		for _, p := range pieces {
@@ -128,7 +128,7 @@ func axpy(g *gen) {
 }
 
 func scale(g *gen) {
-	g.begin("scale", "(a T, x, y *T, n int)")
+	g.begin("Scale", "(a T, x, y *T, n int)")
 	a, x, y := g.broadcast(g.parameter("a")), g.word("x"), g.word("y")
 	g.cover(g.word("n"), g.lanes(), 4, func(pieces []piece) {
 		for _, p := range pieces {
@@ -151,7 +151,7 @@ func (g *gen) indexedRow(matrix, index, j, rowBytes reg.Register) reg.Register {
 
 // residual keeps a strip of r in registers while all the atoms pass by.
 func residual(g *gen) {
-	g.begin("residual", "(r, y *T, n int, D *T, index *int32, value *T, count int) float64")
+	g.begin("Residual", "(r, y *T, n int, D *T, index *int32, value *T, count int) float64")
 	r, y, n := g.word("r"), g.word("y"), g.word("n")
 	D, index, value, count := g.word("D"), g.word("index"), g.word("value"), g.word("count")
 	rowBytes, sums := g.bytes(n), g.sums()
@@ -189,10 +189,10 @@ func residual(g *gen) {
 // scatter widens a strip of r once for all the rows that it is added to.
 func scatter(g *gen) {
 	const arguments = "r *T, n int, index *int32, weight *float64, count int)"
-	g.begin("scatter", "(Z *float64, "+arguments)
+	g.begin("Scatter", "(Z *float64, "+arguments)
 	g.scatterBy(func(sum, r, weight reg.VecVirtual) { g.VFMADD231PD(r, weight, sum) })
 
-	g.begin("scatterRounded", "(Z *int64, "+arguments)
+	g.begin("ScatterRounded", "(Z *int64, "+arguments)
 	bits, shift := g.GP64(), g.YMM()
 	g.MOVQ(U64(math.Float64bits(0x1.8p52)), bits)
 	g.VMOVQ(bits, shift.AsX())
@@ -231,7 +231,7 @@ func (g *gen) scatterBy(add func(sum, r, weight reg.VecVirtual)) {
 }
 
 func prefetch(g *gen) {
-	g.begin("prefetch", "(x *T, n int)")
+	g.begin("Prefetch", "(x *T, n int)")
 	x, at := g.word("x"), g.zero()
 	g.stride(at, g.address(Mem{Base: g.word("n"), Disp: 2*g.lanes() - 1}), 2*g.lanes(), func() {
 		g.PREFETCHT0(g.element(x, at))
@@ -241,7 +241,7 @@ func prefetch(g *gen) {
 
 // cast converts from the other precision.
 func cast(g *gen) {
-	g.begin("cast", "(to, from *T, n int)")
+	g.begin("Cast", "(to, from *T, n int)")
 	to, from := g.word("to"), g.word("from")
 	g.cover(g.word("n"), double.lanes(), 4, func(pieces []piece) {
 		for _, p := range pieces {

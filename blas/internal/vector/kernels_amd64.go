@@ -1,50 +1,65 @@
 //go:build !noasm
 
+// Package vector is the assembly of packages blas and cast, which state the kernels' contracts. A package
+// that calls C cannot hold any.
 package vector
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/klauspost/cpuid/v2"
+)
+
+// AVX2 says whether the kernels may be called.
+var AVX2 = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.BMI1)
 
 //go:noescape
-func dot32(x, y unsafe.Pointer, n int) float32
+func Dot32(x, y unsafe.Pointer, n int) float32
 
 //go:noescape
-func dot64(x, y unsafe.Pointer, n int) float64
+func Dot64(x, y unsafe.Pointer, n int) float64
 
 //go:noescape
-func sumSquares32(x unsafe.Pointer, n int) float64
+func SumSquares32(x unsafe.Pointer, n int) float64
 
 //go:noescape
-func sumSquares64(x unsafe.Pointer, n int) float64
+func SumSquares64(x unsafe.Pointer, n int) float64
 
 //go:noescape
-func axpy32(a float32, x, y unsafe.Pointer, n int)
+func Axpy32(a float32, x, y unsafe.Pointer, n int)
 
 //go:noescape
-func axpy64(a float64, x, y unsafe.Pointer, n int)
+func Axpy64(a float64, x, y unsafe.Pointer, n int)
 
 //go:noescape
-func scale32(a float32, x, y unsafe.Pointer, n int)
+func Scale32(a float32, x, y unsafe.Pointer, n int)
 
 //go:noescape
-func scale64(a float64, x, y unsafe.Pointer, n int)
+func Scale64(a float64, x, y unsafe.Pointer, n int)
 
 //go:noescape
-func residual32(r, y unsafe.Pointer, n int, D, index, value unsafe.Pointer, count int) float64
+func Residual32(r, y unsafe.Pointer, n int, D, index, value unsafe.Pointer, count int) float64
 
 //go:noescape
-func residual64(r, y unsafe.Pointer, n int, D, index, value unsafe.Pointer, count int) float64
+func Residual64(r, y unsafe.Pointer, n int, D, index, value unsafe.Pointer, count int) float64
 
 //go:noescape
-func scatter32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+func Scatter32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
 
 //go:noescape
-func scatter64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+func Scatter64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
 
 //go:noescape
-func scatterRounded32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+func ScatterRounded32(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
 
 //go:noescape
-func scatterRounded64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
+func ScatterRounded64(Z, r unsafe.Pointer, n int, index, weight unsafe.Pointer, count int)
 
 //go:noescape
-func prefetch32(x unsafe.Pointer, n int)
+func Prefetch32(x unsafe.Pointer, n int)
+
+//go:noescape
+func Cast32(to, from unsafe.Pointer, n int)
+
+//go:noescape
+func Cast64(to, from unsafe.Pointer, n int)

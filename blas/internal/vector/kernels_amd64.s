@@ -5,9 +5,9 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func dot32(x *float32, y *float32, n int) float32
+// func Dot32(x *float32, y *float32, n int) float32
 // Requires: AVX, FMA3
-TEXT ·dot32(SB), NOSPLIT, $0-28
+TEXT ·Dot32(SB), NOSPLIT, $0-28
 	MOVQ   x+0(FP), AX
 	MOVQ   y+8(FP), CX
 	VXORPS Y0, Y0, Y0
@@ -69,9 +69,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func dot64(x *float64, y *float64, n int) float64
+// func Dot64(x *float64, y *float64, n int) float64
 // Requires: AVX, FMA3
-TEXT ·dot64(SB), NOSPLIT, $0-32
+TEXT ·Dot64(SB), NOSPLIT, $0-32
 	MOVQ   x+0(FP), AX
 	MOVQ   y+8(FP), CX
 	VXORPS Y0, Y0, Y0
@@ -131,9 +131,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func sumSquares32(x *float32, n int) float64
+// func SumSquares32(x *float32, n int) float64
 // Requires: AVX, FMA3
-TEXT ·sumSquares32(SB), NOSPLIT, $0-24
+TEXT ·SumSquares32(SB), NOSPLIT, $0-24
 	MOVQ   x+0(FP), AX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -192,9 +192,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func sumSquares64(x *float64, n int) float64
+// func SumSquares64(x *float64, n int) float64
 // Requires: AVX, FMA3
-TEXT ·sumSquares64(SB), NOSPLIT, $0-24
+TEXT ·SumSquares64(SB), NOSPLIT, $0-24
 	MOVQ   x+0(FP), AX
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -252,9 +252,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func axpy32(a float32, x *float32, y *float32, n int)
+// func Axpy32(a float32, x *float32, y *float32, n int)
 // Requires: AVX, FMA3
-TEXT ·axpy32(SB), NOSPLIT, $0-32
+TEXT ·Axpy32(SB), NOSPLIT, $0-32
 	VBROADCASTSS a+0(FP), Y0
 	MOVQ         x+8(FP), AX
 	MOVQ         y+16(FP), CX
@@ -309,9 +309,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func axpy64(a float64, x *float64, y *float64, n int)
+// func Axpy64(a float64, x *float64, y *float64, n int)
 // Requires: AVX, FMA3
-TEXT ·axpy64(SB), NOSPLIT, $0-32
+TEXT ·Axpy64(SB), NOSPLIT, $0-32
 	VBROADCASTSD a+0(FP), Y0
 	MOVQ         x+8(FP), AX
 	MOVQ         y+16(FP), CX
@@ -366,9 +366,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func scale32(a float32, x *float32, y *float32, n int)
+// func Scale32(a float32, x *float32, y *float32, n int)
 // Requires: AVX
-TEXT ·scale32(SB), NOSPLIT, $0-32
+TEXT ·Scale32(SB), NOSPLIT, $0-32
 	VBROADCASTSS a+0(FP), Y0
 	MOVQ         x+8(FP), AX
 	MOVQ         y+16(FP), CX
@@ -417,9 +417,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func scale64(a float64, x *float64, y *float64, n int)
+// func Scale64(a float64, x *float64, y *float64, n int)
 // Requires: AVX
-TEXT ·scale64(SB), NOSPLIT, $0-32
+TEXT ·Scale64(SB), NOSPLIT, $0-32
 	VBROADCASTSD a+0(FP), Y0
 	MOVQ         x+8(FP), AX
 	MOVQ         y+16(FP), CX
@@ -468,9 +468,9 @@ more6:
 	VZEROUPPER
 	RET
 
-// func residual32(r *float32, y *float32, n int, D *float32, index *int32, value *float32, count int) float64
+// func Residual32(r *float32, y *float32, n int, D *float32, index *int32, value *float32, count int) float64
 // Requires: AVX, FMA3
-TEXT ·residual32(SB), NOSPLIT, $0-64
+TEXT ·Residual32(SB), NOSPLIT, $0-64
 	MOVQ   r+0(FP), AX
 	MOVQ   y+8(FP), CX
 	MOVQ   n+16(FP), DX
@@ -644,9 +644,9 @@ more10:
 	VZEROUPPER
 	RET
 
-// func residual64(r *float64, y *float64, n int, D *float64, index *int32, value *float64, count int) float64
+// func Residual64(r *float64, y *float64, n int, D *float64, index *int32, value *float64, count int) float64
 // Requires: AVX, FMA3
-TEXT ·residual64(SB), NOSPLIT, $0-64
+TEXT ·Residual64(SB), NOSPLIT, $0-64
 	MOVQ   r+0(FP), AX
 	MOVQ   y+8(FP), CX
 	MOVQ   n+16(FP), DX
@@ -780,9 +780,9 @@ more10:
 	VZEROUPPER
 	RET
 
-// func scatter32(Z *float64, r *float32, n int, index *int32, weight *float64, count int)
+// func Scatter32(Z *float64, r *float32, n int, index *int32, weight *float64, count int)
 // Requires: AVX, FMA3
-TEXT ·scatter32(SB), NOSPLIT, $0-48
+TEXT ·Scatter32(SB), NOSPLIT, $0-48
 	MOVQ   Z+0(FP), AX
 	MOVQ   r+8(FP), CX
 	MOVQ   n+16(FP), DX
@@ -904,9 +904,9 @@ more10:
 	VZEROUPPER
 	RET
 
-// func scatterRounded32(Z *int64, r *float32, n int, index *int32, weight *float64, count int)
+// func ScatterRounded32(Z *int64, r *float32, n int, index *int32, weight *float64, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scatterRounded32(SB), NOSPLIT, $0-48
+TEXT ·ScatterRounded32(SB), NOSPLIT, $0-48
 	MOVQ         $0x4338000000000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -1061,9 +1061,9 @@ more22:
 	VZEROUPPER
 	RET
 
-// func scatter64(Z *float64, r *float64, n int, index *int32, weight *float64, count int)
+// func Scatter64(Z *float64, r *float64, n int, index *int32, weight *float64, count int)
 // Requires: AVX, FMA3
-TEXT ·scatter64(SB), NOSPLIT, $0-48
+TEXT ·Scatter64(SB), NOSPLIT, $0-48
 	MOVQ   Z+0(FP), AX
 	MOVQ   r+8(FP), CX
 	MOVQ   n+16(FP), DX
@@ -1184,9 +1184,9 @@ more10:
 	VZEROUPPER
 	RET
 
-// func scatterRounded64(Z *int64, r *float64, n int, index *int32, weight *float64, count int)
+// func ScatterRounded64(Z *int64, r *float64, n int, index *int32, weight *float64, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·scatterRounded64(SB), NOSPLIT, $0-48
+TEXT ·ScatterRounded64(SB), NOSPLIT, $0-48
 	MOVQ         $0x4338000000000000, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -1340,9 +1340,9 @@ more22:
 	VZEROUPPER
 	RET
 
-// func prefetch32(x *float32, n int)
+// func Prefetch32(x *float32, n int)
 // Requires: MMX+
-TEXT ·prefetch32(SB), NOSPLIT, $0-16
+TEXT ·Prefetch32(SB), NOSPLIT, $0-16
 	MOVQ x+0(FP), AX
 	XORL CX, CX
 	MOVQ n+8(FP), DX
@@ -1357,4 +1357,109 @@ more2:
 	LEAQ 16(CX), BX
 	CMPQ BX, DX
 	JLE  strip1
+	RET
+
+// func Cast32(to *float32, from *float32, n int)
+// Requires: AVX
+TEXT ·Cast32(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORL BX, BX
+	JMP  more2
+
+strip1:
+	VMOVUPS    (CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)(BX*4)
+	VMOVUPS    32(CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 16(AX)(BX*4)
+	VMOVUPS    64(CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 32(AX)(BX*4)
+	VMOVUPS    96(CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, 48(AX)(BX*4)
+	ADDQ       $0x00000010, BX
+
+more2:
+	LEAQ 16(BX), SI
+	CMPQ SI, DX
+	JLE  strip1
+	JMP  more4
+
+strip3:
+	VMOVUPS    (CX)(BX*8), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (AX)(BX*4)
+	ADDQ       $0x00000004, BX
+
+more4:
+	LEAQ 4(BX), SI
+	CMPQ SI, DX
+	JLE  strip3
+	JMP  more6
+
+strip5:
+	VMOVSD     (CX)(BX*8), X1
+	VCVTPD2PSY Y1, X1
+	VMOVSS     X1, (AX)(BX*4)
+	ADDQ       $0x00000001, BX
+
+more6:
+	LEAQ 1(BX), SI
+	CMPQ SI, DX
+	JLE  strip5
+	VZEROUPPER
+	RET
+
+// func Cast64(to *float64, from *float64, n int)
+// Requires: AVX
+TEXT ·Cast64(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORL BX, BX
+	JMP  more2
+
+strip1:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	VCVTPS2PD 16(CX)(BX*4), Y0
+	VMOVUPS   Y0, 32(AX)(BX*8)
+	VCVTPS2PD 32(CX)(BX*4), Y0
+	VMOVUPS   Y0, 64(AX)(BX*8)
+	VCVTPS2PD 48(CX)(BX*4), Y0
+	VMOVUPS   Y0, 96(AX)(BX*8)
+	ADDQ      $0x00000010, BX
+
+more2:
+	LEAQ 16(BX), SI
+	CMPQ SI, DX
+	JLE  strip1
+	JMP  more4
+
+strip3:
+	VCVTPS2PD (CX)(BX*4), Y0
+	VMOVUPS   Y0, (AX)(BX*8)
+	ADDQ      $0x00000004, BX
+
+more4:
+	LEAQ 4(BX), SI
+	CMPQ SI, DX
+	JLE  strip3
+	JMP  more6
+
+strip5:
+	VMOVSS    (CX)(BX*4), X0
+	VCVTPS2PD X0, Y0
+	VMOVSD    X0, (AX)(BX*8)
+	ADDQ      $0x00000001, BX
+
+more6:
+	LEAQ 1(BX), SI
+	CMPQ SI, DX
+	JLE  strip5
+	VZEROUPPER
 	RET

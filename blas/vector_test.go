@@ -1,4 +1,4 @@
-package vector
+package blas
 
 import (
 	"math"
@@ -14,7 +14,7 @@ import (
 // guarded returns n random numbers that touch an unreadable page, after them or
 // before them, so that a kernel which strays by one number crashes. Sentinels
 // fill the rest of their pages.
-func guarded[T float](t *testing.T, rng *rand.Rand, n int, atEnd bool) []T {
+func guarded[T Float](t *testing.T, rng *rand.Rand, n int, atEnd bool) []T {
 	const sentinel = 12345
 	page, size := os.Getpagesize(), int(unsafe.Sizeof(T(0)))
 	open := (n*size/page + 1) * page
@@ -45,7 +45,7 @@ func guarded[T float](t *testing.T, rng *rand.Rand, n int, atEnd bool) []T {
 	return x
 }
 
-func agree[T float](t *testing.T, name string, n int, got, want []T, tolerance float64) {
+func agree[T Float](t *testing.T, name string, n int, got, want []T, tolerance float64) {
 	t.Helper()
 	for i := range want {
 		if gap := math.Abs(float64(got[i] - want[i])); !(gap <= tolerance*float64(n+8)) {
@@ -54,7 +54,7 @@ func agree[T float](t *testing.T, name string, n int, got, want []T, tolerance f
 	}
 }
 
-func kernelsMatchTwins[T float](t *testing.T, tolerance float64) {
+func kernelsMatchTwins[T Float](t *testing.T, tolerance float64) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for n := range 140 {
 		for _, atEnd := range []bool{false, true} {

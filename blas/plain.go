@@ -1,12 +1,8 @@
-// Package vector holds the loops over one sample, each in plain Go and in
-// assembly. Package blas states their contracts and checks their arguments.
-package vector
+package blas
 
 import "math"
 
-type float interface{ float32 | float64 }
-
-func plainDot[T float](x, y []T) T {
+func plainDot[T Float](x, y []T) T {
 	var sum T
 	for i, v := range x {
 		sum += v * y[i]
@@ -14,7 +10,7 @@ func plainDot[T float](x, y []T) T {
 	return sum
 }
 
-func plainSumSquares[T float](x []T) float64 {
+func plainSumSquares[T Float](x []T) float64 {
 	var sum float64
 	for _, v := range x {
 		sum += float64(v) * float64(v)
@@ -22,19 +18,19 @@ func plainSumSquares[T float](x []T) float64 {
 	return sum
 }
 
-func plainAxpy[T float](a T, x, y []T) {
+func plainAxpy[T Float](a T, x, y []T) {
 	for i, v := range x {
 		y[i] += a * v
 	}
 }
 
-func plainScale[T float](a T, x, y []T) {
+func plainScale[T Float](a T, x, y []T) {
 	for i, v := range x {
 		y[i] = a * v
 	}
 }
 
-func plainResidual[T float](r, y, D []T, index []int32, value []T) float64 {
+func plainResidual[T Float](r, y, D []T, index []int32, value []T) float64 {
 	copy(r, y)
 	for j, k := range index {
 		plainAxpy(-value[j], D[int(k)*len(y):][:len(y)], r)
@@ -42,7 +38,7 @@ func plainResidual[T float](r, y, D []T, index []int32, value []T) float64 {
 	return plainSumSquares(r)
 }
 
-func plainScatter[T float](Z []float64, r []T, index []int32, weight []float64) {
+func plainScatter[T Float](Z []float64, r []T, index []int32, weight []float64) {
 	for j, k := range index {
 		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
 		for i, v := range r {
@@ -52,7 +48,7 @@ func plainScatter[T float](Z []float64, r []T, index []int32, weight []float64) 
 }
 
 // plainScatterRounded is Scatter with each term, which must be within ±2⁵¹, rounded to an integer.
-func plainScatterRounded[T float](Z []int64, r []T, index []int32, weight []float64) {
+func plainScatterRounded[T Float](Z []int64, r []T, index []int32, weight []float64) {
 	// Adding this leaves the rounded term in the low bits.
 	const shift = 0x1.8p52
 	for j, k := range index {

@@ -1,6 +1,6 @@
-//go:build race && amd64 && !noasm
+//go:build race
 
-package vector
+package blas
 
 import (
 	"runtime"
