@@ -8,7 +8,8 @@ import (
 	"example.com/cksvd/engine/internal/pass"
 )
 
-func (c Coding) numberBytes() int {
+// NumberBytes is the size of a number in the Precision.
+func (c Coding) NumberBytes() int {
 	if c.Precision == "f32" {
 		return 4
 	}
@@ -23,18 +24,18 @@ func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	if c.Precision == "f32" {
 		coding = coder.New[float32](c.forCoder(atoms, dim), atoms, dim).Bytes
 	}
-	pieces := pass.Slots(threads, dim) * pass.PieceRows * dim * c.numberBytes()
+	pieces := pass.Slots(threads, dim) * pass.PieceRows * dim * c.NumberBytes()
 	return 8*int64(atoms)*int64(dim) + coding(threads) + int64(pieces)
 }
 
 // BytesPerSample is the working memory that resolved settings need for each sample
 // of a batch, all of it taken through Site.Allocate. For the lasso it is an estimate.
 func (s Settings) BytesPerSample(dim int) int64 {
-	if s.descends() {
+	if s.Descends() {
 		return 0
 	}
-	number, nonZeros := float64(s.numberBytes()), s.typicalSparsity(dim)
+	number, nonZeros := float64(s.NumberBytes()), s.typicalSparsity(dim)
 	// The residual, the copies of it in a block's E, and the code by sample and by atom.
-	copies := 1 + min(nonZeros, float64(s.blockAtoms()))
+	copies := 1 + min(nonZeros, float64(s.BlockAtoms()))
 	return int64(math.Ceil(copies*float64(dim)*number + nonZeros*(12+2*number) + 12))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/setting"
 )
@@ -109,14 +111,27 @@ func (s Settings) check() error {
 	return setting.Check(&s)
 }
 
-func (s Settings) blockAtoms() int {
+// ConsensusRounds is the rounds of one inexact consensus on g, or 0 if consensus is exact.
+func (s Settings) ConsensusRounds(g *graph.Graph) int {
+	const disagreement = 1e-6 // what the default leaves of that between the ranks
+	switch {
+	case s.Consensus == "exact":
+		return 0
+	case s.ConsensusIters > 0:
+		return s.ConsensusIters
+	}
+	return consensus.RoundsFor(g, s.Consensus, disagreement)
+}
+
+// BlockAtoms is how many atoms are updated together.
+func (s Settings) BlockAtoms() int {
 	if s.Block == All {
 		return s.Atoms
 	}
 	return min(s.Block, s.Atoms)
 }
 
-// descends reports whether the update is the default one, which stores no residuals.
-func (s Settings) descends() bool {
-	return s.Preset == "fast" && s.PowerIters == 1 && s.blockAtoms() == s.Atoms
+// Descends reports whether the update is the default one, which stores no residuals.
+func (s Settings) Descends() bool {
+	return s.Preset == "fast" && s.PowerIters == 1 && s.BlockAtoms() == s.Atoms
 }

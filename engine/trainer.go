@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -12,9 +13,6 @@ import (
 	"example.com/cksvd/engine/internal/pass"
 	"example.com/cksvd/engine/samples"
 )
-
-// consensusTolerance is how far the default number of rounds shrinks the ranks' disagreement.
-const consensusTolerance = 1e-6
 
 // A Trainer is one rank's part in a run. NewTrainer and Step are collective: every
 // rank of the group calls them in the same order. After an error it is spent, but with
@@ -29,7 +27,6 @@ type Trainer struct {
 		State(room map[string][]float64) map[string][]float64
 		Measure(ctx context.Context, D Matrix, data Source, size int64) (Measure, error)
 		Usage() []float64
-		Samples() int64
 	}
 }
 
@@ -58,9 +55,7 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	if site.Group == nil {
 		site.Group = consensus.Alone()
 	}
-	if s.Consensus != "exact" && s.ConsensusIters == 0 {
-		s.ConsensusIters = site.Group.RoundsFor(s.Consensus, consensusTolerance)
-	}
+	s.ConsensusIters = cmp.Or(s.ConsensusIters, s.ConsensusRounds(site.Group.Graph()))
 	plan, err := s.plan(site, data.Dim())
 	t := &Trainer{settings: s}
 	switch {
@@ -86,9 +81,9 @@ func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 	p = learn.Plan{
 		Coder: s.forCoder(s.Atoms, dim), Schedule: *s.Schedule(dim, 0), MeanSparsity: s.MeanSparsity,
 		Steps: samples.Steps{FeatureMean: site.FeatureMean, Center: s.Center, Normalize: site.Normalize},
-		Iters: s.Iters, Tol: s.Tol, Block: s.blockAtoms(), PowerIters: s.PowerIters,
+		Iters: s.Iters, Tol: s.Tol, Block: s.BlockAtoms(), PowerIters: s.PowerIters,
 		Consensus: s.Consensus, ConsensusIters: s.ConsensusIters, Seed: s.Seed, Replace: s.Replace == "on",
-		Fast: s.Preset == "fast", Descent: s.descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
+		Fast: s.Preset == "fast", Descent: s.Descends(), FromQInit: s.Preset == "paper", FromSamples: s.Init == "data",
 		MeasureNonZeros: s.MeanSparsity == 0 && (s.MaxError > 0 || s.Lambda > 0), PositiveAtoms: s.PositiveAtoms, KeepSamples: s.KeepSamples,
 		Holes:  s.Missing != "",
 		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Observe: site.Observe, Phase: func(int) {},
@@ -152,9 +147,6 @@ func (t *Trainer) Progress() float64 { return t.run.Progress() }
 
 // Usage is the share of the corpus's samples that used each atom in the last iteration.
 func (t *Trainer) Usage() []float64 { return slices.Clone(t.run.Usage()) }
-
-// Samples is the length of the corpus.
-func (t *Trainer) Samples() int64 { return t.run.Samples() }
 
 // Settings are those of the run, with every default filled in.
 func (t *Trainer) Settings() Settings { return t.settings }

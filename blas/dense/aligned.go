@@ -3,6 +3,8 @@ package dense
 import (
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"example.com/cksvd/blas"
 )
 
@@ -33,7 +35,7 @@ func Aligned[T blas.Float | int16 | int32 | int64](n int) []T {
 	memory := make([]byte, bytes+alignment+linePairBytes)
 	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%uintptr(alignment):]
 	if alignment == hugePageBytes {
-		preferHugePages(memory[:bytes])
+		_ = unix.Madvise(memory[:bytes], unix.MADV_HUGEPAGE) // only advice, which a kernel without them turns down
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), n)
 }

@@ -14,7 +14,10 @@ func BenchmarkRoundsToAMillionth(b *testing.B) {
 		for _, method := range []string{plain, chebyshev, exact} {
 			b.Run(fmt.Sprint(spec, "32/", method), func(b *testing.B) {
 				g := named(b, spec, 32)
-				bound := RoundsFor(g, method, tolerance)
+				bound := newRoute(g).rounds()
+				if method != exact {
+					bound = RoundsFor(g, method, tolerance)
+				}
 				least := bound
 				if method != exact {
 					least = sort.Search(bound, func(rounds int) bool { return shrinkage(b, g, method, rounds) <= tolerance })

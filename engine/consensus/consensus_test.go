@@ -132,11 +132,11 @@ func TestExactRounds(t *testing.T) {
 		if ranks&(ranks-1) != 0 {
 			want += 2
 		}
-		if got := RoundsFor(named(t, "auto", ranks), exact, 0); got != want {
+		if got := newRoute(named(t, "auto", ranks)).rounds(); got != want {
 			t.Errorf("auto on %d ranks: %d rounds, want %d", ranks, got, want)
 		}
 		// No method can beat the line's diameter.
-		if got := RoundsFor(named(t, "line", ranks), exact, 0); got != ranks-1 {
+		if got := newRoute(named(t, "line", ranks)).rounds(); got != ranks-1 {
 			t.Errorf("line of %d: %d rounds", ranks, got)
 		}
 	}

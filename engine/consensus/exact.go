@@ -80,3 +80,39 @@ func (g *Group) Gather(mine []float64) ([]float64, error) {
 	copy(all[first:], mine)
 	return all, g.SumIntegers(wire.View[int64](all)) // the others' zeros change no bit
 }
+
+// Place numbers the rows of a corpus, which is the ranks' samples in rank order. It returns the
+// row at which this rank's begin, and the rows of all ranks. It is collective.
+func (g *Group) Place(mine int64) (first, total int64, err error) {
+	lengths := make([]float64, g.Size())
+	lengths[g.Rank()] = float64(mine)
+	err = g.Sum(lengths)
+	for rank, length := range lengths {
+		if rank == g.Rank() {
+			first = total
+		}
+		total += int64(length)
+	}
+	return first, total, err
+}
+
+func addFloats(into, from []byte) { floats.Add(wire.View[float64](into), wire.View[float64](from)) }
+func addInt32(into, from []byte)  { addIntegers(wire.View[int32](into), wire.View[int32](from)) }
+func addInt64(into, from []byte)  { addIntegers(wire.View[int64](into), wire.View[int64](from)) }
+
+func addIntegers[T int32 | int64](into, from []T) {
+	for ; len(into) >= 8; into, from = into[8:], from[8:] {
+		a, b := (*[8]T)(into), (*[8]T)(from)
+		a[0] += b[0]
+		a[1] += b[1]
+		a[2] += b[2]
+		a[3] += b[3]
+		a[4] += b[4]
+		a[5] += b[5]
+		a[6] += b[6]
+		a[7] += b[7]
+	}
+	for i, x := range from {
+		into[i] += x
+	}
+}

@@ -60,6 +60,9 @@ func Alone() *Group {
 	return NewGroup(g, 0, nil)
 }
 
+// Graph returns that of the ranks.
+func (g *Group) Graph() *graph.Graph { return g.graph }
+
 // Rank returns this rank's number, from 0.
 func (g *Group) Rank() int { return g.rank }
 

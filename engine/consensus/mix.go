@@ -15,10 +15,6 @@ const (
 	chebyshev = "chebyshev"
 )
 
-func unknownMethod(method string) error {
-	return fmt.Errorf("unknown consensus method %q: use exact, chebyshev or plain", method)
-}
-
 // Mix moves v towards its mean over the ranks. In each round a rank sends v to
 // all its neighbours. The method "plain" leaves W^rounds·v; "chebyshev" leaves
 // p(W)·v, for the polynomial of that degree with p(1) = 1 that is least on W's
@@ -42,7 +38,7 @@ func (g *Group) Mix(v []float64, method string, rounds int) error {
 	case chebyshev:
 		return g.accelerate(v, rounds)
 	}
-	return unknownMethod(method)
+	return fmt.Errorf("unknown consensus method %q: use exact, chebyshev or plain", method)
 }
 
 // average is one round: v ← Σⱼ wᵢⱼ vⱼ.
@@ -95,28 +91,15 @@ func (g *Group) accelerate(v []float64, rounds int) error {
 	return nil
 }
 
-// RoundsFor returns the rounds in which [Group.Mix] shrinks any disagreement
-// between the ranks, in the 2-norm, by the factor tolerance. It is at least 1
-// for "plain" and "chebyshev", and panics on an unknown method.
+// RoundsFor returns the rounds in which [Group.Mix], by "plain" or "chebyshev", shrinks any
+// disagreement between the ranks, in the 2-norm, by the factor tolerance. It is at least 1.
 func RoundsFor(g *graph.Graph, method string, tolerance float64) int {
-	var rounds float64
-	switch method {
-	case exact:
-		return newRoute(g).rounds()
-	case plain:
-		rounds = math.Log(tolerance) / math.Log(g.Lambda2())
-	case chebyshev:
+	rounds := math.Log(tolerance) / math.Log(g.Lambda2())
+	if method == chebyshev {
 		_, radius := centred(g)
 		rounds = math.Acosh(1/min(tolerance, 1)) / math.Acosh(1/radius)
-	default:
-		panic(unknownMethod(method))
 	}
 	return int(min(max(1, math.Ceil(rounds)), math.MaxInt32))
-}
-
-// RoundsFor is [RoundsFor] on the group's graph. It exchanges nothing.
-func (g *Group) RoundsFor(method string, tolerance float64) int {
-	return RoundsFor(g.graph, method, tolerance)
 }
 
 // Cost returns the rounds that one [Group.Mix] of so many values takes, and the

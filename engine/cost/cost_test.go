@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/coder"
 )
 
 func jobOf(t *testing.T, s engine.Settings, dim int, samples int64) Job {
@@ -75,8 +76,8 @@ func TestTrafficIsThatOfTheEngine(t *testing.T) {
 		change func(*engine.Settings)
 	}{
 		"default":     {24, func(*engine.Settings) {}},
-		"shared Gram": {sharedGramDim, func(*engine.Settings) {}},
-		"own Gram":    {sharedGramDim - 1, func(*engine.Settings) {}},
+		"shared Gram": {coder.SharedGramDim, func(*engine.Settings) {}},
+		"own Gram":    {coder.SharedGramDim - 1, func(*engine.Settings) {}},
 		"f64":         {24, func(s *engine.Settings) { s.Precision = "f64" }},
 		"chebyshev":   {24, func(s *engine.Settings) { s.Consensus = "chebyshev" }},
 		"blocks":      {24, func(s *engine.Settings) { s.Block, s.PowerIters = 16, 2 }},

@@ -7,8 +7,7 @@ import (
 	"math"
 
 	"example.com/cksvd/engine"
-	"example.com/cksvd/engine/consensus"
-	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/coder"
 )
 
 // A Job is a training run.
@@ -19,15 +18,11 @@ type Job struct {
 }
 
 const (
-	// sharedGramDim is the dim, for each thread, from which three or more ranks share the making of the Gram matrix.
-	sharedGramDim = 192
 	// The sums that go with an iteration's first exchange are so many numbers an atom, and so many
 	// more. Those of its later exchanges average laterSums.
 	sumsOfAtom, otherSums, laterSums = 5, 870, 178
 	// convergedSteps is about how many power steps ksvd takes for an atom of photographs or planted data.
 	convergedSteps = 10
-	// disagreement is what the default rounds of inexact consensus leave.
-	disagreement = 1e-6
 )
 
 // plenty is more samples than any batch takes.
@@ -53,34 +48,6 @@ func (j Job) PowerSteps() int {
 	return j.PowerIters
 }
 
-// ConsensusRounds is the rounds of one inexact consensus on g, or 0 if consensus is exact.
-func (j Job) ConsensusRounds(g *graph.Graph) int {
-	if j.Consensus == "exact" {
-		return 0
-	}
-	if j.ConsensusIters > 0 {
-		return j.ConsensusIters
-	}
-	return consensus.RoundsFor(g, j.Consensus, disagreement)
-}
-
 func (j Job) sharesGram(ranks, threads int) bool {
-	return ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= sharedGramDim*threads
+	return ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= coder.SharedGramDim*threads
 }
-
-func (j Job) numberBytes() float64 {
-	if j.Precision == "f32" {
-		return 4
-	}
-	return 8
-}
-
-func (j Job) block() int {
-	if j.Block == engine.All {
-		return j.Atoms
-	}
-	return min(j.Block, j.Atoms)
-}
-
-// descends is true of the default rule, and false of those that take power steps.
-func (j Job) descends() bool { return j.Preset == "fast" && j.PowerIters == 1 && j.block() == j.Atoms }

@@ -7,7 +7,7 @@ const processBytes = 8 << 20
 // arrays of a stored batch, which move to files if they must.
 func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	const wide = 8 // bytes of a float64 or an exact sum
-	number, atoms := j.numberBytes(), float64(j.Atoms)
+	number, atoms := float64(j.NumberBytes()), float64(j.Atoms)
 	bytes := float64(j.FixedBytes(j.Atoms, j.Dim, threads))
 
 	// The state is the atoms, counted above, and perhaps their average and velocity.
@@ -15,7 +15,7 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	if j.Preset == "fast" {
 		state++
 	}
-	if j.descends() {
+	if j.Descends() {
 		state++
 		if sums = wide + number*(2+1/float64(ranks)); j.Missing == "mask" {
 			sums += wide

@@ -12,14 +12,14 @@ import (
 // each other, which only the data can tell, the default rule sends about half as much.
 func (j Job) Traffic(g *graph.Graph, threads int) (rounds, bytes float64) {
 	const sumBytes = 8
-	number, atoms := j.numberBytes(), float64(j.Atoms)
+	number, atoms := float64(j.NumberBytes()), float64(j.Atoms)
 	each := j.ConsensusRounds(g)
 	add := func(times float64, method string, values int) {
 		r, b := consensus.Cost(g, method, each, values)
 		rounds, bytes = rounds+times*float64(r), bytes+times*float64(b)
 	}
 	scatter, gather := consensus.RowsCost(g)
-	if j.descends() {
+	if j.Descends() {
 		// The gradient and one product with the curvature are summed, and two directions shared.
 		add(1, "exact", sumsOfAtom*j.Atoms+otherSums)
 		add(4, "exact", laterSums)
@@ -29,7 +29,7 @@ func (j Job) Traffic(g *graph.Graph, threads int) (rounds, bytes float64) {
 			add(2, j.Consensus, j.Atoms*j.Dim)
 		}
 	} else {
-		block := j.block()
+		block := j.BlockAtoms()
 		add(math.Ceil(atoms/float64(block))*float64(j.PowerSteps()), j.Consensus, block*j.Dim)
 		add(1, "exact", sumsOfAtom*j.Atoms+otherSums)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/setting"
 )
 
 // maxPatchCells bounds the dictionary, which has a few more atoms than that, and so its time and memory.
@@ -45,13 +46,9 @@ func DefaultPatch(volume geometry.Size) geometry.Size { return recipes[volume.Ax
 
 // Check reports settings that suit no volume.
 func (s Settings) Check() error {
-	switch {
-	case !slices.Contains([]string{"", "auto", "gaussian", "poisson"}, s.Noise):
-		return fmt.Errorf("noise %q is none of auto, gaussian, poisson", s.Noise)
-	case s.Sigma != nil && !(*s.Sigma >= 0 && isFinite(*s.Sigma)):
-		return errors.New("sigma must be finite and not negative")
-	case !(s.Gain >= 0 && isFinite(s.Gain)) || s.Offset != nil && !isFinite(*s.Offset):
-		return errors.New("gain must be finite and above 0, and offset finite")
+	switch err := setting.Check(s.KnownNoise); {
+	case err != nil:
+		return err
 	case s.Gain > 0 && s.Noise == "gaussian":
 		return errors.New("a gain is for Poisson noise, not Gaussian")
 	case s.Offset != nil && s.Gain == 0:

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"example.com/cksvd/engine/words"
 )
 
 // Size is the depth, rows and columns of a volume, a box or a patch. An image has a depth of 1, and a signal also has 1 row.
@@ -17,15 +19,7 @@ func (s Size) Cells() int { return s[0] * s[1] * s[2] }
 func (s Size) Holds(other Size) bool { return s[0] >= other[0] && s[1] >= other[1] && s[2] >= other[2] }
 
 // String leaves out the leading axes of length 1: "6 × 6 × 6", "4 × 16" or "128".
-func (s Size) String() string {
-	switch {
-	case s[0] > 1:
-		return fmt.Sprintf("%d × %d × %d", s[0], s[1], s[2])
-	case s[1] > 1:
-		return fmt.Sprintf("%d × %d", s[1], s[2])
-	}
-	return strconv.Itoa(s[2])
-}
+func (s Size) String() string { return words.Joined(s[len(s)-s.Axes():], " × ") }
 
 // MarshalText gives what UnmarshalText takes.
 func (s Size) MarshalText() ([]byte, error) {

@@ -25,8 +25,7 @@ type Graph struct {
 	weights    [][]float64 // beside neighbours
 	self       []float64   // the diagonal of W
 
-	spectrum   func() (low, high float64)
-	mixingTime func() int
+	spectrum func() (low, high float64)
 }
 
 func checkSize(ranks int) error {
@@ -86,7 +85,6 @@ func (a adjacency) weigh(weight func(i, j int) float64) (*Graph, error) {
 		g.self[i] = 1 - sum
 	}
 	g.spectrum = sync.OnceValues(g.lanczos)
-	g.mixingTime = sync.OnceValue(g.slowestWalk)
 	return g, nil
 }
 

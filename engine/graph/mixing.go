@@ -4,10 +4,7 @@ import "slices"
 
 // MixingTime returns T_mix of the Cloud K-SVD paper's equation (4): the least
 // t ≥ 1 at which every row of Wᵗ is within ½ of the uniform row, in the 2-norm.
-// It is computed at the first call.
-func (g *Graph) MixingTime() int { return g.mixingTime() }
-
-func (g *Graph) slowestWalk() int {
+func (g *Graph) MixingTime() int {
 	n := g.Size()
 	w := walk{g: g, at: make([]float64, n), next: make([]float64, n), reached: make([]bool, n)}
 	slowest := 1

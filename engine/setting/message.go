@@ -30,6 +30,9 @@ func Errorf(format string, args ...any) error {
 	return &message{fmt.Errorf(SpellText(format, Name.Flag), args...), format, args}
 }
 
+// Sprintf is Errorf for a text that keeps the command line's spelling.
+func Sprintf(format string, args ...any) string { return Errorf(format, args...).Error() }
+
 func (m *message) Unwrap() error { return m.error }
 
 // SpellText spells the settings in a text of our own, such as a help.

@@ -153,8 +153,8 @@ func (d *Declaration) Choices() []string {
 // Check refuses a description in which a setting is neither zero nor one of its values.
 func Check(description any) error {
 	for s := range All(description) {
-		switch v := s.Value; {
-		case v.IsZero() || s.word() != "":
+		switch v := reflect.Indirect(s.Value); {
+		case s.Value.IsZero() || s.word() != "":
 		case v.Kind() == reflect.String && s.Choices() != nil && !slices.Contains(s.Choices(), v.String()):
 			return Errorf("%s %q is none of %s", Name{Setting: s.Flag}, v, strings.Join(s.Choices(), ", "))
 		case (v.CanInt() || v.CanFloat()) && !inBounds(v, s.Tag):

@@ -1,6 +1,7 @@
 package theory
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -9,7 +10,7 @@ import (
 type Problem struct {
 	Dim          int     `above:"0" most:"65536" placeholder:"N" help:"Length of a sample."`
 	Atoms        int     `above:"0" required:"" placeholder:"K" help:"Atoms to learn."`
-	Sparsity     float64 `required:"" aliases:"mean-sparsity" placeholder:"T0" help:"Non-zeros a sample that the learner allows."`
+	Sparsity     float64 `required:"" placeholder:"T0" help:"Non-zeros a sample that the learner allows."`
 	TrueSparsity float64 `above:"0" placeholder:"T" help:"Non-zeros that really make a sample. Default: <sparsity>."`
 	Samples      int64   `above:"0" placeholder:"S" help:"Samples over all ranks."` // zero when not known
 }
@@ -47,9 +48,7 @@ const slack = 1e-12
 
 // Forecast places p in the phase diagram.
 func (p Problem) Forecast() (Forecast, error) {
-	if p.TrueSparsity == 0 {
-		p.TrueSparsity = p.Sparsity
-	}
+	p.TrueSparsity = cmp.Or(p.TrueSparsity, p.Sparsity)
 	if err := p.check(); err != nil {
 		return Forecast{}, err
 	}

@@ -4,6 +4,8 @@ package words
 import (
 	"fmt"
 	"math"
+	"strings"
+	"text/tabwriter"
 	"time"
 )
 
@@ -13,6 +15,11 @@ func Counted[N int | int64](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Joined gives numbers with a separator between them.
+func Joined(numbers []int, separator string) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", separator)
 }
 
 // Bytes gives a size such as "1.5 GiB".
@@ -46,4 +53,18 @@ func Time(d time.Duration) string {
 		return fmt.Sprintf("%.0f min", d.Minutes())
 	}
 	return fmt.Sprintf("%.1f h", d.Hours())
+}
+
+// A Page is a text in which successive lines with tabs form a table.
+type Page struct{ text []byte }
+
+// Printf adds to the page.
+func (p *Page) Printf(format string, args ...any) { p.text = fmt.Appendf(p.text, format, args...) }
+
+func (p *Page) String() string {
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	_, _ = table.Write(p.text) // a Builder takes it all
+	table.Flush()
+	return aligned.String()
 }

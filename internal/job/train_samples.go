@@ -96,7 +96,7 @@ func (t *training) reportHoles(s samples.Survey) error {
 
 func listed(features []int) string {
 	const most = 20
-	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(features[:min(len(features), most)]), "[]"), " ", ", ")
+	list := words.Joined(features[:min(len(features), most)], ", ")
 	if len(features) > most {
 		list += fmt.Sprintf(" and %d more", len(features)-most)
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
 )
 
@@ -155,7 +156,7 @@ func settings(m *ckio.Model) (facts []fact) {
 		facts = append(facts, fact{key, cmp.Or(codeWords[fact{key, value}], value)})
 	}
 	if p := m.Patch; p.Shape != nil {
-		text := strings.ReplaceAll(strings.Trim(fmt.Sprint(p.Shape), "[]"), " ", " × ")
+		text := words.Joined(p.Shape, " × ")
 		if p.MeanRemoved {
 			text += ", mean removed"
 		}

@@ -22,11 +22,11 @@ func upperTiles(n int) (tiles []tile) {
 	return tiles
 }
 
-// sharedGramDim is the dim, for each thread, from which a number of the Gram matrix costs more to compute than to receive.
-const sharedGramDim = 192
+// SharedGramDim is the dim, for each thread, from which a number of the Gram matrix costs more to compute than to receive.
+const SharedGramDim = 192
 
 func (d *gramDictionary[T]) makeGram(threads int, group *consensus.Group) error {
-	shares := group != nil && group.Size() >= 3 && d.dim >= sharedGramDim
+	shares := group != nil && group.Size() >= 3 && d.dim >= SharedGramDim
 	if shares && d.fewestThreads == 0 {
 		most := []float64{-float64(threads)}
 		if err := group.Max(most); err != nil {
@@ -34,7 +34,7 @@ func (d *gramDictionary[T]) makeGram(threads int, group *consensus.Group) error 
 		}
 		d.fewestThreads = int(-most[0])
 	}
-	if !shares || d.dim < sharedGramDim*d.fewestThreads {
+	if !shares || d.dim < SharedGramDim*d.fewestThreads {
 		parallel.Do(threads, len(d.tiles), func(_, i int) {
 			t := d.tiles[i]
 			d.computeTile(t.top, t.left, t)

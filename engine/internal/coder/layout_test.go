@@ -87,7 +87,7 @@ func gramIgnoresTheCut[T blas.Float](t *testing.T) {
 				if !slices.Equal(d.gram, alone.gram) || !reflect.DeepEqual(d.coarse, coarse) || !slices.Equal(d.inverseNorm, alone.inverseNorm) {
 					t.Errorf("%v: %d ranks give other bits", shape, ranks)
 				}
-				if shared := group.BytesSent() > 0; shared != (ranks > 1 && shape.dim >= sharedGramDim) {
+				if shared := group.BytesSent() > 0; shared != (ranks > 1 && shape.dim >= SharedGramDim) {
 					t.Errorf("%v: %d ranks sent %d bytes", shape, ranks, group.BytesSent())
 				}
 				return err
