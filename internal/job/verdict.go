@@ -62,7 +62,7 @@ func (t *training) watchOver(step engine.Iteration) {
 // verdict lists what is wrong with a run that has reached its end.
 func (t *training) verdict() (warnings []error) {
 	if t.stopReason == "limit" {
-		warnings = append(warnings, setting.Errorf("the error was still falling when the run reached its most iterations; for more, give <iters> or a lower <tol>"))
+		warnings = append(warnings, setting.Errorf("the error was still falling when the run reached its most iterations; for more, give <iters>"))
 	}
 	// Errors as small as rounding rise and fall by chance.
 	if t.history.iterations() < 2 || t.history.last(rmseColumn) < 1e-5*t.dataRMS {

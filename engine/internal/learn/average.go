@@ -19,6 +19,10 @@ func (r *Run[T]) blend() {
 		span = creepingShare
 	}
 	share := min(1, 1/(span*(r.iteration+r.age)))
+	if r.Tol > 0 && r.fitsExactly() {
+		// The run ends here. Its atoms do not jitter, and their past would only spoil them.
+		share = 1
+	}
 	r.eachAtom(0, r.average.Rows, func(_, k int) {
 		blas.Scale(1-share, r.average.Row(k), r.average.Row(k))
 		blas.Axpy(share, r.atoms.Row(k), r.average.Row(k))

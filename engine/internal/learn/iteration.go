@@ -23,7 +23,7 @@ type rule interface {
 func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 	defer r.Phase(otherPhase)
 	size := r.BatchSize(r.work)
-	newBatch := r.draw(size)
+	newBatch := r.draw(size, r.key(forBatches).With(int64(r.iteration)))
 
 	r.Phase(codingPhase)
 	if err := r.useAtoms(); err != nil {
@@ -65,13 +65,12 @@ func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 }
 
 // draw sets the scale of this iteration's sums, and returns a maker of its batch.
-func (r *Run[T]) draw(size int64) func() pass.Batch {
+func (r *Run[T]) draw(size int64, key draw.Key) func() pass.Batch {
 	share := min(1/float64(r.Atoms), max(ceilingShare/float64(r.Atoms), ceilingWeight/float64(size)))
 	energy, ceiling := r.census.Energy(share)
 	if r.sums.Scale = (pass.Scale{Peak: r.peak, Energy: energy, Ceiling: share}); r.wholeCorpus() {
 		return r.pass.EveryRow
 	}
-	key := r.key(forBatches).With(int64(r.iteration))
 	return func() pass.Batch { return r.window.Draw(key, &r.census, ceiling, size) }
 }
 

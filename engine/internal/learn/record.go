@@ -23,7 +23,7 @@ type Iteration struct {
 	// Replaced is how many atoms were replaced.
 	Replaced int
 	// Objective is what training lowers, and Tol is judged by. It is RMSE with wild samples weighed down. The
-	// lasso's penalty counts as error, and with MaxError it is multiplied by NonZeros.
+	// lasso's penalty counts as error, and with MaxError it is multiplied by NonZeros. It is 0 if the error is all rounding.
 	Objective float64
 	// Withheld is, with KeepSamples, the share of the atoms used on this rank whose sums it kept to itself.
 	Withheld float64
@@ -49,7 +49,7 @@ func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
 		}
 		nonZeros = uses / users
 		r.rmse = math.Sqrt(sums.Total(pass.Squares) / cells)
-		objective = r.objective(cells)
+		objective = r.objective(cells, size)
 	}
 	if r.iteration == 0 && sum(r.usage) == 0 && *sums.Samples >= min(r.live, tinyCorpus) {
 		return r.emptyCodes()
@@ -79,7 +79,10 @@ func (r *Run[T]) divisors(b pass.Batch) (ofSquares, ofUses float64) {
 }
 
 // objective is what training lowers, like rmse a root mean square over the root of the peak.
-func (r *Run[T]) objective(cells float64) float64 {
+func (r *Run[T]) objective(cells float64, size int64) float64 {
+	if r.sums.Total(pass.Loss)+r.sums.Total(pass.Penalty) <= r.rounding(size) {
+		return 0
+	}
 	if !r.Fast && r.Coder.Lambda == 0 && r.Coder.MaxError == 0 {
 		return r.rmse
 	}
@@ -89,6 +92,19 @@ func (r *Run[T]) objective(cells float64) float64 {
 		objective *= sum(r.usage)
 	}
 	return objective
+}
+
+// rounding is the share of the energy that an exact fit may leave: a few last bits of the codes,
+// or residuals whose terms in the gradient of a batch of that size are rounded to zero.
+func (r *Run[T]) rounding(size int64) float64 {
+	bits, terms := 0x1p-50, 0.0
+	if _, single := any(T(0)).(float32); single {
+		bits = 0x1p-21
+	}
+	if r.Descent {
+		terms = float64(size) * pass.Quantum
+	}
+	return max(bits*bits, terms*terms*float64(r.atoms.Cols))
 }
 
 // ErrNothingToLearn is in the error of samples that are all zero, or all missing.

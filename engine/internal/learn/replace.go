@@ -124,6 +124,9 @@ func (r *Run[T]) endReview(ctx context.Context) (useless []int, fresh dense.Matr
 	case len(useless) == 0:
 	case r.KeepSamples:
 		fresh = r.splitAtoms(len(useless))
+	case r.Coder.Sparsity == 1:
+		// A code with no room for a residual beside its atom would never take it up.
+		fresh, err = r.gatherSamples(r.sums.BadlyFit, len(useless))
 	default:
 		fresh, err = r.badResiduals(ctx, len(useless))
 	}

@@ -38,7 +38,7 @@ func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], 
 	})
 	must(t, err)
 	must(t, r.useAtoms())
-	r.draw(r.samples)
+	r.draw(r.samples, 0)
 	d := r.rule.(*descent[float64])
 	must(t, d.code(t.Context(), r.pass.EveryRow(), r.samples))
 	return r, d

@@ -24,6 +24,7 @@ const (
 	forSplits
 	forMixtures
 	forMeasure
+	forTwins
 )
 
 func (r *Run[T]) key(purpose int64) draw.Key { return draw.Key(r.Seed).With(purpose) }
@@ -65,7 +66,11 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 	case r.KeepSamples:
 		err = r.mixSamples(ctx, rest)
 	default:
-		err = r.drawSamples(rest)
+		list := draw.NewShortlist(r.key(forSeedRows), rest.Rows)
+		r.window.Nominate(list)
+		var drawn dense.Matrix
+		drawn, err = r.gatherSamples(list, rest.Rows)
+		copy(rest.Data, drawn.Data)
 	}
 	if err != nil {
 		return err
@@ -79,7 +84,7 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 		}
 	})
 	if rest.Rows > 0 && r.FromSamples {
-		err = r.partTwins()
+		err = r.partTwins(ctx)
 	}
 	r.eachAtom(0, r.average.Rows, func(_, k int) { copy(r.average.Row(k), r.atoms.Row(k)) })
 	return err
@@ -101,21 +106,20 @@ func (r *Run[T]) randomAtom(k int) {
 	r.project(atom)
 }
 
-// drawSamples sets the rows of D to distinct samples, drawn by their squared norms, as far as there are any.
-func (r *Run[T]) drawSamples(D dense.Matrix) error {
-	list := draw.NewShortlist(r.key(forSeedRows), D.Rows)
-	r.window.Nominate(list)
+// gatherSamples returns at most so many of the samples that the ranks' lists agree on.
+func (r *Run[T]) gatherSamples(list *draw.Shortlist, most int) (dense.Matrix, error) {
 	rows, err := list.Agree(r.Group.Reduce)
-	if err != nil {
-		return err
+	if err != nil || len(rows) == 0 {
+		return dense.Matrix{}, err
 	}
-	r.eachAtom(0, len(rows), func(_, k int) {
+	D := dense.New(min(len(rows), most), r.atoms.Cols)
+	r.eachAtom(0, D.Rows, func(_, k int) {
 		if r.pass.Mine().Has(rows[k]) {
 			// Adding to zeros, as other ranks will, leaves no negative zero.
 			blas.Axpy(1, r.pass.Sample(rows[k]), D.Row(k))
 		}
 	})
-	return r.Group.Sum(D.Data)
+	return D, r.Group.Sum(D.Data)
 }
 
 // mixedSamples is how many samples a rank adds into each row.
@@ -148,20 +152,62 @@ func (r *Run[T]) mixSamples(ctx context.Context, D dense.Matrix) error {
 	return r.Group.Sum(D.Data)
 }
 
-// partTwins puts a random atom in place of each that is parallel to an earlier one.
-func (r *Run[T]) partTwins() error {
+// mostRedraws is enough to find thousands of distinct samples among their copies.
+const mostRedraws = 12
+
+// partTwins replaces each atom that is parallel to an earlier one. Where samples repeat, the first draw has missed
+// as many as it took twice, so it draws again from those that are badly fit. The twins that are left become random.
+func (r *Run[T]) partTwins(ctx context.Context) error {
+	twins, err := r.findTwins()
+	for round := int64(0); err == nil && len(twins) > 0 && round < mostRedraws && !r.KeepSamples; round++ {
+		if err = r.redraw(ctx, twins, r.key(forTwins).With(round)); err == nil {
+			twins, err = r.findTwins()
+		}
+	}
+	for _, k := range twins {
+		r.randomAtom(k)
+		r.stale = true
+	}
+	return err
+}
+
+func (r *Run[T]) findTwins() (twins []int, err error) {
 	if err := r.useAtoms(); err != nil {
-		return err
+		return nil, err
 	}
 	overlap, twin := make([]int64, r.Atoms), 1-1e-6
 	if _, single := any(T(0)).(float32); single {
 		twin = twinOverlap
 	}
 	r.findOverlaps(overlap, make([]float64, r.Atoms))
-	err := r.Group.SumIntegers(overlap)
+	err = r.Group.SumIntegers(overlap)
 	for k := r.Start.Rows; k < r.Atoms; k++ {
 		if float64(overlap[k])*overlapQuantum > twin {
-			r.randomAtom(k)
+			twins = append(twins, k)
+		}
+	}
+	return twins, err
+}
+
+// redraw puts badly fit samples of a batch in place of the given atoms, as far as there are any.
+func (r *Run[T]) redraw(ctx context.Context, atoms []int, key draw.Key) error {
+	newBatch := r.draw(r.BatchSize(0), key.With(-1))
+	if err := r.setThreshold(ctx, newBatch); err != nil {
+		return err
+	}
+	r.sums.Clear()
+	r.sums.BadlyFit = draw.NewShortlist(key, len(atoms))
+	var factors []float64
+	if err := r.pass.Run(ctx, newBatch(), pass.Consumer[T]{Parts: 1, Take: func(_ int, p *pass.Piece[T]) error {
+		factors = pass.AddPiece(r.sums, p, factors)
+		return nil
+	}}); err != nil {
+		return err
+	}
+	fresh, err := r.gatherSamples(r.sums.BadlyFit, len(atoms))
+	for i, k := range atoms[:fresh.Rows] {
+		if r.admit(fresh.Row(i)) {
+			copy(r.atoms.Row(k), fresh.Row(i))
 			r.stale = true
 		}
 	}
