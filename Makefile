@@ -18,7 +18,7 @@ export GORACE = halt_on_error=1 atexit_sleep_ms=0
 # Naming them in the flags also keeps Go's cache from reusing a build against others.
 ifneq ($(PKG_CONFIG_PATH),)
 comma := ,
-LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas libtiff-4 2>/dev/null))
+LIBRARIES := $(patsubst -L%,%,$(shell pkg-config --libs-only-L hdf5 openblas libtiff-4 blosc 2>/dev/null))
 export CGO_LDFLAGS += $(addprefix -Wl$(comma)-rpath$(comma),$(LIBRARIES))
 endif
 
@@ -39,6 +39,7 @@ demo: build
 
 test:
 	@.ci/needs test
+	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)" || [ -z "$$CI" ]  # tests skip what they lack
 	go test ./...
 	go test -tags noasm ./blas/... ./engine/internal/coder/...
 	go test -race $(CONCURRENT)

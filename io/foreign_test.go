@@ -43,9 +43,6 @@ func TestRemediesForReportedFormatsWork(t *testing.T) {
 		{"sparse.h5ad", "sparse matrix", 516},
 		{"version5.mat", "MAT-file of version 5", -52.7866973763},
 		{"bfloat16.npy", "may be bfloat16", -52.5177717209},
-		{"acts.safetensors", "safetensors;", -52.5177717209},
-		{"array.zarr", "Zarr", -52.7866973763},
-		{"bold.nii.gz", "NIfTI", -52.7866973763},
 	} {
 		t.Run(test.file, func(t *testing.T) {
 			s, err := Inspect(t.Context(), convert(t, reported+test.file, test.format), Options{})
@@ -53,6 +50,15 @@ func TestRemediesForReportedFormatsWork(t *testing.T) {
 				t.Errorf("the sum is %v, want %v", *s.Sum, test.sum)
 			}
 		})
+	}
+}
+
+func TestReportedFormatsAreRead(t *testing.T) {
+	for file, want := range map[string]float64{"acts.safetensors": -52.5177717209, "array.zarr": -52.7866973763, "bold.nii.gz": -52.7866973763} {
+		s, err := Inspect(t.Context(), reported+file, Options{})
+		if must(t, err); math.Abs(*s.Sum-want) > 1e-7 {
+			t.Errorf("the sum of %s is %v, want %v", file, *s.Sum, want)
+		}
 	}
 }
 

@@ -115,7 +115,7 @@ func TestManifest(t *testing.T) {
 	must(t, err)
 	for _, line := range strings.Split(strings.TrimSpace(string(manifest)), "\n")[1:] {
 		fields := strings.Split(line, "\t")
-		switch plugin, needed := map[string]filter.ID{"lz4.h5": 32004, "blosc.h5": 32001}[fields[0]]; {
+		switch plugin, needed := map[string]filter.ID{"lz4.h5": 32004}[fields[0]]; {
 		case fields[0] == "transposed.h5":
 			fields[2] = "transposed"
 		case needed && !hdf5.HasFilter(plugin) && os.Getenv("CI") == "":

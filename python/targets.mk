@@ -2,7 +2,7 @@
 
 # The package's checks need a current scikit-learn, which .ci/python-env fetches unless CHECK_PYTHON has one.
 PYTHON_ENV ?= $(HOME)/.cache/cksvd-python
-CHECK_PYTHON ?= $(PYTHON_ENV)/bin/python
+export CHECK_PYTHON ?= $(PYTHON_ENV)/bin/python
 BUNDLE = PYTHONPATH=python $(PYTHON) -m bundle
 # Go would otherwise preempt its threads with SIGURG, which belongs to the host.
 LIBRARY_FLAGS = -X example.com/cksvd/internal/job.Commit=$(COMMIT) -X runtime.godebugDefault=asyncpreemptoff=1

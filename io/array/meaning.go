@@ -55,6 +55,9 @@ func (m *Meaning) asSigned(stored float64) float64 {
 func (a *Array) ValueType() (t number.Type, marker *float64) {
 	t, m := a.Type, a.Meaning
 	t.BigEndian, m.Wrap = false, 0
+	if t == number.BFloat16 {
+		t = number.Float32
+	}
 	switch {
 	case len(m.Markers) > 0 && !m.Packed() && !math.IsInf(m.Markers[0], 0):
 		return t, &m.Markers[0]

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"example.com/cksvd/blas/dense"
-	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/number"
 )
 
@@ -93,7 +92,7 @@ func (r *Reader) copyFromKept(c *workspace, parts tiling, strides []int64) error
 		target.Put = r.kept.file.Put
 	}
 	c.begin(r.array, r.source, target, r.chunks.Origin, Strides(r.array.Shape))
-	defer r.release()
+	defer r.kept.release()
 	for i := range Product(parts.counts) {
 		parts.at(i, c.part)
 		var chunk int64
@@ -109,19 +108,12 @@ func (r *Reader) copyFromKept(c *workspace, parts tiling, strides []int64) error
 			return o.err
 		}
 		if unreleased > 2*tileBytes {
-			r.release()
+			r.kept.release()
 			unreleased = 0
 		}
 	}
 	Copy(c.raw, r.kept.bytes[c.size*Offset(parts.Origin, c.strides):], int(c.size), parts.Extent, strides, c.strides)
 	return nil
-}
-
-// release takes the pages of a scratch file out of the resident memory.
-func (r *Reader) release() {
-	if r.kept.file != nil {
-		disk.Release(r.kept.bytes)
-	}
 }
 
 // Close frees what was opened and decoded.

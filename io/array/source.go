@@ -50,6 +50,13 @@ func newBuffer(size, limit int64, dir string) (buffer, error) {
 	return buffer{file.Bytes, file}, nil
 }
 
+// release takes the pages of a scratch file out of the resident memory.
+func (b *buffer) release() {
+	if b.file != nil {
+		disk.Release(b.bytes)
+	}
+}
+
 func (b *buffer) free() {
 	if b.file != nil {
 		b.file.Close()
@@ -72,13 +79,15 @@ func (a *Array) source() (Source, error) {
 	return a.Open()
 }
 
-func (a *Array) runStrides() []int64 {
-	if !a.Run.Fortran {
-		return Strides(a.Shape)
+func (a *Array) runStrides() []int64 { return a.Run.strides(a.Shape) }
+
+func (r Run) strides(shape []int64) []int64 {
+	if !r.Fortran {
+		return Strides(shape)
 	}
-	strides := make([]int64, len(a.Shape))
+	strides := make([]int64, len(shape))
 	for axis := range strides {
-		strides[axis] = Product(a.Shape[:axis])
+		strides[axis] = Product(shape[:axis])
 	}
 	return strides
 }
@@ -107,6 +116,9 @@ func (m memory) Close() {
 
 // settle ends a read. It lets go of the pages of a large mapping, and reports a failure that only now can be seen.
 func settle(s Source) error {
+	if stream, is := s.(*inflated); is {
+		stream.release()
+	}
 	m, _ := s.(memory)
 	if m.mapping == nil {
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/array/zarr"
 	"example.com/cksvd/io/internal/disk"
 )
 
@@ -108,21 +109,23 @@ func (f *finder) visit(path, name string, named, regular bool) {
 	var unreadable error
 	var folder bool
 	if !regular {
-		unreadable, folder = array.CheckRegular(path), isFolder(path)
+		if folder = IsFolder(path); !zarr.Is(path) {
+			unreadable = array.CheckRegular(path)
+		}
 	}
 	base := filepath.Base(path)
 	switch {
 	case !named && isHidden(base) && (f.images || strings.HasPrefix(base, "._")): // the last is what macOS leaves beside a copy
 		f.passOver(path)
-	case folder && !isZarr(path) && (f.images || name == ""):
+	case folder && (f.images || name == ""):
 		f.visitFolder(path, name)
-	case folder && name != "":
+	case folder:
 		if f.images || holdsShards(path, 2) {
 			f.passOver(path + "/")
 		}
-	case f.images && unreadable != nil && !folder:
+	case f.images && unreadable != nil:
 		f.cannotRead(path, unreadable)
-	case !named && !f.takes(path):
+	case !named && !f.takes(path) && (regular || !zarr.Is(path)):
 		f.passOver(path)
 	case !f.images:
 		f.Files = append(f.Files, File{Path: path})
@@ -160,19 +163,22 @@ func (f *finder) visitFolder(path, name string) {
 
 // holdsShards tells a folder with more shards from one of checkpoints or logs. It takes folders below the depth for shards.
 func holdsShards(folder string, depth int) bool {
-	if hidden := isHidden(filepath.Base(folder)); hidden || depth == 0 || isZarr(folder) {
+	if hidden := isHidden(filepath.Base(folder)); hidden || depth == 0 || zarr.Is(folder) {
 		return !hidden
 	}
 	entries, err := os.ReadDir(folder)
 	return err != nil || slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		if path := filepath.Join(folder, entry.Name()); !entry.Type().IsRegular() && isFolder(path) {
+		if path := filepath.Join(folder, entry.Name()); !entry.Type().IsRegular() && isDirectory(path) {
 			return holdsShards(path, depth-1)
 		}
 		return new(finder).takes(entry.Name())
 	})
 }
 
-func isFolder(path string) bool {
+// IsFolder is false of a Zarr, which is one input or output.
+func IsFolder(path string) bool { return isDirectory(path) && !zarr.Is(path) }
+
+func isDirectory(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }

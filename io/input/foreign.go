@@ -4,8 +4,6 @@ import (
 	"compress/gzip"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,19 +18,10 @@ var (
 		Script: `import h5py,scipy.io as s; h5py.File(a[2],"w").update({k:v for k,v in s.loadmat(a[1]).items() if isinstance(v,np.ndarray) and v.dtype.kind in "fiu"})`, Several: true}
 	netCDF3 = array.Foreign{Name: "classic netCDF", Advice: "convert it with nccopy -k nc4, or with NaN for missing cells",
 		Script: `import h5py,scipy.io as s; f=s.netcdf_file(a[1],mmap=False,maskandscale=True); h5py.File(a[2],"w").update({k:np.ma.filled(v[:]*1.0,np.nan) for k,v in f.variables.items() if v.shape and v.typecode()!="c"})`, Several: true}
-	npz = array.Foreign{Name: "an .npz archive", Advice: "unzip it to get its .npy files, or convert it",
-		Script: `import h5py; h5py.File(a[2],"w").update(np.load(a[1]))`, Several: true}
 	sparseNPZ = array.Foreign{Name: "a sparse matrix of SciPy", Advice: "make it dense",
 		Script: `import scipy.sparse as s; np.save(a[2],s.load_npz(a[1]).toarray())`}
-	safetensors = array.Foreign{Name: "safetensors", Advice: "convert its floats",
-		Script: `import h5py,json; b=np.memmap(a[1],"u1","r"); n=8+int(b[:8].view("<u8")[0]); T={"F16":"<f2","F32":"<f4","F64":"<f8","BF16":"<u2"}; ` +
-			`w=lambda x:(x.astype("<u4")<<16).view("<f4") if x.dtype=="<u2" else x; ` +
-			`h5py.File(a[2],"w").update({k:w(b[n:][slice(*t["data_offsets"])].view(T[t["dtype"]])).reshape(t["shape"]) for k,t in json.loads(bytes(b[8:n])).items() if t.get("dtype") in T})`, Several: true}
-	zarr = array.Foreign{Name: "a Zarr store", Advice: "convert the folder of one of its arrays",
-		Script: `import zarr; np.save(a[2],zarr.open_array(a[1],mode="r")[...])`}
-	nifti = array.Foreign{Name: "NIfTI", Advice: "convert it, and add <last-axis> for one sample a voxel or <transpose> for one a volume",
-		Script: `import nibabel; np.save(a[2],nibabel.load(a[1]).get_fdata())`}
-	table = array.Foreign{Name: "text, such as CSV", Advice: "convert it, with skiprows=1 if it has a header",
+	niftiPair = array.Foreign{Name: "the header of a NIfTI pair (.hdr and .img)", Advice: "make one .nii file of the two, as with nibabel's nib-convert"}
+	table     = array.Foreign{Name: "text, such as CSV", Advice: "convert it, with skiprows=1 if it has a header",
 		Script: `np.save(a[2],np.loadtxt((l.replace(","," ") for l in open(a[1],encoding="utf-8-sig")),ndmin=2,skiprows=0))`}
 )
 
@@ -48,10 +37,8 @@ var signatures = []struct {
 	{0, "CDF", netCDF3},
 	{30, "indices.npy", sparseNPZ},
 	{30, "row.npy", sparseNPZ},
-	{344, "n+1\x00", nifti},
-	{344, "ni1\x00", nifti},
-	{4, "n+2\x00", nifti},
-	{7, "\x00{\"", safetensors},
+	{344, "ni1\x00", niftiPair},
+	{4, "ni2\x00", niftiPair},
 	{0, "\x0e\x03\x13\x01", array.Foreign{Name: "HDF4", Advice: "convert it with h4toh5"}},
 	{0, "version https://git-lfs", array.Foreign{Name: "a Git LFS pointer", Advice: "run git lfs pull"}},
 	{0, "PAR1", array.Foreign{Name: "Parquet", Advice: saveIt}},
@@ -69,30 +56,28 @@ var signatures = []struct {
 }
 
 // recognise names the format of a file that begins with head.
-func recognise(path, head string) array.Foreign {
+func recognise(head string) array.Foreign {
 	for _, s := range signatures {
 		if len(head) > s.at && strings.HasPrefix(head[s.at:], s.magic) {
 			return s.Foreign
 		}
 	}
-	isZip := strings.HasPrefix(head, "PK\x03\x04")
 	switch {
-	case isZip && strings.Contains(head, "data.pkl"):
+	case isZip(head) && strings.Contains(head, "data.pkl"):
 		return array.Foreign{Name: "a PyTorch file", Advice: saveIt}
-	case isZip && strings.Contains(head, ".npy"):
-		return npz
-	case isZip:
+	case isZip(head):
 		return array.Foreign{Name: "a zip archive", Advice: "unzip it"}
-	case strings.HasPrefix(head, "\x1f\x8b"):
-		if path != "" && recognise("", unzippedHead(path)) == nifti {
-			return nifti
-		}
+	case isGzip(head):
 		return array.Foreign{Name: "compressed as a whole", Advice: "gunzip it"}
 	case !strings.ContainsFunc(head[:max(0, len(head)-utf8.UTFMax)], isBinary):
 		return table
 	}
 	return array.Foreign{Name: "of no format that we know", Advice: "save the matrix with h5py, numpy.save or MATLAB's -v7.3"}
 }
+
+func isZip(head string) bool    { return strings.HasPrefix(head, "PK\x03\x04") }
+func isGzip(head string) bool   { return strings.HasPrefix(head, "\x1f\x8b") }
+func isSparse(head string) bool { return recognise(head) == sparseNPZ }
 
 func isBinary(c rune) bool { return c == utf8.RuneError || unicode.IsControl(c) && !unicode.IsSpace(c) }
 
@@ -108,12 +93,4 @@ func unzippedHead(path string) string {
 	}
 	head, _ := io.ReadAll(io.LimitReader(unzipped, array.HeadBytes))
 	return string(head)
-}
-
-// isZarr reports whether a folder is an array or a group of Zarr.
-func isZarr(dir string) bool {
-	return slices.ContainsFunc([]string{".zarray", ".zgroup", "zarr.json"}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err == nil
-	})
 }

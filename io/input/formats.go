@@ -11,9 +11,12 @@ import (
 
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/array/nifti"
 	"example.com/cksvd/io/array/npy"
 	"example.com/cksvd/io/array/picture"
+	"example.com/cksvd/io/array/safetensors"
 	"example.com/cksvd/io/array/tiff"
+	"example.com/cksvd/io/array/zarr"
 	"example.com/cksvd/io/internal/disk"
 	"example.com/cksvd/io/internal/hdf5"
 )
@@ -35,6 +38,10 @@ var formats = []format{
 		readOnly: []string{".hdf", ".hd5", ".he5", ".h5ad", ".nxs", ".mat", ".nc", ".nc4"}, instead: ".h5",
 	},
 	{name: "npy", describe: npy.Describe, magics: []string{npy.Magic}, written: []string{".npy"}},
+	{name: "npz", describe: npy.DescribeArchive, readOnly: []string{".npz"}, instead: ".npy"},
+	{name: "zarr", describe: zarr.Describe, readOnly: []string{".zarr"}},
+	{name: "nifti", describe: nifti.Describe, magics: nifti.Magics, readOnly: []string{".nii", ".nii.gz"}},
+	{name: "safetensors", describe: safetensors.Describe, magics: []string{safetensors.Magic}, readOnly: []string{".safetensors"}, instead: ".npy"},
 	{name: "tiff", describe: tiff.Describe, magics: []string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, image: true, written: []string{".tif", ".tiff", ".btf", ".tf8"}},
 	{name: "png", describe: picture.Describe, magics: []string{"\x89PNG\r\n\x1a\n"}, image: true, written: []string{".png"}},
 	{name: "jpeg", describe: picture.Describe, magics: []string{"\xff\xd8"}, image: true, written: []string{".jpg", ".jpeg", ".jpe", ".jfif"}},
@@ -42,7 +49,16 @@ var formats = []format{
 	{name: "webp", describe: picture.Describe, magics: []string{"RIFF????WEBPVP8"}, image: true, readOnly: []string{".webp"}, instead: ".png"},
 }
 
-func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+func extension(path string) string {
+	if path = strings.ToLower(strings.TrimSuffix(path, "/")); strings.HasSuffix(path, ".nii.gz") {
+		return ".nii.gz"
+	}
+	return filepath.Ext(path)
+}
+
+func named(name string) format {
+	return formats[slices.IndexFunc(formats, func(f format) bool { return f.name == name })]
+}
 
 // byName gives the format that a path's extension stands for, or one without a name.
 func byName(path string) (f format, written bool) {
@@ -99,7 +115,7 @@ func Open(path, dataset string) (*array.Array, error) {
 func OpenImages(path, dataset string) ([]*array.Array, error) {
 	all, err := open(path, dataset, true)
 	if errors.Is(err, hdf5.ErrNotHDF5) {
-		err = fmt.Errorf("not a PNG, JPEG, TIFF, BMP or WebP image, not .npy, and %w", err)
+		err = fmt.Errorf("not a PNG, JPEG, TIFF, BMP or WebP image, not .npy, Zarr or NIfTI, and %w", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -109,6 +125,9 @@ func OpenImages(path, dataset string) ([]*array.Array, error) {
 
 // open goes by the content. The name only says what to try first, which saves opening each shard twice.
 func open(path, dataset string, images bool) ([]*array.Array, error) {
+	if zarr.Is(path) {
+		return named("zarr").open(path, dataset)
+	}
 	if f, _ := byName(path); f.name == formats[0].name {
 		if all, err := f.open(path, dataset); !errors.Is(err, hdf5.ErrNotHDF5) {
 			return all, err
@@ -117,16 +136,18 @@ func open(path, dataset string, images bool) ([]*array.Array, error) {
 	head, err := array.Head(path)
 	f := byContent(head)
 	switch {
-	case err != nil && isZarr(path):
-		return nil, zarr.Refuse(path)
 	case err != nil:
 		return nil, err
+	case isGzip(head) && byContent(unzippedHead(path)).name == "nifti":
+		f = named("nifti")
+	case isZip(head) && strings.Contains(head, ".npy") && !isSparse(head):
+		f = named("npz")
 	case f.image && !images:
 		return nil, fmt.Errorf("%w: it is an image; cut it into shards with cksvd-run patches", hdf5.ErrNotHDF5)
 	}
 	all, err := f.open(path, dataset)
 	if err == hdf5.ErrNotHDF5 { //nolint:errorlint // a file that it links to has been explained already
-		err = fmt.Errorf("%w: %w", err, recognise(path, head).Refuse(path))
+		err = fmt.Errorf("%w: %w", err, recognise(head).Refuse(path))
 	}
 	return all, err
 }

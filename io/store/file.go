@@ -17,9 +17,10 @@ import (
 
 // An Output is a path that a job writes. Every writer takes one, and only a Guard gives one.
 type Output struct {
-	guard  *Guard
-	path   string
-	inputs []*Input // what it is made from; if nil, all that the guard watches
+	guard   *Guard
+	path    string
+	inputs  []*Input // what it is made from; if nil, all that the guard watches
+	isPiece bool     // the inputs are checked again when the whole is put in place
 	// record, if set, is shown the finished file under its hidden name, and says where it goes.
 	record func(hidden, target string) (string, error)
 }
@@ -132,7 +133,7 @@ func (f *File) Commit() (err error) {
 	if inputs == nil {
 		inputs = f.output.guard.watchedNow()
 	}
-	if err := checkAll(inputs); err != nil {
+	if err := checkAll(inputs, f.output.isPiece); err != nil {
 		return err
 	}
 	if f.output.record != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -31,6 +32,7 @@ type Guard struct {
 	replaced map[fileID]string          // those of them that are there already
 	locks    []string                   // the outputs to hold
 	stems    map[string]map[string]bool // of the outputs, by folder
+	stores   map[string][]string        // the Zarrs around each folder
 	releases []func()
 
 	watched      []*Input
@@ -71,21 +73,28 @@ func IsResult(path string) bool {
 	return kind == "model" || kind == "codes"
 }
 
-// admit refuses an output that would replace an input.
+// admit refuses an output that would replace an input, or lie within one.
 func (g *Guard) admit(path string) error {
 	id, exists := idOf(path)
-	if !exists {
-		return nil
-	}
 	g.turn.Lock()
 	defer g.turn.Unlock()
-	if g.samples != nil && !IsResult(path) {
+	stores := g.around(Resolved(path))
+	if !exists && stores == nil {
+		return nil
+	}
+	if g.samples != nil && (stores != nil || !IsResult(path)) {
 		for _, list := range g.samples {
 			g.inputs = append(g.inputs, list()...)
 		}
 		g.samples = nil
 	}
 	for _, input := range g.inputs {
+		if input == "" {
+			continue
+		}
+		for _, store := range g.around(filepath.Clean(input)) {
+			g.learn(store, "holds the input "+input)
+		}
 		if g.learn(input, "is also an input") && g.Behind != nil {
 			for _, other := range g.Behind(input) {
 				g.learn(other, "holds the data of the input "+input)
@@ -94,6 +103,11 @@ func (g *Guard) admit(path string) error {
 	}
 	if g.inputs = nil; g.known[id] != "" {
 		return fmt.Errorf("the output %s %s; write elsewhere", path, g.known[id])
+	}
+	for _, store := range stores {
+		if id, _ := idOf(store); g.known[id] != "" {
+			return fmt.Errorf("the output %s would lie within the Zarr %s, which %s; write elsewhere", path, store, strings.Replace(g.known[id], "also ", "", 1))
+		}
 	}
 	return nil
 }
@@ -156,7 +170,7 @@ func (g *Guard) claim(path string) error {
 
 // CheckClaims refuses an output that was claimed before the input that it would replace was named.
 func (g *Guard) CheckClaims() error {
-	for _, path := range g.replaced {
+	for _, path := range g.claimed {
 		if err := g.admit(path); err != nil {
 			return err
 		}
@@ -185,6 +199,9 @@ func errForeign(path string) error {
 // name, and a file that is not ours. It follows the job's other claims.
 func (g *Guard) ClaimNames(dir string, names *regexp.Regexp, isOurs func(path string) bool) error {
 	resolved := Resolved(dir)
+	if err := g.admit(join(dir, "*")); err != nil {
+		return err
+	}
 	for path, given := range g.claimed {
 		if path == resolved || filepath.Dir(path) == resolved && names.MatchString(filepath.Base(path)) {
 			return fmt.Errorf("the output %s has a name that the job needs for its own files; write elsewhere", given)

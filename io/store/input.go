@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/cksvd/io/array/zarr"
 	"example.com/cksvd/io/internal/disk"
 )
 
@@ -25,12 +26,13 @@ type Mark struct {
 	Content uint32
 }
 
-// An Input is some files that must stay as they were when they got their mark.
+// An Input is some files or Zarrs that must stay as they were when they got their mark.
 type Input struct {
 	Files []string
 	Mark
 	turn    sync.Mutex
 	changed error
+	due     time.Time // of the next check that may be put off
 }
 
 // Identify reads the files, for a whole mark.
@@ -44,20 +46,26 @@ func Identify(ctx context.Context, files ...string) (*Input, error) {
 
 // VersionOf gives a Mark's Version, or 0 if a file is gone.
 func VersionOf(files ...string) uint32 {
+	version, _ := versionAndSize(files...)
+	return version
+}
+
+func versionAndSize(files ...string) (version uint32, size int64) {
 	hash := fnv.New32a()
-	for _, path := range files {
+	for path, name := range members(files...) {
 		var s syscall.Stat_t
 		// NFS answers from its cache, unless a file is opened.
 		file, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 		if err == nil {
 			err = cmp.Or(syscall.Fstat(file, &s), syscall.Close(file))
 		}
-		if err != nil {
-			return 0
+		if err != nil && name == "" {
+			return 0, 0
 		}
-		fmt.Fprint(hash, s.Ino, s.Size, s.Mtim, s.Ctim)
+		fmt.Fprint(hash, name, s.Ino, s.Size, s.Mtim, s.Ctim)
+		size += s.Size
 	}
-	return max(hash.Sum32(), 1)
+	return max(hash.Sum32(), 1), size
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -66,7 +74,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func checksum(rest func() error, files ...string) (sum uint32, err error) {
 	block := blocks.Get().(*[256 << 10]byte)
 	defer blocks.Put(block)
-	for _, path := range files {
+	for path, name := range members(files...) {
+		sum = crc32.Update(sum, castagnoli, []byte(name))
 		file, err := os.Open(path)
 		for n := 0; err == nil; {
 			n, err = file.Read(block[:])
@@ -96,13 +105,23 @@ func (in *Input) read(rest func() error) error {
 
 // Check fails, as storage does, if the files may have changed. One that is gone has not: it cannot be read again.
 // A nil Input has no files.
-func (in *Input) Check() error {
+func (in *Input) Check() error { return in.check(false) }
+
+// check may put off a slow check, as that of a Zarr's chunks is, so that it takes at most 1% of the time.
+func (in *Input) check(mayPutOff bool) error {
 	if in == nil {
 		return nil
 	}
 	in.turn.Lock()
 	defer in.turn.Unlock()
+	began := time.Now()
+	if mayPutOff && began.Before(in.due) {
+		return in.changed
+	}
 	now := VersionOf(in.Files...)
+	if took := time.Since(began); took > time.Millisecond && zarr.Is(in.Files[0]) {
+		in.due = began.Add(100 * took)
+	}
 	if now == in.Version || now == 0 || in.changed != nil {
 		return in.changed
 	}
@@ -127,14 +146,15 @@ func (g *Guard) Watch(files ...string) error {
 	defer g.turn.Unlock()
 	for _, path := range files {
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || g.byPath[path] != nil {
+		if err != nil || g.byPath[path] != nil || !info.Mode().IsRegular() && !zarr.Is(path) {
 			continue
 		}
 		if output := g.replaced[idIn(info)]; output != "" {
 			return fmt.Errorf("the output %s is also an input; write elsewhere", output)
 		}
-		in := &Input{Files: []string{path}, Mark: Mark{Version: VersionOf(path)}}
-		if g.watchedBytes += info.Size(); g.watchedBytes <= bytesAtOnce {
+		version, size := versionAndSize(path)
+		in := &Input{Files: []string{path}, Mark: Mark{Version: version}}
+		if g.watchedBytes += size; g.watchedBytes <= bytesAtOnce {
 			_ = in.read(nil) // whoever opens the file will say what is wrong with it
 		}
 		g.inputs = append(g.inputs, path)
@@ -151,7 +171,7 @@ func (g *Guard) watchedNow() []*Input {
 }
 
 // CheckInputs checks all that is watched.
-func (g *Guard) CheckInputs() error { return checkAll(g.watchedNow()) }
+func (g *Guard) CheckInputs() error { return checkAll(g.watchedNow(), false) }
 
 // Version sums up the Versions of all that is watched.
 func (g *Guard) Version() (sum uint32) {
@@ -165,9 +185,11 @@ func (g *Guard) Version() (sum uint32) {
 func (g *Guard) Times() (sum uint32) {
 	seen := map[fileID]bool{}
 	for _, in := range g.watchedNow() {
-		if info, err := os.Stat(in.Files[0]); err == nil && !seen[idIn(info)] {
-			seen[idIn(info)] = true
-			sum += crc32.Checksum(fmt.Append(nil, info.Size(), info.ModTime().Unix()), castagnoli)
+		for path := range members(in.Files...) {
+			if info, err := os.Stat(path); err == nil && !seen[idIn(info)] {
+				seen[idIn(info)] = true
+				sum += crc32.Checksum(fmt.Append(nil, info.Size(), info.ModTime().Unix()), castagnoli)
+			}
 		}
 	}
 	return sum
@@ -180,9 +202,9 @@ func (g *Guard) Watched(path string) *Input {
 	return g.byPath[path]
 }
 
-func checkAll(inputs []*Input) error {
+func checkAll(inputs []*Input, mayPutOff bool) error {
 	for _, in := range inputs {
-		if err := in.Check(); err != nil {
+		if err := in.check(mayPutOff); err != nil {
 			return err
 		}
 	}

@@ -48,7 +48,7 @@ func (p Pieces) Add(span *Span, note any) (Output, error) {
 	if err := os.MkdirAll(p.Dir, 0o777); err != nil {
 		return Output{}, disk.Failuref("%w", err)
 	}
-	return Output{guard: p.guard, path: p.Path(*span), record: func(hidden, _ string) (string, error) {
+	return Output{guard: p.guard, path: p.Path(*span), isPiece: true, record: func(hidden, _ string) (string, error) {
 		info, err := os.Stat(hidden)
 		if err == nil {
 			err = record{Bytes: info.Size()}.write(p.path(*span, ".json"), note)

@@ -21,8 +21,7 @@ def named(name, words):
     return name
 
 
-np.savez(named("it's.npz", "an .npz archive"), X=X, labels=X[:, 0])
-scipy.sparse.save_npz(named("csr.npz", "a sparse matrix"), scipy.sparse.csr_matrix(X))
+scipy.sparse.save_npz(named("it's.npz", "a sparse matrix"), scipy.sparse.csr_matrix(X))
 np.savetxt(named("a b.csv", "CSV"), X, delimiter=",", encoding="utf-8-sig", newline="\r\n")
 with scipy.io.netcdf_file(named("classic.nc", "classic netCDF"), "w") as f:
     f.createDimension("sample", 300)

@@ -29,19 +29,14 @@ type entry struct {
 }
 
 // writesFolder reports whether Out is a folder, and not the one output.
-func (j *Job) writesFolder(inputs []string) bool {
+func (j *Job) writesFolder(given []string) bool {
 	switch {
-	case isFolder(j.Out) || strings.HasSuffix(j.Out, "/") || filepath.Ext(j.Out) == "":
+	case inputs.IsFolder(j.Out) || strings.HasSuffix(j.Out, "/") || filepath.Ext(j.Out) == "":
 		return true
 	case raster.CheckName(j.Out) == nil:
 		return false
 	}
-	return len(inputs) > 1 || isFolder(inputs[0])
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return len(given) > 1 || inputs.IsFolder(given[0])
 }
 
 func isWithin(path, folder string) bool { return strings.HasPrefix(path, folder+"/") }
@@ -99,7 +94,7 @@ func (j *Job) list(guard *store.Guard) error {
 
 // companion finds an input's mask or reference: by its name in a folder, or else by its name less the extension.
 func companion(path, name string) []byte {
-	if !isFolder(path) {
+	if !inputs.IsFolder(path) {
 		return []byte(path)
 	}
 	exact := filepath.Join(path, name)

@@ -2,120 +2,37 @@ package h5
 
 import (
 	"fmt"
-	"math"
 	"path"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/convention"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 )
 
-// Attributes of conventions other than netCDF's, in lower case and without punctuation. A marker of
-// missing cells means the same everywhere, and is applied. A factor may multiply or divide, before
-// or after its offset, so it is only named.
-var (
-	markerNames = []string{
-		"fillvalue", "missingvalue", "missing", "missingdata", "codemissingvalue", "dataignorevalue", "ignorevalue",
-		"nodata", "nodatavalue", "nodatavals", "gdalnodata", "badvalue", "badvaluescaled", "invalidvalue", "blank",
-	}
-	factorNames = []string{
-		"scalefactor", "scale", "scales", "scaling", "scalingfactor", "slope", "sclslope", "rescaleslope", "gain", "bscale",
-		"conversion", "multiplier", "quantificationvalue", "reflectancescalefactor", "reflectancescales", "radiancescales",
-	}
-	offsetNames = []string{
-		"addoffset", "offset", "offsets", "intercept", "sclinter", "rescaleintercept", "bzero", "reflectanceoffsets", "radianceoffsets",
-	}
-	netCDFNames = []string{"scale_factor", "add_offset", "_FillValue", "missing_value"}
-)
-
-func (r *meaningReader) doubt(format string, args ...any) {
-	r.doubts = append(r.doubts, fmt.Errorf(format, args...))
-}
-
-func (r *meaningReader) readOtherConventions(file hdf5.Object, dataset string) {
-	r.readHDF4Packing()
-	var unapplied []string
-	for _, name := range r.dataset.AttributeNames() {
-		if isAmong(name, markerNames) {
-			if a := r.attribute(name, 0); a.Numbers == nil || !slices.Contains(netCDFNames, name) {
-				r.Markers = append(r.Markers, r.declare(name, numbersOf(a))...)
-			}
-		} else if !slices.Contains(netCDFNames, name) && changesValues(r.dataset, name) {
-			unapplied = append(unapplied, name)
-		}
-	}
+func (a *stored) readMeaning(file, dataset hdf5.Object) error {
+	var groups []convention.Attributes
 	// Some products keep these on the group, and weather radars in a group "what" beside the data.
-	for _, groupName := range []string{path.Dir(dataset), path.Join(path.Dir(dataset), "what")} {
-		if !file.Has(groupName) && groupName != "/" {
+	for _, name := range []string{path.Dir(a.Dataset), path.Join(path.Dir(a.Dataset), "what")} {
+		if !file.Has(name) && name != "/" {
 			continue
 		}
-		if group, err := file.Open(groupName); err == nil {
-			for _, name := range group.AttributeNames() {
-				if changesValues(group, name) && !slices.Contains(r.Declarations, name) {
-					unapplied = append(unapplied, name+" of "+groupName)
-				}
-			}
-			group.Close()
+		if group, err := file.Open(name); err == nil {
+			defer group.Close()
+			groups = append(groups, attributesOf(group, name))
 		}
 	}
-	if unapplied != nil {
-		r.doubt("the attribute %s was not applied; if the stored numbers are not the values, give the dataset "+
-			"netCDF's scale_factor and add_offset (value = stored * scale_factor + add_offset) or _FillValue", strings.Join(unapplied, ", "))
-	}
+	return convention.Apply(a.Array, attributesOf(dataset, ""), a.storage.Fill, groups...)
 }
 
-// readHDF4Packing sees to files that were converted from HDF4, where the same two attributes mean
-// scale × (stored − offset). Some of its products follow netCDF all the same; NCO's attribute
-// packing_convention tells them apart.
-func (r *meaningReader) readHDF4Packing() {
-	convention := strings.ToLower(text(r.dataset, "packing_convention"))
-	if r.Offset == 0 || convention == "netcdf" {
-		return
-	}
-	if convention != "non-netcdf" {
-		if !r.attribute("calibrated_nt", 0).Exists && !r.attribute("add_offset_err", 0).Exists {
-			return
+func attributesOf(object hdf5.Object, owner string) convention.Attributes {
+	return convention.Attributes{Owner: owner, Names: object.AttributeNames(), Get: func(name string) (convention.Attribute, error) {
+		a, err := object.Attribute(name)
+		if err != nil {
+			return convention.Attribute{}, damaged(err)
 		}
-		r.doubt("it comes from HDF4, so value = scale_factor * (stored - add_offset) was applied; " +
-			"set its attribute packing_convention to non-netCDF to confirm that, or to netCDF for stored * scale_factor + add_offset")
-	}
-	r.Offset *= -r.Scale
-}
-
-func isAmong(name string, names []string) bool {
-	return slices.Contains(names, strings.Map(func(c rune) rune {
-		if !unicode.IsLetter(c) {
-			return -1
-		}
-		return unicode.ToLower(c)
-	}, name))
-}
-
-// changesValues reports whether an attribute would alter the stored numbers, by some convention.
-func changesValues(object hdf5.Object, name string) bool {
-	neutral := math.NaN()
-	switch {
-	case isAmong(name, factorNames):
-		neutral = 1
-	case isAmong(name, offsetNames):
-		neutral = 0
-	case !isAmong(name, markerNames):
-		return false
-	}
-	a, _ := object.Attribute(name)
-	return slices.ContainsFunc(numbersOf(a), func(v float64) bool { return v != neutral && !math.IsNaN(v) })
-}
-
-// numbersOf also takes a number that was stored as text.
-func numbersOf(a hdf5.Attribute) []float64 {
-	if v, err := strconv.ParseFloat(strings.TrimSpace(a.Text), 64); err == nil {
-		return []float64{v}
-	}
-	return a.Numbers
+		return convention.Attribute{Exists: a.Exists, Numbers: a.Numbers, Text: a.Text, Float: a.Element.Type.Kind == number.Float}, nil
+	}}
 }
 
 const mincImage = "/minc-2.0/image/0/image"

@@ -123,7 +123,7 @@ func openDataset(file hdf5.Object, name string) (hdf5.Object, error) {
 		return object, err
 	}
 	if names, best := survey(file); best >= thin {
-		return object, fmt.Errorf("%w; the file has %s", err, enumerate(names))
+		return object, fmt.Errorf("%w; the file has %s", err, array.Enumerate(names))
 	}
 	return object, err
 }

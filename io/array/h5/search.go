@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
@@ -70,9 +69,9 @@ func search(file hdf5.Object) (name string, passedOver []rival, err error) {
 	case best == irrelevant:
 		return "", nil, errors.New("no matrix found: it needs a numeric dataset with samples as rows")
 	case len(names) > 1 && best >= thin:
-		return "", nil, setting.Errorf("several matrices: choose between %s with <dataset>", enumerate(names))
+		return "", nil, setting.Errorf("several matrices: choose between %s with <dataset>", array.Enumerate(names))
 	case len(names) > 1 && best == vector:
-		return "", nil, fmt.Errorf("no matrix found, only vectors such as %s; save the samples as one array of samples x dim", enumerate(names))
+		return "", nil, fmt.Errorf("no matrix found, only vectors such as %s; save the samples as one array of samples x dim", array.Enumerate(names))
 	default:
 		name = names[0]
 	}
@@ -93,7 +92,7 @@ func notePassedOver(a *array.Array, rivals []rival) {
 		}
 	}
 	if larger != nil {
-		a.Doubts = append(a.Doubts, setting.Errorf("this dataset was taken, and %s passed over; choose with <dataset>", enumerate(larger)))
+		a.Doubts = append(a.Doubts, setting.Errorf("this dataset was taken, and %s passed over; choose with <dataset>", array.Enumerate(larger)))
 	}
 }
 
@@ -226,17 +225,6 @@ func sparseShape(group hdf5.Object) (shape []int64) {
 		shape = append(shape, int64(side))
 	}
 	return shape
-}
-
-func enumerate(names []string) string {
-	last := names[len(names)-1]
-	if len(names) == 1 {
-		return last
-	}
-	if len(names) > enough {
-		last = "others"
-	}
-	return strings.Join(names[:min(len(names)-1, enough)], ", ") + " and " + last
 }
 
 // text returns a string attribute, or nothing.

@@ -1,4 +1,4 @@
-// Package npy describes the files of NumPy, and makes their headers.
+// Package npy describes the files and archives of NumPy, and makes their headers.
 package npy
 
 import (
@@ -102,14 +102,21 @@ func readHeader(r io.Reader, path string) (*array.Array, error) {
 		a.Shape = append(a.Shape, n)
 	}
 	var err error
-	if a.Type, err = parseType(descr, path); err != nil {
-		return nil, err
+	if descr[1:] == "V2" {
+		return a, bfloat16.Refuse(path)
+	}
+	if a.Type, err = ParseType(descr); err != nil {
+		return a, err
 	}
 	a.TypeName = a.Type.String()
 	return a, array.CheckShape(a.Shape)
 }
 
-func parseType(descr, path string) (number.Type, error) {
+// ParseType takes NumPy's spelling of a type, such as <f4.
+func ParseType(descr string) (number.Type, error) {
+	if len(descr) < 2 {
+		return number.Type{}, errHeader
+	}
 	size, _ := strconv.Atoi(descr[2:])
 	t := number.Type{Kind: number.Kind(descr[1]), Size: size, BigEndian: descr[0] == '>' && size > 1}
 	if descr[1] == 'b' { // bool
@@ -117,9 +124,6 @@ func parseType(descr, path string) (number.Type, error) {
 	}
 	if t.Valid() {
 		return t, nil
-	}
-	if descr[1:] == "V2" {
-		return t, bfloat16.Refuse(path)
 	}
 	if name, ok := kinds[descr[1]]; ok {
 		return t, fmt.Errorf("it has %w", array.WrongType(name))

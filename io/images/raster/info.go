@@ -4,7 +4,6 @@ package raster
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/cksvd/engine/geometry"
@@ -22,11 +21,7 @@ func typeOf(t number.Type) Type {
 }
 
 // number is not valid for an unknown name.
-func (t Type) number() number.Type {
-	kind := strings.TrimRight(string(t), "0123456789")
-	bits, _ := strconv.Atoi(string(t[len(kind):]))
-	return number.Type{Kind: map[string]number.Kind{"float": number.Float, "int": number.Signed, "uint": number.Unsigned}[kind], Size: bits / 8}
-}
+func (t Type) number() number.Type { return number.Parse(string(t)) }
 
 // IsFloat reports whether values may have fractions.
 func (t Type) IsFloat() bool { return t.number().Kind == number.Float }
@@ -70,8 +65,10 @@ func (i Info) Gray() Info {
 // White is 255 or 65535 for the types of photographs, and 0 for the others, which have no white of their own.
 func (i Info) White() float64 { return map[Type]float64{"uint8": 255, "uint16": 65535}[i.Type] }
 
-// IsArray tells HDF5 and NumPy files from images.
-func (i Info) IsArray() bool { return i.Format == "npy" || i.Format == "hdf5" }
+// IsArray tells formats that hold any numbers from those of pictures.
+func (i Info) IsArray() bool {
+	return slices.Contains([]string{"npy", "npz", "hdf5", "zarr", "nifti", "safetensors"}, i.Format)
+}
 
 // String gives the width first, as is usual for images.
 func (i Info) String() string {

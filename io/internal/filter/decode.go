@@ -2,12 +2,15 @@ package filter
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
@@ -21,8 +24,9 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 
 // Decoder undoes pipelines for one goroutine.
 type Decoder struct {
-	source   bytes.Reader
-	inflater io.ReadCloser
+	source    bytes.Reader
+	inflater  io.ReadCloser
+	gunzipper gzip.Reader
 }
 
 // Decode undoes the stages of pipeline whose bit in skipped is clear. It overwrites chunk and
@@ -33,9 +37,12 @@ func (d *Decoder) Decode(pipeline []Stage, skipped uint32, chunk, spare []byte) 
 			continue
 		}
 		var err error
-		if stage.ID == Fletcher32 {
+		switch stage.ID {
+		case Fletcher32:
 			chunk, err = stripChecksum(chunk)
-		} else {
+		case CRC32C:
+			chunk, err = stripCRC(chunk)
+		default:
 			spare, err = d.Undo(stage, spare[:cap(spare)], chunk)
 			chunk, spare = spare, chunk
 		}
@@ -51,6 +58,11 @@ func (d *Decoder) Undo(stage Stage, dst, src []byte) ([]byte, error) {
 	switch stage.ID {
 	case Gzip:
 		return d.inflate(dst, src)
+	case GzipFile:
+		d.source.Reset(src)
+		return readAll(dst, &d.gunzipper, d.gunzipper.Reset(&d.source))
+	case Blosc:
+		return unpackBlosc(dst, src)
 	case LZF:
 		return unpackLZF(dst, src)
 	case Zstd:
@@ -83,11 +95,15 @@ func (d *Decoder) inflate(dst, src []byte) (_ []byte, err error) {
 	} else {
 		err = d.inflater.(zlib.Resetter).Reset(&d.source, nil)
 	}
-	// Only the stream's own end proves its checksum, so io.ReadFull will not do.
+	return readAll(dst, d.inflater, err)
+}
+
+// readAll reads a stream whose opening gave err. Only its own end proves its checksum, so io.ReadFull will not do.
+func readAll(dst []byte, stream io.Reader, err error) ([]byte, error) {
 	size := 0
 	for err == nil && size < len(dst) {
 		var n int
-		n, err = d.inflater.Read(dst[size:])
+		n, err = stream.Read(dst[size:])
 		size += n
 	}
 	switch {
@@ -97,4 +113,14 @@ func (d *Decoder) inflate(dst, src []byte) (_ []byte, err error) {
 		return dst[:size], nil
 	}
 	return nil, err
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func stripCRC(chunk []byte) ([]byte, error) {
+	n := len(chunk) - 4
+	if n < 0 || crc32.Checksum(chunk[:n], castagnoli) != binary.LittleEndian.Uint32(chunk[n:]) {
+		return nil, errors.New("the checksum does not match")
+	}
+	return chunk[:n], nil
 }

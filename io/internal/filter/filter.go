@@ -1,5 +1,5 @@
-// Package filter applies and undoes the common HDF5 chunk filters in Go. libhdf5 runs its own
-// under one lock, and needs plugins for zstd and lzf.
+// Package filter applies and undoes the common chunk filters of HDF5 and Zarr. libhdf5 runs its own
+// under one lock, and needs plugins for zstd, lzf and Blosc.
 package filter
 
 import (
@@ -12,11 +12,16 @@ type ID int
 
 // The filters that this package can undo.
 const (
-	Gzip       ID = 1
+	Gzip       ID = 1 // a stream in zlib's format
 	Shuffle    ID = 2
 	Fletcher32 ID = 3
 	LZF        ID = 32000
+	Blosc      ID = 32001
 	Zstd       ID = 32015
+
+	// These are Zarr's, and in no register.
+	GzipFile ID = -1
+	CRC32C   ID = -2
 )
 
 // Stage is one step of a dataset's pipeline.
@@ -36,12 +41,14 @@ var known = map[ID]struct{ name, source string }{
 	Fletcher32: {name: "fletcher32"},
 	LZF:        {name: "lzf"},
 	Zstd:       {name: "zstd"},
+	Blosc:      {name: "blosc"},
+	GzipFile:   {name: "gzip"},
+	CRC32C:     {name: "crc32c"},
 	4:          {"szip", "a libhdf5 built with libaec"},
 	5:          {name: "nbit"},
 	6:          {name: "scaleoffset"},
 	305:        {"lzo", "PyTables"},
 	307:        {"bzip2", generalPackage},
-	32001:      {"blosc", "Debian's hdf5-filter-plugin-blosc-serial"},
 	32004:      {"lz4", generalPackage},
 	32008:      {"bitshuffle", "Debian's bitshuffle"},
 	32013:      {"zfp", "Debian's hdf5-filter-plugin-zfp-serial"},
@@ -69,7 +76,7 @@ func (id ID) Package() string {
 // Decodable reports whether a Decoder can undo the whole pipeline.
 func Decodable(pipeline []Stage) bool {
 	return !slices.ContainsFunc(pipeline, func(s Stage) bool {
-		return !slices.Contains([]ID{Gzip, Shuffle, Fletcher32, LZF, Zstd}, s.ID)
+		return !slices.Contains([]ID{Gzip, Shuffle, Fletcher32, LZF, Blosc, Zstd}, s.ID)
 	})
 }
 

@@ -42,7 +42,7 @@ func TestLZFCopiesOverlap(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	stages := []Stage{{ID: LZF}, {ID: Gzip}, {ID: Zstd}, {ID: Fletcher32}, {Shuffle, []uint32{6}}}
+	stages := []Stage{{ID: LZF}, {ID: Gzip}, {ID: Zstd}, {ID: Fletcher32}, {Shuffle, []uint32{6}}, {ID: Blosc}, {ID: GzipFile}, {ID: CRC32C}}
 	f.Add(uint8(0), []byte{1, 'a', 'b', 7 << 5, 255, 1})
 	f.Add(uint8(0), []byte{7 << 5})
 	f.Add(uint8(3), []byte{0, 0, 0, 0, 0})

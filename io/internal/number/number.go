@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"strconv"
+	"strings"
 	"unsafe"
 
 	"example.com/cksvd/blas/cast"
@@ -19,6 +21,7 @@ const (
 	Float    Kind = 'f'
 	Signed   Kind = 'i'
 	Unsigned Kind = 'u'
+	Brain    Kind = 'E' // the upper half of a float32
 )
 
 // Type is an IEEE float of 2, 4 or 8 bytes, or an integer of 1, 2, 4 or 8.
@@ -36,6 +39,9 @@ var (
 	Int64   = Type{Kind: Signed, Size: 8}
 )
 
+// BFloat16 is only read.
+var BFloat16 = Type{Kind: Brain, Size: 2}
+
 // Real is a type that arithmetic is done in.
 type Real interface{ float32 | float64 }
 
@@ -49,13 +55,20 @@ func (t Type) Valid() bool {
 	case 1:
 		return t.Kind == Signed || t.Kind == Unsigned
 	case 2, 4, 8:
-		return t.Kind == Signed || t.Kind == Unsigned || t.Kind == Float
+		return t.Kind == Signed || t.Kind == Unsigned || t.Kind == Float || t.Kind == Brain && t.Size == 2
 	}
 	return false
 }
 
+// Parse undoes String for a little-endian type. For any other name the result is not Valid.
+func Parse(name string) Type {
+	kind := strings.TrimRight(name, "0123456789")
+	bits, _ := strconv.Atoi(name[len(kind):])
+	return Type{Kind: map[string]Kind{"float": Float, "int": Signed, "uint": Unsigned, "bfloat": Brain}[kind], Size: bits / 8}
+}
+
 func (t Type) String() string {
-	name := fmt.Sprint(map[Kind]string{Float: "float", Signed: "int", Unsigned: "uint"}[t.Kind], 8*t.Size)
+	name := fmt.Sprint(map[Kind]string{Float: "float", Signed: "int", Unsigned: "uint", Brain: "bfloat"}[t.Kind], 8*t.Size)
 	if t.BigEndian {
 		return "big-endian " + name
 	}
@@ -89,6 +102,10 @@ func Convert[T Real](dst []T, raw []byte, t Type) {
 	case Type{Kind: Float, Size: 2}:
 		for i, h := range View[uint16](raw)[:len(dst)] {
 			dst[i] = T(half(h))
+		}
+	case BFloat16:
+		for i, h := range View[uint16](raw)[:len(dst)] {
+			dst[i] = T(math.Float32frombits(uint32(h) << 16))
 		}
 	case Type{Kind: Signed, Size: 1}:
 		Cast(dst, View[int8](raw))

@@ -1,4 +1,5 @@
-package h5
+// Package convention reads what the attributes of an array, in HDF5 or Zarr, say of its values.
+package convention
 
 import (
 	"cmp"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"example.com/cksvd/io/array"
-	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 )
 
@@ -25,19 +25,40 @@ var netCDFFill = map[number.Type]float64{
 	number.Float64:                   0x1.ep122,
 }
 
+// An Attribute is numbers or text, or neither if it is of another type.
+type Attribute struct {
+	Exists  bool
+	Numbers []float64
+	Text    string
+	Float   bool // the numbers are not stored as integers
+}
+
+// Attributes are those of an array or a group.
+type Attributes struct {
+	Owner string // of a group
+	Names []string
+	Get   func(name string) (Attribute, error)
+}
+
+func (o Attributes) text(name string) string {
+	a, _ := o.Get(name)
+	return a.Text
+}
+
 // meaningReader reads a dataset's attributes, and keeps the first error.
 type meaningReader struct {
 	array.Meaning
 	doubts  []error
-	dataset hdf5.Object
+	dataset Attributes
 	t       number.Type
 	err     error
 }
 
-func (a *stored) readMeaning(file, dataset hdf5.Object) error {
-	r := meaningReader{Meaning: array.Plain, dataset: dataset, t: a.element.Type}
+// Apply sets an array's Meaning. fill, if set, is in the cells that were never written. What the groups around it say is only named.
+func Apply(a *array.Array, dataset Attributes, fill *float64, groups ...Attributes) error {
+	r := meaningReader{Meaning: array.Plain, dataset: dataset, t: a.Type}
 	r.t.BigEndian = false
-	if r.t.Kind == number.Signed && strings.EqualFold(text(dataset, "_Unsigned"), "true") {
+	if r.t.Kind == number.Signed && strings.EqualFold(dataset.text("_Unsigned"), "true") {
 		r.Wrap, a.Type.Kind = math.Ldexp(1, 8*r.t.Size), number.Unsigned
 	}
 	if scale := r.attribute("scale_factor", 1).Numbers; scale != nil {
@@ -49,7 +70,7 @@ func (a *stored) readMeaning(file, dataset hdf5.Object) error {
 	for _, name := range []string{"_FillValue", "missing_value"} {
 		r.Markers = append(r.Markers, r.declare(name, r.attribute(name, 0).Numbers)...)
 	}
-	r.readOtherConventions(file, a.Dataset)
+	r.readOtherConventions(groups)
 	if least := r.bounds("valid_min", 1); len(least) == 1 {
 		r.Least = least[0]
 	}
@@ -59,34 +80,34 @@ func (a *stored) readMeaning(file, dataset hdf5.Object) error {
 	if both := r.bounds("valid_range", 2); len(both) == 2 {
 		r.Least, r.Most = both[0], both[1]
 	}
-	switch fill := a.storage.Fill; {
+	switch {
 	case fill == nil || *fill == 0 || *fill != *fill || slices.Contains(r.Markers, r.asStored(*fill)):
 	case *fill == netCDFFill[r.t]:
 		r.Markers = append(r.Markers, r.declare("netCDF's default _FillValue", []float64{*fill})...)
 	default: // h5py's fillvalue may well occur in data, though hardly as a whole sample
 		r.Blank = r.declare("the fill value of unwritten samples", []float64{*fill})[0]
 	}
-	a.Meaning, a.Doubts = r.Meaning, r.doubts
+	a.Meaning, a.Doubts = r.Meaning, append(a.Doubts, r.doubts...)
 	return r.err
 }
 
 // attribute reads one that, if it exists, must have count numbers. A count of 0 allows anything.
-func (r *meaningReader) attribute(name string, count int) hdf5.Attribute {
-	a, err := r.dataset.Attribute(name)
+func (r *meaningReader) attribute(name string, count int) Attribute {
+	a, err := r.dataset.Get(name)
 	switch {
 	case err != nil:
-		r.err = cmp.Or(r.err, fmt.Errorf("its attribute %s is %w", name, damaged(err)))
+		r.err = cmp.Or(r.err, fmt.Errorf("its attribute %s is %w", name, err))
 	case a.Exists && count > 0 && len(a.Numbers) != count:
 		r.err = cmp.Or(r.err, fmt.Errorf("its attribute %s has %d numbers, where netCDF has %d; correct or remove it", name, len(a.Numbers), count))
 	default:
 		return a
 	}
-	return hdf5.Attribute{}
+	return Attribute{}
 }
 
 func (r *meaningReader) bounds(name string, count int) []float64 {
 	a := r.attribute(name, 0)
-	inUnpackedUnits := r.Packed() && r.t.Kind != number.Float && a.Element.Type.Kind == number.Float
+	inUnpackedUnits := r.Packed() && r.t.Kind != number.Float && a.Float
 	if len(a.Numbers) != count || inUnpackedUnits {
 		if a.Exists {
 			r.doubt("its attribute %s was not applied, because it lacks the type or the length that netCDF asks for; if cells outside it are missing, correct it", name)
