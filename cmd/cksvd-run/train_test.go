@@ -40,7 +40,7 @@ func TestRanksReadAsOneRun(t *testing.T) {
 	r.decode(t, &summary)
 	model := f.model("model.h5")
 	h := model.History
-	if summary.Iterations != 6 || summary.StopReason != "iters" || model.StopReason != "iters" || summary.RMSE != h.RMSE[5] {
+	if summary.Iterations != 6 || summary.StopReason != "iters" || model.StopReason != "iters" || summary.RMSE != model.Final.RMSE[0] {
 		t.Errorf("summary %+v, model %q with errors %v", summary, model.StopReason, h.RMSE)
 	}
 	for _, counts := range [][]int64{h.Samples, h.Rounds, h.BytesSent} {

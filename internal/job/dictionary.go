@@ -105,7 +105,7 @@ func (d *dictionary) comment(r *Rank, fit engine.Fit) {
 		r.Infof("%s; the error is per cell present", holes)
 	}
 	const few = 16 // samples, which may well be too faint for any atom
-	if fit.NonZeros > 0 || fit.SquaredError == 0 || fit.Samples <= few {
+	if fit.NonZeros > 0 || fit.SquaredError == 0 || fit.Samples <= few && (d.Lambda != 0 || d.MaxError != 0) {
 		return
 	}
 	cause := errors.New("no atom fits any sample, or atoms tie for the first place")

@@ -48,10 +48,14 @@ func (c *corpus) values() int64 { return c.Total * int64(c.Dim()) }
 func (r *Rank) identifyData(ctx context.Context, id identity, data *corpus) error {
 	stretches, gaps := store.Stretches(data.Total, data.Dim())
 	sum, err := r.digest(ctx, data, data.digestValues, stretches)
+	if err != nil { // a pause may yet save the identity
+		return err
+	}
 	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), sum)
-	if err == nil && gaps != nil && data.values() <= mostDigested { // earlier releases left the gaps out
-		sum, err = r.digest(ctx, data, data.digestBytes, gaps)
-		id["the digest of the rest of the data"] = fmt.Sprintf("%08x", sum)
+	if gaps != nil && data.values() <= mostDigested { // earlier releases left the gaps out
+		if sum, err = r.digest(ctx, data, data.digestBytes, gaps); err == nil {
+			id["the digest of the rest of the data"] = fmt.Sprintf("%08x", sum)
+		}
 	}
 	return err
 }
@@ -65,7 +69,7 @@ func (t *training) identifyFiles() (err error) {
 	if t.Task.Rank == 0 || t.Data.Options.Own { // rank 0 has opened all that ranks share
 		sum = t.Guard.Times()
 	}
-	if sum, err = t.sumHashes(sum); !t.SameData {
+	if sum, err = t.sumHashes(sum); err == nil && !t.SameData {
 		t.identity[timesOfFiles] = fmt.Sprintf("%08x", sum)
 	}
 	return err

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/samples"
 )
 
 func gaussian(seed uint64) engine.Matrix {
@@ -64,6 +66,16 @@ func TestAWholeJobPausesAndResumesInProcess(t *testing.T) {
 				t.Errorf("got %+v, %v", fit, err)
 			}
 		})
+	}
+}
+
+func TestADigestThatIsCutShortIsNotKept(t *testing.T) {
+	paused, pause := context.WithCancel(t.Context())
+	pause()
+	r := &Rank{Threads: 1, watch: newStopwatch(time.Now(), 0, func() time.Duration { return 0 })}
+	id := identity{}
+	if err := r.identifyData(paused, id, &corpus{Part: samples.Part{Source: gaussian(1), Total: 600}}); err == nil || len(id) > 0 {
+		t.Errorf("got %v, %v", id, err)
 	}
 }
 
