@@ -32,8 +32,8 @@ func recordChecksum(file hdf5.Object, sum uint32) error {
 	return cmp.Or(dataset.SetAttributes(hdf5.Named{Name: h5.ChecksumAttribute, Value: int64(sum)}), dataset.Close())
 }
 
-// verify refuses an array with a checksum of ours that its values no longer match.
-func verify(ctx context.Context, a *array.Array) error {
+// Verify refuses an array with a checksum of ours that its values no longer match.
+func Verify(ctx context.Context, a *array.Array) error {
 	if a.Checksum == nil || a.Cells() == 0 || len(a.Shape) == 0 {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (c *Corpus) Digest(offset, first, n int64) (sum uint32) {
 func (c *Corpus) Verify(ctx context.Context) error {
 	for _, part := range c.parts {
 		if part.First == 0 {
-			if err := verify(ctx, part.Matrix.Array); err != nil {
+			if err := Verify(ctx, part.Matrix.Array); err != nil {
 				return err
 			}
 		}

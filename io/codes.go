@@ -20,6 +20,7 @@ type CodesOptions struct {
 	Mean        bool            // each sample has a mean
 	Samples     int64           // that the file will have, if known; without it, means are stored as float64
 	Skips       bool            // samples with a missing cell were left out
+	Inputs      []string        // the shards, which no job that reads the codes may replace
 	Compression string          // "none" or empty, "gzip" or "zstd"
 	Threads     int             // for compression
 	Config      json.RawMessage // the coder's settings, as a JSON object
@@ -50,7 +51,7 @@ func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Note(file.Root().CreateGroup("X")); err != nil {
+	if err := file.Note(cmp.Or(file.Root().CreateGroup("X"), file.Root().WriteStrings("inputs", options.Inputs))); err != nil {
 		file.Abort()
 		return nil, err
 	}

@@ -44,6 +44,14 @@ func (c *Corpus) Kind() SampleKind { return c.kind }
 // Paths returns the shards, those of other ranks included unless each rank has its own.
 func (c *Corpus) Paths() []string { return c.paths }
 
+// PathsInUse returns those that this rank has rows of.
+func (c *Corpus) PathsInUse() (paths []string) {
+	for _, part := range c.parts {
+		paths = append(paths, part.Matrix.Path)
+	}
+	return slices.Compact(paths)
+}
+
 // Rows32 returns n rows from first: a read-only view of the mapping if it can, and otherwise buf,
 // which must have room for them.
 func (c *Corpus) Rows32(first int64, n int, buf []float32) []float32 { return rows(c, first, n, buf) }

@@ -128,7 +128,7 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	if !s.Sample.Recorded {
 		warn(DoubtZeros(float64(s.ZeroSamples) / float64(max(1, s.Samples))))
 	}
-	if err := verify(ctx, m.Array); err != nil {
+	if err := Verify(ctx, m.Array); err != nil {
 		return s, err
 	}
 	if options.KeepMissing {

@@ -68,10 +68,12 @@ func behind(path string) (files []string) {
 			files = append(files, string(layout.Source))
 		}
 	}
-	if kind, _ := h5.Identify(path); kind == kindModel {
+	if kind, _ := h5.Identify(path); kind == kindModel || kind == kindCodes {
 		if dataset, err := file.Open("inputs"); err == nil {
 			shards, _ := dataset.Strings()
-			files = append(files, shards...)
+			for _, shard := range shards { // as it was typed, most likely here or in the file's own folder
+				files = append(files, shard, filepath.Join(filepath.Dir(path), shard))
+			}
 			dataset.Close()
 		}
 	}

@@ -96,6 +96,21 @@ func TestDecodeSparesTheOriginals(t *testing.T) {
 	f.mustSpare(decode+"moved", "moved/a.npy", "nothing shows")
 }
 
+func TestDecodeSparesTheShardsOfItsCodes(t *testing.T) {
+	f, _, encode := codedExactly(t)
+	f.writeWaves("p-0.npy", 10, 12, 3)
+	f.writeWaves("p-1.npy", 10, 12, 3)
+	for _, c := range [][2]string{
+		{"p-0.npy p-1.npy", "c.h5"}, {"p-{rank}.npy --ranks 2", "c.h5"}, {"p-*.npy --ranks 3 --checkpoint saved", "c{rank}.h5"},
+	} {
+		f.mustRun(encode + c[0] + " --out " + c[1])
+		f.mustSpare("decode --dict d.npy --out p-1.npy "+c[1], "p-1.npy", "input")
+	}
+	f.copyFile("c.h5", "moved/c.h5")
+	f.copyFile("p-0.npy", "moved/p-0.npy")
+	f.mustSpare("decode moved/c.h5 --dict d.npy --out moved/p-0.npy", "moved/p-0.npy", "input")
+}
+
 func TestDenoiseSparesOriginalsInItsFolder(t *testing.T) {
 	f := newFolder(t)
 	f.writeWaves("i/a.npy", 10, 20, 20)

@@ -110,6 +110,7 @@ func TestCodesDecodeOnAnyNumberOfRanks(t *testing.T) {
 		}
 		f.expectClose("each rank's rows", rows, Y, 1e-6)
 	}
+	f.mustSpare("decode c{rank}.h5 --dict d.npy --out r{rank}.npy --ranks 2", "r2.npy", "further part")
 	for _, site := range f.startSites(2, "decode c{rank}.h5 --dict d.npy --out site{rank}.h5") {
 		site.wait().expect(t, 0)
 	}

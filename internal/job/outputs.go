@@ -41,13 +41,28 @@ func (s *Setup) Protect(inputs ...string) {
 
 // ProtectShards is Protect for files, folders and globs of shards.
 func (s *Setup) ProtectShards(args []string) {
-	s.Guard.ProtectSamples(func() (all []string) {
-		for rank := range s.ranksOf(strings.Join(args, " ")) {
-			paths, _, _ := ckio.List(args, rank) // another node's need not be here
-			all = append(all, paths...)
-		}
-		return all
-	})
+	s.Guard.ProtectSamples(func() []string { return shardsOf(args, s.ranksOf(strings.Join(args, " "))) })
+}
+
+func shardsOf(args []string, ranks int) (all []string) {
+	for rank := range ranks {
+		paths, _, _ := ckio.List(args, rank) // another node's need not be here
+		all = append(all, paths...)
+	}
+	return all
+}
+
+// inputs are the shards whose codes this rank's output holds.
+func (s *segments) inputs() []string {
+	switch {
+	case s.data.files == nil:
+		return nil
+	case HasRank(s.Out):
+		return s.data.files.PathsInUse()
+	case s.Data.Options.Own:
+		return shardsOf(s.Data.Shards, s.Task.Size)
+	}
+	return s.data.paths
 }
 
 // Read is Protect for files that this rank is about to read, and that must not change until the job ends.

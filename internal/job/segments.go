@@ -144,6 +144,7 @@ func (s *segments) codesOptions(rows store.Span) ckio.CodesOptions {
 	d, options := s.dictionary, s.segmentOptions()
 	options.Config, _ = json.Marshal(d.inheritance) // its numbers are finite
 	options.Compression, options.Dictionary, options.Samples = s.Compression, d.model.Digest(), rows.End-rows.First
+	options.Inputs = s.inputs()
 	return options
 }
 

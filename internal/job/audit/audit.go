@@ -169,6 +169,13 @@ func (j *Job) task(ctx context.Context, r *job.Rank) (task audit.Audit, shards *
 	if count > maxAuditValues/dim {
 		return task, nil, setting.Errorf("audit holds up to %d samples of dim %d, not %d; give a smaller <subsample>", maxAuditValues/dim, dim, count)
 	}
+	for _, site := range shards.Corpora {
+		if count < shards.Total {
+			break
+		} else if err := site.Verify(ctx); err != nil {
+			return task, nil, err
+		}
+	}
 	task.Settings.PatchShape = shards.Sample.Patch.Shape
 	task.Sites, err = subsample(shards, count, j.Seed, task.Settings.Center)
 	return task, shards, err

@@ -93,6 +93,10 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	if j.own && !j.toFolder() && !job.HasRank(j.Out) {
 		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
 	}
+	// A NumPy file has no room for a record of its run, so nothing could later tell a stale part from the others.
+	if stale, numbered := ckio.ForRank(j.Out, task.Size); numbered && strings.EqualFold(filepath.Ext(stale), ".npy") && exists(stale) {
+		return nil, fmt.Errorf("%s would pass for a further part of this run's rows; remove it, or write elsewhere", stale)
+	}
 	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(j.Out), "whether it sees only its own codes": j.own}
 	shared["the run of encode that wrote the codes"] = j.runs
 	if !j.toRows() {

@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
 )
@@ -18,6 +19,9 @@ func (r *run) identify(ctx context.Context) error {
 	sources := make([]*store.Input, len(r.files))
 	err := parallel.Each(ctx, r.Threads, parallel.Range(r.Task.Rank, len(r.files), r.Task.Size), func(ctx context.Context, i int) error {
 		in, err := r.open(r.files[i].entry)
+		if err == nil {
+			err = ckio.Verify(ctx, in.Array)
+		}
 		if err == nil {
 			sources[i], err = store.Identify(ctx, in.files()...)
 		}
