@@ -70,8 +70,11 @@ def test_a_model_is_saved_whole_with_its_coding_as_it_is_now(Y, command, tmp_pat
     with h5py.File(tmp_path / "first.h5") as first, h5py.File(tmp_path / "second.h5") as second:
         names = []
         first.visititems(lambda name, item: names.append(name) if isinstance(item, h5py.Dataset) else None)
+        # The final error was that of the other coding.
+        assert "final" in first and "final" not in second
         for name in names:
-            assert_array_equal(second[name][()], first[name][()])
+            if not name.startswith(("final/", "usage")):
+                assert_array_equal(second[name][()], first[name][()])
         assert json.loads(second["D"].attrs["patch"])["shape"] == [4, 5, 1]
         config = json.loads(second.attrs["config"])
     assert (config["coder"], config["lambda"], config["iters"]) == ("lasso", 0.2, 3) and "sparsity" not in config
