@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"example.com/cksvd/blas"
@@ -24,6 +25,9 @@ type Codes struct {
 	Value []float64
 	// Mean is what Coding.Center removed from each sample, and nil without it.
 	Mean []float64
+	// Error is the norm of each sample's residual, over so many Cells. It is NaN for one that has none, or was skipped.
+	Error []float64
+	Cells []int32
 }
 
 // A Fit sums up the codes of one rank's samples.
@@ -120,6 +124,7 @@ func (e *Encoder) accepts(data Source) error {
 type encoderOf[T blas.Float] struct {
 	*pass.Pass[T]
 	steps samples.Steps
+	dim   int
 }
 
 func newEncoderOf[T blas.Float](
@@ -127,7 +132,7 @@ func newEncoderOf[T blas.Float](
 ) (*encoderOf[T], error) {
 	settings := c.forCoder(D.Rows, D.Cols)
 	settings.Sorted, settings.Errors = true, true
-	e := &encoderOf[T]{pass.New(newDictionary(settings, D.Rows, D.Cols), settings, steps, D.Cols, threads), steps}
+	e := &encoderOf[T]{pass.New(newDictionary(settings, D.Rows, D.Cols), settings, steps, D.Cols, threads), steps, D.Cols}
 	return e, e.Dictionary.SetAtoms(D.Data, threads, nil)
 }
 
@@ -177,14 +182,21 @@ func (e *encoderOf[T]) widen(p *pass.Piece[T]) {
 	} else {
 		out.Value = cast.Slice(dense.Sized(out.Value, len(p.Codes.Value)), p.Codes.Value)
 	}
-	out.Mean = out.Mean[:0]
+	out.Mean, out.Error, out.Cells = out.Mean[:0], dense.Sized(out.Error, len(p.Rows)), dense.Sized(out.Cells, len(p.Rows))
 	for i, removed := range p.Removed[:len(p.Rows)] {
+		out.Error[i], out.Cells[i] = math.Sqrt(p.Codes.Error[i]), int32(e.dim)
 		if e.steps.Center {
 			out.Mean = append(out.Mean, removed.Mean)
 		}
 		if e.steps.Normalize {
 			values := out.Value[starts[i]:starts[i+1]]
 			blas.Scale(removed.Norm, values, values)
+			out.Error[i] *= removed.Norm
+		}
+	}
+	for j, i := range p.Codes.Incomplete {
+		if out.Cells[i] -= p.Codes.Unfitted[j]; out.Cells[i] == 0 {
+			out.Error[i] = math.NaN()
 		}
 	}
 }

@@ -89,7 +89,7 @@ func BenchmarkWriteCodes(b *testing.B) {
 		w, err := CreateCodes(storetest.At(path), CodesOptions{Atoms: 256})
 		must(b, err)
 		for range blocks {
-			must(b, w.Append(codes.start, codes.index, codes.value, nil))
+			must(b, w.Append(codes.start, codes.index, codes.value, nil, nil))
 		}
 		must(b, w.Commit())
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"hash/crc32"
+	"math"
 	"strconv"
 
 	"example.com/cksvd/io/internal/filter"
@@ -27,15 +28,32 @@ type CodesOptions struct {
 	Dictionary  string          // the model's Digest, so that decode can refuse another
 }
 
+// Outcome is what a file records of the whole run that wrote it.
+type Outcome struct {
+	rmse *float64
+	part Part
+}
+
+// Conclude, before Commit, gives the run's error, and the file's place among those of the run.
+func (o *Outcome) Conclude(rmse float64, part Part) { o.rmse, o.part = &rmse, part }
+
+func (o *Outcome) record(root hdf5.Object, kind string, options CodesOptions, rows int64) (err error) {
+	if o.rmse != nil { // Its last bits depend on the ranks, and the file must not.
+		err = root.SetAttributes(hdf5.Named{Name: "rmse", Value: strconv.FormatFloat(*o.rmse, 'g', 4, 64)})
+	}
+	return cmp.Or(err, o.part.write(root, rows), stamp(root, kind, 1),
+		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(options.Config), "{}")}, hdf5.Named{Name: "dictionary", Value: options.Dictionary}))
+}
+
 // CodesWriter writes sparse codes as a CSR matrix, in bounded memory. It is for one goroutine at a time.
 type CodesWriter struct {
-	// RMSE, the error of the whole run, and Part are recorded if they are set before Commit.
-	RMSE *float64
-	Part Part
+	Outcome
 
 	options               CodesOptions
 	file                  *stream.File
 	data, indices, indptr *stream.Column
+	errors                *stream.Column
+	usage                 []int64 // by atom
 	mean                  *meanColumn
 	meanSum               uint32
 	samples, nonZeros     int64
@@ -61,6 +79,7 @@ func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 	}
 	w := &CodesWriter{options: options, file: file}
 	w.data, w.indices, w.indptr = column("X/data", floatType(options.Float64)), column("X/indices", number.Int32), column("X/indptr", number.Int64)
+	w.errors, w.usage = column("error", floatType(options.Float64)), make([]int64, options.Atoms)
 	if options.Mean {
 		if w.mean, err = newMeanColumn(file, out.Path(), options); err != nil {
 			file.Abort()
@@ -72,13 +91,14 @@ func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 }
 
 // Append adds len(start)-1 samples. Sample i has the entries from start[i] up to start[i+1] of
-// index and value, and mean[i] if the file has means.
-func (w *CodesWriter) Append(start []int64, index []int32, value, mean []float64) error {
+// index and value, mean[i] if the file has means, and a residual of the norm errors[i]. If errors is nil, those are unknown.
+func (w *CodesWriter) Append(start []int64, index []int32, value, mean, errors []float64) error {
 	if len(start) < 2 {
 		return nil
 	}
 	begin, end := start[0], start[len(start)-1]
-	w.indices.Append(number.Bytes(index[begin:end]))
+	w.appendIndices(index[begin:end])
+	w.appendErrors(errors, int64(len(start)-1))
 	stream.AppendReals(w.data, value[begin:end])
 	if w.mean != nil {
 		w.appendMeans(mean[:len(start)-1])
@@ -88,14 +108,33 @@ func (w *CodesWriter) Append(start []int64, index []int32, value, mean []float64
 	return w.file.Note(nil)
 }
 
+func (w *CodesWriter) appendIndices(index []int32) {
+	w.indices.Append(number.Bytes(index))
+	for _, atom := range index {
+		if uint(atom) < uint(len(w.usage)) { // a reader refuses any other
+			w.usage[atom]++
+		}
+	}
+}
+
+func (w *CodesWriter) appendErrors(errors []float64, samples int64) {
+	stream.AppendReals(w.errors, errors)
+	for range samples - int64(len(errors)) {
+		stream.AppendReals(w.errors, []float64{math.NaN()})
+	}
+}
+
 func (w *CodesWriter) appendMeans(means []float64) {
 	w.meanSum = crc32.Update(w.meanSum, castagnoli, number.Bytes(means))
 	_ = w.file.Note(w.mean.append(means))
 }
 
-// Checksum stands for all the codes so far.
-func (w *CodesWriter) Checksum() uint32 {
-	return w.data.Checksum() + w.indices.Checksum() + w.indptr.Checksum() + w.meanSum
+// Rows counts the samples so far.
+func (w *CodesWriter) Rows() int64 { return w.samples }
+
+// Contents gives that, and what stands for their codes.
+func (w *CodesWriter) Contents() (rows int64, checksum uint32) {
+	return w.samples, w.data.Checksum() + w.indices.Checksum() + w.indptr.Checksum() + w.meanSum
 }
 
 // appendEnds adds the places, plus shift, at which some samples end.
@@ -125,18 +164,10 @@ func (w *CodesWriter) describe() error {
 	if err != nil {
 		return err
 	}
-	var rmse float64
-	if w.RMSE != nil {
-		rmse = *w.RMSE
-		// Its last bits depend on the ranks, and the file must not.
-		err = root.SetAttributes(hdf5.Named{Name: "rmse", Value: strconv.FormatFloat(rmse, 'g', 4, 64)})
-	}
 	return cmp.Or(
-		err,
-		w.mean.finish(w.file, w.options.Compression, rmse),
-		w.Part.write(root, w.samples),
-		stamp(root, kindCodes, 1),
-		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(w.options.Config), "{}")}, hdf5.Named{Name: "dictionary", Value: w.options.Dictionary}),
+		w.mean.finish(w.file, w.options.Compression, *cmp.Or(w.rmse, new(float64))),
+		w.record(root, kindCodes, w.options, w.samples),
+		root.Write("usage", number.Int64, []int64{int64(len(w.usage))}, number.Bytes(w.usage)),
 		group.SetAttributes(
 			hdf5.Named{Name: "shape", Value: []int64{w.samples, int64(w.options.Atoms)}},
 			hdf5.Named{Name: "encoding-type", Value: "csr_matrix"}, // as AnnData marks it

@@ -37,6 +37,8 @@ type Decoder struct {
 func NewDecoder(path string, model *Model) (*Decoder, error) {
 	if kind, _ := h5.Identify(path); kind == kindModel || kind == kindShard {
 		return nil, fmt.Errorf("%s is a %s, not codes; encode writes those", path, kind)
+	} else if kind == kindFeatures {
+		return nil, setting.Errorf("%s holds pooled features, not codes; encode writes those without <pool>", path)
 	}
 	c, err := openCodes(path)
 	if err != nil {

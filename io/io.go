@@ -30,9 +30,10 @@ func Guard(ctx context.Context, prefix string, code int, end func(error)) {
 
 // The values of the root attribute "kind".
 const (
-	kindShard = "shard"
-	kindModel = "model"
-	kindCodes = "codes"
+	kindShard    = "shard"
+	kindModel    = "model"
+	kindCodes    = "codes"
+	kindFeatures = "features"
 )
 
 // formatVersion is the newest that is read. A file gets the lowest version whose readers understand it rightly.

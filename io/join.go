@@ -35,8 +35,13 @@ func (w *CodesWriter) AppendFile(ctx context.Context, path string) error {
 		}
 	}
 	copyAll("/X/data", floatType(w.options.Float64), 0, part.nonZeros, w.data.Append)
-	copyAll("/X/indices", number.Int32, 0, part.nonZeros, w.indices.Append)
+	copyAll("/X/indices", number.Int32, 0, part.nonZeros, func(block []byte) { w.appendIndices(number.View[int32](block)) })
 	copyAll("/X/indptr", number.Int64, 1, part.Samples, func(block []byte) { w.appendEnds(number.View[int64](block), w.nonZeros) })
+	if _, known := part.vectors["/error"]; known {
+		copyAll("/error", floatType(w.options.Float64), 0, part.Samples, w.errors.Append)
+	} else {
+		w.appendErrors(nil, part.Samples)
+	}
 	if part.hasMean {
 		copyAll("/mean", number.Float64, 0, part.Samples, func(block []byte) { w.appendMeans(number.View[float64](block)) })
 	}
@@ -87,6 +92,9 @@ func (c *codesFile) openVectors() error {
 	}
 	if c.Samples, c.atoms, c.hasMean = int64(shape.Numbers[0]), int64(shape.Numbers[1]), c.file.Has("mean"); c.hasMean {
 		err = c.open("/mean", c.Samples)
+	}
+	if c.file.Has("error") { // files of earlier releases lack it
+		err = cmp.Or(err, c.open("/error", c.Samples))
 	}
 	return cmp.Or(err, c.open("/X/data", c.nonZeros), c.open("/X/indices", c.nonZeros), c.open("/X/indptr", c.Samples+1))
 }

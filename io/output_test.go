@@ -141,7 +141,7 @@ func fillDisk(t *testing.T, how, dir string) {
 			if err != nil {
 				return err
 			}
-			return cmp.Or(w.Append([]int64{0, 1 << 18}, make([]int32, 1<<18), noise, nil), w.Commit())
+			return cmp.Or(w.Append([]int64{0, 1 << 18}, make([]int32, 1<<18), noise, nil, nil), w.Commit())
 		})
 	}
 	if how == "mount" {

@@ -187,17 +187,22 @@ func (w *CodesWriter) copyPlaces(ctx context.Context, path string, known *knownR
 			if begin >= count {
 				break
 			}
-			if w.places == nil {
-				w.places = newPlaceColumns(w.file, w.options.Compression)
-			}
 			run.First, run.Count, run.Row = run.First+row+begin-run.Row, end-begin, at+row+begin-first
-			w.places.add(run, places[8*PlaceWidth*begin:8*PlaceWidth*end], means[8*begin:8*end])
+			w.AppendRun(run, number.View[int64](places)[PlaceWidth*begin:PlaceWidth*end], number.View[float64](means)[begin:end])
 		}
 	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%s: cannot read where its patches are from: %w", path, err)
 	}
 	return cmp.Or(err, w.file.Note(nil))
+}
+
+// AppendRun is as a shard's WritePlaces.
+func (w *CodesWriter) AppendRun(run PatchRun, places []int64, means []float64) {
+	if w.places == nil {
+		w.places = newPlaceColumns(w.file, w.options.Compression)
+	}
+	w.places.add(run, number.Bytes(places), number.Bytes(means))
 }
 
 // knownRuns are those of the file that was read last, since a shard may be coded in many segments.

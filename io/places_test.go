@@ -39,7 +39,7 @@ func TestPlacesOfManyImagesReachTheCodes(t *testing.T) {
 
 	w, err := CreateCodes(storetest.At(codes), CodesOptions{Atoms: 1})
 	must(t, err)
-	must(t, w.Append(make([]int64, len(means)+1), nil, nil, nil))
+	must(t, w.Append(make([]int64, len(means)+1), nil, nil, nil, nil))
 	corpus := open(t, Options{}, path)
 	must(t, w.AppendPlaces(t.Context(), corpus, first))
 	must(t, w.Commit())

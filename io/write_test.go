@@ -47,7 +47,7 @@ func writeCodes(t testing.TB, path string, options CodesOptions, s sparse, parts
 	defer w.Abort()
 	for row := 0; row < len(s.mean); row += 777 {
 		block := s.rows(row, min(row+777, len(s.mean)))
-		must(t, w.Append(block.start, block.index, block.value, block.mean))
+		must(t, w.Append(block.start, block.index, block.value, block.mean, block.mean))
 	}
 	for _, part := range parts {
 		must(t, w.AppendFile(t.Context(), part))
@@ -88,6 +88,12 @@ func TestCodesJoinInOrder(t *testing.T) {
 		holdsCodes(t, writeCodes(t, dir+"/joined.h5", options, whole.rows(0, 100),
 			writeCodes(t, dir+"/1.h5", options, whole.rows(100, rows-1)), empty,
 			writeCodes(t, dir+"/2.h5", options, whole.rows(rows-1, rows))), whole)
+		usage := make([]int64, 16)
+		for _, atom := range whole.index {
+			usage[atom]++
+		}
+		holds(t, dir+"/joined.h5", "usage", usage)
+		holds(t, dir+"/joined.h5", "error", whole.mean) // which stand in for them
 	}
 	w, err := CreateCodes(storetest.At(dir+"/other.h5"), CodesOptions{Atoms: 17, Mean: true})
 	must(t, err)

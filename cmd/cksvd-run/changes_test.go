@@ -156,6 +156,7 @@ func TestWhateverReadsADamagedShardRefusesIt(t *testing.T) {
 		encode, encode + " --ranks 3", encode + " --checkpoint ckpt", encode + " --checkpoint ckpt", "score s --dict s/truth.h5", "inspect s",
 		"train s --atoms 20 --sparsity 2 --out c.h5 --ranks 3", smallTrain + "--holdout s --out c.h5",
 		"audit s --atoms 20 --sparsity 2 --subsample 3000 --ranks 3", "denoise s/shard-0001.h5 --size 12, --out c.h5",
+		"patches s/shard-0001.h5 --out p",
 	} {
 		f.run(line).expect(t, exitInput, "shard-0001.h5", "checksum", `del f["/Y"].attrs["row_checksum"]`)
 	}

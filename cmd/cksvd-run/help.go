@@ -3,25 +3,31 @@ package main
 // details are what --help says of each command, below its summary.
 var details = map[string]string{
 	"train": `With no --iters, --tol or --max-time, the run stops when the error no longer falls.
+With --size the inputs are images, from which patches are drawn into memory.
 
 Examples:
 
   cksvd-run train shards/ --out model.h5 --atoms 256 --sparsity 8 --picture atoms.png
+  cksvd-run train photos/ --size 16 --color --out model.h5 --atoms 1024 --sparsity 16
   srun cksvd-run train shards/ --out model.h5 --atoms 256 --sparsity 8 --checkpoint ckpt/`,
 
 	"encode": `The coder, its settings and the precision default to those stored with the dictionary.
+With --stride the inputs are images, which are cut as the model's patches were.
 
 Examples:
 
   cksvd-run encode shards/ --dict model.h5 --out codes.h5
-  cksvd-run encode shards/ --dict model.h5 --out codes.h5 --coder lasso --lambda 0.1`,
+  cksvd-run encode shards/ --dict model.h5 --out codes.h5 --coder lasso --lambda 0.1
+  cksvd-run encode photos/ --dict model.h5 --stride 1 --out codes.h5 --error-maps errors/
+  cksvd-run encode photos/ --dict model.h5 --stride 2 --pool max --grid 2,2 --out features.h5`,
 
-	"score": `Codes the shards as encode would, and prints the error instead of writing the codes.
+	"score": `Codes the samples as encode would, and prints the error instead of writing the codes.
 Each dictionary is used with its own stored settings, unless flags give all the same.
 
 Examples:
 
   cksvd-run score test/ --dict model.h5
+  cksvd-run score photos/ --dict model.h5 --stride 8
   cksvd-run score test/ --dict small.h5 --dict large.h5 --sparsity 8 --json`,
 
 	"decode": `Each sample is its code times the atoms, plus every mean that was taken from it. Missing cells are filled in.

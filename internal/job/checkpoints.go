@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
+	"example.com/cksvd/io/store"
 )
 
 const noCheckpoint = -1
@@ -38,8 +39,10 @@ func (c *Checkpointing) claim(s *Setup) error {
 	}
 	resumes := false // and so the first attempt has looked at what else lay there
 	err := s.Guard.ClaimNames(dir, checkpoint.Names(), func(string) bool { resumes = true; return true })
-	pieces := segmentsIn(s.Guard, dir)
-	if err = cmp.Or(err, s.Guard.ClaimNames(dir, pieces.Names(), func(path string) bool { return resumes || pieces.IsRecorded(path) })); err != nil {
+	for _, pieces := range []store.Pieces{segmentsIn(s.Guard, dir, false), segmentsIn(s.Guard, dir, true)} {
+		err = cmp.Or(err, s.Guard.ClaimNames(dir, pieces.Names(), func(path string) bool { return resumes || pieces.IsRecorded(path) }))
+	}
+	if err != nil {
 		return setting.Errorf("<checkpoint>: %w", err)
 	}
 	return nil

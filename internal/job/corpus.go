@@ -12,20 +12,23 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
-// Samples say where a corpus lies: in shards, or in a Source.
+// Samples say where a corpus lies: in shards, in images, or in a Source.
 type Samples struct {
-	Shards []string `arg:"" name:"shard" help:"Files, folders or globs. {rank} in a path means each rank's own."`
+	Shards []string `arg:"" name:"shard" help:"Files, folders or globs: shards, or images with <size> for train and <stride> otherwise. {rank} in a path means each rank's own."`
 	Reading
+	Cut images.Cut `embed:"" group:"Images"`
 
 	Source  engine.Source  `kong:"-"` // this rank's samples, in place of Shards
 	Patch   ckio.PatchInfo `kong:"-"`
 	Options ckio.Options   `kong:"-"` // the job fills them in
 
 	listing *ckio.Listing // what Shards stand for on this rank
+	images  *imageInput   // in place of that
 }
 
 // Reading says how shards are read.
@@ -59,7 +62,10 @@ func (s *Samples) list(setup *Setup) (err error) {
 // corpus is one rank's samples, with what all ranks know of the whole.
 type corpus struct {
 	samples.Part
-	files         *ckio.Corpus    // nil for samples in memory
+	files         *ckio.Corpus    // nil unless the samples are in shards
+	images        *images.Corpus  // nil unless they are cut from images
+	inOrder       *images.InOrder // nil unless all of those are, as they are read
+	counts        *images.Counts  // once the images have been cut
 	sample        ckio.SampleKind // of the first shard with samples, which the others must match
 	unmappedRanks int
 	paths         []string
@@ -75,7 +81,11 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 	defer r.watch.begin(otherWork)
 	c = &corpus{Part: samples.Part{Source: s.Source}}
 	mine, unmapped := ckio.SampleKind{File: "the array", Patch: s.Patch}, []float64{0}
-	if s.Source == nil {
+	if s.images != nil {
+		if mine, err = r.openImages(ctx, s, c); err != nil {
+			return nil, err
+		}
+	} else if s.Source == nil {
 		s.Options.Rank, s.Options.Ranks, s.Options.Threads, s.Options.Guard = r.Task.Rank, r.Task.Size, r.Threads, r.Guard
 		if c.files, err = s.listing.Open(ctx, s.Options, r.team()); err != nil {
 			return nil, err
@@ -96,8 +106,8 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		return nil, err
 	}
 	c.unmappedRanks = int(sums[0])
-	if err := c.agreeOnSample(r, int(sums[1]), mine, s.Options); err != nil {
-		return nil, err
+	if err := c.agreeOnSample(r, int(sums[1]), mine, s.Options); err != nil || c.images != nil { // we know what patches hold
+		return c, err
 	}
 	return c, c.glance(r)
 }
@@ -146,7 +156,9 @@ func (c *corpus) checkFits(model *ckio.Model, path string) error {
 // announce logs a run's first lines.
 func (r *Rank) announce(c *corpus) {
 	shards := "shards mapped"
-	if c.files == nil {
+	if c.inOrder != nil {
+		shards = "patches cut as they are coded"
+	} else if c.files == nil {
 		shards = "samples in memory"
 	} else if c.unmappedRanks > 0 {
 		shards = "shards not mapped but unpacked to scratch"
@@ -160,6 +172,9 @@ func (r *Rank) announce(c *corpus) {
 
 // describeInput logs what was taken for the samples, and what was not.
 func (r *Rank) describeInput(verb string, c *corpus) {
+	if c.images != nil {
+		r.describeImages(verb, c)
+	}
 	if c.files == nil {
 		return
 	}

@@ -3,19 +3,24 @@ package job
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
 	"example.com/cksvd/slurm"
 )
 
 // Encoding is the Job that codes samples in a model's dictionary.
 type Encoding struct {
 	Dict        string         `scope:"rank" required:"" placeholder:"MODEL" help:"A model, or any file with a matrix /D of atoms."`
-	Out         string         `scope:"rank" required:"" placeholder:"CODES" help:"The codes to write. With {rank}, every rank writes its own."`
+	Out         string         `scope:"rank" required:"" placeholder:"CODES" help:"The codes to write, or the features of <pool>. With {rank}, every rank writes its own."`
 	Compression string         `scope:"rank" enum:"none,gzip,zstd" default:"none" help:"none, gzip or zstd."`
 	Overrides   `scope:"rank"` // the ranks compare what the model makes of them
+	ErrorMaps   string         `scope:"rank" group:"Images" placeholder:"DIR" help:"Also write a float32 picture of each image's error: at each pixel, the mean root mean square residual of the patches over it."`
+	Pooling     `group:"Images"`
 	Checkpointing
 	Data Samples `embed:"" scope:"rank"`
 	Seeded
@@ -24,7 +29,8 @@ type Encoding struct {
 
 	dictionary *dictionary
 	encoder    *engine.Encoder
-	identity   identity // what a resumed run must share with this one
+	maps       *errorMaps // nil without ErrorMaps
+	identity   identity   // what a resumed run must share with this one
 }
 
 // EncodeSummary sums up the codes of all ranks.
@@ -40,6 +46,7 @@ type EncodeSummary struct {
 	Ranks        int     `json:"ranks"`
 	Threads      int     `json:"threads"`
 	Seconds      float64 `json:"seconds"`
+	*images.Counts
 }
 
 // Outline implements Command.
@@ -63,11 +70,17 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 	if e.dictionary, err = readDictionary(path, nil, e.Overrides); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(e.Data.list(s), ckio.CheckName(e.Out, ".h5")); err != nil {
+	if err := cmp.Or(e.listData(s), ckio.CheckName(e.Out, ".h5")); err != nil {
 		return nil, err
 	}
-	shared := map[string]any{"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != ""}
+	shared := map[string]any{
+		"the command": "encode", "the use of {rank} in shards": e.Data.Options.Own, "the use of --checkpoint": e.Checkpoint != "",
+		"the use of --error-maps": e.ErrorMaps != "",
+	}
 	e.identity = e.dictionary.identity().with(map[string]any{"the use of {rank} in --out": HasRank(e.Out)})
+	if e.Data.withCut(e.identity); e.Pool != "" {
+		maps.Copy(e.identity, identityOf(&e.Pooling, setting.Result))
+	}
 	for name, value := range e.identity {
 		shared[name] = value
 	}
@@ -75,6 +88,32 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 		shared["--dict"] = nil
 	}
 	return shared, cmp.Or(s.Claim(e.Out), e.claim(s))
+}
+
+// listData finds the shards or the images, and checks what is asked of those.
+func (e *Encoding) listData(s *Setup) (err error) {
+	in := imageInput{wholeFiles: e.Pool != "" && HasRank(e.Out)}
+	if e.ErrorMaps != "" {
+		in.except = isMapIn(s, e.ErrorMaps)
+	}
+	if err := e.Data.listAsModels(s, in, e.dictionary); err != nil {
+		return err
+	}
+	grid := cmp.Or(e.Grid, geometry.Size{1, 1, 1})
+	switch {
+	case e.Data.Cut.Selects():
+		return setting.Errorf("encode codes every patch, so it takes neither <count> nor <min-std>; patches cuts shards of a sample")
+	case e.Data.images == nil && e.Pool+e.ErrorMaps != "":
+		return setting.Errorf("<pool> and <error-maps> are for images, and <stride> says that the inputs are those")
+	case e.Pool == "" && e.Grid == grid:
+		return setting.Errorf("<grid> needs <pool>")
+	case float64(grid[0])*float64(grid[1])*float64(grid[2])*float64(e.dictionary.model.Atoms) > mostFeatures:
+		return setting.Errorf("a <grid> of %s with %d atoms is over the limit of %d features an image", grid, e.dictionary.model.Atoms, mostFeatures)
+	}
+	if e.Grid = grid; e.ErrorMaps != "" {
+		e.maps, err = claimMaps(s, e.ErrorMaps, &e.Data)
+	}
+	return err
 }
 
 // Work codes the samples, and writes the codes.
@@ -112,7 +151,7 @@ func (e *Encoding) summarise(r *Rank, data *corpus, mine engine.Fit) error {
 	e.Summary = EncodeSummary{
 		Out: e.Out, Samples: fit.Samples, Dim: data.Dim(), Atoms: e.dictionary.model.Atoms, NonZeros: fit.NonZeros,
 		MeanSparsity: meanSparsity(fit), RMSE: rmse(fit), Incomplete: fit.Incomplete,
-		Ranks: r.Task.Size, Threads: r.Threads, Seconds: r.Seconds(),
+		Ranks: r.Task.Size, Threads: r.Threads, Seconds: r.Seconds(), Counts: data.counts,
 	}
 	e.dictionary.comment(r, fit)
 	times, err := r.gatherTimings(data.Len())

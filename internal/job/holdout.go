@@ -41,6 +41,9 @@ func (t *training) holdOut(ctx context.Context) error {
 		return nil
 	}
 	t.Holdout.Options.Centered, t.Holdout.Options.KeepMissing = t.Settings.Center, takesMissing(t.Settings.Coding)
+	if t.Holdout.images != nil {
+		t.Holdout.images.channels = t.corpus.images.Channels
+	}
 	held, err := t.openCorpus(ctx, t.Holdout)
 	if err != nil {
 		return err

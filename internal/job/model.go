@@ -29,6 +29,9 @@ func (t *training) config() (json.RawMessage, error) {
 	if t.Init != nil {
 		config["init"] = "file"
 	}
+	if t.corpus.counts != nil {
+		config["images"] = t.corpus.counts.Images
+	}
 	if t.initFile != "" {
 		config["init_file"] = t.initFile
 	}

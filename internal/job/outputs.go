@@ -52,11 +52,11 @@ func shardsOf(args []string, ranks int) (all []string) {
 	return all
 }
 
-// inputs are the shards whose codes this rank's output holds.
+// inputs are the shards or images whose codes this rank's output holds.
 func (s *segments) inputs() []string {
 	switch {
-	case s.data.files == nil:
-		return nil
+	case s.data.images != nil:
+		return s.data.paths
 	case HasRank(s.Out):
 		return s.data.files.PathsInUse()
 	case s.Data.Options.Own:

@@ -52,7 +52,7 @@ func (r *Rank) identifyData(ctx context.Context, id identity, data *corpus) erro
 		return err
 	}
 	id["the data"] = fmt.Sprintf("%d x %d with the digest %08x", data.Total, data.Dim(), sum)
-	if gaps != nil && data.values() <= mostDigested { // earlier releases left the gaps out
+	if gaps != nil && (data.values() <= mostDigested || data.images != nil) { // earlier releases left the gaps out
 		if sum, err = r.digest(ctx, data, data.digestBytes, gaps); err == nil {
 			id["the digest of the rest of the data"] = fmt.Sprintf("%08x", sum)
 		}

@@ -13,6 +13,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
 )
 
 // Scoring is the Job that measures how well dictionaries fit samples.
@@ -48,6 +49,7 @@ type ScoreSummary struct {
 	Ranks   int     `json:"ranks"`
 	Threads int     `json:"threads"`
 	Seconds float64 `json:"seconds"`
+	*images.Counts
 }
 
 func (s *ScoreSummary) String() string {
@@ -66,10 +68,10 @@ func (s *Scoring) Outline() Outline { return Outline{Seed: s.Seed, Result: &s.Su
 
 // Prepare reads the models.
 func (s *Scoring) Prepare(setup *Setup) (map[string]any, error) {
-	if err := cmp.Or(s.Data.list(setup), setup.Read(s.Dicts...)); err != nil {
+	if err := setup.Read(s.Dicts...); err != nil {
 		return nil, err
 	}
-	shared := map[string]any{"the command": "score", "the number of --dict": len(s.Dicts), "the use of {rank} in shards": s.Data.Options.Own}
+	shared := map[string]any{"the command": "score", "the number of --dict": len(s.Dicts)}
 	for i, name := range s.Dicts {
 		path, own := ckio.ForRank(name, setup.Task.Rank)
 		d, err := readDictionary(path, nil, s.Overrides)
@@ -83,6 +85,13 @@ func (s *Scoring) Prepare(setup *Setup) (map[string]any, error) {
 		}
 		s.dictionaries = append(s.dictionaries, d)
 	}
+	if err := s.Data.listAsModels(setup, imageInput{seed: s.Seed}, s.dictionaries...); err != nil {
+		return nil, err
+	}
+	for flag, value := range s.Data.withCut(identity{}) {
+		shared[flag] = value
+	}
+	shared["the use of {rank} in shards"] = s.Data.Options.Own
 	return shared, nil
 }
 
@@ -101,12 +110,14 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 	}
 	r.announce(data)
 	var scores []Score
+	var coded int64
 	energies := map[samples.Rules]float64{}
 	for i, d := range s.dictionaries {
 		fit, err := s.fit(ctx, r, data, i)
 		if err != nil {
 			return err
 		}
+		coded = fit.Samples
 		rules := samples.Rules{SkipIncomplete: d.Missing == "skip", KeepSamples: true} // only the energy is needed
 		if _, known := energies[rules]; !known {
 			survey, err := samples.Look[float64](ctx, data.Part, samples.Steps{}, true, rules, r.Group, r.Threads)
@@ -123,7 +134,7 @@ func (s *Scoring) Work(ctx context.Context, r *Rank) error {
 			RelativeError: math.Sqrt(fit.SquaredError / cmp.Or(energies[rules], 1)), MeanSparsity: meanSparsity(fit),
 		})
 	}
-	s.Summary = ScoreSummary{scores[0], scores, data.Total, data.Dim(), r.Task.Size, r.Threads, r.Seconds()}
+	s.Summary = ScoreSummary{scores[0], scores, coded, data.Dim(), r.Task.Size, r.Threads, r.Seconds(), data.counts}
 	return nil
 }
 
@@ -143,10 +154,7 @@ func (s *Scoring) fit(ctx context.Context, r *Rank, data *corpus, i int) (fit en
 	if fit, err = sweep.codeUpTo(ctx, data.Len(), nil); err != nil {
 		return fit, err
 	}
-	if err := r.verify(ctx, data, sweep.seen.Residue); err != nil {
-		return fit, err
-	}
-	if fit, err = r.sumFits(fit); err != nil {
+	if fit, err = r.confirmSweep(ctx, data, fit, sweep.seen.Residue); err != nil {
 		return fit, err
 	}
 	if d.comment(r, fit); fit.Cells == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"example.com/cksvd/engine"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/store"
 )
 
@@ -37,9 +38,14 @@ type segmentNote struct {
 	Fit engine.Fit `json:"fit"`
 	rowHashes
 	Version uint32 `json:"version,omitempty"` // of the inputs, if there is a Digest
+	Errors  bool   `json:"errors,omitempty"`  // it has those of its samples, which earlier releases did not keep
+	Broken  []int  `json:"broken,omitempty"`  // the images that could not be read so far
 }
 
-func segmentsIn(guard *store.Guard, dir string) store.Pieces {
+func segmentsIn(guard *store.Guard, dir string, pooled bool) store.Pieces {
+	if pooled {
+		return guard.Pieces(dir, "pooled", ".gz")
+	}
 	return guard.Pieces(dir, "codes", ".h5")
 }
 
@@ -51,6 +57,9 @@ func (e *Encoding) write(ctx context.Context, r *Rank) (err error) {
 			return err
 		}
 	}
+	if s.saved == nil {
+		r.releases = append(r.releases, s.maps.end)
+	}
 	switch err := r.Settle(s.run(ctx)); {
 	case err != nil || r.Stopped != nil && s.saved == nil:
 		return err
@@ -58,6 +67,7 @@ func (e *Encoding) write(ctx context.Context, r *Rank) (err error) {
 		return s.pause()
 	case s.saved != nil: // the checkpoint is as large as the output
 		s.pieces.Remove(s.joined...)
+		s.maps.end()
 		_ = s.saved.store.Clear() // the codes are safe
 	}
 	return e.summarise(r, s.data, s.fit)
@@ -70,8 +80,8 @@ func (s *segments) run(ctx context.Context) (err error) {
 	}
 	if s.saved != nil {
 		err = s.resume(ctx)
-	} else if s.Task.Size > 1 && !HasRank(s.Out) {
-		err = s.shareFolder()
+	} else {
+		err = s.shareFolders()
 	}
 	if err != nil {
 		return err
@@ -95,7 +105,7 @@ func (s *segments) run(ctx context.Context) (err error) {
 		_, err := s.confirm(ctx)
 		return err
 	}
-	output, err := ckio.CreateCodes(s.Guard.At(path), s.codesOptions(left))
+	output, err := s.create(s.Guard.At(path), left)
 	if err != nil {
 		return err
 	}
@@ -106,37 +116,46 @@ func (s *segments) run(ctx context.Context) (err error) {
 		}
 		left.First, s.residue = left.First+s.data.Len(), sweep.seen.Residue
 	}
-	if output.RMSE, err = s.confirm(ctx); err != nil {
+	all, err := s.confirm(ctx)
+	if err != nil {
 		return err
 	}
 	if err := s.join(ctx, left, output); err != nil {
 		return err
 	}
-	if HasRank(s.Out) {
-		if output.Part, err = s.Part(output.Checksum(), s.data.Len()); err != nil {
+	var part ckio.Part
+	if rows, checksum := output.Contents(); HasRank(s.Out) {
+		if part, err = s.Part(checksum, rows); err != nil {
 			return err
 		}
 	}
+	output.Conclude(rmse(all), part)
 	return output.Commit()
 }
 
-// confirm waits until all ranks have coded their samples, and gives the error of them all.
-func (s *segments) confirm(ctx context.Context) (*float64, error) {
-	if err := s.verify(ctx, s.data, s.residue); err != nil {
-		return nil, err
+// confirm waits until all ranks have coded their samples and drawn their maps, and gives the fit of them all.
+func (s *segments) confirm(ctx context.Context) (engine.Fit, error) {
+	all, err := s.confirmSweep(ctx, s.data, s.fit, s.residue)
+	if err != nil || s.maps == nil {
+		return all, err
 	}
-	all, err := s.sumFits(s.fit)
-	return new(rmse(all)), err
+	if err := s.maps.draw(ctx, s.data); err != nil {
+		return all, err
+	}
+	return all, s.Barrier()
 }
 
-// shareFolder makes a hidden one for the segments. It is collective.
-func (s *segments) shareFolder() error {
+// shareFolders makes hidden ones for what the ranks hand each other. It is collective.
+func (s *segments) shareFolders() (err error) {
 	id := []float64{float64(rand.Uint32())} // not from the seed: two jobs in one folder must draw different names
-	if err := s.Group.Max(id); err != nil {
+	if err = s.Group.Max(id); err == nil && s.maps != nil {
+		err = s.maps.begin(s.Rank, store.Hash(id))
+	}
+	if err != nil || s.Task.Size == 1 || HasRank(s.Out) {
 		return err
 	}
 	work, err := s.Guard.Work(s.Out, uint32(id[0]), true)
-	s.pieces = segmentsIn(s.Guard, work.Dir)
+	s.pieces = segmentsIn(s.Guard, work.Dir, s.Pool != "")
 	return err
 }
 
@@ -171,12 +190,12 @@ func (s *segments) fillGaps(ctx context.Context, sweep *sweep) error {
 }
 
 func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
-	span, note := store.Span{First: s.data.First + sweep.done}, segmentNote{Version: s.version}
+	span, note := store.Span{First: s.data.First + sweep.done}, segmentNote{Version: s.version, Errors: true}
 	piece, err := s.pieces.Add(&span, &note)
 	if err != nil {
 		return err
 	}
-	writer, err := ckio.CreateCodes(piece, s.segmentOptions())
+	writer, err := s.createSegment(piece)
 	if err != nil {
 		return failure{err}
 	}
@@ -185,6 +204,9 @@ func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
 	note.rowHashes, sweep.seen = sweep.seen, rowHashes{}
 	if span.End = s.data.First + sweep.done; err != nil || span.End == span.First {
 		return cmp.Or(err, context.Cause(ctx))
+	}
+	if s.data.images != nil {
+		note.Broken = s.data.images.Broken()
 	}
 	if err := writer.Commit(); err != nil {
 		return err
@@ -195,10 +217,16 @@ func (s *segments) add(ctx context.Context, sweep *sweep, end int64) error {
 
 // code fills a file with the codes up to the row end. For a checkpoint it stops sooner,
 // and without an error, after CheckpointEvery or at a pause.
-func (s *segments) code(ctx context.Context, sweep *sweep, end int64, writer *ckio.CodesWriter) (engine.Fit, error) {
+func (s *segments) code(ctx context.Context, sweep *sweep, end int64, writer segment) (engine.Fit, error) {
 	first, due := sweep.done, time.Now().Add(s.CheckpointEvery)
-	fit, err := sweep.codeUpTo(ctx, end, func(codes *engine.Codes) error {
-		if err := writer.Append(codes.Start, codes.Index, codes.Value, codes.Mean); err != nil || s.saved == nil || time.Now().Before(due) {
+	errs, err := s.maps.add(s.data.First + first)
+	if err != nil {
+		return engine.Fit{}, err
+	}
+	defer errs.abort()
+	fit, err := sweep.codeUpTo(ctx, end, func(codes *engine.Codes, pieces []images.Piece) error {
+		errs.take(codes, s.data.First+sweep.done)
+		if err := writer.take(codes, pieces); err != nil || s.saved == nil || time.Now().Before(due) {
 			return err
 		}
 		return errSegmentDue
@@ -212,10 +240,13 @@ func (s *segments) code(ctx context.Context, sweep *sweep, end int64, writer *ck
 	if s.saved != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	return fit, cmp.Or(s.data.Err(), writer.AppendPlaces(ctx, s.data.files, first))
+	if codes, ok := writer.(codesFile); ok {
+		err = codes.AppendPlaces(ctx, s.data.files, first)
+	}
+	return fit, cmp.Or(s.data.Err(), err, errs.commit(s.data.First+sweep.done))
 }
 
-func (s *segments) join(ctx context.Context, rows store.Span, output *ckio.CodesWriter) error {
+func (s *segments) join(ctx context.Context, rows store.Span, output output) error {
 	if rows.First == rows.End {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
@@ -15,8 +16,10 @@ import (
 // resume checks that the checkpoint is this job's, and finds its segments. It is collective.
 func (s *segments) resume(ctx context.Context) error {
 	data, mine := s.data, s.data.span()
-	s.pieces = segmentsIn(s.Guard, s.saved.dir)
-	if err := s.identifyData(ctx, s.identity, data); err != nil {
+	s.pieces = segmentsIn(s.Guard, s.saved.dir, s.Pool != "")
+	if data.images != nil {
+		s.identity["the data"] = fmt.Sprintf("%d patches of dim %d", data.Total, data.Dim())
+	} else if err := s.identifyData(ctx, s.identity, data); err != nil {
 		return err
 	}
 	if HasRank(s.Out) { // each rank joins its own segments
@@ -30,11 +33,20 @@ func (s *segments) resume(ctx context.Context) error {
 	if !HasRank(s.Out) && !s.saved.store.IsHeld() { // as rank 0 does by now
 		return setting.Errorf("rank %d does not see rank 0's <checkpoint> folder %s; choose a shared one, or put {rank} in <out>", s.Task.Rank, s.saved.dir)
 	}
+	marks, err := s.markImages(ctx, saved)
+	if err == nil && s.maps != nil {
+		err = s.maps.begin(s.Rank, store.Hash(s.identity, marks[imagesContent]))
+	}
+	if err != nil {
+		return err
+	}
 	s.pieces.Sweep()
 	found, err := s.pieces.List()
 	if err != nil {
 		return err
 	}
+	var kept []store.Span
+	var old int64
 	for _, g := range found {
 		if g.First < mine.First || g.First >= mine.End {
 			continue
@@ -45,9 +57,23 @@ func (s *segments) resume(ctx context.Context) error {
 			s.pieces.Remove(g)
 			continue
 		}
-		s.fit, s.residue = addFits(s.fit, note.Fit), s.residue+note.Residue
+		if !s.maps.has(g) {
+			s.Warnf("<error-maps> lacks the errors of %s; coding its samples again", s.pieces.Path(g))
+			s.pieces.Remove(g)
+			continue
+		}
+		if data.images != nil {
+			data.images.Recall(note.Broken)
+		}
+		if !note.Errors {
+			old += note.Fit.Samples
+		}
+		s.fit, s.residue, kept = addFits(s.fit, note.Fit), s.residue+note.Residue, append(kept, g)
 	}
-	if err := s.Barrier(); err != nil {
+	if old > 0 {
+		s.Warnf("an earlier release coded %s of the checkpoint, so /error is NaN for those", words.Counted(old, "sample"))
+	}
+	if err := cmp.Or(s.maps.keep(mine, kept), s.Barrier()); err != nil {
 		return err
 	}
 	if s.earlier, err = s.pieces.List(); err != nil {
@@ -56,7 +82,7 @@ func (s *segments) resume(ctx context.Context) error {
 	if err := s.checkCodedRows(ctx); err != nil {
 		return err
 	}
-	if err := s.saved.save(&checkpoint.Checkpoint{Identity: s.identity}); err != nil {
+	if err := s.saved.save(&checkpoint.Checkpoint{Identity: s.identity, Arrays: marks}); err != nil {
 		return err
 	}
 	// No rank adds a segment before all have their lists.
@@ -70,10 +96,40 @@ func (s *segments) resume(ctx context.Context) error {
 	return nil
 }
 
+// A checkpoint has these of its images, as in a store.Mark.
+const imagesVersion, imagesContent = "images_version", "images_content"
+
+// markImages refuses others than those of a checkpoint, which may be nil. It reads them unless they are the very same files. It is collective.
+func (s *segments) markImages(ctx context.Context, saved *checkpoint.Checkpoint) (map[string][]float64, error) {
+	c := s.data.images
+	if c == nil {
+		return nil, nil //nolint:nilnil // shards have no marks
+	}
+	mark := func(hash uint32) ([]float64, error) {
+		sum, err := s.sumHashes(hash * uint32(truth(c.Group.Rank() == 0)))
+		return []float64{float64(sum)}, err
+	}
+	version, err := mark(c.Version)
+	if err != nil {
+		return nil, err
+	} else if saved != nil && slices.Equal(saved.Arrays[imagesVersion], version) {
+		return saved.Arrays, nil
+	}
+	hash, err := c.Content(ctx)
+	if err != nil {
+		return nil, err
+	}
+	content, err := mark(hash)
+	if err == nil && saved != nil && !slices.Equal(saved.Arrays[imagesContent], content) {
+		err = s.saved.refusal("the data was changed: the images have other names or contents")
+	}
+	return map[string][]float64{imagesVersion: version, imagesContent: content}, err
+}
+
 // checkCodedRows is for a corpus too large to be read for its identity. Each segment then has the digest of its rows,
 // taken as they were coded. They are read again only if the files are not the very same as then. It is collective.
 func (s *segments) checkCodedRows(ctx context.Context) error {
-	if s.data.values() <= mostDigested {
+	if s.data.values() <= mostDigested || s.data.images != nil {
 		return nil
 	}
 	version, err := s.sumHashes(s.Guard.Version())
@@ -105,11 +161,14 @@ func (s *segments) checkCodedRows(ctx context.Context) error {
 
 // pause words the outcome of a signal. It is collective.
 func (s *segments) pause() error {
-	sums := []float64{float64(s.coded), truth(s.saved.found > 0)}
+	sums := []float64{float64(s.coded), truth(s.saved.found > 0), 0}
+	if s.maps != nil {
+		sums[2] = float64(s.maps.written.Load())
+	}
 	if err := s.Group.Sum(sums); err != nil {
 		return err
 	}
-	if sums[0] == 0 && sums[1] > 0 {
+	if sums[0]+sums[2] == 0 && sums[1] > 0 {
 		s.Stopped = failure{fmt.Errorf("%w before this resumed run added any codes, so running it again "+
 			"would repeat this for ever; the checkpoint is intact: give the job more time or more ranks", s.Stopped)}
 	} else {

@@ -2,6 +2,7 @@ package job
 
 import (
 	"example.com/cksvd/engine/words"
+	"example.com/cksvd/io/images"
 )
 
 // TrainSummary sums up a Training that reached its end.
@@ -20,6 +21,7 @@ type TrainSummary struct {
 	Seconds      float64  `json:"seconds"`
 	Rounds       int64    `json:"rounds"`
 	BytesSent    int64    `json:"bytes_sent"`
+	*images.Counts
 }
 
 func (t *training) summarise(times timings) {
@@ -28,6 +30,7 @@ func (t *training) summarise(times timings) {
 		Out: t.Out, StopReason: t.stopReason, Iterations: h.iterations(), RMSE: known(t.final.corpus.RMSE), HoldoutRMSE: known(t.final.holdout.RMSE),
 		Atoms: t.Settings.Atoms, Dim: t.corpus.Dim(), Samples: t.trainedOn.Total, Ranks: t.Task.Size, Threads: t.Threads,
 		SamplesCoded: int64(h.last(samplesColumn)), Seconds: h.elapsed(), Rounds: int64(h.last(roundsColumn)), BytesSent: int64(h.last(bytesColumn)),
+		Counts: t.corpus.counts,
 	}
 	if !t.Reports() {
 		return

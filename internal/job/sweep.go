@@ -2,10 +2,13 @@ package job
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/io/images"
+	"example.com/cksvd/io/store"
 )
 
 // A sweep codes a rank's rows in order, and keeps their pages, the progress and the clock in step.
@@ -69,17 +72,40 @@ func (s *sweep) skip(rows int64) {
 	s.done, s.hashed = s.done+rows, s.hashed+rows
 }
 
-// codeUpTo hands the codes of the rows before end to emit, unless that is nil. Even
-// after an error, the fit is of the codes that emit got.
-func (s *sweep) codeUpTo(ctx context.Context, end int64, emit func(*engine.Codes) error) (engine.Fit, error) {
+// An emitter takes codes, with the pieces of images that they are of if the rows are those.
+type emitter func(*engine.Codes, []images.Piece) error
+
+// codeUpTo hands the codes of the rows before end to emit, unless that is nil. It passes over the patches
+// that cannot be read. Even after an error, the fit is of the codes that emit got.
+func (s *sweep) codeUpTo(ctx context.Context, end int64, emit emitter) (fit engine.Fit, err error) {
+	if s.data.inOrder == nil {
+		return s.code(ctx, s.data.Source, end, func(_, _ int64) []images.Piece { return nil }, emit)
+	}
+	for gap := (store.Span{First: end, End: end}); s.done < end && err == nil; {
+		stretch, more := s.data.inOrder.UpTo(gap.First), engine.Fit{}
+		more, err = s.code(ctx, stretch, gap.First, stretch.Take, emit)
+		if fit = addFits(fit, more); errors.Is(err, images.ErrGap) {
+			gap, err = stretch.Gap(), nil
+			gap.First = max(gap.First, s.done)
+		} else if err == nil {
+			s.skip(gap.End - s.done)
+			gap = store.Span{First: end, End: end}
+		}
+	}
+	return fit, err
+}
+
+func (s *sweep) code(ctx context.Context, rows engine.Source, end int64, pieces func(first, end int64) []images.Piece, emit emitter) (engine.Fit, error) {
 	s.watch.begin(coding)
 	var writing time.Duration
-	fit, err := s.encoder.Encode(ctx, samples.Window(s.data.Source, s.done, end), func(codes *engine.Codes) error {
-		if s.pass(int64(len(codes.Start) - 1)); emit == nil {
+	fit, err := s.encoder.Encode(ctx, samples.Window(rows, s.done, end), func(codes *engine.Codes) error {
+		n := int64(len(codes.Start) - 1)
+		from := pieces(s.done, s.done+n)
+		if s.pass(n); emit == nil {
 			return nil
 		}
 		defer func(began time.Time) { writing += time.Since(began) }(time.Now())
-		return emit(codes)
+		return emit(codes, from)
 	})
 	s.watch.begin(inputOutput)
 	s.hash()
@@ -88,4 +114,18 @@ func (s *sweep) codeUpTo(ctx context.Context, end int64, emit func(*engine.Codes
 	s.watch.spent[coding] -= writing
 	s.watch.spent[inputOutput] += writing
 	return fit, err
+}
+
+// confirmSweep waits until all ranks have coded their rows, and gives the fit of them all.
+func (r *Rank) confirmSweep(ctx context.Context, data *corpus, mine engine.Fit, residue uint32) (all engine.Fit, err error) {
+	if err := r.verify(ctx, data, residue); err != nil {
+		return all, err
+	}
+	if err := r.countImages(data); err != nil {
+		return all, err
+	}
+	if all, err = r.sumFits(mine); err == nil && all.Samples == 0 {
+		err = data.images.NoPatches()
+	}
+	return all, err
 }

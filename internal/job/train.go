@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/slurm"
@@ -19,7 +20,7 @@ const neverConverged = -1
 type Training struct {
 	Out           string   `scope:"rank" required:"" placeholder:"MODEL" help:"The model to write. With {rank}, every rank writes its own."`
 	Picture       string   `scope:"rank" placeholder:"PNG" help:"Also draw the atoms."`
-	HoldoutShards []string `name:"holdout" scope:"rank" placeholder:"SHARD" sep:"none" help:"Shards to score but not train on, for a curve of held-out error. May be repeated."`
+	HoldoutShards []string `name:"holdout" scope:"rank" placeholder:"SHARD" sep:"none" help:"Shards, or with <size> images, to score but not train on, for a curve of held-out error. May be repeated."`
 	HoldoutShare  float64  `json:"holdout_share,omitempty" placeholder:"X" least:"0" help:"Leave this share of the samples, such as 0.05, out of training, and score the model on them."`
 	Memory        int64    `scope:"rank" unit:"bytes" placeholder:"SIZE" help:"Working arrays above this size per rank, such as 4G, go to files under <scratch>. Default: half the rank's memory."`
 
@@ -74,26 +75,44 @@ func (t *Training) Prepare(s *Setup) (_ map[string]any, err error) {
 		return nil, err
 	}
 	// Opening the shards may take long, so this is asked now, and again when their dim is known.
-	if err := cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), t.Data.list(s)); err != nil {
+	if err := cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), t.listData(s)); err != nil {
 		return nil, err
-	}
-	if err := t.Holdout.list(s); err != nil {
-		return nil, setting.Errorf("<holdout>: %w", err)
 	}
 	if err := cmp.Or(s.Claim(t.Out, t.Picture), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png"), t.claim(s)); err != nil {
 		return nil, err
 	}
-	if t.identity = identityOf(t, setting.Result); t.Init != nil {
+	if t.identity = t.Data.withCut(identityOf(t, setting.Result)); t.Init != nil {
 		t.identity["--init"] = fingerprint(t.Init.D, t.Init.QInit, t.Init.DRef)
 	}
 	shared := map[string]any{
 		"the command": "train", "--init": t.identity["--init"], "the use of --checkpoint": t.Checkpoint != "",
 		"the use of --holdout": t.Holdout.given(), "the use of {rank} in shards": t.Data.Options.Own,
 	}
+	for flag, value := range t.Data.withCut(identity{}) {
+		shared[flag] = value
+	}
 	if !t.exact() && ownInit {
 		shared["--init"] = nil // sites' dictionaries may differ, so their starts may
 	}
 	return shared, nil
+}
+
+// These many patches are drawn from images, unless the user says otherwise. With so many an atom, more would teach it little.
+const patchesAnAtom, leastPatches, heldOutPatches = 2048, 1 << 18, smallHoldout
+
+// listData finds the samples, and those that are held out, which are of the same kind.
+func (t *Training) listData(s *Setup) error {
+	cuts := t.Data.Cut.Size != geometry.Size{}
+	t.Data.Cut.KeepMissing = t.Data.Cut.KeepMissing || cuts && t.Settings.Missing == "mask"
+	in := imageInput{seed: t.Settings.Seed, usual: max(patchesAnAtom*int64(t.Settings.Atoms), leastPatches)}
+	if err := t.Data.listOrCut(s, "size", cuts, in); err != nil || t.HoldoutShards == nil {
+		return err
+	}
+	t.Holdout.Cut, t.Holdout.Cut.Count, in.usual = t.Data.Cut, 0, heldOutPatches
+	if err := t.Holdout.listOrCut(s, "size", cuts, in); err != nil {
+		return setting.Errorf("<holdout>: %w", err)
+	}
+	return nil
 }
 
 // resolveSettings fills their gaps: with what shaped the start, which came from initFile, and then with the defaults.

@@ -41,7 +41,7 @@ func Coded(files []*ckio.Decoder, dim int) (whole []*CodedImage, partial []strin
 	}
 	if len(all) == 0 {
 		return nil, nil, setting.Errorf("the codes do not say where their samples are from, so they give no images; " +
-			"cut the patches with --ordered, or name a .h5 or .npy file as <out> to get the rows")
+			"encode the images with --stride, or cut their patches with --ordered, or name a .h5 or .npy file as <out> to get the rows")
 	}
 	if unplaced > 0 {
 		partial = append(partial, fmt.Sprintf("%d samples that are not from patches --ordered", unplaced))

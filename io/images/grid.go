@@ -91,6 +91,18 @@ func (g *grid) spot(number int64) (s spot) {
 	return s
 }
 
+// spots gives the places of n patches from first.
+func (g *grid) spots(first int64, n int) iter.Seq[spot] {
+	return func(yield func(spot) bool) {
+		s, across := g.spot(first), g.along(2)
+		for i := 1; i <= n && yield(s); i++ {
+			if s.at[2]++; s.at[2] == across {
+				s = g.spot(first + int64(i))
+			}
+		}
+	}
+}
+
 // band is patches with successive numbers that are cut from one box: whole rows of the grid, or a part of one.
 type band struct {
 	spot          // the first
@@ -100,21 +112,31 @@ type band struct {
 // bandValues bounds the box of a band.
 const bandValues = 1 << 18
 
-// bands divides the patches from first up to end, with at most most in each.
-func (g *grid) bands(first, end int64, most int) iter.Seq[band] {
+func (b band) patches() int64 { return int64(b.rows * b.columns) }
+
+// bandAt gives the one that has a patch, where the grid is divided into bands of at most so many.
+func (g *grid) bandAt(number int64, most int) band {
 	across, depth := g.along(2), g.Sides[0]*max(g.Image.Channels, g.Channels)
-	widest := min(most, bandValues/(depth*g.Sides[1])/g.Steps[2]+1)
-	tallest := min(most/across, bandValues/depth/g.Image.Size[2]/g.Steps[1]+1)
+	widest := min(most, across, bandValues/(depth*g.Sides[1])/g.Steps[2]+1)
+	b := band{spot: g.spot(number), rows: 1}
+	b.at[2] -= b.at[2] % widest
+	if b.columns = min(widest, across-b.at[2]); widest == across {
+		tallest := min(most/across, bandValues/depth/g.Image.Size[2]/g.Steps[1]+1)
+		b.at[1] -= b.at[1] % tallest
+		b.rows = min(tallest, g.along(1)-b.at[1])
+	}
+	return b
+}
+
+// bands gives those that begin among the patches from first up to end.
+func (g *grid) bands(first, end int64, most int) iter.Seq[band] {
 	return func(yield func(band) bool) {
-		for first < end {
-			b := band{spot: g.spot(first), rows: 1}
-			if b.columns = int(min(int64(across-b.at[2]), int64(widest), end-first)); b.columns == across {
-				b.rows = int(min(int64(g.along(1)-b.at[1]), int64(tallest), (end-first)/int64(across)))
-			}
-			if !yield(b) {
+		for next := max(first, 0); next < min(end, g.patches()); {
+			b := g.bandAt(next, most)
+			if g.number(b.spot) == next && !yield(b) {
 				return
 			}
-			first += int64(b.rows * b.columns)
+			next = g.number(b.spot) + b.patches()
 		}
 	}
 }

@@ -34,11 +34,11 @@ func TestAFlushGridCoversEveryPixelInOrder(t *testing.T) {
 				}
 			}
 		}
-		next := rapid.Int64Range(0, g.patches()).Draw(t, "first")
-		end := rapid.Int64Range(next, g.patches()).Draw(t, "end")
-		for b := range g.bands(next, end, rapid.IntRange(1, 40).Draw(t, "most")) {
+		next, end := int64(0), g.patches()
+		border, most := rapid.Int64Range(0, end).Draw(t, "border"), rapid.IntRange(1, 40).Draw(t, "most")
+		for _, b := range slices.AppendSeq(slices.Collect(g.bands(0, border, most)), g.bands(border, end, most)) {
 			for i := range b.rows * b.columns {
-				if g.number(spot{b.frame, b.layer, [3]int{b.at[0], b.at[1] + i/b.columns, b.at[2] + i%b.columns}}) != next {
+				if g.number(spot{b.frame, b.layer, [3]int{b.at[0], b.at[1] + i/b.columns, b.at[2] + i%b.columns}}) != next || g.bandAt(next, most) != b {
 					t.Fatalf("the band %v does not go on with patch %d", b, next)
 				}
 				next++
@@ -66,7 +66,7 @@ func saveArray(t *testing.T, value func(i int) float64, shape ...int) string {
 }
 
 func TestAFewBlocksAreTheFirstOfAll(t *testing.T) {
-	job := PatchJob{Cut: Cut{Size: geometry.Size{2, 1, 2}, KeepMean: true}, Inputs: []string{saveArray(t, func(i int) float64 { return float64(i) }, 3, 200, 200)}}
+	job := PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{2, 1, 2}, KeepMean: true}}, Inputs: []string{saveArray(t, func(i int) float64 { return float64(i) }, 3, 200, 200)}}
 	all, _ := cutAll(t, job)
 	job.Count = 3 // so few that each is read by itself
 	few, _ := cutAll(t, job)
@@ -79,13 +79,13 @@ func TestAFewBlocksAreTheFirstOfAll(t *testing.T) {
 
 func TestPatchesWithHolesAreLeftOutAndCounted(t *testing.T) {
 	holed := saveArray(t, func(i int) float64 { return map[int]float64{0: math.NaN(), 5: math.Inf(1)}[i] }, 4, 4)
-	if rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{holed}}); len(rows) != 5 || !strings.Contains(warnings, "4 patches with cells") {
+	if rows, warnings := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}}}, Inputs: []string{holed}}); len(rows) != 5 || !strings.Contains(warnings, "4 patches with cells") {
 		t.Errorf("%d patches, and the warnings %q", len(rows), warnings)
 	}
 }
 
 func TestDetailOnALargeOffsetIsKept(t *testing.T) {
-	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{saveArray(t, func(i int) float64 { return 1e12 + float64(i) }, 2, 2)}})
+	rows, _ := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}}}, Inputs: []string{saveArray(t, func(i int) float64 { return 1e12 + float64(i) }, 2, 2)}})
 	if !slices.Equal(rows[0], []float64{-1.5, -0.5, 0.5, 1.5}) {
 		t.Errorf("got %v", rows)
 	}

@@ -1,145 +1,130 @@
 package images
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
 
-	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
-// pieceValues bounds the patches that a thread cuts or rebuilds at a time.
-const pieceValues = 1 << 18
+// bandPatches is about as many as a thread codes at a time, so that it reads little more than their pixels.
+const bandPatches = 256
 
-// writeOrdered writes the patches of all files one after another, and returns their number.
-// A file may prove broken only as it is cut. Then the shards are written again without it.
-func (c *cutter) writeOrdered(ctx context.Context, work store.Work) (int64, error) {
-	for c.positions() > 0 {
-		total, broken := int64(c.positions()), make([]float64, len(c.files))
-		err := c.writeShards(work, total, func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error {
-			return c.fillOrdered(ctx, shard, first, end, broken, done)
-		})
-		if err == nil {
-			err = c.Sum(broken)
-		}
-		for file, ranks := range broken {
-			if ranks > 0 {
-				c.patches[file] = 0
-			}
-		}
-		for _, s := range c.sources {
-			if broken[s.file] > 0 {
-				c.used.Add(-s.images())
-				c.unused.Add(1)
-			}
-		}
-		if err != nil || int64(c.positions()) == total {
-			return total, err
-		}
-	}
-	return 0, c.noPatches()
+// InOrder is a dense.Source of some rows of a corpus, which are cut when they are read. What cannot be read is zeros.
+type InOrder struct {
+	*opened
+	span   store.Span
+	failed atomic.Pointer[error]
 }
 
-// errBroken ends a shard that lacks the patches of a broken file.
-var errBroken = errors.New("a file is broken")
-
-// piece is a band of patches on its way to a shard.
-type piece struct {
-	*source
-	band
-	run    ckio.PatchRun
-	last   bool // of its source, in this shard
-	rows   []float32
-	places []int64
-	means  []float64
-	err    error
+// InOrder gives the rows of a span, counted from 0.
+func (c *Corpus) InOrder(span store.Span) *InOrder {
+	return &InOrder{opened: &opened{Corpus: c, end: c.fileOf(span.End-1) + 1}, span: span}
 }
 
-// fillOrdered writes the corpus's rows from first up to end. It marks the files that it finds broken.
-func (c *cutter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, first, end int64, broken []float64, done func(int64)) error {
-	var opened []*source
-	defer func() {
-		for _, s := range opened {
-			s.Close()
-		}
-	}()
-	pieces := func(yield func(*piece) bool) {
-		var row int64
-		for file, count := range c.patches {
-			if start := row; count > 0 && start < end && start+int64(count) > first {
-				for _, s := range c.open(file, func(error) {}) {
-					if opened = append(opened, s); !s.pieces(max(first-start, 0), min(end-start, s.patches()), start-first, yield) {
-						return
-					}
-					start += s.patches()
-				}
-				if start != row+int64(count) {
-					yield(&piece{err: fmt.Errorf("%s changed while it was being read; run again once it is finished", c.files[file].Path)})
-					return
-				}
-			}
-			row += int64(count)
-		}
-	}
-	var lacks error
-	err := parallel.InOrder(ctx, c.Threads, pieces, c.cutPiece, func(p *piece) error {
-		if done(p.run.Count); p.last {
-			p.Close()
-		}
-		if p.err != nil && broken[p.file] == 0 {
-			c.Warn(fmt.Errorf("passing over %w", p.err))
-		}
-		if p.err != nil {
-			broken[p.file], lacks = 1, errBroken
-		}
-		if lacks != nil { // go on, to find all other broken files in this one pass
-			return nil //nolint:nilerr // returned once all are found
-		}
-		if err := c.writeRows(shard, p.run.Row, p.rows); err != nil {
-			return err
-		}
-		return shard.WritePlaces(p.run, p.places, p.means)
-	})
-	if err != nil {
-		return err
-	}
-	return lacks
+// Span is which rows of the corpus these are.
+func (o *InOrder) Span() store.Span { return o.span }
+
+// Len is the number of rows.
+func (o *InOrder) Len() int64 { return o.span.End - o.span.First }
+
+// Rows32 cuts n rows into buf.
+func (o *InOrder) Rows32(first int64, n int, buf []float32) []float32 {
+	rows, _ := cutRows(o, first, n, buf)
+	return rows
 }
 
-// pieces yields the patches from first up to end, of which patch 0 would be the shard's given row.
-func (s *source) pieces(first, end, row int64, yield func(*piece) bool) bool {
-	layout, err := json.Marshal(&s.grid)
-	if err != nil {
-		return yield(&piece{err: err})
-	}
-	for b := range s.bands(first, end, max(pieceValues/(s.dim()+2*ckio.PlaceWidth), 1)) {
-		run := ckio.PatchRun{Name: []byte(s.name), Layout: layout, First: s.number(b.spot), Count: int64(b.rows * b.columns)}
-		if run.Row = row + run.First; !yield(&piece{source: s, band: b, run: run, last: run.First+run.Count == end}) {
-			return false
-		}
-	}
-	return true
+// Rows64 is like Rows32.
+func (o *InOrder) Rows64(first int64, n int, buf []float64) []float64 {
+	rows, _ := cutRows(o, first, n, buf)
+	return rows
 }
 
-// cutPiece leaves the error of a broken file in the piece.
-func (c *cutter) cutPiece(p *piece) (*piece, error) {
-	if p.err != nil {
-		return nil, p.err
+// Prefetch does nothing.
+func (o *InOrder) Prefetch(_, _ int64) {}
+
+// Locate gives a row's file, and its number among the patches there.
+func (o *InOrder) Locate(row int64) (file string, patch int64) {
+	number := o.fileOf(o.span.First + row)
+	return o.Files[number].Path, o.span.First + row - o.starts[number]
+}
+
+// Err reports a failure of the storage.
+func (o *InOrder) Err() error { return *cmp.Or(o.failed.Load(), new(error)) }
+
+// Close frees the files.
+func (o *InOrder) Close() { o.keep(0) }
+
+var blocks = sync.Pool{New: func() any { return new([]float32) }}
+
+func cutRows[T blas.Float](o *InOrder, first int64, n int, buf []T) ([]T, []Piece) {
+	if rows, ok := any(buf).([]float32); ok && !o.wide {
+		return buf[:n*o.Dim()], o.cut(first, rows[:n*o.Dim()])
 	}
-	w, dim := windows.Get().(*window), c.width()
+	block := blocks.Get().(*[]float32)
+	defer blocks.Put(block)
+	*block = dense.Sized(*block, n*o.width())
+	pieces := o.cut(first, *block)
+	return asSamples(o.Corpus, *block, buf), pieces
+}
+
+// A Piece is successive patches of one image.
+type Piece struct {
+	*source       // nil for rows that could not be read
+	First   int64 // among its patches
+	Row     int64
+	Means   []float64  // that were taken from them
+	lost    store.Span // the rows around it that cannot be read, if it cannot
+}
+
+// Places gives the patches as a run without its Row, and where each lies.
+func (p Piece) Places() (run ckio.PatchRun, places []int64) {
+	places = make([]int64, 0, len(p.Means)*ckio.PlaceWidth)
+	for s := range p.spots(p.First, len(p.Means)) {
+		places = append(places, int64(s.frame), int64(s.layer), int64(p.start(0, s.at[0])), int64(p.start(1, s.at[1])), int64(p.start(2, s.at[2])))
+	}
+	return ckio.PatchRun{Name: p.name, Layout: p.layout, First: p.First, Count: int64(len(p.Means))}, places
+}
+
+// cut fills rows, which have the corpus's width, from first on.
+func (o *InOrder) cut(first int64, rows []float32) (pieces []Piece) {
+	w, width := windows.Get().(*window), o.width()
 	defer windows.Put(w)
-	if p.err = w.load(p.Raster, &p.grid, p.band); errors.Is(p.err, ckio.ErrStorage) {
-		return nil, p.err
+	for row := o.span.First + first; len(rows) > 0; {
+		f := o.acquire(o.fileOf(row))
+		p, span, err := Piece{Row: row - o.span.First}, store.Span{First: o.starts[f.number], End: o.starts[f.number+1]}, f.err
+		if err == nil {
+			p.source = f.sources[slices.IndexFunc(f.sources, func(s *source) bool { return row < s.row+s.patches() })]
+			p.First = row - p.row
+			b := p.bandAt(p.First, bandPatches)
+			span.First = p.row + p.number(b.spot)
+			span.End = span.First + b.patches()
+			if err = w.load(p.source, b); err != nil {
+				err = fmt.Errorf("a part of %w", err)
+			}
+		}
+		n := int(min(span.End-row, int64(len(rows)/width)))
+		if err != nil {
+			if err := o.giveUp(f.number, err); err != nil {
+				o.failed.CompareAndSwap(nil, &err)
+			}
+			p.source, p.lost = nil, store.Span{First: span.First - o.span.First, End: span.End - o.span.First}
+			clear(rows[:n*width])
+		} else {
+			p.Means = make([]float64, 0, n)
+			for s := range p.spots(p.First, n) {
+				mean, _ := o.finish(rows[len(p.Means)*width:][:width], w.take(s.at[1], s.at[2]), o.Channels)
+				p.Means = append(p.Means, mean)
+			}
+		}
+		o.release(f, int64(n))
+		pieces, row, rows = append(pieces, p), row+int64(n), rows[n*width:]
 	}
-	p.rows, p.places = make([]float32, int(p.run.Count)*dim), make([]int64, 0, p.run.Count*ckio.PlaceWidth)
-	for i := 0; i < int(p.run.Count) && p.err == nil; i++ {
-		patch, row, column := p.rows[i*dim:][:dim], p.at[1]+i/p.columns, p.at[2]+i%p.columns
-		mean, _ := c.finish(patch, w.take(row, column), c.channels)
-		p.means = append(p.means, mean)
-		p.places = append(p.places, int64(p.frame), int64(p.layer), int64(w.box.At[0]), int64(p.start(1, row)), int64(p.start(2, column)))
-	}
-	return p, nil
+	return pieces
 }

@@ -1,20 +1,13 @@
-// Package images cuts images, volumes and signals into shards of patches, puts them together again
-// from their codes, and draws dictionaries.
 package images
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
-	"slices"
-	"sync/atomic"
 
-	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
-	"example.com/cksvd/engine/words"
-	"example.com/cksvd/io/input"
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
@@ -25,163 +18,111 @@ import (
 // lowest keys, in their order: an exact uniform sample, and the same on any
 // number of threads and ranks.
 type PatchJob struct {
-	Cut
-	Inputs  []string // files, folders and globs
-	Out     string   // a folder that all ranks see, and rank 0 has claimed
-	Shards  int
-	Guard   *store.Guard
-	Seed    uint64
-	Threads int
-
-	Rank, Ranks int
-	Sum         func([]float64) error // adds over the ranks
-
-	Warn func(error) // may be called from any thread
-	// Stage is told when a part of this rank's work begins, and returns what counts its units.
-	Stage func(name string, total int64) (done func(n int64))
+	Job
+	Inputs      []string // files, folders and globs
+	Out         string   // a folder that all ranks see, and rank 0 has claimed
+	Shards      int
+	Compression string
 }
 
 // PatchCounts is what a PatchJob did, over all ranks.
 type PatchCounts struct {
-	Images     int64 `json:"images"`      // pictures used; a stack counts its pages
-	PassedOver int64 `json:"passed_over"` // broken or too small
-	Patches    int64 `json:"patches"`
-	Dim        int   `json:"dim"`
+	Counts
+	Patches int64 `json:"patches"`
+	Dim     int   `json:"dim"`
 }
 
-type cutter struct {
-	PatchJob
-	files    []input.File
-	patches  []float64 // that each file has
-	channels int       // of a patch
-	wide     bool      // patches are stored as float64
-	versions float64   // stands for the files as they are now
-	sources  []*source // of this rank's files
-
-	used, unused, holed atomic.Int64
-}
-
-func (c *cutter) dim() int { return c.Size.Cells() * c.channels }
-
-// Check refuses settings that no image could meet.
-func (c Cut) Check() error {
-	sides, steps := c.Size, c.steps()
-	switch {
-	case min(slices.Min(sides[:]), slices.Min(steps[:])) < 1 || slices.Max(steps[:]) > math.MaxInt32:
-		return setting.Errorf("<size> and <stride> must be from 1 to %d", math.MaxInt32)
-	case sides == geometry.Size{1, 1, 1} && !c.KeepMean && !c.Color:
-		return setting.Errorf("<size> must be at least 2: one pixel less its mean is nothing")
-	case c.Ordered && (c.Count > 0 || c.MinStd > 0):
-		return setting.Errorf("<ordered> keeps every patch, so it goes with neither <count> nor <min-std>")
-	}
-	return checkDim(sides, 1)
-}
-
-// checkDim refuses a patch that is longer than a sample may be.
-func checkDim(s geometry.Size, channels int) error {
-	const maxDim = 1 << 16
-	if float64(s[0])*float64(s[1])*float64(s[2])*float64(channels) > maxDim {
-		return setting.Errorf("a <size> of %s with %s is over %d values a patch; a square has a limit of %d pixels a side",
-			s, words.Counted(channels, "channel"), maxDim, int(math.Sqrt(float64(maxDim/channels))))
-	}
-	return nil
+type shardWriter struct {
+	*Corpus
+	Out, Compression string
+	Shards           int
 }
 
 // Run must be called on all ranks. Shards of an earlier run stay until the new ones are complete.
-func (job PatchJob) Run(ctx context.Context) (PatchCounts, error) {
-	c := &cutter{PatchJob: job}
-	if err := c.Check(); err != nil {
-		return PatchCounts{}, err
-	}
-	c.KeepMissing = c.KeepMissing || c.Ordered
+func (job PatchJob) Run(ctx context.Context) (counts PatchCounts, err error) {
+	c := &shardWriter{&Corpus{Job: job.Job}, job.Out, job.Compression, job.Shards}
 	work, err := c.workFolder()
 	if err != nil {
-		return PatchCounts{}, err
+		return counts, err
 	}
-	if err := c.list(); err != nil {
-		return PatchCounts{}, err
+	listing, err := List(job.Inputs, job.Guard, nil)
+	if err != nil {
+		return counts, err
 	}
-	if err := c.survey(ctx); err != nil {
-		return PatchCounts{}, err
-	}
-	if err := c.chooseType(ctx); err != nil {
-		return PatchCounts{}, err
+	if c.Corpus, err = job.Survey(ctx, listing); err != nil {
+		return counts, err
 	}
 	write := c.writeShuffled
 	if c.Ordered {
 		write = c.writeOrdered
 	}
-	patches, err := write(ctx, work)
-	if err == nil {
+	if counts.Patches, err = write(ctx, work); err == nil {
 		err = c.commit(work)
 	}
 	if err != nil {
-		return PatchCounts{}, cmp.Or(context.Cause(ctx), err)
+		return counts, cmp.Or(context.Cause(ctx), err)
 	}
-	counts := []float64{float64(c.used.Load()), float64(c.unused.Load()), float64(c.holed.Load())}
-	if err = c.Sum(counts); counts[2] > 0 && c.Rank == 0 {
-		c.Warn(setting.Errorf("%.0f patches with cells that have no data are left out; <keep-missing> keeps them for train <missing=mask>", counts[2]))
-	}
-	return PatchCounts{Images: int64(counts[0]), PassedOver: int64(counts[1]), Patches: patches, Dim: c.dim()}, err
+	counts.Dim = c.Dim()
+	counts.Counts, err = c.Tally()
+	return counts, err
 }
 
-func (c *cutter) list() error {
-	found, err := input.FindImages(c.Inputs)
-	if err != nil {
-		return err
+// pieceValues bounds the patches that a thread cuts or rebuilds at a time.
+const pieceValues = 1 << 18
+
+// errBroken ends a shard that lacks the patches of a broken file.
+var errBroken = errors.New("a file is broken")
+
+// writeOrdered writes the patches of all files one after another, and returns their number.
+// A file may prove broken only as it is cut. Then the shards are written again without it.
+func (c *shardWriter) writeOrdered(ctx context.Context, work store.Work) (int64, error) {
+	if c.luma && c.Group.Rank() == 0 {
+		c.Warn(setting.Errorf("colour is cut as luma, so decode will give gray images; <color> keeps it"))
 	}
-	if c.files = found.Files; c.Rank == 0 {
-		for _, problem := range found.Unreadable {
-			c.passOver(errors.New(problem))
+	for {
+		total := c.Positions()
+		err := c.writeShards(work, total, func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error {
+			return c.fillOrdered(ctx, shard, store.Span{First: first, End: end}, done)
+		})
+		if err == nil {
+			err = c.dropBroken()
 		}
-		if others := found.Others(); others != "" {
-			c.Warn(errors.New("passing over what is hidden, or not named as an image or an array: " + others))
+		if err != nil || c.Positions() == total {
+			return total, err
 		}
 	}
-	for _, f := range c.files {
-		c.Guard.Protect(f.Path)
-	}
-	if err := c.Guard.CheckClaims(); err != nil {
-		return err
-	}
-	listed := []float64{float64(len(c.files))}
-	switch err := c.Sum(listed); {
-	case err != nil:
-		return err
-	case int(listed[0]) != c.Ranks*len(c.files):
-		return errors.New("the ranks find different numbers of images; all of them must see the same files")
-	case len(c.files) == 0:
-		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s, and no HDF5 or .npy array", c.describeInputs())
-	}
-	return nil
 }
 
-func (c *cutter) describeInputs() string {
-	if len(c.Inputs) > 1 {
-		return fmt.Sprintf("%s and the other inputs", c.Inputs[0])
+// fillOrdered writes some rows of the corpus.
+func (c *shardWriter) fillOrdered(ctx context.Context, shard *ckio.ShardWriter, span store.Span, done func(int64)) error {
+	all := c.InOrder(span)
+	defer all.Close()
+	type block struct {
+		rows   []float32
+		pieces []Piece
 	}
-	return c.Inputs[0]
-}
-
-func (c *cutter) passOver(problem error) {
-	c.unused.Add(1)
-	c.Warn(fmt.Errorf("passing over %w", problem))
-}
-
-// positions counts the places for a patch on all ranks.
-func (c *cutter) positions() (total float64) {
-	for _, n := range c.patches {
-		total += n
-	}
-	return total
-}
-
-func (c *cutter) noPatches() error {
-	switch {
-	case c.MinStd > 0 && c.positions() > 0:
-		return setting.Errorf("%s gave no patch with a standard deviation of %g or more; <min-std> takes white as 1", c.describeInputs(), c.MinStd)
-	case c.holed.Load() > 0:
-		return setting.Errorf("%s gave no patch without a cell that has no data; <keep-missing> keeps them for train <missing=mask>", c.describeInputs())
-	}
-	return fmt.Errorf("%s gave no patch: every image is unreadable or smaller than %s", c.describeInputs(), c.Size)
+	var lacks error
+	step := int64(max(pieceValues/(c.Dim()+2*ckio.PlaceWidth), 1))
+	err := parallel.InOrder(ctx, c.Threads, parallel.Range(0, all.Len(), step), func(first int64) (b block, err error) {
+		b.rows = make([]float32, int(min(step, all.Len()-first))*c.width())
+		b.pieces = all.cut(first, b.rows)
+		return b, all.Err()
+	}, func(b block) error {
+		for _, p := range b.pieces {
+			if p.source == nil {
+				lacks = errBroken
+			}
+			if lacks != nil { // go on, to find all other broken files in this one pass
+				return nil //nolint:nilerr // returned once all are found
+			}
+			run, places := p.Places()
+			run.Row = p.Row
+			if err := shard.WritePlaces(run, places, p.Means); err != nil {
+				return err
+			}
+			done(run.Count)
+		}
+		return c.writeRows(shard, b.pieces[0].Row, b.rows)
+	})
+	return cmp.Or(err, lacks)
 }

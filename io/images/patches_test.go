@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/store"
@@ -45,9 +46,8 @@ func folder(t *testing.T, files map[string][]byte) string {
 // alone fills in what a job on one rank needs, and collects its warnings.
 func alone(t *testing.T, job PatchJob, warnings *strings.Builder) PatchJob {
 	var turn sync.Mutex
-	job.Stride, job.Threads, job.Ranks = cmp.Or(job.Stride, Strides{geometry.Size{1, 1, 1}}), cmp.Or(job.Threads, 2), 1
+	job.Threads, job.Group = cmp.Or(job.Threads, 2), consensus.Alone()
 	job.Out, job.Shards, job.Guard = t.TempDir(), 1, new(store.Guard)
-	job.Sum = func([]float64) error { return nil }
 	job.Stage = func(string, int64) func(int64) { return func(int64) {} }
 	job.Warn = func(message error) {
 		turn.Lock()
@@ -81,7 +81,7 @@ func corners(rows [][]float64) (numbers []int) {
 
 func TestEveryPatchOnTheGridOnce(t *testing.T) {
 	dir := folder(t, map[string][]byte{"a.png": numbered(t, 0, 10, 6)})
-	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 3, 3}, Stride: Strides{geometry.Size{3, 3, 3}}, KeepMean: true}, Inputs: []string{dir}})
+	rows, _ := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 3, 3}, Stride: Strides{geometry.Size{3, 3, 3}}, KeepMean: true}}, Inputs: []string{dir}})
 	if got := slices.Sorted(slices.Values(corners(rows))); !slices.Equal(got, []int{0, 3, 6, 30, 33, 36}) {
 		t.Errorf("corners %v", got)
 	}
@@ -92,7 +92,7 @@ func TestPatchesAreByRowColumnChannelLessTheirMean(t *testing.T) {
 	for i := range 12 {
 		m.Pix[i/3*4+i%3] = byte(20 * i)
 	}
-	rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, Color: true}, Inputs: []string{save(t, "no-extension", asPNG(t, m))}})
+	rows, _ := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}, Color: true}}, Inputs: []string{save(t, "no-extension", asPNG(t, m))}})
 	for i, v := range rows[0] {
 		if want := float64(20*i-110) / 255; len(rows) != 1 || math.Abs(v-want) > 1e-7 {
 			t.Fatalf("got %v", rows)
@@ -103,7 +103,7 @@ func TestPatchesAreByRowColumnChannelLessTheirMean(t *testing.T) {
 func TestASampleIsUniformAndShuffled(t *testing.T) {
 	// 6,000 and 2,000 places for a patch.
 	dir := folder(t, map[string][]byte{"a.png": numbered(t, 0, 101, 61), "b.png": numbered(t, 10000, 51, 41)})
-	job := PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, Count: 4000}, Inputs: []string{dir}, Seed: 1}
+	job := PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, Count: 4000}, Seed: 1}, Inputs: []string{dir}}
 	rows, _ := cutAll(t, job)
 	got := corners(rows)
 	if distinct := slices.Compact(slices.Sorted(slices.Values(got))); len(got) != 4000 || len(distinct) != 4000 {
@@ -133,7 +133,7 @@ func TestCountIsMetWhenMostPatchesAreFlatOrLost(t *testing.T) {
 	dir := folder(t, map[string][]byte{
 		"busy.png": numbered(t, 1, 20, 20), "broken.png": broken[:len(broken)/2], "flat.png": asPNG(t, image.NewGray(image.Rect(0, 0, 300, 300))),
 	})
-	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, MinStd: 1e-4, Count: 300}, Inputs: []string{dir}})
+	rows, warnings := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}, KeepMean: true, MinStd: 1e-4, Count: 300}}, Inputs: []string{dir}})
 	if len(rows) != 300 || slices.Contains(corners(rows), 0) || strings.Count(warnings, "broken.png") != 1 {
 		t.Errorf("corners %v, with warnings:\n%s", corners(rows), warnings)
 	}
@@ -149,7 +149,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 	if err := cmp.Or(os.Symlink(dir, in("trip/loop")), os.Symlink("gone", in("link.png")), syscall.Mkfifo(in("pipe.png"), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	rows, warnings := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{dir, in("*.JPG"), in("trip/day [2]")}})
+	rows, warnings := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}}}, Inputs: []string{dir, in("*.JPG"), in("trip/day [2]")}})
 	if len(rows) != 3+2*2 {
 		t.Errorf("%d patches", len(rows))
 	}
@@ -161,7 +161,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 }
 
 func TestAnInterruptedRunLeavesTheOldShards(t *testing.T) {
-	job := alone(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
+	job := alone(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}}}, Inputs: []string{save(t, "a.png", numbered(t, 0, 9, 9))}}, new(strings.Builder))
 	dir, shard := job.Out, filepath.Join(job.Out, "shard-0000.h5")
 	if err := os.WriteFile(shard, []byte("old"), 0o666); err != nil {
 		t.Fatal(err)

@@ -40,7 +40,7 @@ func lumaOf(t *testing.T, path string) []float64 {
 	}
 	defer r.Close()
 	g, w := &grid{Image: r.Info, Sides: r.Size, Steps: r.Size, Channels: 1}, new(window)
-	if err := w.load(r, g, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != r.Size.Cells() {
+	if err := w.load(&source{Raster: r, grid: g}, band{rows: 1, columns: 1}); err != nil || len(w.pixels) != r.Size.Cells() {
 		t.Fatal(len(w.pixels), err)
 	}
 	return w.pixels
@@ -145,7 +145,7 @@ func TestEveryPageOfAStack(t *testing.T) {
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
 		const thumbnail = 1
 		stack := save(t, "stack.tif", grayTIFF(order, nil, map[uint16]uint32{tagSubfileType: thumbnail}, nil, map[uint16]uint32{256: 2, 257: 3}))
-		rows, _ := cutAll(t, PatchJob{Cut: Cut{Size: geometry.Size{1, 2, 2}, Stride: Strides{geometry.Size{2, 2, 2}}, KeepMean: true}, Inputs: []string{stack}})
+		rows, _ := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}, Stride: Strides{geometry.Size{2, 2, 2}}, KeepMean: true}}, Inputs: []string{stack}})
 		if got := slices.Sorted(slices.Values(corners(rows))); !slices.Equal(got, []int{1 * 257, 21 * 257, 31 * 257}) {
 			t.Errorf("corners %v", got)
 		}

@@ -25,13 +25,31 @@ func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output sto
 	if img.grid.isLuma() {
 		like = like.Gray()
 	}
-	out, err := raster.Create(output.From(slices.Compact(codes)...), like, raster.Output{Warn: warn})
+	err := img.grid.write(ctx, output.From(slices.Compact(codes)...), like, img.read, threads, warn)
+	if err == nil && img.grid.Image.Alpha {
+		warn(fmt.Errorf("%s is opaque, since patches do not hold transparency", output.Path()))
+	}
+	return err
+}
+
+// read is a patchReader.
+func (img *CodedImage) read(first int64, rows []float64) (blank []bool, err error) {
+	run, dim := img.runs[sort.Search(len(img.runs), func(i int) bool { return img.runs[i].First+img.runs[i].Count > first })], int64(img.grid.dim())
+	return run.codes.Rebuild(run.Row+first-run.First, rows[:min(int64(len(rows)), (run.First+run.Count-first)*dim)])
+}
+
+// A patchReader fills rows with patches from first, one at least. It tells of each whether it is to be left out.
+type patchReader func(first int64, rows []float64) (blank []bool, err error)
+
+// write makes a file in which each pixel is the mean of the patches that cover it.
+func (g *grid) write(ctx context.Context, output store.Output, like raster.Info, read patchReader, threads int, warn func(error)) error {
+	out, err := raster.Create(output, like, raster.Output{Warn: warn})
 	if err != nil {
 		return err
 	}
 	defer out.Abort()
-	err = parallel.Each(ctx, threads, img.grid.tiles, func(_ context.Context, tile geometry.Box) error {
-		levels, err := img.rebuild(tile, like.Channels)
+	err = parallel.Each(ctx, threads, g.tiles, func(_ context.Context, tile geometry.Box) error {
+		levels, err := g.rebuild(tile, like.Channels, read)
 		if err != nil {
 			return err
 		}
@@ -39,9 +57,6 @@ func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output sto
 	})
 	if err != nil {
 		return err
-	}
-	if img.grid.Image.Alpha {
-		warn(fmt.Errorf("%s is opaque, since patches do not hold transparency", output.Path()))
 	}
 	return out.Commit()
 }
@@ -67,8 +82,7 @@ func (g *grid) tiles(yield func(geometry.Box) bool) {
 }
 
 // rebuild averages the patches over a tile. A pixel whose patches all had no data is NaN.
-func (img *CodedImage) rebuild(tile geometry.Box, channels int) ([]float64, error) {
-	g := &img.grid
+func (g *grid) rebuild(tile geometry.Box, channels int, read patchReader) ([]float64, error) {
 	a := average{grid: g, tile: tile, channels: channels, sums: make([]float64, tile.Size.Cells()*channels), counts: make([]int32, tile.Size.Cells()*g.layers())}
 	var first, end [3]int
 	for axis := range first {
@@ -83,7 +97,7 @@ func (img *CodedImage) rebuild(tile geometry.Box, channels int) ([]float64, erro
 		for z := first[0]; z < end[0]; z++ {
 			for row := range rows {
 				number := g.number(spot{tile.Frame, layer, [3]int{z, first[1] + row, first[2]}})
-				if err := img.eachPatch(number, number+int64(length), buffer, a.add); err != nil {
+				if err := g.eachPatch(number, number+int64(length), read, buffer, a.add); err != nil {
 					return nil, err
 				}
 			}
@@ -99,22 +113,19 @@ func (img *CodedImage) rebuild(tile geometry.Box, channels int) ([]float64, erro
 	return a.sums, nil
 }
 
-// eachPatch rebuilds the patches from first up to end, and visits those that had data.
-func (img *CodedImage) eachPatch(first, end int64, buffer []float64, visit func(spot, []float64)) error {
-	dim := int64(img.grid.dim())
-	for first < end {
-		run := img.runs[sort.Search(len(img.runs), func(i int) bool { return img.runs[i].First+img.runs[i].Count > first })]
-		n := min(end-first, run.First+run.Count-first, int64(len(buffer))/dim)
-		blank, err := run.codes.Rebuild(run.Row+first-run.First, buffer[:n*dim])
+// eachPatch reads the patches from first up to end, and visits those that had data.
+func (g *grid) eachPatch(first, end int64, read patchReader, buffer []float64, visit func(spot, []float64)) error {
+	for dim := g.dim(); first < end; {
+		blank, err := read(first, buffer[:min((end-first)*int64(dim), int64(len(buffer)))])
 		if err != nil {
 			return err
 		}
-		for i := range n {
-			if !blank[i] {
-				visit(img.grid.spot(first+i), buffer[i*dim:][:dim])
+		for i, skip := range blank {
+			if !skip {
+				visit(g.spot(first), buffer[i*dim:][:dim])
 			}
+			first++
 		}
-		first += n
 	}
 	return nil
 }

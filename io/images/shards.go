@@ -9,20 +9,20 @@ import (
 )
 
 // workFolder is where all ranks write the shards that are to take their places together. It is collective.
-func (c *cutter) workFolder() (store.Work, error) {
+func (c *shardWriter) workFolder() (store.Work, error) {
 	id := []float64{float64(rand.Uint32())}
-	if err := c.Sum(id); err != nil {
+	if err := c.Group.Sum(id); err != nil {
 		return store.Work{}, err
 	}
-	return c.Guard.Corpus(c.Out).Work(uint32(uint64(id[0])), c.Rank == 0)
+	return c.Guard.Corpus(c.Out).Work(uint32(uint64(id[0])), c.Group.Rank() == 0)
 }
 
 // commit moves the shards into place, once every rank has written its own and found its images unchanged.
-func (c *cutter) commit(work store.Work) error {
+func (c *shardWriter) commit(work store.Work) error {
 	if err := c.Guard.CheckInputs(); err != nil {
 		return err
 	}
-	if err := c.Sum([]float64{0}); err != nil || c.Rank > 0 {
+	if err := c.Group.Sum([]float64{0}); err != nil || c.Group.Rank() > 0 {
 		return err
 	}
 	return c.Guard.Corpus(c.Out).Commit(work, store.ShardNames(c.Shards)...)
@@ -34,21 +34,18 @@ func shareStart(total int64, i, shares int) int64 {
 }
 
 // writeShards has fill write the corpus's rows from first up to end, for each of this rank's shards.
-func (c *cutter) writeShards(work store.Work, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
+func (c *shardWriter) writeShards(work store.Work, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
 	firstRow := func(shard int) int64 { return shareStart(total, shard, c.Shards) }
 	names, mine := store.ShardNames(c.Shards), int64(0)
-	for i := c.Rank; i < c.Shards; i += c.Ranks {
+	for i := c.Group.Rank(); i < c.Shards; i += c.Group.Size() {
 		mine += firstRow(i+1) - firstRow(i)
 	}
-	done, stride := c.Stage("writing patches", mine), c.steps()[2]
-	if c.Ordered {
-		stride = min(stride, c.Size[2])
-	}
-	for i := c.Rank; i < c.Shards; i += c.Ranks {
+	done := c.Stage("writing patches", mine)
+	for i := c.Group.Rank(); i < c.Shards; i += c.Group.Size() {
 		shard, err := ckio.CreateShard(work.At(names[i]), ckio.ShardOptions{
-			Rows: firstRow(i+1) - firstRow(i), Dim: c.dim(), Float64: c.wide, Compression: c.Compression, Threads: c.Threads,
-			Part:  ckio.Part{Run: ckio.RunOf(c.Cut, c.Seed, c.Shards, c.versions), Index: i, Parts: c.Shards, First: firstRow(i)},
-			Patch: ckio.PatchInfo{Shape: ckio.PatchShape(c.Size, c.channels), MeanRemoved: !c.KeepMean, Stride: stride, MinStd: c.MinStd},
+			Rows: firstRow(i+1) - firstRow(i), Dim: c.Dim(), Float64: c.wide, Compression: c.Compression, Threads: c.Threads,
+			Part:  ckio.Part{Run: ckio.RunOf(c.Cut, c.Ordered, c.Dataset, c.Compression, c.Seed, c.Shards, c.Version), Index: i, Parts: c.Shards, First: firstRow(i)},
+			Patch: c.Patch(),
 		})
 		if err != nil {
 			return err

@@ -2,11 +2,9 @@ package images
 
 import (
 	"context"
-	"errors"
 	"math"
-	"slices"
 
-	"example.com/cksvd/engine/parallel"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/splitmix"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images/internal/shuffle"
@@ -16,16 +14,19 @@ import (
 // sortBytes is how much of the corpus a rank holds at once.
 const sortBytes = 32 << 20
 
+// A pile sorts patches by their keys.
+type pile interface {
+	Add(low, high uint64, expected int64, deal func(shuffle.Dealer) error) error
+	Rows() int64
+}
+
 // writeShuffled cuts, shuffles and writes, and returns the number of patches.
-func (c *cutter) writeShuffled(ctx context.Context, work store.Work) (int64, error) {
-	pile := &shuffle.Pile{Dir: work.Dir, Dim: c.width(), Rank: c.Rank, Ranks: c.Ranks, Sum: c.Sum, Memory: sortBytes}
+func (c *shardWriter) writeShuffled(ctx context.Context, work store.Work) (int64, error) {
+	pile := &shuffle.Pile{Dir: work.Dir, Dim: c.width(), Rank: c.Group.Rank(), Ranks: c.Group.Size(), Sum: c.Group.Sum, Memory: sortBytes}
 	if err := c.collect(ctx, pile); err != nil {
 		return 0, err
 	}
 	total := pile.Rows()
-	if total == 0 {
-		return 0, c.noPatches()
-	}
 	if c.Count > 0 {
 		total = min(total, c.Count)
 	}
@@ -42,8 +43,8 @@ func (c *cutter) writeShuffled(ctx context.Context, work store.Work) (int64, err
 
 // collect puts on the pile every patch up to a key that is high enough for Count.
 // One pass nearly always does, unless many patches are flat or in broken files.
-func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
-	share, positions := 1.0, c.positions()
+func (c *Corpus) collect(ctx context.Context, pile pile) error {
+	share, positions := 1.0, float64(c.Positions())
 	enough := float64(c.Count) + 6*math.Sqrt(float64(c.Count)) + 32
 	if c.Count > 0 {
 		share = enough / positions
@@ -53,28 +54,32 @@ func (c *cutter) collect(ctx context.Context, pile *shuffle.Pile) error {
 	}
 	for low := uint64(0); low < shuffle.Keys && (c.Count == 0 || pile.Rows() < c.Count); {
 		high := max(low+1, uint64(min(share, 1)*shuffle.Keys))
-		err := pile.Add(low, high, int64(positions*float64(high-low)/shuffle.Keys), func(dealer *shuffle.Dealer) error {
-			done := c.Stage("cutting images", int64(len(c.sources)))
-			return parallel.Each(ctx, c.Threads, slices.Values(c.sources), func(ctx context.Context, s *source) error {
-				defer done(1)
-				defer s.Close()
-				// Threads go to the files first, since a picture is decoded by one. A stack among few files gets them all.
-				threads := max(c.Threads/len(c.sources), 1)
-				return parallel.Each(ctx, threads, s.bands(0, s.patches(), math.MaxInt), func(_ context.Context, b band) error {
-					return c.deal(s, b, low, high, dealer)
-				})
-			})
+		err := pile.Add(low, high, int64(positions*float64(high-low)/shuffle.Keys), func(dealer shuffle.Dealer) error {
+			return c.eachBand(ctx, "places for patches looked at", func(s *source, b band) error { return c.deal(s, b, low, high, dealer) })
 		})
 		if err != nil {
 			return err
 		}
 		low, share = high, share*1.25*enough/float64(pile.Rows()+1)
 	}
+	holed := []int64{c.holed.Load()}
+	switch err := c.Group.SumIntegers(holed); {
+	case err != nil:
+		return err
+	case pile.Rows() == 0 && c.MinStd > 0:
+		return setting.Errorf("%s gave no patch with a standard deviation of %g or more; <min-std> takes white as 1", c.Name, c.MinStd)
+	case pile.Rows() == 0 && holed[0] > 0:
+		return setting.Errorf("%s gave no patch without a cell that has no data; <keep-missing> keeps them for train <missing=mask>", c.Name)
+	case pile.Rows() == 0:
+		return c.NoPatches()
+	case holed[0] > 0 && c.Group.Rank() == 0:
+		c.Warn(setting.Errorf("%d patches with cells that have no data are left out; <keep-missing> keeps them for train <missing=mask>", holed[0]))
+	}
 	return nil
 }
 
 // keys gives the seed for a page's patches, or for a channel's where those are cut one by one.
-func (c *cutter) keys(s *source, at spot) uint64 {
+func (c *Corpus) keys(s *source, at spot) uint64 {
 	page := at.frame*s.Size[0] + at.at[0]
 	if len(s.Array.Pages) == s.Frames*s.Size[0] {
 		page = s.Array.Pages[page]
@@ -88,29 +93,27 @@ func (c *cutter) keys(s *source, at spot) uint64 {
 
 // deal cuts the patches of a band that have keys from low up to high. What cannot be read is left out,
 // and the rest is not, so that the corpus does not depend on what was tried first.
-func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Dealer) error {
+func (c *Corpus) deal(s *source, b band, low, high uint64, dealer shuffle.Dealer) error {
 	const cellsARead, cellsARow = 4000, 100 // what a small read costs, in cells of a large one
-	w, loaded := windows.Get().(*window), false
+	w := windows.Get().(*window)
 	defer windows.Put(w)
 	patch, keys, across := make([]float32, c.width()), c.keys(s, b.spot), s.along(2)
 	expected := float64(b.rows*b.columns) * float64(high-low) / shuffle.Keys
-	oneByOne := expected*float64(cellsARead+cellsARow*s.Sides[0]*s.Sides[1]+c.dim()) < float64(s.box(b).Size.Cells()*s.Image.Channels)
+	oneByOne := expected*float64(cellsARead+cellsARow*s.Sides[0]*s.Sides[1]+c.Dim()) < float64(s.box(b).Size.Cells()*s.Image.Channels)
 	for row := b.at[1]; row < b.at[1]+b.rows; row++ {
 		for column := b.at[2]; column < b.at[2]+b.columns; column++ {
 			key := splitmix.At(keys, int64(row*across+column)) >> 1
 			if key < low || key >= high {
 				continue
 			}
-			var err error
+			part := b
 			if oneByOne {
-				err = w.load(s.Raster, &s.grid, band{spot{b.frame, b.layer, [3]int{b.at[0], row, column}}, 1, 1})
-			} else if !loaded {
-				loaded, err = true, w.load(s.Raster, &s.grid, b)
+				part = band{spot{b.frame, b.layer, [3]int{b.at[0], row, column}}, 1, 1}
 			}
-			if err != nil {
-				return c.giveUp(s, err)
+			if err := w.load(s, part); err != nil {
+				return c.giveUp(s.file, err)
 			}
-			switch _, verdict := c.finish(patch, w.take(row, column), c.channels); verdict {
+			switch _, verdict := c.finish(patch, w.take(row, column), c.Channels); verdict {
 			case holed:
 				c.holed.Add(1)
 			case kept:
@@ -119,18 +122,6 @@ func (c *cutter) deal(s *source, b band, low, high uint64, dealer *shuffle.Deale
 				}
 			}
 		}
-	}
-	return nil
-}
-
-// giveUp passes over a source that could not be read, unless the fault is the storage's.
-func (c *cutter) giveUp(s *source, err error) error {
-	if errors.Is(err, ckio.ErrStorage) {
-		return err
-	}
-	if !s.broken.Swap(true) {
-		c.used.Add(-s.images())
-		c.passOver(err)
 	}
 	return nil
 }

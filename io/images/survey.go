@@ -3,142 +3,171 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
+	"hash/crc32"
+	"iter"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/splitmix"
-	"example.com/cksvd/io/images/raster"
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
-// source is a raster that gives patches.
-type source struct {
-	*raster.Raster
-	grid
-	file   int // its place in the list
-	name   string
-	broken atomic.Bool
+// A header is what a survey keeps of a source.
+type header struct {
+	patches, images int64
+	channels        int
+	wide            bool
 }
 
-// images counts a stack's pages, unless patches reach across them.
-func (s *source) images() int64 {
-	if s.Sides[0] > 1 {
-		return int64(s.Frames)
+// Survey shares out the files' headers, so that every rank learns how many patches each has. It is collective.
+func (job Job) Survey(ctx context.Context, l Listing) (*Corpus, error) {
+	c := &Corpus{Job: job, Listing: l, broken: map[int]bool{}, behind: map[int][]string{}}
+	if c.KeepMissing = c.KeepMissing || c.Ordered; !c.Color {
+		c.Channels = 1
 	}
-	return int64(s.Frames * s.Size[0])
-}
-
-// open reads the headers of a file. It tells skip of each part that gives no patch.
-func (c *cutter) open(file int, skip func(problem error)) (sources []*source) {
-	f, sides, steps := c.files[file], c.Size, c.steps()
-	all, err := raster.OpenAll(f.Path, raster.Options{Naming: c.Naming, Dataset: c.Dataset, Patch: sides, Scratch: c.Out})
-	if err != nil {
-		skip(err)
-		return nil
+	if err := cmp.Or(c.Check(), c.checkListing()); err != nil {
+		return nil, err
 	}
-	for axis := range steps {
-		if c.Ordered { // a longer step would leave pixels out
-			steps[axis] = min(steps[axis], sides[axis])
-		}
+	var skipped, versions, luma atomic.Int64
+	passOver := func(problem error) {
+		skipped.Add(1)
+		c.Warn(fmt.Errorf("passing over %w", problem))
 	}
-	absolute, _ := filepath.Abs(f.Path)
-	for _, r := range all {
-		s := &source{Raster: r, file: file, name: f.Name, grid: grid{Image: r.Info, Sides: sides, Steps: steps, Channels: c.channels, Flush: c.Ordered, Source: []byte(absolute)}}
-		where := f.Path
-		if len(all) > 1 {
-			where = fmt.Sprintf("%s, from page %d", where, r.Array.Pages[0])
-			s.name = fmt.Sprintf("%s-page-%d%s", strings.TrimSuffix(f.Name, filepath.Ext(f.Name)), r.Array.Pages[0], filepath.Ext(f.Name))
-		}
-		switch {
-		case !r.Size.Holds(sides):
-			skip(fmt.Errorf("%s: at %s it is smaller than one patch", where, r.Info))
-		case c.channels > 1 && r.Channels > 1 && r.Channels != c.channels:
-			skip(fmt.Errorf("%s: it has %d channels, and the patches have %d", where, r.Channels, c.channels))
-		default:
-			sources = append(sources, s)
-		}
+	for i := 0; i < len(l.Unreadable) && c.Group.Rank() == 0; i++ {
+		passOver(errors.New(l.Unreadable[i]))
 	}
-	return sources
-}
-
-// survey reads the headers of this rank's files. All ranks learn how many patches each file has.
-func (c *cutter) survey(ctx context.Context) error {
-	mine := slices.Collect(parallel.Range(c.Rank, len(c.files), c.Ranks))
-	found, done := make([][]*source, len(c.files)), c.Stage("listing images", int64(len(mine)))
-	err := parallel.Each(ctx, c.Threads, slices.Values(mine), func(_ context.Context, file int) error {
+	found, done := make([][]header, len(c.Files)), c.Stage("listing images", int64(len(slices.Collect(c.surveyed()))))
+	err := parallel.Each(ctx, c.Threads, c.surveyed(), func(ctx context.Context, file int) error {
 		defer done(1)
-		err := c.Guard.Watch(c.files[file].Path)
-		found[file] = c.open(file, c.passOver)
-		for _, s := range found[file] {
-			err = cmp.Or(err, c.Guard.Watch(s.Array.Files...))
+		sources, err := c.open(file, passOver)
+		var behind []string
+		for _, s := range sources {
+			if damage := ckio.Verify(ctx, s.Array); damage != nil && ctx.Err() == nil { // only HDF5 has our checksum, and one image
+				passOver(damage)
+				continue
+			}
+			found[file] = append(found[file], header{s.patches(), s.images(), s.Image.Channels, c.KeepMean && s.losesDetail()})
+			if s.isLuma() {
+				luma.Store(1)
+			}
+			behind = append(behind, slices.DeleteFunc(slices.Clone(s.Array.Files), func(path string) bool { return path == s.Path })...)
+		}
+		versions.Add(c.mixed(file, store.VersionOf(append(behind, c.Files[file].Path)...)))
+		c.turn.Lock()
+		defer c.turn.Unlock()
+		if len(behind) > 0 {
+			c.behind[file] = behind
 		}
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := c.chooseChannels(found); err != nil {
-		return err
+		return nil, err
 	}
-	c.patches = make([]float64, len(c.files)+1) // the last counts the images that lose their colour
-	for _, s := range slices.Concat(found...) {
-		if s.Channels = c.channels; c.channels > 1 && s.Image.Channels > 1 && s.Image.Channels != c.channels {
-			c.passOver(fmt.Errorf("%s: it has %d channels, and most images have %d", s.Path, s.Image.Channels, c.channels))
-			continue
+	var wide int64
+	c.starts, c.images = make([]int64, len(c.Files)+1), make([]int64, len(c.Files))
+	for file, headers := range found {
+		for _, h := range headers {
+			if !c.takes(h.channels) {
+				passOver(fmt.Errorf("%s: it has %d channels, and most images have %d", c.Files[file].Path, h.channels, c.Channels))
+				continue
+			}
+			if c.starts[file+1], c.images[file] = c.starts[file+1]+h.patches, c.images[file]+h.images; h.wide {
+				wide++
+			}
 		}
-		if s.isLuma() {
-			c.patches[len(c.files)]++
+	}
+	sums := []int64{skipped.Load(), versions.Load(), wide, luma.Load()}
+	if err := cmp.Or(c.Group.SumIntegers(c.starts), c.Group.SumIntegers(c.images), c.Group.SumIntegers(sums)); err != nil {
+		return nil, err
+	}
+	for file := range c.Files {
+		c.starts[file+1] += c.starts[file]
+	}
+	if c.skipped, c.Version, c.wide, c.luma = sums[0], uint32(sums[1]), sums[2] > 0, sums[3] > 0; c.Positions() == 0 {
+		return nil, c.NoPatches()
+	}
+	if c.gridSteps() != c.steps() && c.Group.Rank() == 0 {
+		c.Warn(setting.Errorf("patches in order cover every pixel, so the stride is cut down to the patch's size"))
+	}
+	return c, nil
+}
+
+// surveyed are this rank's files.
+func (c *Corpus) surveyed() iter.Seq[int] {
+	return parallel.Range(c.Group.Rank(), len(c.Files), c.Group.Size())
+}
+
+// mixed makes the hash of a file depend on its name and place, so that a sum of them does.
+func (c *Corpus) mixed(file int, hash uint32) int64 {
+	return int64(uint32(splitmix.At(uint64(hash)<<32|uint64(crc32.ChecksumIEEE([]byte(c.Files[file].Name))), int64(file))))
+}
+
+// Content reads the files, and stands for all their bytes, as in a store.Mark. It is collective.
+func (c *Corpus) Content(ctx context.Context) (uint32, error) {
+	var sum atomic.Int64
+	err := parallel.Each(ctx, c.Threads, c.surveyed(), func(ctx context.Context, file int) error {
+		if in, err := store.Identify(ctx, append(c.behind[file], c.Files[file].Path)...); err == nil { // or else it is passed over
+			sum.Add(c.mixed(file, in.Content))
 		}
-		c.sources, c.patches[s.file] = append(c.sources, s), c.patches[s.file]+float64(s.patches())
-		c.used.Add(s.images())
+		return nil
+	})
+	all := []int64{sum.Load()}
+	if err == nil {
+		err = c.Group.SumIntegers(all)
 	}
-	versions := []float64{0}
-	for _, file := range mine {
-		versions[0] += float64(uint32(splitmix.At(uint64(store.VersionOf(c.files[file].Path)), int64(file))))
+	return uint32(all[0]), err
+}
+
+// checkListing is collective.
+func (c *Corpus) checkListing() error {
+	if others := c.Others(); others != "" && c.Group.Rank() == 0 {
+		c.Warn(errors.New("passing over what is hidden, or not named as an image or an array: " + others))
 	}
-	if err := cmp.Or(c.Sum(c.patches), c.Sum(versions)); err != nil {
+	var names int64
+	for file := range c.Files {
+		names = int64(uint32(names + c.mixed(file, 0)))
+	}
+	bounds := []float64{float64(names), -float64(names)}
+	switch err := c.Group.Max(bounds); {
+	case err != nil:
 		return err
-	}
-	if c.versions = versions[0]; c.Ordered && c.Rank == 0 {
-		c.warnOfOrdered(c.patches[len(c.files)])
-	}
-	if c.patches = c.patches[:len(c.files)]; c.positions() == 0 {
-		return c.noPatches()
+	case bounds[0] != -bounds[1]:
+		return errors.New("the ranks find different images; all of them must see the same files")
+	case len(c.Files) == 0 && len(c.Unreadable) > 0:
+		return errors.New(c.Unreadable[0])
+	case len(c.Files) == 0:
+		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s, and no HDF5 or .npy array", c.Name)
 	}
 	return nil
 }
 
-func (c *cutter) warnOfOrdered(colourImages float64) {
-	if colourImages > 0 {
-		c.Warn(setting.Errorf("colour is cut as luma, so decode will give gray images; <color> keeps it"))
-	}
-	if !c.Size.Holds(c.steps()) {
-		c.Warn(setting.Errorf("<ordered> covers every pixel, so the stride is cut down to the patch's size"))
-	}
-}
-
 // chooseChannels gives patches in colour the channels that most images of several have, or else 3.
-func (c *cutter) chooseChannels(found [][]*source) error {
-	if c.channels = 1; c.Color {
+func (c *Corpus) chooseChannels(found [][]header) error {
+	if c.Channels == 0 {
 		channels := make([]float64, len(found))
-		for _, s := range slices.Concat(found...) {
-			channels[s.file] = max(channels[s.file], float64(s.Image.Channels))
+		for file, headers := range found {
+			for _, h := range headers {
+				channels[file] = max(channels[file], float64(h.channels))
+			}
 		}
-		if err := c.Sum(channels); err != nil {
+		if err := c.Group.Sum(channels); err != nil {
 			return err
 		}
 		votes := map[int]int{}
-		c.channels = 3
+		c.Channels = 3
 		for _, n := range channels {
-			if votes[int(n)]++; n > 1 && votes[int(n)] > votes[c.channels] {
-				c.channels = int(n)
+			if votes[int(n)]++; n > 1 && votes[int(n)] > votes[c.Channels] {
+				c.Channels = int(n)
 			}
 		}
 	}
-	return checkDim(c.Size, c.channels)
+	return checkDim(c.Size, c.Channels)
 }

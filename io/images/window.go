@@ -6,12 +6,12 @@ import (
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
-	"example.com/cksvd/io/images/raster"
 )
 
 // window is the pixels under a band of patches, with the channels and the scale that patches have.
 type window struct {
 	*grid
+	band   band
 	box    geometry.Box
 	levels []float64
 	pixels []float64
@@ -20,14 +20,20 @@ type window struct {
 
 var windows = sync.Pool{New: func() any { return new(window) }}
 
-func (w *window) load(from *raster.Raster, g *grid, b band) error {
-	w.grid, w.box = g, g.box(b)
-	cells, stored, white, isLuma := w.box.Size.Cells(), from.Channels, g.white(), g.isLuma()
+// load reads nothing if the window has that band already.
+func (w *window) load(from *source, b band) error {
+	g := from.grid
+	if w.grid == g && w.band == b {
+		return nil
+	}
+	w.grid, w.band, w.box = nil, b, g.box(b)
+	cells, stored, white, isLuma := w.box.Size.Cells(), g.Image.Channels, g.white(), g.isLuma()
 	w.levels = dense.Sized(w.levels, cells*stored)
 	w.pixels = dense.Sized(w.pixels, cells*g.Channels)
 	if err := from.Read(w.box, w.levels); err != nil {
 		return err
 	}
+	w.grid = g
 	for pixel := range cells {
 		levels := w.levels[pixel*stored:][:stored]
 		for channel := range g.Channels {

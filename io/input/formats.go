@@ -143,7 +143,7 @@ func open(path, dataset string, images bool) ([]*array.Array, error) {
 	case isZip(head) && strings.Contains(head, ".npy") && !isSparse(head):
 		f = named("npz")
 	case f.image && !images:
-		return nil, fmt.Errorf("%w: it is an image; cut it into shards with cksvd-run patches", hdf5.ErrNotHDF5)
+		return nil, fmt.Errorf("%w: it is an image; add --size to train or --stride to encode and score, or cut it into shards with cksvd-run patches", hdf5.ErrNotHDF5)
 	}
 	all, err := f.open(path, dataset)
 	if err == hdf5.ErrNotHDF5 { //nolint:errorlint // a file that it links to has been explained already

@@ -27,9 +27,9 @@ type Entry struct {
 
 // Jobs are in the order in which users see them.
 var Jobs = []Entry{
-	{"train", blank[job.Training], true, "Learn a dictionary from shards."},
-	{"encode", blank[job.Encoding], true, "Compute the sparse codes of shards in a dictionary."},
-	{"score", blank[job.Scoring], true, "Say how well dictionaries fit shards."},
+	{"train", blank[job.Training], true, "Learn a dictionary from shards or images."},
+	{"encode", blank[job.Encoding], true, "Compute the sparse codes of shards or images in a dictionary."},
+	{"score", blank[job.Scoring], true, "Say how well dictionaries fit shards or images."},
 	{"decode", blank[decode.Job], true, "Rebuild samples, or whole images, from their codes."},
 	{"patches", blank[patches.Job], true, "Cut images, volumes or signals into shards of patches."},
 	{"synth", blank[synth.Job], false, "Write shards drawn from a planted dictionary."},

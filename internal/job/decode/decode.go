@@ -24,7 +24,7 @@ import (
 type Job struct {
 	Codes []string `arg:"" scope:"rank" help:"Codes from encode. The samples of several files follow one another. {rank} in a path stands for the files of encode's ranks."`
 	Dict  string   `scope:"rank" required:"" placeholder:"MODEL" help:"The model that encode used."`
-	Out   string   `scope:"rank" required:"" placeholder:"FILE|DIR" help:"A .h5 or .npy file for the rows. For codes of patches --ordered, a folder for the images, or the name of the only one."`
+	Out   string   `scope:"rank" required:"" placeholder:"FILE|DIR" help:"A .h5 or .npy file for the rows. For codes of images, a folder for the images, or the name of the only one."`
 
 	Summary Summary `kong:"-"`
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
@@ -20,6 +21,9 @@ type Job struct {
 	Out    string   `scope:"rank" required:"" placeholder:"DIR" help:"The folder for shard-NNNN.h5."`
 	Shards int      `above:"0" most:"100000" placeholder:"N" help:"Files to split the patches over. Default: one a rank."`
 	images.Cut
+	Ordered     bool   `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
+	Dataset     string `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
+	Compression string `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
 	job.Seeded
 
 	Summary Summary `kong:"-"`
@@ -39,8 +43,12 @@ func (j *Job) Outline() job.Outline {
 // Prepare checks the settings and the folder.
 func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	task := setup.Task
+	j.Size = cmp.Or(j.Size, geometry.Size{1, 8, 8})
 	if err := j.Check(); err != nil {
 		return nil, err
+	}
+	if j.Ordered && j.Selects() {
+		return nil, setting.Errorf("<ordered> keeps every patch, so it goes with neither <count> nor <min-std>")
 	}
 	if job.HasRank(j.Out) || task.Launcher == slurm.Peers {
 		return nil, setting.Errorf("ranks shuffle patches through one shared <out>, without {rank} or <peers>; separate sites each run patches alone")
@@ -54,10 +62,9 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 // Work writes the shards.
 func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	shards := r.Guard.Corpus(j.Out).Paths(store.ShardNames(j.Shards)...)
-	counts, err := images.PatchJob{
-		Cut: j.Cut, Inputs: j.Images, Out: j.Out, Shards: j.Shards, Guard: r.Guard, Seed: j.Seed, Threads: r.Threads,
-		Rank: r.Task.Rank, Ranks: r.Task.Size, Sum: r.Group.Sum, Warn: r.Warn, Stage: r.Stage,
-	}.Run(ctx)
+	cutting := r.Cutting(j.Cut, j.Seed)
+	cutting.Ordered, cutting.Dataset, cutting.Scratch = j.Ordered, j.Dataset, j.Out
+	counts, err := images.PatchJob{Job: cutting, Inputs: j.Images, Out: j.Out, Shards: j.Shards, Compression: j.Compression}.Run(ctx)
 	if err != nil || !r.Reports() {
 		return err
 	}

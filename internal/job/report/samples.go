@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -15,6 +16,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/report"
 )
 
@@ -63,6 +65,10 @@ func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (
 	if err != nil || len(paths) == 0 {
 		return samples, cmp.Or(err, errors.New("no shards"))
 	}
+	var trained struct{ Images int64 }
+	if j.Samples == nil && json.Unmarshal(model.Config, &trained) == nil && trained.Images > 0 {
+		return j.drawPatches(ctx, r, model)
+	}
 	var parts []*ckio.Corpus
 	var weights []float64 // the rows that each stands for
 	files, options := min(len(paths), stretches), j.ReadOptions()
@@ -100,6 +106,31 @@ func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (
 		return samples, fmt.Errorf("%s has no samples", paths[0])
 	}
 	return samples, err
+}
+
+// drawPatches cuts a few of the images that a model was trained on, as they were cut then.
+func (j *Job) drawPatches(ctx context.Context, r *job.Rank, model *ckio.Model) (samples engine.Matrix, err error) {
+	var paths []string
+	for i := range min(len(model.Inputs), stretches) {
+		paths = append(paths, model.Inputs[i*len(model.Inputs)/min(len(model.Inputs), stretches)])
+	}
+	listing, err := images.List(paths, r.Guard, nil)
+	if err != nil {
+		return samples, err
+	}
+	size, channels, _ := model.Patch.Sides()
+	cutting := r.Cutting(images.Cut{Size: size, Color: channels > 1, MinStd: model.Patch.MinStd, KeepMean: !model.Patch.MeanRemoved}, 1)
+	cutting.Channels, cutting.Dataset, cutting.Warn = channels, j.Dataset, func(error) {} // train has said it all
+	corpus, err := cutting.Survey(ctx, listing)
+	if err != nil {
+		return samples, err
+	}
+	drawn, err := corpus.Draw(ctx, int64(min(trialSamples, trialValues/model.Dim)), math.MaxInt64)
+	if err != nil {
+		return samples, err
+	}
+	rows := int(drawn.Len())
+	return engine.Matrix{Rows: rows, Cols: model.Dim, Data: drawn.Rows64(0, rows, make([]float64, rows*model.Dim))}, nil
 }
 
 // try codes samples as encode would, and rebuilds them as decode would.

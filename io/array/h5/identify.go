@@ -22,7 +22,7 @@ func Identify(path string) (kind string, version int64) {
 func identify(file hdf5.Object) (kind string, version int64) {
 	kind = text(file, "kind")
 	stamp, _ := file.Attribute("format_version")
-	if len(stamp.Numbers) != 1 || !slices.Contains([]string{"shard", "model", "codes"}, kind) {
+	if len(stamp.Numbers) != 1 || !slices.Contains([]string{"shard", "model", "codes", "features"}, kind) {
 		return "", 0
 	}
 	return kind, int64(stamp.Numbers[0])

@@ -63,7 +63,7 @@ func (d *drainer) drain(ctx context.Context, buckets []bucket, first, end int64)
 }
 
 func (d *drainer) drainInParts(ctx context.Context, b bucket, from, to int64) error {
-	parts, err := d.split(b, func(dealer *Dealer) error {
+	parts, err := d.split(b, func(dealer Dealer) error {
 		return d.scan(ctx, b, func(record []byte) error {
 			return dealer.Put(keyOf(record), number.View[float32](record[keyBytes:]))
 		})

@@ -1,4 +1,4 @@
-// Package shuffle sorts rows by random keys, on disk and in fixed memory.
+// Package shuffle sorts rows by random keys, on disk and in fixed memory, or in the memory of all ranks.
 //
 // Ranks deal their rows into buckets by the range of the key, each rank into
 // its own files in one shared folder. Any rank can then read any stretch of the
@@ -62,7 +62,7 @@ func (p *Pile) Rows() (rows int64) {
 
 // Add has deal put this rank's rows with keys from low up to high, which must lie
 // above all earlier keys. All ranks call it alike, with a guess at their total.
-func (p *Pile) Add(low, high uint64, expected int64, deal func(*Dealer) error) error {
+func (p *Pile) Add(low, high uint64, expected int64, deal func(Dealer) error) error {
 	whole := bucket{name: filepath.Join(p.Dir, fmt.Sprint("keys-", len(p.buckets))), low: low, high: high, rows: expected}
 	buckets, err := p.split(whole, deal)
 	if err != nil {
@@ -84,9 +84,9 @@ func (p *Pile) Add(low, high uint64, expected int64, deal func(*Dealer) error) e
 }
 
 // split divides the keys of whole among new buckets of this rank's, which deal fills.
-func (p *Pile) split(whole bucket, deal func(*Dealer) error) ([]bucket, error) {
+func (p *Pile) split(whole bucket, deal func(Dealer) error) ([]bucket, error) {
 	parts := uint64(min(max(2*whole.rows*p.recordBytes()/p.Memory, minBuckets, int64(p.Ranks)), maxBuckets))
-	d := &Dealer{rank: p.Rank, low: whole.low, width: (whole.high-whole.low-1)/parts + 1, spills: make([]spill, parts)}
+	d := &spiller{rank: p.Rank, low: whole.low, width: (whole.high-whole.low-1)/parts + 1, spills: make([]spill, parts)}
 	for i := range d.spills {
 		low := min(d.low+uint64(i)*d.width, whole.high)
 		d.spills[i].bucket = bucket{name: fmt.Sprintf("%s-%d", whole.name, i), writers: []int{p.Rank}, low: low, high: min(low+d.width, whole.high)}
@@ -103,7 +103,11 @@ func (p *Pile) split(whole bucket, deal func(*Dealer) error) ([]bucket, error) {
 }
 
 // Dealer takes rows from any number of threads.
-type Dealer struct {
+type Dealer interface {
+	Put(key uint64, row []float32) error
+}
+
+type spiller struct {
 	rank       int
 	low, width uint64
 	spills     []spill
@@ -118,8 +122,7 @@ type spill struct {
 	record []byte
 }
 
-// Put adds a row.
-func (d *Dealer) Put(key uint64, row []float32) error {
+func (d *spiller) Put(key uint64, row []float32) error {
 	s := &d.spills[(key-d.low)/d.width]
 	s.Lock()
 	defer s.Unlock()

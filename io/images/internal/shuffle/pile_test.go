@@ -22,7 +22,7 @@ func filled(t *testing.T, rows int, memory int64) *Pile {
 	slices.Sort(keys)
 	p := &Pile{Dir: t.TempDir(), Dim: 2, Ranks: 1, Sum: func([]float64) error { return nil }, Memory: memory}
 	for _, span := range [][2]uint64{{0, Keys / 3}, {Keys / 3, Keys}} {
-		err := p.Add(span[0], span[1], 0, func(d *Dealer) (err error) {
+		err := p.Add(span[0], span[1], 0, func(d Dealer) (err error) {
 			for _, i := range random.Perm(rows) {
 				if span[0] <= keys[i] && keys[i] < span[1] {
 					err = errors.Join(err, d.Put(keys[i], []float32{float32(i), -float32(i)}))
