@@ -47,12 +47,12 @@ func (b Batch) ArrayTasks() (tasks []int, err error) {
 	return tasks, nil
 }
 
-// quoteWithTask is shellQuote, except that the shell fills in ArrayField.
+// quoteWithTask is ShellQuote, except that the shell fills in ArrayField.
 func quoteWithTask(word string) string {
 	parts := strings.Split(word, ArrayField)
 	for i, part := range parts {
 		if part != "" || len(parts) == 1 {
-			parts[i] = shellQuote(part)
+			parts[i] = ShellQuote(part)
 		}
 	}
 	return strings.Join(parts, `"$SLURM_ARRAY_TASK_ID"`)

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/cksvd/engine/setting"
 )
 
 // Batch is a job for sbatch.
@@ -52,7 +54,7 @@ func (b Batch) Script() (string, error) {
 		}
 		script.WriteString(line)
 	}
-	quote, job := shellQuote, "$SLURM_JOB_ID"
+	quote, job := ShellQuote, "$SLURM_JOB_ID"
 	if b.array() != "" { // one task has the id of the whole array, and would requeue all
 		quote, job = quoteWithTask, "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
 	}
@@ -60,13 +62,13 @@ func (b Batch) Script() (string, error) {
 	for i, word := range b.Command {
 		words[i] = quote(word)
 	}
-	fmt.Fprintf(&script, "\ncd %s || exit %d\n\n", shellQuote(b.Dir), exitInput)
+	fmt.Fprintf(&script, "\ncd %s || exit %d\n\n", ShellQuote(b.Dir), ExitInput)
 	if b.Resumes {
 		script.WriteString("# The signal is for the ranks: this shell must outlive it.\ntrap : USR1\n\n")
 	}
 	fmt.Fprintf(&script, launchLines, b.CPUsPerTask, strings.Join(words, " "))
 	if b.Resumes {
-		fmt.Fprintf(&script, requeueLines, exitPaused, job)
+		fmt.Fprintf(&script, requeueLines, ExitPaused, job)
 	}
 	if b.Temporary != "" {
 		fmt.Fprintf(&script, "if [ \"$status\" -eq 0 ]; then\n  rm -f -- %s/rank-*-iter-*.ckpt\n  rmdir -- %[1]s\nfi\n", quote(b.Temporary))
@@ -104,7 +106,7 @@ func (b Batch) options() ([]string, error) {
 		before = min(limit/4, defaultSignalBefore)
 	}
 	if before < time.Second || before >= limit || before > maxSignalBefore {
-		return nil, fmt.Errorf("--signal-before is %v: it must be from 1s to 18h, and less than the time limit of %v", before, limit)
+		return nil, setting.Errorf("<signal-before> is %v: it must be from 1s to 18h, and less than the time limit of %v", before, limit)
 	}
 	return append(options, fmt.Sprint("--signal=USR1@", int(before.Seconds())), "--requeue"), nil
 }
@@ -129,9 +131,9 @@ func directive(option string) (string, error) {
 	return "#SBATCH " + option + "\n", nil
 }
 
-// shellQuote keeps a word on one line, since sbatch refuses a script with CRLF
+// ShellQuote keeps a word on one line, since sbatch refuses a script with CRLF
 // in it and takes lines such as #PBS for directives.
-func shellQuote(word string) string {
+func ShellQuote(word string) string {
 	if plain(word) {
 		return word
 	}
@@ -158,7 +160,7 @@ func Submit(ctx context.Context, script string) (string, error) {
 		return "", fmt.Errorf("sbatch refused the job (%w): %s", err, strings.TrimSpace(string(refusal.Stderr)))
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot submit: %w; leave out --submit to print the script", err)
+		return "", setting.Errorf("cannot submit: %w; leave out <submit> to print the script", err)
 	}
 	return string(answer), nil
 }

@@ -53,7 +53,7 @@ func TestOnlyAPauseRequeues(t *testing.T) {
 	t.Setenv("SLURM_JOB_ID", "42")
 	fakeProgram(t, "scontrol", `echo "$@"`)
 	fakeProgram(t, "srun", `kill -USR1 $PPID; exit "$4"`)
-	for status, want := range map[int]string{0: "", exitInput: "", exitPaused: "requeue 42\n", exitFailed: ""} {
+	for status, want := range map[int]string{0: "", ExitInput: "", ExitPaused: "requeue 42\n", ExitFailed: ""} {
 		got, code := runScript(t, Batch{Dir: ".", Time: "10", Resumes: true, Command: []string{fmt.Sprint(status)}})
 		if got != want || code != status {
 			t.Errorf("after status %d the script printed %q and gave %d", status, got, code)

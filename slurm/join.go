@@ -6,23 +6,17 @@ import (
 	"log/slog"
 	"time"
 
-	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/slurm/mesh"
 )
 
 // Options are what the user and the command add to a [Task].
 type Options struct {
-	Graph    *graph.Graph      // of the task's Size
-	Settings map[string]string // must be the same on all ranks; a mismatch is reported by these names
-	BadInput error             // if set, the rank joins only to end all ranks with this error
+	mesh.Config // Join fills in the rank, its host, and how it reaches the others
 
 	Rendezvous string // a folder that all ranks see; [Launch] and [Site] need none
 	Output     string // what the job writes, or another path that is its alone; it tells jobs apart where the launcher does not
 	Interface  string // the network interface to listen on; empty to choose one
-
-	Timeout      time.Duration // how long a neighbour may be silent
-	StartTimeout time.Duration // how long a rank may take to start; 0 for Timeout
 }
 
 // signalGrace is how long Join goes on after its context has ended.
@@ -45,14 +39,12 @@ func (t Task) Join(ctx context.Context, options Options) (*mesh.Mesh, error) {
 	})()
 
 	defer time.AfterFunc(quietWait, func() {
-		slog.Info(setting.Errorf("rank %d of the %d of %s is still waiting for the others, for %v in all (<start-timeout>)",
-			t.Rank, t.Size, t.Launcher, cmp.Or(options.StartTimeout, options.Timeout)).Error())
+		slog.Info(setting.Sprintf("rank %d of the %d of %s is still waiting for the others, for %v in all (<start-timeout>)",
+			t.Rank, t.Size, t.Launcher, cmp.Or(options.StartTimeout, options.Timeout)))
 	}).Stop()
 
-	config := mesh.Config{
-		Graph: options.Graph, Rank: t.Rank, Host: t.Host(), Settings: options.Settings, BadInput: options.BadInput,
-		Timeout: options.Timeout, StartTimeout: options.StartTimeout,
-	}
+	config := options.Config
+	config.Rank, config.Host = t.Rank, t.Host()
 	var err error
 	switch {
 	case t.Launcher == Local:

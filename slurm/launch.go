@@ -21,17 +21,30 @@ import (
 	"example.com/cksvd/slurm/mesh"
 )
 
+// The exit codes of a rank, and of its job.
 const (
-	exitInput  = 2
-	exitPaused = 75
-	exitFailed = 80
-	exitSignal = 128
+	ExitInput  = 2
+	ExitPaused = 75
+	ExitFailed = 80
+	ExitSignal = 128 // plus the signal's number
+)
 
+const (
 	// maxLocalRanks is far above any machine's cores, and stops a slip of the finger from filling it with processes.
 	maxLocalRanks = 1024
 	// failureGrace lets the other ranks end by themselves, and say why, after one has failed.
 	failureGrace = 3 * time.Second
 )
+
+// StopSignals returns a channel for the signals that ask for a pause.
+func StopSignals() chan os.Signal {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep its meaning
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	return signals
+}
 
 // Launch runs this program again, with args, as ranks 0 to ranks-1, which talk
 // over loopback. It passes on the signals that ask for a pause, and returns the
@@ -41,16 +54,12 @@ const (
 // cannot report, such as a rank that was killed.
 func Launch(ctx context.Context, ranks int, args []string) (int, error) {
 	if ranks < 1 || ranks > maxLocalRanks {
-		return exitInput, setting.Errorf("<ranks> must be from 1 to %d on one machine, not %d", maxLocalRanks, ranks)
+		return ExitInput, setting.Errorf("<ranks> must be from 1 to %d on one machine, not %d", maxLocalRanks, ranks)
 	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signals := StopSignals()
 	defer signal.Stop(signals)
 	if ctx.Err() != nil {
-		return exitFailed, context.Cause(ctx)
+		return ExitFailed, context.Cause(ctx)
 	}
 	// The kernel kills a child when the thread that started it ends.
 	runtime.LockOSThread()
@@ -62,7 +71,7 @@ func Launch(ctx context.Context, ranks int, args []string) (int, error) {
 			_ = c.Process.Kill()
 		}
 		supervise(children, nil)
-		return exitFailed, &mesh.Failure{Message: fmt.Sprintf("cannot start rank %d: %v", len(children), err)}
+		return ExitFailed, &mesh.Failure{Message: fmt.Sprintf("cannot start rank %d: %v", len(children), err)}
 	}
 	return verdict(supervise(children, signals))
 }
@@ -105,7 +114,7 @@ type ending struct {
 // orderly is true of a rank that is done or paused, which it is only with all the others.
 func (e ending) orderly() bool {
 	code := e.status.ExitStatus()
-	return code == 0 || code == exitPaused || code > exitSignal
+	return code == 0 || code == ExitPaused || code > ExitSignal
 }
 
 // supervise waits for all children, and returns how those ended that it did not have to kill.
@@ -165,15 +174,15 @@ func verdict(endings []ending) (int, error) {
 	var killed error
 	for _, e := range endings {
 		switch {
-		case e.status.ExitStatus() == exitInput:
-			return exitInput, nil
+		case e.status.ExitStatus() == ExitInput:
+			return ExitInput, nil
 		case e.status.Signaled() && killed == nil:
-			killed = &mesh.Failure{Rank: e.rank, Message: fmt.Sprintf("rank %d on %s was killed by %s", e.rank, Task{}.Host(), unix.SignalName(e.status.Signal()))}
+			killed = &mesh.Failure{Message: fmt.Sprintf("rank %d on %s was killed by %s", e.rank, Task{}.Host(), unix.SignalName(e.status.Signal()))}
 		}
 		code, failed = max(code, e.status.ExitStatus()), failed || !e.orderly()
 	}
 	if failed {
-		return exitFailed, killed
+		return ExitFailed, killed
 	}
 	return code, nil
 }

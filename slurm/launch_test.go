@@ -29,41 +29,41 @@ func actAsRank(task Task, story string) int {
 		time.Sleep(100 * time.Millisecond) // passed on now, it would be fatal
 	}
 	if task.Rank == 1 && story == "refuses" {
-		return exitInput
+		return ExitInput
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
 	m, err := task.Join(context.Background(), ringOptions(task.Size, "/nonexistent"))
 	if err != nil {
 		log.Print(err)
-		return exitFailed
+		return ExitFailed
 	}
 	code := 0
 	switch {
 	case story == "early signal":
 		<-signals
-		code = exitPaused
+		code = ExitPaused
 	case story == "killed" && task.Rank == 1:
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}
 	}
 	if m.Close() != nil {
-		return exitFailed
+		return ExitFailed
 	}
 	return code
 }
 
 func TestLaunch(t *testing.T) {
-	for story, want := range map[string]int{"done": 0, "early signal": exitPaused, "refuses": exitInput} {
+	for story, want := range map[string]int{"done": 0, "early signal": ExitPaused, "refuses": ExitInput} {
 		if code, err := Launch(t.Context(), 5, []string{story}); code != want || err != nil {
 			t.Errorf("%s: got %d, %v; want %d", story, code, err, want)
 		}
 	}
 	code, err := Launch(t.Context(), 3, []string{"killed"})
-	if code != exitFailed || !errors.Is(err, mesh.ErrFailed) || !strings.Contains(err.Error(), "rank 1 on ") {
+	if code != ExitFailed || !errors.Is(err, mesh.ErrFailed) || !strings.Contains(err.Error(), "rank 1 on ") {
 		t.Errorf("got %d, %v", code, err)
 	}
-	if code, err := Launch(t.Context(), maxLocalRanks+1, nil); code != exitInput || err == nil {
+	if code, err := Launch(t.Context(), maxLocalRanks+1, nil); code != ExitInput || err == nil {
 		t.Errorf("got %d, %v", code, err)
 	}
 }

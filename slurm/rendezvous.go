@@ -109,9 +109,9 @@ func awaitCard(ctx context.Context, config *mesh.Config, path string) (c card, e
 	if err == nil {
 		return c, nil
 	}
-	return card{}, cmp.Or(context.Cause(ctx), config.BadInput, error(&mesh.Failure{Rank: config.Rank, Message: setting.Errorf(
+	return card{}, cmp.Or(context.Cause(ctx), config.BadInput, error(&mesh.Failure{Message: setting.Sprintf(
 		"rank 0 did not join within %v: it did not start, or rank %d on %s does not share its folder (%s: %v; see <rendezvous>)",
-		patience, config.Rank, config.Host, path, err).Error()}))
+		patience, config.Rank, config.Host, path, err)}))
 }
 
 // introduce opens the rank's listener, and swaps its address for those of its neighbours.

@@ -20,7 +20,7 @@ func ringOptions(ranks int, dir string) Options {
 	if err != nil {
 		panic(err)
 	}
-	return Options{Graph: g, Rendezvous: dir, Timeout: time.Minute}
+	return Options{Config: mesh.Config{Graph: g, Timeout: time.Minute}, Rendezvous: dir}
 }
 
 // joinAll has so many of four srun tasks on one node join and part. adjust may change a rank's options.

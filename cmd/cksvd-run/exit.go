@@ -11,14 +11,10 @@ import (
 	"syscall"
 
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/slurm"
 )
 
-const (
-	exitInput  = 2
-	exitPaused = 75
-	exitFailed = 80
-	exitSignal = 128 // plus the signal's number
-)
+const exitInput, exitPaused, exitFailed, exitSignal = slurm.ExitInput, slurm.ExitPaused, slurm.ExitFailed, slurm.ExitSignal
 
 var errNoCommand = errors.New("no command given; cksvd-run --help lists them")
 
@@ -40,11 +36,7 @@ func (e exitError) Error() string {
 // untilSignal returns a context that the first request to stop cancels. Later
 // ones change nothing, because Slurm sends SIGTERM twice at a time limit.
 func untilSignal() context.Context {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
-	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep its meaning
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signals := slurm.StopSignals()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the run outlives the reader of its log
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() { cancel(job.Signal((<-signals).(syscall.Signal))) }()

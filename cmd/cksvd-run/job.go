@@ -101,7 +101,7 @@ func (c *onRanks) setup(task slurm.Task) job.Setup {
 	return job.Setup{
 		Task: task, Topology: c.Topology, Seed: o.Seed, Others: job.Others{Inputs: []string{c.Topology, c.Peers, c.SecretFile}, Output: c.CPUProfile},
 		Network: slurm.Options{
-			Rendezvous: cmp.Or(c.Rendezvous, folder), Interface: c.Interface, Timeout: c.PeerTimeout, StartTimeout: c.StartTimeout,
+			Rendezvous: cmp.Or(c.Rendezvous, folder), Interface: c.Interface, Config: mesh.Config{Timeout: c.PeerTimeout, StartTimeout: c.StartTimeout},
 			Output: cmp.Or(o.Output, filepath.Join(folder, strings.Join(os.Args[1:], " "))),
 		},
 	}

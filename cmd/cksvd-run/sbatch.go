@@ -15,8 +15,8 @@ import (
 
 type sbatchCmd struct {
 	Nodes         int           `above:"0" short:"N" placeholder:"N" help:"Nodes. Default: 1, or what --ntasks needs."`
-	Ntasks        int           `above:"0" short:"n" xor:"tasks" aliases:"tasks" placeholder:"N" help:"Ranks in all."`
-	NtasksPerNode int           `above:"0" xor:"tasks" aliases:"tasks-per-node" placeholder:"N" help:"Ranks on each node. Default: 1."`
+	Ntasks        int           `above:"0" short:"n" xor:"tasks" placeholder:"N" help:"Ranks in all."`
+	NtasksPerNode int           `above:"0" xor:"tasks" placeholder:"N" help:"Ranks on each node. Default: 1."`
 	CPUsPerTask   int           `above:"0" name:"cpus-per-task" short:"c" default:"1" help:"CPUs, and so threads, of each rank."`
 	Time          string        `short:"t" default:"1:00:00" help:"Time limit of each attempt, as Slurm spells it or such as 90m."`
 	SignalBefore  time.Duration `placeholder:"TIME" help:"Pause this long before the limit. Default: a quarter of --time, up to 2m."`

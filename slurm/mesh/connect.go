@@ -63,7 +63,7 @@ func Connect(ctx context.Context, config Config) (*Mesh, error) {
 		m.hangUp()
 		return nil, err
 	}
-	m.update(func() { m.waited = 0 })
+	m.waited.Store(0)
 	return m, nil
 }
 
@@ -151,9 +151,7 @@ func (j *joining) admit(l *link, dialed int) {
 	case peer.Failure != nil:
 		j.fail(peer.Failure)
 	case different != "":
-		failure := c.failure(true, "%s", different)
-		failure.Rank = min(c.Rank, peer.Rank) // both have found it
-		j.fail(failure)
+		j.fail(c.failure(true, "%s", different))
 	case !expected:
 		j.fail(c.failure(true, "%s and %s did not expect each other: give every site its own rank, and the same peers in the same order", j.hello.name(), peer.name()))
 	}

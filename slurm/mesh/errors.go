@@ -13,7 +13,6 @@ var ErrFailed = errors.New("the run failed")
 
 // Failure is why the ranks gave up. All of them get the first that they hear of.
 type Failure struct {
-	Rank    int    // the rank that failed, or that found the fault
 	Message string // names the rank at fault and its host
 	Input   bool   // wrong usage or input is the cause
 }
@@ -41,8 +40,8 @@ const maxMessage = 8 << 10
 
 // failure takes a format of [setting.Errorf].
 func (c *Config) failure(input bool, format string, args ...any) *Failure {
-	message := setting.Errorf(format, args...).Error()
-	return &Failure{Rank: c.Rank, Message: message[:min(len(message), maxMessage)], Input: input}
+	message := setting.Sprintf(format, args...)
+	return &Failure{Message: message[:min(len(message), maxMessage)], Input: input}
 }
 
 func (c *Config) ownFailure(err error, input bool) *Failure {

@@ -55,12 +55,6 @@ func (m *Mesh) receiveMeanwhile(l *link, in wire.Destination) error {
 	return err
 }
 
-func (m *Mesh) countWait(start time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.waited += time.Since(start)
-}
-
 // link needs no lock, as the links do not change once connected.
 func (m *Mesh) link(rank int) *link {
 	l := m.links[rank]

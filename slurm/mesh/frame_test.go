@@ -21,7 +21,7 @@ func TestLengthIsBoundedBeforeAllocation(t *testing.T) {
 func FuzzFrames(f *testing.F) {
 	f.Add(slices.Concat(appendFrame(nil, kindPart, []byte("ab")), appendFrame(nil, kindHeartbeat, nil), appendFrame(nil, kindMessage, []byte("c"))))
 	f.Add(appendFrame(appendFrame(nil, kindPause, []byte{10}), kindSettled, nil))
-	f.Add(jsonFrame(kindFailure, Failure{Rank: 1, Message: "full disk"}))
+	f.Add(jsonFrame(kindFailure, Failure{Message: "full disk"}))
 	f.Add(appendFrame(nil, kindPause, nil))
 	f.Add([]byte{byte(kindMessage), 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, stream []byte) {

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,7 +30,8 @@ type Mesh struct {
 	endWork, endAlive context.CancelCauseFunc
 	closed            chan struct{}
 	background        sync.WaitGroup
-	scratch           []byte // for numbers that are added as they arrive
+	waited            atomic.Int64 // a time.Duration
+	scratch           []byte       // for numbers that are added as they arrive
 
 	mu       sync.Mutex
 	changed  sync.Cond // an inbox, or the state below
@@ -38,7 +40,6 @@ type Mesh struct {
 	paused   *Paused
 	settled  bool
 	finished bool // all ranks are in Close, so a neighbour may leave
-	waited   time.Duration
 }
 
 func newMesh(config Config) *Mesh {
@@ -63,11 +64,9 @@ func (m *Mesh) Context() context.Context {
 }
 
 // Waited returns the time spent in Send, Receive, Exchange and Settle since Connect returned.
-func (m *Mesh) Waited() time.Duration {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.waited
-}
+func (m *Mesh) Waited() time.Duration { return time.Duration(m.waited.Load()) }
+
+func (m *Mesh) countWait(start time.Time) { m.waited.Add(int64(time.Since(start))) }
 
 // Pause interrupts the work of every rank that has not yet settled.
 func (m *Mesh) Pause(signal syscall.Signal) {
@@ -117,7 +116,7 @@ func (m *Mesh) interruption() error {
 // messages of interrupted exchanges, after which exchanges work again and no
 // pause breaks them. It fails only with a [*Failure]. A second call does nothing.
 func (m *Mesh) Settle() error {
-	start := time.Now()
+	defer m.countWait(time.Now())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// After a failure the mark could overtake the news, and be taken for the fault.
@@ -139,7 +138,6 @@ func (m *Mesh) Settle() error {
 		}
 		l.inbox = l.inbox[max(l.stale, 0):]
 	}
-	m.waited += time.Since(start)
 	return m.interruption()
 }
 

@@ -16,6 +16,7 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/slurm"
+	"example.com/cksvd/slurm/mesh"
 )
 
 func main() {
@@ -28,7 +29,7 @@ func main() {
 	check(errors.Join(badValues, badRepeats, err))
 	g, err := graph.New("auto", task.Size, 0)
 	check(err)
-	links, err := task.Join(context.Background(), slurm.Options{Graph: g, Rendezvous: os.Args[3], Interface: "lo", Timeout: time.Minute})
+	links, err := task.Join(context.Background(), slurm.Options{Config: mesh.Config{Graph: g, Timeout: time.Minute}, Rendezvous: os.Args[3], Interface: "lo"})
 	check(err)
 	group := consensus.NewGroup(g, task.Rank, links)
 

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/words"
+	"example.com/cksvd/internal/job"
 	"example.com/cksvd/slurm"
 )
 
@@ -33,4 +36,25 @@ func (f rankFlags) task() (slurm.Task, error) {
 		err = fmt.Errorf("--ranks is %d, but %s lists %d sites; leave out --ranks", f.Ranks, f.Peers, task.Size)
 	}
 	return task, err
+}
+
+// advise warns where the ranks or their threads are not what the user seems to expect.
+func (c *onRanks) advise(r *job.Rank) {
+	if !r.Reports() {
+		return
+	}
+	switch task := r.Task; {
+	case task.Unused > 0:
+		r.Warnf("Slurm allocated %d tasks, but this is one process: put srun before the command", task.Unused)
+	case task.Rank == 0 && c.Ranks != 0 && c.Ranks != task.Size:
+		r.Warnf("--ranks %d is ignored: %s started %s", c.Ranks, task.Launcher, words.Counted(task.Size, "rank"))
+	}
+	if c.Job.Outline().Advises {
+		return
+	}
+	for _, advice := range []string{r.Task.BindingAdvice(), blas.Advice(r.Threads)} {
+		if advice != "" {
+			r.Warnf("%s", advice)
+		}
+	}
 }
