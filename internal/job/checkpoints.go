@@ -2,18 +2,33 @@ package job
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/checkpoint"
 	"example.com/cksvd/io/store"
 )
+
+// Checkpointing is the settings of a job that can pause and resume.
+type Checkpointing struct {
+	Checkpoint      string        `scope:"rank" group:"Checkpoints" placeholder:"DIR" help:"Save here at intervals and on a signal. The same command resumes."`
+	CheckpointEvery time.Duration `scope:"run" group:"Checkpoints" placeholder:"TIME" help:"The most work that a crash may lose. Default: 5m."`
+}
+
+func (c *Checkpointing) resolve() error {
+	if c.CheckpointEvery != 0 && c.Checkpoint == "" {
+		return setting.Errorf("<checkpoint-every> needs <checkpoint> DIR")
+	}
+	c.CheckpointEvery = cmp.Or(c.CheckpointEvery, 5*time.Minute)
+	return nil
+}
 
 const noCheckpoint = -1
 
@@ -160,7 +175,7 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 			outline.Lengths[name] = len(array)
 		}
 	}
-	if err := broadcastJSON(c.Group, root, &outline); err != nil {
+	if err := BroadcastJSON(c.Group, root, &outline); err != nil {
 		return nil, err
 	}
 	if root != c.Task.Rank {
@@ -169,16 +184,13 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 			mine.Arrays[name] = make([]float64, length)
 		}
 	}
-	var data []byte
 	for _, name := range slices.Sorted(maps.Keys(mine.Arrays)) {
-		for piece := range slices.Chunk(mine.Arrays[name], 1<<19) {
-			data, _ = binary.Append(data[:0], binary.LittleEndian, piece) // it takes any []float64
-			if data, err = c.Group.Broadcast(root, data); err != nil {
+		for piece := range slices.Chunk(wire.View[byte](mine.Arrays[name]), 4<<20) {
+			data, err := c.Group.Broadcast(root, piece)
+			if err != nil {
 				return nil, err
 			}
-			if _, err := binary.Decode(data, binary.LittleEndian, piece); err != nil {
-				return nil, failure{fmt.Errorf("the checkpoint from another rank: %w", err)}
-			}
+			copy(piece, data)
 		}
 	}
 	return mine, nil

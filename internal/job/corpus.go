@@ -125,7 +125,7 @@ func (c *corpus) agreeOnSample(r *Rank, root int, mine ckio.SampleKind, options 
 	if r.Task.Rank == root {
 		c.sample = mine
 	}
-	if err := broadcastJSON(r.Group, root, &c.sample); err != nil {
+	if err := BroadcastJSON(r.Group, root, &c.sample); err != nil {
 		return err
 	}
 	if c.Len() == 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/consensus"
 )
@@ -100,10 +101,4 @@ func (h *history) restore(arrays map[string][]float64, n int) bool {
 	return true
 }
 
-func wholeNumbers(values []float64) []int64 {
-	whole := make([]int64, len(values))
-	for i, value := range values {
-		whole[i] = int64(value)
-	}
-	return whole
-}
+func wholeNumbers(values []float64) []int64 { return cast.Slice(make([]int64, len(values)), values) }

@@ -3,12 +3,12 @@ package job
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/setting"
 )
 
@@ -54,9 +54,7 @@ func fingerprint(arrays ...[]float64) string { return "a file with " + checksum(
 func checksum(arrays ...[]float64) string {
 	hash := sha256.New()
 	for _, array := range arrays {
-		for part := range slices.Chunk(array, 1<<12) { // Write copies what it is given
-			_ = binary.Write(hash, binary.LittleEndian, part) // a hash takes it all
-		}
+		hash.Write(wire.View[byte](array))
 	}
 	return fmt.Sprintf("the digest %.6x", hash.Sum(nil))
 }

@@ -100,8 +100,8 @@ func (r *Rank) Reports() bool { return r.Task.Rank == 0 || r.Task.Launcher == sl
 // Barrier returns once every rank has called it.
 func (r *Rank) Barrier() error { return r.Group.Sum(nil) }
 
-// broadcastJSON replaces *value with that of the rank root. It is collective.
-func broadcastJSON[V any](group *consensus.Group, root int, value *V) error {
+// BroadcastJSON replaces *value with that of the rank root. It is collective.
+func BroadcastJSON[V any](group *consensus.Group, root int, value *V) error {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func broadcastJSON[V any](group *consensus.Group, root int, value *V) error {
 // Infof logs a line.
 func (r *Rank) Infof(format string, args ...any) {
 	if r.listener.Info != nil {
-		r.listener.Info(setting.Errorf(format, args...).Error())
+		r.listener.Info(setting.Sprintf(format, args...))
 	}
 }
 

@@ -178,7 +178,7 @@ func nameLargest(mine []samples.Row, source engine.Source, group *consensus.Grou
 		if root == group.Rank() {
 			place.File, place.Row = source.Locate(mine[largest%samples.NamedRows].Row)
 		}
-		if err := broadcastJSON(group, root, &place); err != nil {
+		if err := BroadcastJSON(group, root, &place); err != nil {
 			return nil, err
 		}
 		name := fmt.Sprint(place.Row)

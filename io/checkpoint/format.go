@@ -17,6 +17,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"example.com/cksvd/io/internal/number"
 )
 
 const (
@@ -44,9 +46,6 @@ type header struct {
 	Lengths   map[string]int    `json:"lengths"`
 }
 
-// blockNumbers are converted at a time, so that no array is ever held twice.
-const blockNumbers = 1 << 13
-
 func (c *Checkpoint) write(w io.Writer) error {
 	h := header{c.Iteration, c.Identity, map[string]int{}}
 	for name, array := range c.Arrays {
@@ -56,22 +55,18 @@ func (c *Checkpoint) write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	hash := sha256.New()
-	put := func(data []byte) {
-		if hash.Write(data); err == nil {
-			_, err = w.Write(data)
-		}
-	}
-	data := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
-	put(binary.LittleEndian.AppendUint32(data, uint32(len(text))))
-	put(text)
+	prefix := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
+	parts := [][]byte{binary.LittleEndian.AppendUint32(prefix, uint32(len(text))), text}
 	for _, name := range slices.Sorted(maps.Keys(c.Arrays)) {
-		for block := range slices.Chunk(c.Arrays[name], blockNumbers) {
-			data, _ = binary.Append(data[:0], binary.LittleEndian, block) // it takes any []float64
-			put(data)
+		parts = append(parts, number.Bytes(c.Arrays[name]))
+	}
+	hash := sha256.New()
+	for _, part := range parts {
+		if _, err := io.MultiWriter(w, hash).Write(part); err != nil {
+			return err
 		}
 	}
-	put(hash.Sum(nil))
+	_, err = w.Write(hash.Sum(nil))
 	return err
 }
 
@@ -109,17 +104,14 @@ func (c *Checkpoint) read(file io.ReaderAt, size int64) error {
 	if err := json.Unmarshal(text, &h); err != nil {
 		return fmt.Errorf("bad header: %w", err)
 	}
-	arrays, data := map[string][]float64{}, make([]byte, 8*blockNumbers)
+	arrays := map[string][]float64{}
 	for _, name := range slices.Sorted(maps.Keys(h.Lengths)) {
 		if length := int64(h.Lengths[name]); length < 0 || length > rest.N/8 {
 			return errLengths
 		}
 		arrays[name] = make([]float64, h.Lengths[name])
-		for block := range slices.Chunk(arrays[name], blockNumbers) {
-			if _, err := io.ReadFull(rest, data[:8*len(block)]); err != nil {
-				return err
-			}
-			_, _ = binary.Decode(data, binary.LittleEndian, block) // the bytes suffice
+		if _, err := io.ReadFull(rest, number.Bytes(arrays[name])); err != nil {
+			return err
 		}
 	}
 	if rest.N > 0 || h.Iteration < 0 {

@@ -2,17 +2,13 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"syscall"
 	"time"
 )
 
-// Why [Lock] did not get its lock.
-var (
-	ErrHeld    = errors.New("another process holds the lock")
-	ErrNoLocks = errors.New("the file system has no locks")
-)
+// ErrHeld is why [Lock] did not get a lock that the file system does have.
+var ErrHeld = errors.New("another process holds the lock")
 
 // Lock makes the file at path and locks it until it is closed or the process
 // ends. Its holder may remove it first.
@@ -27,7 +23,7 @@ func Lock(path string) (*os.File, error) {
 			if errors.Is(err, syscall.EWOULDBLOCK) {
 				return nil, ErrHeld
 			}
-			return nil, fmt.Errorf("%w (%w)", ErrNoLocks, err)
+			return nil, err
 		}
 		// The last holder may have removed the file between our opening and locking it.
 		locked, err := file.Stat()

@@ -3,14 +3,14 @@ package audit
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/theory"
 	"example.com/cksvd/engine/theory/audit"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/io/plots"
+	"example.com/cksvd/slurm"
 )
 
 func (r *Result) String() string {
@@ -63,8 +63,8 @@ func (r *Result) advice() string {
 		for _, trial := range r.Tried {
 			closest = min(closest, trial.Deviation)
 		}
-		return fmt.Sprintf("Measured: no Tp and Tc that were tried meet the target; the closest came to %.3g.\n"+
-			"Raise --target, or train with --preset ksvd, which is centralized K-SVD on any number of ranks.", closest)
+		return setting.Sprintf("Measured: no Tp and Tc that were tried meet the target; the closest came to %.3g.\n"+
+			"Raise <target>, or train with <preset=ksvd>, which is centralized K-SVD on any number of ranks.", closest)
 	}
 	advice := fmt.Sprintf("Measured: the least that meet it are Tp = %d and Tc = %d, which end %.3g away. The flags for train:\n\n  %s\n",
 		r.Least.PowerIters, r.Least.ConsensusIters, r.Least.Deviation, r.TrainFlags)
@@ -72,7 +72,7 @@ func (r *Result) advice() string {
 	case r.Reproduce != "":
 		advice += fmt.Sprintf("\nThis repeats the measurement on the saved samples, for comparison with %s:\n\n  %s\n", r.centralPath, r.Reproduce)
 	case r.Samples < r.CorpusSamples:
-		advice += "\nOn the whole corpus they are a guide. --out saves the subsample on which they give this very figure.\n"
+		advice += setting.Sprintf("\nOn the whole corpus they are a guide. <out> saves the subsample on which they give this very figure.\n")
 	}
 	return advice
 }
@@ -129,13 +129,9 @@ func (r *Result) charts() []plots.Chart {
 }
 
 // shellWords joins words into a line that a shell splits into the same words.
-func shellWords(list []string) string {
-	plain := regexp.MustCompile(`^[\w./:=+-]+$`)
-	quoted := slices.Clone(list)
-	for i, word := range list {
-		if !plain.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+func shellWords(list []string) (line string) {
+	for _, word := range list {
+		line += " " + slurm.ShellQuote(word)
 	}
-	return strings.Join(quoted, " ")
+	return line[1:]
 }

@@ -5,11 +5,11 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/cksvd/engine/setting"
@@ -76,14 +76,16 @@ func (c *Checkup) Work(_ context.Context, r *job.Rank) (err error) {
 	if mine.Folder, err = probeFolder(r, c.folder()); err != nil {
 		return err
 	}
-	report := Report{Launcher: string(r.Task.Launcher)}
+	report := Report{Launcher: string(r.Task.Launcher), Ranks: slices.Repeat([]Rank{mine}, r.Task.Size)}
 	if r.Task.Size > 1 {
 		if report.Network, err = measureNetwork(r.Group); err != nil {
 			return err
 		}
 	}
-	if report.Ranks, err = gather(r, mine); err != nil {
-		return err
+	for rank := range report.Ranks {
+		if err := job.BroadcastJSON(r.Group, rank, &report.Ranks[rank]); err != nil {
+			return err
+		}
 	}
 	report.Findings = report.diagnose()
 	c.Report = report
@@ -102,22 +104,4 @@ func (c *Checkup) folder() string {
 		return out
 	}
 	return filepath.Dir(out)
-}
-
-func gather(r *job.Rank, mine Rank) ([]Rank, error) {
-	all := make([]Rank, r.Task.Size)
-	own, err := json.Marshal(mine)
-	if err != nil {
-		return nil, err
-	}
-	for rank := range all {
-		text, err := r.Group.Broadcast(rank, own)
-		if err == nil {
-			err = json.Unmarshal(text, &all[rank])
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/slurm"
 )
@@ -29,12 +30,12 @@ const (
 
 type findings []Finding
 
-// add joins the ranks that have found the same.
+// add joins the ranks that have found the same. The remedy names settings as setting.Errorf does.
 func (f *findings) add(isFault bool, problem, remedy string, ranks ...int) {
 	if i := slices.IndexFunc(*f, func(old Finding) bool { return old.Problem == problem }); i >= 0 {
 		(*f)[i].Ranks = append((*f)[i].Ranks, ranks...)
 	} else {
-		*f = append(*f, Finding{isFault, ranks, problem, remedy})
+		*f = append(*f, Finding{isFault, ranks, problem, setting.SpellText(remedy, setting.Name.Flag)})
 	}
 }
 
@@ -48,7 +49,7 @@ func (r Report) diagnose() []Finding {
 	f.ofCrowding(r.Ranks)
 	f.ofDifferences(r.Ranks)
 	if n := r.Network; n != nil && (n.Latency > slowLatency || n.Bandwidth < slowBandwidth) {
-		remedy := "choose the fast network with --interface, such as ib0, or start one rank a node with more threads"
+		remedy := "choose the fast network with <interface>, such as ib0, or start one rank a node with more threads"
 		if separate {
 			remedy = "ask cksvd-run plan how many rounds and bytes the job will take"
 		}
@@ -73,17 +74,17 @@ func (f *findings) ofMachine(r Rank) {
 func (f *findings) ofFolders(r, first Rank, separate bool) {
 	switch folder := r.Folder; {
 	case folder.Fault != "":
-		f.add(fault, fmt.Sprintf("cannot write in %s (%s)", folder.Path, folder.Fault), "choose another --out", r.Rank)
+		f.add(fault, fmt.Sprintf("cannot write in %s (%s)", folder.Path, folder.Fault), "choose another <out>", r.Rank)
 	case first.Folder.Fault != "" || separate && r.Rank > 0:
 	case !folder.Shared:
-		f.add(fault, folder.Path+" is not the folder that rank 0 sees", "put --out and --checkpoint on a shared file system, or put {rank} in them", r.Rank)
+		f.add(fault, folder.Path+" is not the folder that rank 0 sees", "put <out> and <checkpoint> on a shared file system, or put {rank} in them", r.Rank)
 	case !folder.Locks:
-		f.add(warning, "file locks do not hold in "+folder.Path, "nothing will stop two jobs with the same --out or --checkpoint, so give each its own", r.Rank)
+		f.add(warning, "file locks do not hold in "+folder.Path, "nothing will stop two jobs with the same <out> or <checkpoint>, so give each its own", r.Rank)
 	}
 	if r.Folder.Fault == "" && r.Folder.Free < littleSpace {
-		f.add(warning, "less than 1 GiB is free in "+r.Folder.Path, "make room, or choose another --out", r.Rank)
+		f.add(warning, "less than 1 GiB is free in "+r.Folder.Path, "make room, or choose another <out>", r.Rank)
 	}
-	const remedy = "if the shards are compressed, or the job outgrows --memory, give --scratch a folder on a local disk"
+	const remedy = "if the shards are compressed, or the job outgrows <memory>, give <scratch> a folder on a local disk"
 	switch scratch := r.Scratch; {
 	case scratch.Fault != "":
 		f.add(warning, fmt.Sprintf("cannot write in the scratch folder %s (%s)", scratch.Path, scratch.Fault), remedy, r.Rank)
@@ -108,7 +109,7 @@ func (f *findings) ofCrowding(ranks []Rank) {
 	}
 	for _, r := range ranks {
 		if slices.ContainsFunc(r.CPUs, func(number int) bool { return load[cpu{r.Host, number}] > 1.25 }) {
-			f.add(warning, "there are more threads than CPUs to run them", "start fewer ranks on a node, lower --threads, or turn the launcher's binding off", r.Rank)
+			f.add(warning, "there are more threads than CPUs to run them", "start fewer ranks on a node, lower <threads>, or turn the launcher's binding off", r.Rank)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/cost"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 )
@@ -63,8 +64,8 @@ func (p *Resources) print(page *words.Page) {
 	}
 	page.Printf("  The job can use about %s, in ranks of %s. With more, over half of their time is lost.\n",
 		words.Counted(p.UsableCores, "core"), words.Counted(min(p.Threads, p.UsableCores), "thread"))
-	page.Printf("  A rank needs %s of memory, or %s with --checkpoint, besides its mapped shards.\n",
-		words.Bytes(p.Memory), words.Bytes(p.CheckpointingMemory))
+	page.Printf("  A rank needs %s of memory, or %s with %s, besides its mapped shards.\n",
+		words.Bytes(p.Memory), words.Bytes(p.CheckpointingMemory), setting.Name{Setting: "checkpoint"})
 }
 
 func briefTime(seconds float64) string {

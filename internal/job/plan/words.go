@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/theory"
 	"example.com/cksvd/engine/words"
 )
@@ -64,7 +65,7 @@ func (p *Plan) String() string {
 func sizeOf(bytes theory.Figure) string {
 	switch {
 	case !bytes.Finite():
-		return "give --samples"
+		return setting.Sprintf("give <samples>")
 	case bytes >= 1<<62:
 		return fmt.Sprintf("%.3g B", bytes)
 	}
@@ -102,7 +103,7 @@ func (p *Plan) verdict() string {
 func (p *Plan) sitesVerdict() string {
 	switch {
 	case p.Regime == nil || p.Samples == 0:
-		return "Give --samples to see whether one site could learn alone."
+		return setting.Sprintf("Give <samples> to see whether one site could learn alone.")
 	case p.Ranks == 1:
 		return "The one site holds all the samples."
 	case *p.SiteRegime == theory.Learnable:

@@ -42,7 +42,7 @@ func (r *run) examine(ctx context.Context) error {
 	counts, already := make([]int64, len(r.files)), make([]int64, len(r.files))
 	for i := r.Task.Rank; i < len(r.files); i += r.Task.Size {
 		f := r.files[i]
-		if err := interrupted(ctx); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		if !f.failed.Load() {
@@ -50,7 +50,7 @@ func (r *run) examine(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if err := r.passOver(f, r.examineFile(f, intact)); err != nil {
+			if err := r.passOver(ctx, f, r.examineFile(f, intact)); err != nil {
 				return err
 			}
 		}

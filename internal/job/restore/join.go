@@ -34,7 +34,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 	}
 	defer writer.Abort()
 	if made.Findings, err = r.copyTiles(ctx, f, in, writer); err != nil {
-		return cmp.Or(interrupted(ctx), err)
+		return err
 	}
 	if err := r.judge(in, made.Findings); err != nil {
 		return errors.Join(err, r.ledger.DropPieces(name))

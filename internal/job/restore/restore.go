@@ -8,7 +8,6 @@ package restore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -134,7 +133,7 @@ func (r *run) work(ctx context.Context) error {
 	}
 	for _, f := range r.files {
 		if f.joiner == r.Task.Rank && !f.finished && !f.failed.Load() {
-			if err := r.passOver(f, r.join(ctx, f)); err != nil {
+			if err := r.passOver(ctx, f, r.join(ctx, f)); err != nil {
 				return err
 			}
 		}
@@ -143,13 +142,14 @@ func (r *run) work(ctx context.Context) error {
 }
 
 // passOver lets a folder's other files go on after an error that is this file's own.
-func (r *run) passOver(f *file, err error) error {
+func (r *run) passOver(ctx context.Context, f *file, err error) error {
+	ended := context.Cause(ctx)
 	if err != nil && !job.Failed(err) { // a file that is written meanwhile seems damaged
 		f.locked.Lock()
-		err = cmp.Or(f.source.Check(), err)
+		err = cmp.Or(f.source.Check(), ended, err)
 		f.locked.Unlock()
 	}
-	if _, paused := errors.AsType[interruption](err); err == nil || paused || !r.toFolder || job.Failed(err) {
+	if err == nil || ended != nil || !r.toFolder || job.Failed(err) {
 		return err
 	}
 	if !f.failed.Swap(true) {
@@ -158,24 +158,10 @@ func (r *run) passOver(f *file, err error) error {
 	return nil
 }
 
-// An interruption is the end of the job's context.
-type interruption struct{ error }
-
-func (i interruption) Unwrap() error { return i.error }
-
-func interrupted(ctx context.Context) error {
-	if ctx.Err() == nil {
-		return nil
-	}
-	return interruption{context.Cause(ctx)}
-}
-
 func (r *run) agreeOnFailures() error {
 	failed := make([]int64, len(r.files))
 	for i, f := range r.files {
-		if f.failed.Load() {
-			failed[i] = 1
-		}
+		failed[i] = int64(count(f.failed.Load()))
 	}
 	err := r.Group.SumIntegers(failed)
 	for i, f := range r.files {

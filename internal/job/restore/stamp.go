@@ -25,10 +25,10 @@ func (r *run) identify(ctx context.Context) error {
 		if err == nil {
 			sources[i], err = store.Identify(ctx, in.files()...)
 		}
-		return r.passOver(r.files[i], cmp.Or(interrupted(ctx), err))
+		return r.passOver(ctx, r.files[i], err)
 	})
 	if err != nil {
-		return cmp.Or(interrupted(ctx), err)
+		return err
 	}
 	marks := make([]int64, 2*len(r.files))
 	for i, source := range sources {

@@ -1,14 +1,14 @@
 package restore
 
 import (
-	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math"
 	"os"
 	"slices"
 
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/store"
 )
@@ -36,15 +36,11 @@ func (r *run) keepTile(f *file, i int, found findings, values []float64, width i
 		return err
 	}
 	return job.Failure(piece.From(f.source).Write(func(w io.Writer) error {
-		var raw []byte
-		for run := range slices.Chunk(values, 1<<13) {
-			raw = raw[:0]
-			for _, v := range run {
-				if width == 4 {
-					raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(float32(v)))
-				} else {
-					raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(v))
-				}
+		narrow := make([]float32, 1<<13)
+		for run := range slices.Chunk(values, len(narrow)) {
+			raw := wire.View[byte](run)
+			if width == 4 {
+				raw = wire.View[byte](cast.Slice(narrow, run))
 			}
 			note.Checksum = crc32.Update(note.Checksum, crc32.IEEETable, raw)
 			_, _ = w.Write(raw) // Write reports the first error
@@ -63,12 +59,10 @@ func readTile(tiles store.Pieces, tile store.Span, values []float64, width int) 
 	if err != nil || len(content) != width*len(values) || crc32.ChecksumIEEE(content) != note.Checksum {
 		return findings{}, fmt.Errorf("the finished tile %s is damaged", tiles.Path(tile))
 	}
-	for i := range values {
-		if raw := content[width*i:]; width == 4 {
-			values[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw)))
-		} else {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(raw))
-		}
+	if width == 4 {
+		cast.Slice(values, wire.View[float32](content))
+	} else {
+		copy(wire.View[byte](values), content)
 	}
 	return note.Findings, nil
 }

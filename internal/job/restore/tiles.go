@@ -3,7 +3,6 @@ package restore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +30,7 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 	s, largest := r.settings, int64(0)
 	if s.Threads = r.Threads; r.ShareDict {
 		if err := r.learnShared(ctx, &s); err != nil {
-			return cmp.Or(interrupted(ctx), err)
+			return cmp.Or(context.Cause(ctx), err)
 		}
 	}
 	for _, t := range tasks {
@@ -50,14 +49,10 @@ func (r *run) restore(ctx context.Context, tasks []task) error {
 		}
 		done, s.Stage = s.Stage(label, int64(len(tasks))), nil
 	}
-	err := parallel.Each(ctx, workers, slices.Values(tasks), func(ctx context.Context, t task) error {
+	return parallel.Each(ctx, workers, slices.Values(tasks), func(ctx context.Context, t task) error {
 		defer done(1)
 		return r.do(ctx, t, s)
 	})
-	if errors.Is(err, context.Cause(ctx)) {
-		return interrupted(ctx)
-	}
-	return err
 }
 
 // do restores a tile, and after a file's last joins them, if no other rank has any.
@@ -66,24 +61,24 @@ func (r *run) do(ctx context.Context, t task, s denoise.Settings) error {
 	if err == nil && !t.failed.Load() {
 		err = r.restoreTile(ctx, t, in, s)
 	}
-	if err := r.passOver(t.file, err); err != nil || t.pending.Add(-1) > 0 || in == nil {
+	if err := r.passOver(ctx, t.file, err); err != nil || t.pending.Add(-1) > 0 || in == nil {
 		return err
 	}
 	in.close()
 	if t.plans = nil; t.shared || t.failed.Load() {
 		return nil
 	}
-	return r.passOver(t.file, r.join(ctx, t.file))
+	return r.passOver(ctx, t.file, r.join(ctx, t.file))
 }
 
 func (r *run) restoreTile(ctx context.Context, t task, in *input, s denoise.Settings) error {
 	plan, err := t.plan(ctx, in, s)
 	if err != nil {
-		return cmp.Or(interrupted(ctx), named(in, err))
+		return named(in, err)
 	}
 	tile, err := plan.Restore(ctx, in.tiles[t.tile%len(in.tiles)])
 	if err != nil {
-		return cmp.Or(interrupted(ctx), named(in, err))
+		return named(in, err)
 	}
 	if err := r.keepTile(t.file, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
 		return err
