@@ -66,7 +66,7 @@ func distance(a, b piece, filter func(y, x int) bool) float64 {
 	var squares, n float64
 	for i := range a.values {
 		if filter == nil || filter(i/a.channels/a.size[2], i/a.channels%a.size[2]) {
-			squares, n = squares+math.Pow(a.values[i]-b.values[i], 2), n+1
+			squares, n = squares+(a.values[i]-b.values[i])*(a.values[i]-b.values[i]), n+1
 		}
 	}
 	return math.Sqrt(squares / n)

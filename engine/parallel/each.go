@@ -19,7 +19,7 @@ func Each[T any](ctx context.Context, threads int, items iter.Seq[T], work func(
 			break
 		}
 		group.Go(func() (err error) {
-			err = context.Canceled // stays after a panic, and so stops the others
+			err = context.Canceled //nolint:wastedassign // it stays after a panic, and so stops the others
 			defer fault.keep()
 			return work(working, item)
 		})

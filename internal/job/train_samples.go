@@ -120,7 +120,7 @@ func (t *training) warnOfShape(s samples.Shape) {
 		t.Warnf("one direction, the samples' mean, holds %s of their energy, so many atoms may end up near it; "+
 			"<center-features> removes it, and <normalize> then gives all samples the same weight", words.Percent(s.MeanShare))
 	case features || s.OffAxis > leastOffAxis || s.OffAxis < 1e-30 || t.Settings.Preset != "fast" && t.Settings.Precision == "f64":
-	case s.OffLevel < leastOffAxis && !(t.Settings.Positive && t.Settings.PositiveAtoms):
+	case s.OffLevel < leastOffAxis && (!t.Settings.Positive || !t.Settings.PositiveAtoms):
 		t.Warnf(lost+"<center> removes that offset", "each sample's own mean", s.OffLevel)
 	default:
 		t.Warnf(lost+"take that direction out of the samples, or use <preset=ksvd> with <precision=f64>", "one direction", s.OffAxis)

@@ -21,7 +21,7 @@ func (p *Plan) String() string {
 	page.Printf("These are large-system estimates for planted data without noise, not proofs. cksvd-run phase measures them.\n")
 
 	if p.Resources != nil {
-		p.Resources.print(page)
+		p.print(page)
 	}
 
 	page.Printf("\nLarge-system estimates for dim %d and %d atoms\n", p.Dim, p.Atoms)
