@@ -47,18 +47,27 @@ func CheckName(path, format string) error {
 	return fmt.Errorf("cannot write %s: this output is %s, so name it %s", path, name, strings.TrimSuffix(path, given)+format)
 }
 
-// NewGuard returns a guard that knows what our files draw on.
-func NewGuard() *store.Guard { return &store.Guard{Behind: behind} }
+// NewGuard returns a guard that knows what our files draw on, and what they were made from.
+func NewGuard() *store.Guard { return &store.Guard{Behind: behind, Sources: sources} }
 
-// behind lists the files that an HDF5 file links to, and those that it says its samples were taken from.
+// behind lists the files that an HDF5 file links to.
 func behind(path string) (files []string) {
 	h5.DrawsOn(path, func(file string) bool {
 		files = append(files, file)
 		return false
 	})
+	return files
+}
+
+// sources lists the files that one of ours says its samples were taken from. For codes, those of their shards follow.
+func sources(path string) (files []string) {
+	kind, _ := h5.Identify(path)
+	if kind == "" {
+		return nil
+	}
 	file, err := h5.OpenFile(path)
 	if err != nil {
-		return files
+		return nil
 	}
 	defer file.Close()
 	runs, _ := readRuns(file) // the job itself reports a damaged input
@@ -68,16 +77,29 @@ func behind(path string) (files []string) {
 			files = append(files, string(layout.Source))
 		}
 	}
-	if kind, _ := h5.Identify(path); kind == kindModel || kind == kindCodes {
-		if dataset, err := file.Open("inputs"); err == nil {
-			shards, _ := dataset.Strings()
-			for _, shard := range shards { // as it was typed, most likely here or in the file's own folder
-				files = append(files, shard, filepath.Join(filepath.Dir(path), shard))
+	dataset, err := file.Open("inputs")
+	if err != nil {
+		return files
+	}
+	defer dataset.Close()
+	names, _ := dataset.Strings()
+	for _, name := range names {
+		places := []string{name}
+		if beside := filepath.Join(filepath.Dir(path), name); !filepath.IsAbs(name) && beside != filepath.Clean(name) {
+			places = append(places, beside) // it is as it was typed, most likely here or in the file's own folder
+		}
+		for _, place := range places {
+			if files = append(files, place); kind == kindCodes && len(runs) == 0 && isShard(place) {
+				files = append(files, sources(place)...)
 			}
-			dataset.Close()
 		}
 	}
 	return files
+}
+
+func isShard(path string) bool {
+	kind, _ := h5.Identify(path)
+	return kind == kindShard
 }
 
 // IsOfNoFormat reports whether a file does not even begin as any image or array does.

@@ -20,6 +20,7 @@ type ShardOptions struct {
 	Threads     int    // for compression
 	Patch       PatchInfo
 	Part        Part
+	Inputs      []string // what the samples were cut from, which no job that reads them may replace
 }
 
 // ShardWriter writes the dataset /Y of a new shard.
@@ -49,6 +50,9 @@ func CreateShard(out store.Output, options ShardOptions) (*ShardWriter, error) {
 	}
 	if w.file, err = stream.Create(out, options.Threads); err != nil {
 		return nil, err
+	}
+	if options.Inputs != nil {
+		_ = w.file.Note(w.file.Root().WriteStrings("inputs", options.Inputs)) // the next Note gives it again
 	}
 	if err = w.file.Note(stamp(w.file.Root(), kindShard, options.Patch.version())); err == nil && cmp.Or(options.Compression, "none") == "none" {
 		err = w.allocate()

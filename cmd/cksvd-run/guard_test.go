@@ -84,6 +84,13 @@ func TestDecodeSparesTheOriginals(t *testing.T) {
 	f.mustSpare("decode scan.h5 --dict m.h5 --out s/shard-0000.h5", "input")
 	f.mustSpare("train s --atoms 8 --sparsity 2 --out m.h5 --cpuprofile scan.npy", "input")
 
+	f.mustRun("patches scan.npy i --size 4 --shards 2 --out shuffled")
+	f.mustRun("encode shuffled --dict m.h5 --out shuffled.h5")
+	for _, original := range []string{"scan.npy", "i/a.npy", "i/i/a.npy"} {
+		f.mustSpare("decode shuffled.h5 --dict m.h5 --out "+original, original, "input")
+		f.mustSpare("score shuffled --dict m.h5 --cpuprofile "+original, original, "input")
+	}
+
 	f.mustRun("patches i --ordered --size 4 --out two")
 	f.mustRun("encode two --dict m.h5 --out c.h5")
 	const decode = "decode c.h5 --dict m.h5 --out "

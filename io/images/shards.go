@@ -3,6 +3,7 @@ package images
 import (
 	"errors"
 	"math/rand/v2"
+	"path/filepath"
 
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
@@ -33,6 +34,15 @@ func shareStart(total int64, i, shares int) int64 {
 	return total/int64(shares)*int64(i) + total%int64(shares)*int64(i)/int64(shares)
 }
 
+// inputsNamedBy shares out the files' names among shuffled shards. Ordered ones name each patch's own.
+func (c *shardWriter) inputsNamedBy(shard int) (paths []string) {
+	for file := shard; file < len(c.Files) && !c.Ordered; file += c.Shards {
+		absolute, _ := filepath.Abs(c.Files[file].Path)
+		paths = append(paths, absolute)
+	}
+	return paths
+}
+
 // writeShards has fill write the corpus's rows from first up to end, for each of this rank's shards.
 func (c *shardWriter) writeShards(work store.Work, total int64, fill func(shard *ckio.ShardWriter, first, end int64, done func(int64)) error) error {
 	firstRow := func(shard int) int64 { return shareStart(total, shard, c.Shards) }
@@ -45,7 +55,7 @@ func (c *shardWriter) writeShards(work store.Work, total int64, fill func(shard 
 		shard, err := ckio.CreateShard(work.At(names[i]), ckio.ShardOptions{
 			Rows: firstRow(i+1) - firstRow(i), Dim: c.Dim(), Float64: c.wide, Compression: c.Compression, Threads: c.Threads,
 			Part:  ckio.Part{Run: ckio.RunOf(c.Cut, c.Ordered, c.Dataset, c.Compression, c.Seed, c.Shards, c.Version), Index: i, Parts: c.Shards, First: firstRow(i)},
-			Patch: c.Patch(),
+			Patch: c.Patch(), Inputs: c.inputsNamedBy(i),
 		})
 		if err != nil {
 			return err

@@ -21,12 +21,15 @@ import (
 // A Guard stands between one rank of a job and the file system. The job names its inputs, and then claims its
 // outputs, and so is refused before any work. An output is checked again when it is created, claimed or not.
 type Guard struct {
-	// Behind, if set, lists the further files that an input draws on or was made from.
+	// Behind, if set, lists the further files that an input draws on.
 	Behind func(input string) []string
+	// Sources, set with it, lists those that it was made from. They may be a great many, as for ProtectSamples.
+	Sources func(input string) []string
 
 	turn     sync.Mutex
 	inputs   []string                   // not yet in known
 	samples  []func() []string          // not yet in inputs
+	untraced []string                   // inputs whose Sources are not yet in known
 	known    map[fileID]string          // why each may not be replaced
 	claimed  map[string]string          // the outputs, by their resolved paths
 	replaced map[fileID]string          // those of them that are there already
@@ -56,7 +59,7 @@ func idOf(path string) (id fileID, exists bool) {
 	return idIn(info), true
 }
 
-// Protect keeps outputs off some files, and off all that is Behind them. Paths without a file are passed over.
+// Protect keeps outputs off some files, and off all that is Behind them or among their Sources. Paths without a file are passed over.
 func (g *Guard) Protect(inputs ...string) {
 	g.turn.Lock()
 	defer g.turn.Unlock()
@@ -82,7 +85,8 @@ func (g *Guard) admit(path string) error {
 	if !exists && stores == nil {
 		return nil
 	}
-	if g.samples != nil && (stores != nil || !IsResult(path)) {
+	maybeSamples := stores != nil || !IsResult(path)
+	if maybeSamples {
 		for _, list := range g.samples {
 			g.inputs = append(g.inputs, list()...)
 		}
@@ -99,6 +103,12 @@ func (g *Guard) admit(path string) error {
 			for _, other := range g.Behind(input) {
 				g.learn(other, "holds the data of the input "+input)
 			}
+			g.untraced = append(g.untraced, input)
+		}
+	}
+	for ; maybeSamples && len(g.untraced) > 0; g.untraced = g.untraced[1:] {
+		for _, source := range g.Sources(g.untraced[0]) {
+			g.learn(source, "holds the data of the input "+g.untraced[0])
 		}
 	}
 	if g.inputs = nil; g.known[id] != "" {
