@@ -77,7 +77,8 @@ func checksum(rest func() error, files ...string) (sum uint32, err error) {
 	for path, name := range members(files...) {
 		sum = crc32.Update(sum, castagnoli, []byte(name))
 		file, err := os.Open(path)
-		for n := 0; err == nil; {
+		for err == nil {
+			var n int
 			n, err = file.Read(block[:])
 			if sum = crc32.Update(sum, castagnoli, block[:n]); err == nil && rest != nil {
 				err = rest()
