@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sort"
@@ -29,7 +30,7 @@ import (
 type errorMaps struct {
 	ledger  store.Ledger
 	leads   bool   // this rank clears up the folder
-	stamp   string // stands for all that the maps are made from
+	stamp   string // stands for the job, through all its pauses
 	pieces  store.Pieces
 	written atomic.Int64
 }
@@ -73,14 +74,20 @@ func isMapIn(s *Setup, folder string) func(input.File) bool {
 	}
 }
 
-// begin drops the pieces of other jobs. It is collective.
-func (m *errorMaps) begin(r *Rank, stamp string) error {
-	if m.stamp, m.pieces = stamp, m.ledger.Pieces("", stamp); m.leads {
-		if err := m.ledger.KeepPieces("", stamp); err != nil {
-			return err
-		}
+// begin drops the pieces of other jobs. It is given the id that it returned before a pause, if any. It is collective.
+func (m *errorMaps) begin(r *Rank, id []float64) ([]float64, error) {
+	if len(id) != 1 {
+		id = []float64{float64(rand.Uint64N(1 << 53))}
 	}
-	return r.Barrier()
+	err := r.Group.Max(id)
+	m.stamp = store.Hash(id)
+	if m.pieces = m.ledger.Pieces("", m.stamp); m.leads && err == nil {
+		err = m.ledger.KeepPieces("", m.stamp)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return id, r.Barrier()
 }
 
 // end drops this job's. It does nothing on nil.

@@ -191,6 +191,7 @@ func (o Pooling) create(out store.Output, options ckio.CodesOptions) (output, er
 	}}, writer}, err
 }
 
+// Contents ends the last image.
 func (f *features) Contents() (rows int64, checksum uint32) {
 	_ = f.flush() // Commit has the file's error
 	return f.FeaturesWriter.Contents()

@@ -142,16 +142,19 @@ func (s *segments) confirm(ctx context.Context) (engine.Fit, error) {
 	if err := s.maps.draw(ctx, s.data); err != nil {
 		return all, err
 	}
-	return all, s.Barrier()
+	return all, s.countImages(s.data) // one may have gone meanwhile
 }
 
 // shareFolders makes hidden ones for what the ranks hand each other. It is collective.
 func (s *segments) shareFolders() (err error) {
-	id := []float64{float64(rand.Uint32())} // not from the seed: two jobs in one folder must draw different names
-	if err = s.Group.Max(id); err == nil && s.maps != nil {
-		err = s.maps.begin(s.Rank, store.Hash(id))
+	if s.maps != nil {
+		_, err = s.maps.begin(s.Rank, nil)
 	}
 	if err != nil || s.Task.Size == 1 || HasRank(s.Out) {
+		return err
+	}
+	id := []float64{float64(rand.Uint32())} // not from the seed: two jobs in one folder must draw different names
+	if err := s.Group.Max(id); err != nil {
 		return err
 	}
 	work, err := s.Guard.Work(s.Out, uint32(id[0]), true)

@@ -21,7 +21,7 @@ type segment interface {
 type output interface {
 	segment
 	AppendFile(ctx context.Context, path string) error
-	Contents() (rows int64, checksum uint32)
+	Contents() (rows int64, checksum uint32) // follows the last codes
 	Conclude(rmse float64, part ckio.Part)
 }
 

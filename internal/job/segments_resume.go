@@ -35,7 +35,7 @@ func (s *segments) resume(ctx context.Context) error {
 	}
 	marks, err := s.markImages(ctx, saved)
 	if err == nil && s.maps != nil {
-		err = s.maps.begin(s.Rank, store.Hash(s.identity, marks[imagesContent]))
+		marks[mapsID], err = s.maps.begin(s.Rank, marks[mapsID])
 	}
 	if err != nil {
 		return err
@@ -96,8 +96,8 @@ func (s *segments) resume(ctx context.Context) error {
 	return nil
 }
 
-// A checkpoint has these of its images, as in a store.Mark.
-const imagesVersion, imagesContent = "images_version", "images_content"
+// A checkpoint has these of its images, as in a store.Mark, and of its maps.
+const imagesVersion, imagesContent, mapsID = "images_version", "images_content", "maps_id"
 
 // markImages refuses others than those of a checkpoint, which may be nil. It reads them unless they are the very same files. It is collective.
 func (s *segments) markImages(ctx context.Context, saved *checkpoint.Checkpoint) (map[string][]float64, error) {
@@ -120,10 +120,13 @@ func (s *segments) markImages(ctx context.Context, saved *checkpoint.Checkpoint)
 		return nil, err
 	}
 	content, err := mark(hash)
-	if err == nil && saved != nil && !slices.Equal(saved.Arrays[imagesContent], content) {
+	if err != nil || saved == nil {
+		return map[string][]float64{imagesVersion: version, imagesContent: content}, err
+	}
+	if saved.Arrays[imagesVersion] = version; !slices.Equal(saved.Arrays[imagesContent], content) {
 		err = s.saved.refusal("the data was changed: the images have other names or contents")
 	}
-	return map[string][]float64{imagesVersion: version, imagesContent: content}, err
+	return saved.Arrays, err
 }
 
 // checkCodedRows is for a corpus too large to be read for its identity. Each segment then has the digest of its rows,
