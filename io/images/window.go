@@ -28,27 +28,34 @@ func (w *window) load(from *source, b band) error {
 	}
 	w.grid, w.band, w.box = nil, b, g.box(b)
 	cells, stored, white, isLuma := w.box.Size.Cells(), g.Image.Channels, g.white(), g.isLuma()
-	w.levels = dense.Sized(w.levels, cells*stored)
 	w.pixels = dense.Sized(w.pixels, cells*g.Channels)
-	if err := from.Read(w.box, w.levels); err != nil {
+	levels := w.pixels
+	if stored != g.Channels {
+		w.levels = dense.Sized(w.levels, cells*stored)
+		levels = w.levels
+	}
+	if err := from.Read(w.box, levels); err != nil {
 		return err
 	}
-	w.grid = g
-	for pixel := range cells {
-		levels := w.levels[pixel*stored:][:stored]
-		for channel := range g.Channels {
-			level := levels[min(b.layer+channel, stored-1)]
-			if isLuma { // Rec. 709's weights, arranged so that a gray stored as colour stays exact
-				level = levels[1] + 0.2126*(levels[0]-levels[1]) + 0.0722*(levels[2]-levels[1])
-			}
-			if white != 1 {
-				level = float64(float32(level / white))
-			} else if math.Abs(level) > math.MaxFloat32 {
-				level = math.NaN()
-			}
+	for pixel := 0; pixel < cells && stored != g.Channels; pixel++ {
+		levels := levels[pixel*stored:][:stored]
+		level := levels[b.layer]
+		if isLuma { // Rec. 709's weights, arranged so that a gray stored as colour stays exact
+			level = levels[1] + 0.2126*(levels[0]-levels[1]) + 0.0722*(levels[2]-levels[1])
+		}
+		for channel := range g.Channels { // a gray is repeated
 			w.pixels[pixel*g.Channels+channel] = level
 		}
 	}
+	pixels := w.pixels
+	for i, level := range pixels {
+		if white != 1 {
+			pixels[i] = float64(float32(level / white))
+		} else if math.Abs(level) > math.MaxFloat32 {
+			pixels[i] = math.NaN()
+		}
+	}
+	w.grid = g
 	return nil
 }
 
