@@ -43,7 +43,10 @@ type storage struct {
 
 type patches struct {
 	Size, Stride int
-	KeepMean     bool `json:",omitzero"`
+	KeepMean     bool   `json:",omitzero"`
+	Count        int    `json:",omitzero"` // that train draws from the images
+	Pool         string `json:",omitzero"`
+	Grid         [2]int `json:",omitzero"`
 }
 
 type coding struct {
@@ -137,6 +140,7 @@ func drawStorage(t *rapid.T, ranks int) storage {
 	}
 	if s.Patches = rarely(t, nil, &patches{}, &patches{}); s.Patches != nil {
 		s.Patches = &patches{Size: pick(t, 2, 3), Stride: pick(t, 2, 1, 3), KeepMean: pick(t, false, true)}
+		s.Patches.Count, s.Patches.Pool, s.Patches.Grid = pick(t, 0, 11), pick(t, "", "max", "mean", "mean"), [2]int{pick(t, 1, 2, 3), pick(t, 1, 2)}
 		image := pick(t, [2]string{"npy", "f4"}, [2]string{"npy", "f8"}, [2]string{"tif", "f4"}, [2]string{"tif", "u2"}, [2]string{"png", "u1"})
 		s.Form, s.Type, s.Naming = image[0], image[1], "folder"
 	}

@@ -33,6 +33,7 @@ type trial struct {
 
 // An outcome is what one way in gave. What a way does not give is nil.
 type outcome struct {
+	Errors                    matrix // one row: the norm of each sample's residual
 	D, X, Rebuilt             matrix
 	FeatureMean, Means, Usage []float64
 	RMSE                      float64
@@ -112,7 +113,7 @@ func (t *trial) store() error {
 		return err
 	}
 	if p := t.Storage.Patches; p != nil {
-		flags := flagsOf([]setting{{"size", "", p.Size}, {"stride", "", p.Stride}, {"keep-mean", "", p.KeepMean}, {"threads", "", t.Layout.Threads}})
+		flags := append(p.flags(), fmt.Sprint("--threads=", t.Layout.Threads))
 		if _, err := t.command(append([]string{"patches", "in/images", "--out=in/shards", "--ordered", "--keep-missing"}, flags...)...); err != nil {
 			return err
 		}
@@ -171,10 +172,24 @@ func (t *trial) judgePlain() error {
 	if t.Coding.Center != (o.Means != nil) {
 		return fmt.Errorf("the codes have %d means", len(o.Means))
 	}
-	if err := cmp.Or(t.judgeMeans(o), t.judgeReport()); err != nil {
+	if err := cmp.Or(t.judgeMeans(o), t.judgeErrors(o), t.judgeReport()); err != nil {
 		return err
 	}
 	return t.judgeError("the error of its codes", o.RMSE, t.model.rmse(t.Y, t.model.rebuild(o.X, o.Means)))
+}
+
+// judgeErrors holds /error to each sample's own residual. It is NaN where no cell counts.
+func (t *trial) judgeErrors(o outcome) error {
+	rebuilt := t.model.rebuild(o.X, o.Means)
+	for i, y := range t.Y {
+		p, got := t.model.problem(y), o.Errors[0][i]
+		want := t.model.rmse(t.Y[i:i+1], rebuilt[i:i+1]) * math.Sqrt(float64(len(p.y)))
+		within := 1000*roundoff[t.Coding.Precision]*want + p.roundingOf(o.X[i]) + 0.01*o.RMSE*math.Sqrt(float64(len(y)))
+		if math.IsNaN(got) != (len(p.y) == 0) || math.Abs(got-want) > within {
+			return fmt.Errorf("/error has %v for sample %d, not %v", got, i, want)
+		}
+	}
+	return nil
 }
 
 // judgeReport holds what train says of its model to that model's codes. So small a corpus is measured whole.
@@ -270,6 +285,11 @@ func (t *trial) agrees(o outcome) error {
 	}
 	if !(math.Abs(o.RMSE-t.plain.RMSE) <= 1e-12*t.plain.RMSE) {
 		return fmt.Errorf("it reports an rmse of %v, and the plain command %v", o.RMSE, t.plain.RMSE)
+	}
+	if o.Errors != nil {
+		if err := same("the errors", o.Errors, t.plain.Errors); err != nil {
+			return err
+		}
 	}
 	if o.Rebuilt == nil {
 		return nil

@@ -2,6 +2,7 @@ package drawn
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,14 @@ func (t *trial) throughLayout() (o outcome, err error) {
 	if t.patchMeans == nil {
 		return o, nil
 	}
+	if err := t.encodeImages(append([]string{"encode", dict}, settings...), codes, o); err != nil {
+		return o, fmt.Errorf("encode of the images: %v", err) //nolint:errorlint // no cause excuses this refusal
+	}
+	if t.Training != nil && t.trainsAlike() {
+		if err := t.trainOnImages(); err != nil {
+			return o, fmt.Errorf("train on the images: %v", err) //nolint:errorlint // no cause excuses this refusal
+		}
+	}
 	if _, err := t.command(append(decode, "--out=images/")...); err != nil {
 		return o, fmt.Errorf("decode: %v", err) //nolint:errorlint // no cause excuses this refusal
 	}
@@ -107,6 +116,11 @@ func (t *trial) throughLayout() (o outcome, err error) {
 	}
 	for i := range min(len(o.Rebuilt), len(t.patchMeans)) {
 		floats.AddConst(-t.patchMeans[i], o.Rebuilt[i])
+		if blank := math.IsNaN(o.Errors[0][i]); blank != hasHoles(o.Rebuilt[i]) {
+			return o, fmt.Errorf("patch %d has the error %v, and is rebuilt as %v", i, o.Errors[0][i], o.Rebuilt[i])
+		} else if blank { // only patches are NaN then
+			o.Rebuilt[i] = t.model.rebuild(o.X, t.plain.Means)[i]
+		}
 	}
 	return o, nil
 }

@@ -183,17 +183,59 @@ def read_model(folder: str, name: str) -> Record:
         return {"D": f["D"][:], "FeatureMean": mean, "Usage": f["usage"][:]}
 
 
-def read_codes(folder: str, name: str) -> Record:
+def parts_of(folder: str, name: str) -> Iterator[h5py.File]:
     paths = (Path(folder, name.format(rank=rank)) for rank in range(10 if "{rank}" in name else 1))
-    parts, means = [], []
     for path in itertools.takewhile(Path.exists, paths):
         with h5py.File(path) as f:
-            g = f["X"]
-            X = scipy.sparse.csr_matrix((g["data"][:], g["indices"][:], g["indptr"][:]), shape=g.attrs["shape"])
-            assert X.has_canonical_format, f"the indices of {path.name} do not ascend"
-            parts.append(X)
-            means += f["mean"][:].tolist() if "mean" in f else []
-    return {"X": np.vstack([X.toarray() for X in parts]), "Means": means or None, "Entries": sum(X.nnz for X in parts)}
+            yield f
+
+
+def read_codes(folder: str, name: str) -> Record:
+    parts, means, errors = [], [], []
+    for f in parts_of(folder, name):
+        g = f["X"]
+        X = scipy.sparse.csr_matrix((g["data"][:], g["indices"][:], g["indptr"][:]), shape=g.attrs["shape"])
+        assert X.has_canonical_format, f"the indices of {f.filename} do not ascend"
+        np.testing.assert_array_equal(f["usage"], X.getnnz(axis=0), "/usage")
+        parts.append(X)
+        means += f["mean"][:].tolist() if "mean" in f else []
+        errors += f["error"][:].tolist()
+    dense = np.vstack([X.toarray() for X in parts])
+    return {"X": dense, "Means": means or None, "Errors": np.array([errors]), "Entries": sum(X.nnz for X in parts)}
+
+
+def check_places(folder: str, name: str, like: str) -> None:
+    for dataset in "patch/place", "patch/mean":
+        got, wanted = (np.concatenate([f[dataset][:] for f in parts_of(folder, n) if "patch" in f]) for n in (name, like))
+        np.testing.assert_array_equal(got, wanted, dataset)
+
+
+def check_maps(folder: str, errors: Array, patches: Record) -> None:
+    found = list(places(folder, patches["Size"]))
+    for path in Path(folder, "in", "images").iterdir():
+        sums, counts = np.zeros((2, *read_image(path)[0].shape))
+        for (name, box, y, _), error in zip(found, errors[0], strict=True):
+            if name == path.name and not np.isnan(error):
+                sums[box] += error / np.sqrt(np.count_nonzero(~np.isnan(y)))
+                counts[box] += 1
+        got = Path(folder, "maps", path.name.replace(".png", ".tif"))
+        picture = IMAGES[got.suffix][1](got)
+        assert picture.dtype == np.float32, picture.dtype
+        np.testing.assert_allclose(picture, sums / counts, 1e-6, 1e-37, err_msg=f"the map of {path.name}")
+
+
+def check_features(folder: str, name: str, codes: Array, errors: Array, patches: Record) -> None:
+    size, grid = patches["Size"], np.array(patches["Grid"])
+    shapes = {path.name: read_image(path)[0].shape for path in sorted(Path(folder, "in", "images").iterdir())}
+    cells: dict[tuple[Any, ...], list[Array]] = {(image, *cell): [] for image in shapes for cell in np.ndindex(*grid)}
+    for (image, box, _, _), x, error in zip(places(folder, size), codes, errors[0], strict=True):
+        if not np.isnan(error):
+            centre = np.array([side.start + size / 2 for side in box])
+            cells[(image, *(centre * grid // shapes[image]))].append(np.abs(x))
+    pool = getattr(np, patches["Pool"])
+    wanted = np.array([pool(rows or [np.zeros(codes.shape[1])], axis=0) for rows in cells.values()]).reshape(len(shapes), -1)
+    np.testing.assert_allclose(np.vstack([f["F"][:] for f in parts_of(folder, name)]), wanted, 1e-6)
+    assert [image for f in parts_of(folder, name) for image in f["names"].asstr()[:]] == list(shapes)
 
 
 def read_rebuilt(folder: str, name: str) -> Record:
