@@ -24,6 +24,13 @@ func checksumRows(rows []byte, first, rowBytes int64) (sum uint32) {
 	return sum
 }
 
+func checksumOf(rows *array.Rows, first, n int64) (sum uint32) {
+	for row, raw := range rows.Stored(first, n) {
+		sum += checksumRows(raw, rows.First+row, rows.Matrix.RowBytes())
+	}
+	return sum
+}
+
 func recordChecksum(file hdf5.Object, sum uint32) error {
 	dataset, err := file.Open("Y")
 	if err != nil {
@@ -48,7 +55,7 @@ func Verify(ctx context.Context, a *array.Array) error {
 			if err != nil {
 				return err
 			}
-			sum += checksumRows(rows.Bytes(0, rows.Len), rows.First, m.RowBytes())
+			sum += checksumOf(rows, 0, rows.Len)
 			rows.Close()
 		}
 	}
@@ -67,7 +74,7 @@ func (c *Corpus) Residue(first, n int64) (sum uint32) {
 		if m.Checksum == nil {
 			continue
 		}
-		if sum += checksumRows(s.part.Bytes(s.first, s.n), row, m.RowBytes()); row == 0 {
+		if sum += checksumOf(s.part, s.first, s.n); row == 0 {
 			sum -= *m.Checksum
 		}
 	}
@@ -77,7 +84,9 @@ func (c *Corpus) Residue(first, n int64) (sum uint32) {
 // Digest is store.DigestBytes of n rows from first. This rank's rows begin at offset in the corpus.
 func (c *Corpus) Digest(offset, first, n int64) (sum uint32) {
 	for s := range c.spans(first, n) {
-		sum += store.DigestBytes(s.part.Bytes(s.first, s.n), offset+first, s.part.Matrix.RowBytes())
+		for row, raw := range s.part.Stored(s.first, s.n) {
+			sum += store.DigestBytes(raw, offset+first+row-s.first, s.part.Matrix.RowBytes())
+		}
 		first += s.n
 	}
 	return sum

@@ -18,6 +18,8 @@ type Corpus struct {
 	parts   []*array.Rows
 	ends    []int64 // for each part, the row after its last
 	scratch *disk.Scratch
+	cache   *array.Cache
+	decodes bool
 	runs    knownRuns
 }
 
@@ -32,8 +34,11 @@ func (c *Corpus) Len() int64 {
 	return c.ends[len(c.ends)-1]
 }
 
-// Mapped reports whether all rows are read where they lie, so that nothing was unpacked.
-func (c *Corpus) Mapped() bool { return len(c.scratch.Bytes) == 0 }
+// Unpacked reports whether any rows were copied to scratch space.
+func (c *Corpus) Unpacked() bool { return len(c.scratch.Bytes) > 0 }
+
+// Decodes reports whether any rows lie in chunks, which are decoded as they are read.
+func (c *Corpus) Decodes() bool { return c.decodes }
 
 // Patch returns what the first shard with samples says of them.
 func (c *Corpus) Patch() PatchInfo { return c.patch }
@@ -93,8 +98,24 @@ func (c *Corpus) spans(first, n int64) iter.Seq[span] {
 func (c *Corpus) Prefetch(first, n int64) {
 	const mostValues = 16 << 20 // further ahead, pages could be evicted before their turn
 	for s := range c.spans(first, min(n, c.Len()-first, 1+mostValues/int64(max(1, c.dim)))) {
-		disk.Prefetch(s.part.Bytes(s.first, s.n))
+		s.part.Prefetch(s.first, s.n)
 	}
+}
+
+// Keep implements dense.Keeper.
+func (c *Corpus) Keep(runs iter.Seq2[int64, int64]) {
+	if !c.decodes {
+		return
+	}
+	c.cache.Keep(func(yield func(array.Span) bool) {
+		for first, n := range runs {
+			for s := range c.spans(first, n) {
+				if !yield(array.Span{Rows: s.part, First: s.first, N: s.n}) {
+					return
+				}
+			}
+		}
+	})
 }
 
 // Locate returns the file that holds a row, and the row's number there.
@@ -105,15 +126,15 @@ func (c *Corpus) Locate(row int64) (file string, rowInFile int64) {
 	return file, rowInFile
 }
 
-// Err reports a shard that shrank or became unreadable while it was mapped. Its rows then read as
-// zeros, so results count only if Err is nil after they are computed. The error matches ErrStorage.
+// Err reports a damaged chunk, or a shard that shrank or became unreadable while it was mapped, which matches ErrStorage.
+// Such rows read as zeros, so results count only if Err is nil after they are computed.
 func (c *Corpus) Err() error {
 	for i := 0; disk.AnyFault() && i < len(c.parts); i++ {
-		if mapping := c.parts[i].Mapping; mapping != nil && mapping.Err() != nil {
-			return mapping.Err()
+		if err := c.parts[i].Err(); err != nil {
+			return err
 		}
 	}
-	return nil
+	return c.cache.Err()
 }
 
 // Close unmaps the shards and frees the scratch space. Views of rows must not be used afterwards.
@@ -121,6 +142,7 @@ func (c *Corpus) Close() {
 	for _, part := range c.parts {
 		part.Close()
 	}
+	c.cache.Close()
 	c.parts, c.ends = nil, nil
 	if c.scratch != nil {
 		c.scratch.Close()

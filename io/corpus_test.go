@@ -129,7 +129,11 @@ func TestShardsHoldNoDescriptorsAndLeaveNoScratch(t *testing.T) {
 	if held := count("/proc/self/fd") - before; c.Len() != 300*300 || held > 3 || count(scratch) != 0 {
 		t.Errorf("%d samples, %d descriptors, %d scratch files", c.Len(), held, count(scratch))
 	}
-	_, err := OpenCorpus(t.Context(), []string{forms + "gzip.h5"}, Options{Scratch: scratch + "/absent"})
+	if allRows(c); count("/proc/self/fd")-before > 70 {
+		t.Error("each chunked shard that was read holds a descriptor")
+	}
+	open(t, Options{Scratch: scratch + "/absent"}, forms+"gzip.h5")
+	_, err := OpenCorpus(t.Context(), []string{forms + "fortran_order.npy"}, Options{Scratch: scratch + "/absent"})
 	mustMention(t, err, "absent", "--scratch")
 }
 

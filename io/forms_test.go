@@ -146,7 +146,7 @@ func TestWhatIsMapped(t *testing.T) {
 	} {
 		summary, err := Inspect(t.Context(), forms+name, Options{})
 		must(t, err)
-		if open(t, Options{}, forms+name).Mapped() != want || summary.Mapped != want || (summary.WhyNotMapped == "") != want {
+		if c := open(t, Options{}, forms+name); (c.Unpacked() || c.Decodes()) == want || summary.Mapped != want || (summary.WhyNotMapped == "") != want {
 			t.Errorf("%s: mapped should be %t: %+v", name, want, summary)
 		}
 	}

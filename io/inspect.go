@@ -28,7 +28,8 @@ type Summary struct {
 	Filters      []string  `json:"filters,omitempty"`
 	Mapped       bool      `json:"mapped"`
 	WhyNotMapped string    `json:"why_not_mapped,omitempty"`
-	ScratchBytes int64     `json:"scratch_bytes,omitempty"` // needed to unpack a shard
+	ScratchBytes int64     `json:"scratch_bytes,omitempty"` // that train needs to unpack a shard
+	Streamed     bool      `json:"streamed,omitempty"`      // encode and score decode it in place
 	ScaleFactor  float64   `json:"scale_factor,omitempty"`
 	AddOffset    float64   `json:"add_offset,omitempty"`
 	Patch        PatchInfo `json:"patch,omitzero"`
@@ -99,8 +100,11 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	}
 	s := summarize(kindShard, m.Array)
 	s.Samples, s.Dim, s.Patch = m.Rows, m.Dim(), patchOf(m)
+	drawing, streaming := array.NewCache(options.Threads, 1), array.NewCache(options.Threads, 0)
 	for _, piece := range m.Pieces(0, m.Rows) {
-		s.ScratchBytes += piece.ScratchBytes()
+		if s.Streamed = streaming.Suits(piece); !drawing.Suits(piece) {
+			s.ScratchBytes += piece.ScratchBytes()
+		}
 	}
 	s.WhyNotMapped = m.Obstacle()
 	s.Mapped = s.WhyNotMapped == ""

@@ -22,8 +22,10 @@ type Options struct {
 	Dataset   string // empty: /Y, or the only plausible matrix
 	Transpose bool   // samples are columns, or the last axis of a stack
 	LastAxis  bool   // every vector along the last axis is a sample; with Transpose, along the first
-	Scratch   string // the folder for what cannot be mapped; empty: the temporary folder
-	Threads   int    // for unpacking
+	Scratch   string // the folder for what cannot be read in place; empty: the temporary folder
+	Threads   int    // for decoding
+	// MayKeep is the memory for what Keep is told of. It is 0 if the rows are read in order, and not drawn from anywhere.
+	MayKeep int64
 
 	Guard *store.Guard // if set, it watches every file that is opened
 
@@ -49,7 +51,7 @@ type Team struct {
 // missingRemedy is for the commands that have that setting.
 var missingRemedy = setting.Errorf("add <missing=mask> to fit the cells that are there, or <missing=skip> to leave those samples out")
 
-// OpenCorpus opens one rank's rows of the concatenated shards. It maps what it can and unpacks
+// OpenCorpus opens one rank's rows of the concatenated shards. It reads in place what it can and unpacks
 // the rest, and refuses cells that are marked as missing. It does not look for NaN or Inf.
 func OpenCorpus(ctx context.Context, paths []string, options Options) (*Corpus, error) {
 	if len(paths) == 0 {
@@ -87,7 +89,7 @@ func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus
 		}
 		pieces = append(pieces, m.Pieces(s.first, s.n)...)
 	}
-	c := &Corpus{dim: int(d.sample.Dim()), patch: patchOf(d.sample), paths: d.paths, kind: d.kind}
+	c := &Corpus{dim: int(d.sample.Dim()), patch: patchOf(d.sample), paths: d.paths, kind: d.kind, cache: array.NewCache(options.Threads, options.MayKeep)}
 	if err = c.load(ctx, pieces, options); err == nil {
 		err = c.findMissing(ctx, options.KeepMissing)
 	}
@@ -99,10 +101,15 @@ func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus
 }
 
 // findMissing reads the parts that can have missing cells, which later would pass for numbers.
-// Parts that have none stay as fast to read as any.
+// Parts that have none stay as fast to read as any. Chunks are not all decoded for that: in a large corpus of them
+// such cells are NaN, which the engine refuses where it meets one.
 func (c *Corpus) findMissing(ctx context.Context, keep bool) error {
+	const mostDecoded = 1 << 24
 	for _, part := range c.parts {
 		if !part.Matrix.Meaning.MayLack() {
+			continue
+		} else if c.decodes && c.Len()*int64(c.dim) > mostDecoded {
+			part.Mask()
 			continue
 		}
 		var tally array.Tally
@@ -177,23 +184,27 @@ func dimsDiffer(a, b *array.Matrix) error {
 	return setting.Errorf("shards differ in dim: %s has %d but %s has %d; "+remedy, a.Path, a.Dim(), b.Path, b.Dim())
 }
 
-// load maps or unpacks the pieces. All that is unpacked goes into one scratch file.
+// load opens the pieces. All that is unpacked goes into one scratch file.
 func (c *Corpus) load(ctx context.Context, pieces []array.Piece, options Options) (err error) {
 	const alignment = 64
 	offsets := make([]int64, len(pieces)+1)
 	for i, piece := range pieces {
-		offsets[i+1] = offsets[i] + (piece.ScratchBytes()+alignment-1)/alignment*alignment
+		if offsets[i+1] = offsets[i]; !c.cache.Suits(piece) {
+			offsets[i+1] += (piece.ScratchBytes() + alignment - 1) / alignment * alignment
+		}
 	}
 	if c.scratch, err = disk.NewScratch(options.Scratch, offsets[len(pieces)]); err != nil {
 		return err
 	}
 	for i, piece := range pieces {
-		part, err := piece.Open(ctx, array.Target{
+		var part *array.Rows
+		if c.cache.Suits(piece) {
+			part, c.decodes = c.cache.Open(piece), true
+		} else if part, err = piece.Open(ctx, array.Target{
 			Bytes:   c.scratch.Bytes[offsets[i]:offsets[i+1]],
 			Put:     func(run []byte, offset int64) error { return c.scratch.Put(run, offsets[i]+offset) },
 			Scratch: options.Scratch,
-		}, options.Threads)
-		if err != nil {
+		}, options.Threads); err != nil {
 			return err
 		}
 		c.ends = append(c.ends, c.Len()+part.Len)

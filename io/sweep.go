@@ -1,12 +1,10 @@
 package io
 
-import "example.com/cksvd/io/internal/disk"
-
 // sweepValues is how far a sweep's reader moves between two turns of its helper: 8 MiB in float32.
 const sweepValues = 1 << 21
 
 // Sweep serves a reader that goes through the rows once, in order, and says by advance how
-// many more it is done with. In the background it maps the pages ahead and unmaps those behind,
+// many more it is done with. In the background it maps or decodes the rows ahead and frees those behind,
 // so that neither page tables nor resident size grow with the shards. Every row stays
 // readable. Calls of advance must not overlap, and end must come after them and before Close.
 func (c *Corpus) Sweep() (advance func(rows int64), end func()) {
@@ -18,10 +16,10 @@ func (c *Corpus) Sweep() (advance func(rows int64), end func()) {
 		for done := range places {
 			from, ahead := max(mapped, done), min(done+2*stretch, c.Len())
 			for s := range c.spans(from, ahead-from) {
-				disk.Populate(s.part.Bytes(s.first, s.n))
+				s.part.Populate(s.first, s.n)
 			}
 			for s := range c.spans(released, done-released) {
-				disk.Release(s.part.Bytes(s.first, s.n))
+				s.part.Release(s.first, s.n)
 			}
 			released, mapped = done, ahead
 		}

@@ -109,7 +109,7 @@ func TestShardsReadBackWithEqualBytesOnAnyThreads(t *testing.T) {
 		for i := range files {
 			path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 105, Compression: compression, Patch: patch, Threads: 1 + 3*i}, values)
 			c := open(t, Options{Threads: 2}, path)
-			if !slices.Equal(allRows(c), values) || !reflect.DeepEqual(c.Patch(), patch) || c.Mapped() != (compression == "none") {
+			if !slices.Equal(allRows(c), values) || !reflect.DeepEqual(c.Patch(), patch) || c.Unpacked() || c.Decodes() == (compression == "none") {
 				t.Errorf("%s: another shard came back", compression)
 			}
 			files[i], _ = os.ReadFile(path)

@@ -2,6 +2,7 @@ package dense
 
 import (
 	"fmt"
+	"iter"
 
 	"example.com/cksvd/blas/cast"
 )
@@ -23,6 +24,20 @@ type Source interface {
 	Locate(row int64) (file string, rowInFile int64)
 	// Err is not nil once any read has given wrong values.
 	Err() error
+}
+
+// A Keeper is a Source whose rows cost more to read the first time, as those in compressed chunks do.
+type Keeper interface {
+	// Keep is told the first row and the length of each run that will be read again and again, until
+	// the next call. The runs do not overlap, and no read is under way.
+	Keep(runs iter.Seq2[int64, int64])
+}
+
+// Keep tells a source that is a Keeper.
+func Keep(source Source, runs iter.Seq2[int64, int64]) {
+	if keeper, is := source.(Keeper); is {
+		keeper.Keep(runs)
+	}
 }
 
 // Dim is Cols.

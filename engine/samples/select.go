@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"iter"
 	"math/bits"
 
 	"example.com/cksvd/blas"
@@ -90,10 +91,25 @@ func selected[T blas.Float](s *selection, first int64, n int, buf []T) []T {
 
 func (s *selection) Prefetch(first, n int64) {
 	if n = min(n, s.rows-first); n > 0 {
-		from, _ := s.run(first)
-		last, _ := s.run(first + n - 1)
-		s.Source.Prefetch(from, last+1-from)
+		s.Source.Prefetch(s.cover(first, n))
 	}
+}
+
+func (s *selection) Keep(runs iter.Seq2[int64, int64]) {
+	dense.Keep(s.Source, func(yield func(first, n int64) bool) {
+		for first, n := range runs {
+			if !yield(s.cover(first, n)) {
+				return
+			}
+		}
+	})
+}
+
+// cover gives the run of the source that has n rows from first, at least one.
+func (s *selection) cover(first, n int64) (from, length int64) {
+	from, _ = s.run(first)
+	last, _ := s.run(first + n - 1)
+	return from, last + 1 - from
 }
 
 func (s *selection) Locate(i int64) (file string, rowInFile int64) {

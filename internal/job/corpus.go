@@ -68,8 +68,9 @@ type corpus struct {
 	counts        *images.Counts  // once the images have been cut
 	sample        ckio.SampleKind // of the first shard with samples, which the others must match
 	unmappedRanks int
+	decodes       bool // some rank reads chunks in place
 	paths         []string
-	hasMeans      bool // at a glance, the samples' means were not removed
+	hasMeans      func() (bool, error) // at a glance, the samples' means were not removed; it is collective
 }
 
 // span is this rank's rows.
@@ -91,7 +92,7 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 			return nil, err
 		}
 		r.releases = append(r.releases, c.files.Close)
-		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(!c.files.Mapped())
+		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(c.files.Unpacked())
 	}
 	mine.Dim = c.Dim()
 	if c.First, c.Total, err = r.Group.Place(c.Len()); err != nil {
@@ -101,11 +102,11 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		return nil, fmt.Errorf("no samples: %s and all other shards are empty", mine.File)
 	}
 	// Only the rank that holds row 0 adds its number.
-	sums := append(unmapped, truth(c.First == 0 && c.Len() > 0)*float64(r.Task.Rank))
+	sums := append(unmapped, truth(c.First == 0 && c.Len() > 0)*float64(r.Task.Rank), truth(c.files != nil && c.files.Decodes()))
 	if err := r.Group.Sum(sums); err != nil {
 		return nil, err
 	}
-	c.unmappedRanks = int(sums[0])
+	c.unmappedRanks, c.decodes = int(sums[0]), sums[2] > 0
 	if err := c.agreeOnSample(r, int(sums[1]), mine, s.Options); err != nil || c.images != nil { // we know what patches hold
 		return c, err
 	}
@@ -160,6 +161,8 @@ func (r *Rank) announce(c *corpus) {
 		shards = "patches cut as they are coded"
 	} else if c.files == nil {
 		shards = "samples in memory"
+	} else if c.unmappedRanks == 0 && c.decodes {
+		shards = "shards not mapped but decoded in place"
 	} else if c.unmappedRanks > 0 {
 		shards = "shards not mapped but unpacked to scratch"
 		if r.Task.Size > 1 {

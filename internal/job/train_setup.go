@@ -79,6 +79,7 @@ func (t *training) beginPhase(phase engine.Phase) {
 
 func (t *training) openData(ctx context.Context) (err error) {
 	t.Data.Options.Centered, t.Data.Options.KeepMissing = t.Settings.Center, takesMissing(t.Settings.Coding)
+	t.Data.Options.MayKeep = RankMemory(t.Task.LocalRanks) / 2
 	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}

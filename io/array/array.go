@@ -1,6 +1,6 @@
 // Package array is the lazy array under shards and images alike. A format, in one of the folders
 // below, only describes an [Array]: its shape, what its axes and values mean, and where its
-// bytes lie. A [Matrix] then sees it as rows, mapped in place or unpacked, and a [Reader] reads any region of it.
+// bytes lie. A [Matrix] then sees it as rows, mapped, decoded as they are read or unpacked, and a [Reader] reads any region of it.
 package array
 
 import (

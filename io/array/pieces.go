@@ -77,6 +77,6 @@ func (p Piece) Open(ctx context.Context, target Target, threads int) (*Rows, err
 		return nil, err
 	}
 	rows := p.whole.rows(mapping.Bytes, p.at)
-	rows.Mapping = mapping
+	rows.mapping = mapping
 	return rows, nil
 }

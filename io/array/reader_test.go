@@ -113,3 +113,54 @@ func TestAStackIsReadFromItsBlocks(t *testing.T) {
 		}
 	})
 }
+
+func TestAReaderWithLittleMemoryGivesTheSame(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a, source := drawArray(t)
+		a.Direct = false
+		reader, _ := a.NewReader("")
+		defer reader.Close()
+		reader.keepsAll.Store(false)
+		for range 12 {
+			reader.shelf.empty()
+			r := drawRegion(t, a.Shape)
+			if got := mustRead(t, reader, r); !slices.Equal(got, numbers(r, a.Shape)) {
+				t.Fatalf("%v gives %v", r, got)
+			}
+		}
+		if chunks := Product(reader.chunks.counts); int64(len(source.reads)) > (mostDecodings+2)*chunks {
+			t.Fatalf("%d chunks were decoded %d times", chunks, len(source.reads))
+		}
+	})
+}
+
+func TestRowsAreDecodedAsTheyAreReadAndKeptOnesOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a, source := drawArray(t)
+		a.Direct = false
+		m := rapid.SampledFrom([]*Matrix{a.Matrix(false), a.Vectors(false)}).Draw(t, "matrix")
+		share := drawRegion(t, []int64{m.Rows})
+		piece := m.Pieces(share.Origin[0], share.Extent[0])[0]
+		cache := NewCache(1, 1<<20)
+		rows := cache.Open(piece)
+		defer cache.Close()
+		rows.bands.side = m.tileRows()
+		read := func(r Region) {
+			want := numbers(Region{[]int64{(rows.First + r.Origin[0]) * m.Dim()}, []int64{r.Extent[0] * m.Dim()}}, []int64{a.Cells()})
+			if got := Get(rows, r.Origin[0], int(r.Extent[0]), make([]float64, len(want))); !slices.Equal(got, want) || rows.Err() != nil {
+				t.Fatalf("the rows %v are %v, %v", r, got, rows.Err())
+			}
+		}
+		for range 3 {
+			kept := drawRegion(t, []int64{rows.Len})
+			cache.Keep(slices.Values([]Span{{rows, kept.Origin[0], kept.Extent[0]}}))
+			read(kept)
+			cache.shelf.empty()
+			source.reads = nil
+			if read(kept); source.reads != nil {
+				t.Fatalf("the kept rows %v were decoded again", kept)
+			}
+			read(drawRegion(t, []int64{rows.Len}))
+		}
+	})
+}

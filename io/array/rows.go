@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"unsafe"
 
@@ -13,14 +14,14 @@ import (
 	"example.com/cksvd/io/internal/number"
 )
 
-// Rows is a range of a matrix's samples that lies in memory, in their stored type.
+// Rows is a range of a matrix's samples in their stored type. They lie in memory, or are decoded as they are read.
 type Rows struct {
 	Matrix *Matrix
 	First  int64 // in the matrix
 	Len    int64
-	// Mapping is nil if the rows were unpacked.
-	Mapping *disk.Mapping
 
+	mapping  *disk.Mapping // nil if the rows were unpacked
+	bands    *bands        // in place of bytes
 	bytes    []byte
 	held     number.Type
 	dim      int
@@ -31,7 +32,7 @@ type Rows struct {
 
 func (m *Matrix) rows(bytes []byte, first int64) *Rows {
 	r := &Rows{Matrix: m, First: first, Len: int64(len(bytes)) / m.RowBytes(), bytes: bytes, held: m.Type, dim: int(m.Dim()), rowBytes: m.RowBytes()}
-	aligned := uintptr(unsafe.Pointer(&bytes[0]))%uintptr(r.held.Size) == 0
+	aligned := uintptr(unsafe.Pointer(unsafe.SliceData(bytes)))%uintptr(r.held.Size) == 0
 	if (r.held == number.Float32 || r.held == number.Float64) && aligned && !m.Meaning.Packed() {
 		r.floats = r.held.Size
 	}
@@ -41,19 +42,83 @@ func (m *Matrix) rows(bytes []byte, first int64) *Rows {
 // Mask makes Get give NaN for the cells that are marked as missing.
 func (r *Rows) Mask() { r.masked, r.floats = true, 0 }
 
-// Close unmaps the rows, if they are mapped.
+// Close lets go of the file.
 func (r *Rows) Close() {
-	if r.Mapping != nil {
-		r.Mapping.Close()
+	if r.mapping != nil {
+		r.mapping.Close()
+	} else if r.bands != nil {
+		r.bands.close()
 	}
 }
 
-// Bytes returns n rows from first, as stored.
-func (r *Rows) Bytes(first, n int64) []byte { return r.bytes[first*r.rowBytes : (first+n)*r.rowBytes] }
+// Err is not nil once any read has given zeros in place of the values.
+func (r *Rows) Err() error {
+	if r.mapping != nil {
+		return r.mapping.Err()
+	} else if r.bands != nil {
+		return r.bands.Err()
+	}
+	return nil
+}
 
-// Get returns n rows from first: in place if they are stored as T, and otherwise in buffer.
+func (r *Rows) slice(first, n int64) []byte { return r.bytes[first*r.rowBytes : (first+n)*r.rowBytes] }
+
+// Stored yields n rows from first as they are stored, a stretch at a time, with the first row of each.
+func (r *Rows) Stored(first, n int64) iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		if r.bands == nil {
+			yield(first, r.slice(first, n))
+			return
+		}
+		for end, more := first+n, true; first < end && more; {
+			raw, band := r.bands.take(first)
+			rows := min(end-first, int64(len(raw))/r.rowBytes)
+			if more, first = yield(first, raw[:rows*r.rowBytes]), first+rows; band != nil {
+				r.bands.shelf.give(band)
+			}
+		}
+	}
+}
+
+// Prefetch starts reading n rows from first from the disk, if they are mapped, and does not wait for them.
+func (r *Rows) Prefetch(first, n int64) {
+	if r.bands == nil {
+		disk.Prefetch(r.slice(first, n))
+	}
+}
+
+// Populate does all the work that reading n rows from first would cause.
+func (r *Rows) Populate(first, n int64) {
+	if r.bands == nil {
+		disk.Populate(r.slice(first, n))
+	} else {
+		r.bands.populate(first, first+n)
+	}
+}
+
+// Release frees the memory of n rows from first until they are next read. They must not lie on Go's heap.
+func (r *Rows) Release(first, n int64) {
+	if r.bands == nil {
+		disk.Release(r.slice(first, n))
+	} else {
+		r.bands.release(first, first+n)
+	}
+}
+
+// Get returns n rows from first: in place if they lie in memory as T, and otherwise in buffer.
 func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
-	raw := r.Bytes(first, int64(n))
+	if r.bands == nil {
+		return convert(r, r.slice(first, int64(n)), n, buffer)
+	}
+	filled := 0
+	for _, raw := range r.Stored(first, int64(n)) {
+		filled += copy(buffer[filled:n*r.dim], convert(r, raw, len(raw)/int(r.rowBytes), buffer[filled:]))
+	}
+	return buffer[:filled]
+}
+
+func convert[T number.Real](r *Rows, rows []byte, n int, buffer []T) []T {
+	raw := rows
 	if r.floats == int(unsafe.Sizeof(T(0))) {
 		return number.View[T](raw)
 	}
@@ -76,7 +141,7 @@ func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
 	}
 	if r.masked && !math.IsNaN(meaning.Blank) {
 		for row := range n {
-			if r.isAll(first+int64(row), meaning.Blank) {
+			if r.isAll(rows[int64(row)*r.rowBytes:][:r.rowBytes], meaning.Blank) {
 				for i := range r.dim {
 					buffer[row*r.dim+i] = T(math.NaN())
 				}
@@ -87,9 +152,8 @@ func Get[T number.Real](r *Rows, first int64, n int, buffer []T) []T {
 }
 
 // isAll reports whether a row has one stored value throughout.
-func (r *Rows) isAll(row int64, stored float64) bool {
+func (r *Rows) isAll(raw []byte, stored float64) bool {
 	var first [1]float64
-	raw := r.Bytes(row, 1)
 	number.Convert(first[:], raw, r.held)
 	return first[0] == stored && bytes.Equal(raw[r.held.Size:], raw[:len(raw)-r.held.Size])
 }

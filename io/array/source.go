@@ -17,8 +17,9 @@ type Source interface {
 
 // Room is what one goroutine lends to a Source.
 type Room struct {
-	Decoder filter.Decoder
-	scratch string
+	Decoder  filter.Decoder
+	scratch  string
+	inMemory bool
 	buffer
 }
 
@@ -26,7 +27,11 @@ type Room struct {
 func (r *Room) Bytes(n int64) (_ []byte, err error) {
 	if n > int64(len(r.bytes)) {
 		r.free()
-		if r.buffer, err = newBuffer(n, workingBytes/2, r.scratch); err != nil {
+		limit := int64(workingBytes / 2)
+		if r.inMemory {
+			limit = n
+		}
+		if r.buffer, err = newBuffer(n, limit, r.scratch); err != nil {
 			return nil, err
 		}
 	}

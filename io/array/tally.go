@@ -28,25 +28,27 @@ func (t *Tally) Add(ctx context.Context, r *Rows) error {
 	t.matrix = r.Matrix
 	stored := make([]float64, r.dim)
 	run := max(1, runBytes/r.rowBytes)
-	for first := int64(0); first < r.Len; first += run {
+	for first := int64(0); first < r.Len && r.Err() == nil; first += run {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if r.Mapping != nil {
-			disk.Prefetch(r.Bytes(first, min(2*run, r.Len-first)))
+		if r.mapping != nil {
+			r.Prefetch(first, min(2*run, r.Len-first))
+		} else if r.bands != nil {
+			r.Populate(first, min(run, r.Len-first))
 		}
 		sum, storedSum := t.Sum, t.StoredSum // partial sums keep rounding small over billions of values
 		t.Sum, t.StoredSum = 0, 0
-		for row := first; row < min(first+run, r.Len); row++ {
-			number.Convert(stored, r.Bytes(row, 1), r.held)
-			t.addSample(r.First+row, stored)
+		for row, rows := range r.Stored(first, min(run, r.Len-first)) {
+			for raw := range slices.Chunk(rows, int(r.rowBytes)) {
+				number.Convert(stored, raw, r.held)
+				t.addSample(r.First+row, stored)
+				row++
+			}
 		}
 		t.Sum, t.StoredSum = t.Sum+sum, t.StoredSum+storedSum
 	}
-	if r.Mapping != nil {
-		return r.Mapping.Err()
-	}
-	return nil
+	return r.Err()
 }
 
 func (t *Tally) addSample(row int64, stored []float64) {
@@ -117,8 +119,17 @@ func (t *Tally) MissingError(remedy error) error {
 // Survey tallies a whole matrix. What must be unpacked passes through a window of scratch space.
 func (m *Matrix) Survey(ctx context.Context, scratchDir string, threads int) (*Tally, error) {
 	const windowBytes = 64 << 20
-	t := new(Tally)
+	t, cache := new(Tally), NewCache(threads, 0)
+	defer cache.Close()
 	for _, piece := range m.Pieces(0, m.Rows) {
+		if cache.Suits(piece) {
+			rows := cache.Open(piece)
+			err := t.Add(ctx, rows)
+			if rows.Close(); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		side := piece.source.tileRows()
 		window := max(1, windowBytes/m.RowBytes()/side) * side
 		for first := int64(0); first < piece.n; first += window {

@@ -22,6 +22,8 @@ type Target struct {
 	Put func(run []byte, offset int64) error
 	// Scratch is a folder for buffers that are too large for memory.
 	Scratch string
+
+	inMemory bool // no buffer is too large
 }
 
 // unpack copies a region to a target in which it has the given strides, tile by tile.
@@ -31,11 +33,16 @@ func (a *Array) unpack(ctx context.Context, t tiling, target Target, strides []i
 		return err
 	}
 	defer source.Close()
+	return a.unpackFrom(ctx, source, t, target, strides, threads)
+}
+
+func (a *Array) unpackFrom(ctx context.Context, source Source, t tiling, target Target, strides []int64, threads int) error {
 	tiles, room := Product(t.counts), 2*filter.Room(Product(t.tile)*int64(a.Type.Size))
 	threads = int(max(1, min(int64(threads), tiles, max(2, workingBytes/room))))
 	var next atomic.Int64
-	err = parallel.Each(ctx, threads, parallel.Range(0, threads, 1), func(ctx context.Context, _ int) (err error) {
-		var c copier
+	err := parallel.Each(ctx, threads, parallel.Range(0, threads, 1), func(ctx context.Context, _ int) (err error) {
+		c := workspaces.Get().(*workspace)
+		defer workspaces.Put(c)
 		c.begin(a, source, target, t.Origin, strides)
 		defer c.finish()
 		for i := next.Add(1); i <= tiles && err == nil && ctx.Err() == nil; i = next.Add(1) {
@@ -63,12 +70,12 @@ type copier struct {
 // begin takes a target that starts with the cell at origin.
 func (c *copier) begin(a *Array, source Source, target Target, origin, strides []int64) {
 	c.part, c.source, c.target, c.size = Whole(a.Shape), source, target, int64(a.Type.Size)
-	c.strides, c.start, c.room.scratch = strides, Offset(origin, strides), target.Scratch
+	c.strides, c.start, c.room.scratch, c.room.inMemory = strides, Offset(origin, strides), target.Scratch, target.inMemory
 }
 
-// finish lets go of all but a small room.
+// finish lets go of all but a room that is small, or that the next chunk will need.
 func (c *copier) finish() {
-	if c.source, c.target = nil, (Target{}); len(c.room.bytes) > tileBytes {
+	if c.source, c.target = nil, (Target{}); len(c.room.bytes) > tileBytes && (!c.room.inMemory || c.room.file != nil) {
 		c.room.free()
 	}
 }

@@ -265,7 +265,7 @@ def numpy_files():
     with open("appended.npy", "ab") as f:
         np.save(f, X)
     np.savez("archive.npz", X)
-    print("archive.npz\trefuse: an .npz archive")
+    print("archive.npz\tsame")
 
 
 for write in types, chunks, meanings, links, virtuals, numpy_files:

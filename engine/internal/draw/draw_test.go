@@ -3,6 +3,7 @@ package draw
 import (
 	"context"
 	"maps"
+	"iter"
 	"math"
 	"slices"
 	"testing"
@@ -15,6 +16,8 @@ import (
 type squares func(row int64) float64
 
 func (s squares) Prefetch(Range) {}
+
+func (s squares) Keep(iter.Seq[Range]) {}
 
 func (s squares) Scan(_ context.Context, ranges []Range, visit func(int, int64, []float64)) error {
 	for i, r := range ranges {

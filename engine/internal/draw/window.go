@@ -3,6 +3,7 @@ package draw
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 )
 
@@ -24,6 +25,8 @@ type Rows interface {
 	Scan(ctx context.Context, ranges []Range, visit func(i int, at int64, squares []float64)) error
 	// Prefetch says that rows will be scanned soon.
 	Prefetch(Range)
+	// Keep says which rows will be read again and again, until the next call.
+	Keep(iter.Seq[Range])
 }
 
 // A Window is the part of the corpus that batches are drawn from: all of a small
@@ -53,7 +56,7 @@ func NewWindow(key Key, rows Rows, mine Range, samples int64, dim int, live []in
 	return w
 }
 
-// Opening lists this rank's rows of the first window, as they lie on disk.
+// Opening lists this rank's rows of the first window, as they lie on disk, and has them kept.
 func (w *Window) Opening() []Range {
 	ranges := make([]Range, min(w.order.runs, leastRuns))
 	for i := range ranges {
@@ -63,6 +66,7 @@ func (w *Window) Opening() []Range {
 	for i := range ranges {
 		ranges[i] = ranges[i].Within(w.mine)
 	}
+	w.rows.Keep(slices.Values(ranges))
 	return ranges
 }
 
@@ -101,6 +105,13 @@ func (w *Window) Move(ctx context.Context, drawn, batch int64, peak float64) err
 		w.runs = append(w.runs, run{whole, mine, make([]uint8, mine.Len)})
 		ranges = append(ranges, mine)
 	}
+	w.rows.Keep(func(yield func(Range) bool) {
+		for _, r := range w.runs {
+			if !yield(r.mine) {
+				return
+			}
+		}
+	})
 	fresh := w.runs[kept:]
 	err := w.rows.Scan(ctx, ranges, func(i int, at int64, squares []float64) {
 		readAhead()

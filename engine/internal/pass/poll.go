@@ -87,6 +87,9 @@ func (p *Pass[T]) poll(ctx context.Context, group *consensus.Group, key draw.Key
 	if rate > 0.9 && q.whole() {
 		even = 1
 	}
+	if !q.whole() { // they are read to draw, and again to code
+		p.Keep(slices.Values(q.ranges))
+	}
 
 	var lock sync.Mutex
 	sums := make([]int64, 3*(groups+1))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math"
 
 	"example.com/cksvd/blas"
@@ -112,6 +113,17 @@ func (r *reader[T]) Prefetch(rows draw.Range) {
 	if rows.Len > 0 {
 		r.data.Prefetch(rows.First-r.first, rows.Len)
 	}
+}
+
+// Keep implements draw.Rows.
+func (r *reader[T]) Keep(ranges iter.Seq[draw.Range]) {
+	dense.Keep(r.data, func(yield func(first, n int64) bool) {
+		for rows := range ranges {
+			if rows.Len > 0 && !yield(rows.First-r.first, rows.Len) {
+				return
+			}
+		}
+	})
 }
 
 // Scan implements draw.Rows. It refuses the first sample that check would.
