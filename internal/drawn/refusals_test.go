@@ -16,10 +16,10 @@ type cause struct {
 
 func (t *trial) causes() []cause {
 	c, s := t.Coding, t.Training
-	usable := 0
+	usable := map[string]bool{} // copies tie, so a budget can take only all of them or none
 	for _, y := range t.Y {
 		if p := t.model.problem(y); norm(p.y) > p.coarse {
-			usable++
+			usable[fmt.Sprint(p.y)] = true
 		}
 	}
 	return []cause{
@@ -27,8 +27,8 @@ func (t *trial) causes() []cause {
 		{c.Lambda2 > 0 && c.MaxError > 0, true, `lambda2.*max.error`},
 		{s != nil && s.PositiveAtoms && c.Positive && c.Center, true, `positive.*center`},
 		{s != nil && s.PositiveAtoms && c.Positive && s.CenterFeatures, false, `positive.*center.features`},
-		{s != nil && usable == 0, false, `zero|no samples|missing`},
-		{s != nil && (c.Lambda > 0 || c.MaxError > 0 || c.Positive || c.MeanSparsity > 0 && usable < 10), false, `empty`},
+		{s != nil && len(usable) == 0, false, `zero|no samples|missing`},
+		{s != nil && (c.Lambda > 0 || c.MaxError > 0 || c.Positive || c.MeanSparsity > 0 && len(usable) < 10), false, `empty`},
 	}
 }
 
