@@ -49,8 +49,14 @@ type Declaration struct {
 	Scope             Scope
 	Tag               reflect.StructTag
 
-	index []int
+	index  []int
+	limits limits
 }
+
+// limits are the tags that every value is held to. Finding them anew would cost a short call from Python a tenth of its time.
+type limits map[string]string
+
+func (l limits) Get(key string) string { return l[key] }
 
 // All gives the settings of a struct. They can be set if description is a pointer.
 func All(description any) iter.Seq[Setting] {
@@ -84,7 +90,10 @@ func declare(t reflect.Type, at []int, outer Scope) (all []*Declaration) {
 		if _, embed := field.Tag.Lookup("embed"); embed || field.Anonymous && field.Type.Kind() == reflect.Struct {
 			all = append(all, declare(field.Type, index, scope)...)
 		} else if field.Tag.Get("help") != "" {
-			d := &Declaration{Scope: scope, Tag: field.Tag, index: index}
+			d := &Declaration{Scope: scope, Tag: field.Tag, index: index, limits: limits{}}
+			for _, key := range []string{"above", "least", "most", "words", "unit"} {
+				d.limits[key] = field.Tag.Get(key)
+			}
 			d.Flag = cmp.Or(field.Tag.Get("name"), strings.ToLower(wordStart.ReplaceAllString(field.Name, "$1-$2")))
 			d.Key, _, _ = strings.Cut(strings.TrimPrefix(field.Tag.Get("json"), "-"), ",")
 			d.Python = strings.TrimPrefix(cmp.Or(field.Tag.Get("py"), strings.ReplaceAll(d.Flag, "-", "_")), "-")

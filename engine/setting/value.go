@@ -209,5 +209,5 @@ func (s Setting) Set(value any) error {
 			value = time.Duration(min(max(seconds, 1e-9), longest) * float64(time.Second))
 		}
 	}
-	return Parse(s.Value, s.Tag, fmt.Sprint(value))
+	return Parse(s.Value, s.limits, fmt.Sprint(value))
 }

@@ -94,7 +94,7 @@ def _describe(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray) and value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative:
-        return {"address": value.ctypes.data, "shape": value.shape, "dtype": _TYPE_NAMES[value.dtype]}
+        return " ".join(map(str, (_TYPE_NAMES[value.dtype], value.ctypes.data, *value.shape)))
     raise TypeError(f"cannot hand {value!r} to the engine")
 
 
@@ -114,7 +114,7 @@ def _adopt(fields: dict[str, Any]) -> object:
 
 
 _TYPE_NAMES = {np.dtype(name): name for name in ("float32", "float64", "int64", "uint8")}
-_encode = json.JSONEncoder(default=_describe, allow_nan=False, check_circular=False).encode
+_encode = json.JSONEncoder(default=_describe, allow_nan=False, check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder(object_hook=_adopt).decode
 
 

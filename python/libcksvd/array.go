@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"strconv"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +29,17 @@ type array struct {
 	Address uintptr `json:"address"`
 	Shape   []int   `json:"shape"`
 	Type    string  `json:"dtype"`
+}
+
+// UnmarshalText reads an array of a request: its type, address and sides. A short call would feel the decoding of an object.
+func (a *array) UnmarshalText(text []byte) error {
+	words := strings.Fields(string(text))
+	numbers := make([]int, len(words))
+	for i := 1; i < len(words); i++ {
+		numbers[i], _ = strconv.Atoi(words[i]) // our own package wrote them
+	}
+	a.Type, a.Address, a.Shape = words[0], uintptr(numbers[1]), numbers[2:]
+	return nil
 }
 
 func typeName[E element]() string { return reflect.TypeFor[E]().Name() }

@@ -16,7 +16,7 @@ func BenchmarkOneRow(b *testing.B) {
 		numbers[i] = random.NormFloat64()
 	}
 	at := func(first, rows, columns int) string {
-		return fmt.Sprintf(`{"address": %d, "shape": [%d, %d], "dtype": "float64"}`, uintptr(unsafe.Pointer(&numbers[first])), rows, columns)
+		return fmt.Sprintf(`"float64 %d %d %d"`, uintptr(unsafe.Pointer(&numbers[first])), rows, columns)
 	}
 	arguments := fmt.Sprintf(`{"atoms": %s, "samples": %s, "dense": %s, "coding": {"precision": "f64", "sparsity": 8}, "threads": 1}`,
 		at(0, atoms, dim), at(atoms*dim, 1, dim), at((atoms+1)*dim, 1, atoms))
