@@ -16,7 +16,7 @@ import (
 // Summary says what a file holds. Fields that do not apply to its kind are zero.
 type Summary struct {
 	Path          string `json:"path"`
-	Kind          string `json:"kind"`                     // "shard", "model" or "codes"
+	Kind          string `json:"kind"`                     // "shard", "image", "model" or "codes"
 	FormatVersion int64  `json:"format_version,omitempty"` // if cksvd wrote the file
 
 	// The main array: the samples, the atoms, or the codes' values.
@@ -33,6 +33,12 @@ type Summary struct {
 	ScaleFactor  float64   `json:"scale_factor,omitempty"`
 	AddOffset    float64   `json:"add_offset,omitempty"`
 	Patch        PatchInfo `json:"patch,omitzero"`
+
+	// As an image: a letter for each axis of Shape, and a pixel's size in depth, down and across.
+	Axes        string     `json:"axes,omitempty"`
+	AxesGuessed bool       `json:"axes_guessed,omitempty"`
+	Spacing     [3]float64 `json:"spacing,omitzero"`
+	Unit        string     `json:"unit,omitempty"`
 
 	Samples     int64           `json:"samples"`
 	Dim         int64           `json:"dim,omitempty"`

@@ -62,7 +62,7 @@ func TestOrderedPatchesGiveTheImagesBack(t *testing.T) {
 		{"stride.png calibrated.tif int16.tif inverted_lut.tif bands.tif stack.tif attenuation.npy", 12, "--size 3,4 --stride 9 --ranks 3 --compression zstd", "--ranks 2 --center", "--ranks 3"},
 		{"rgb.tif blue_lut.tif", 12, "--size 2 --stride 2 --color --keep-mean --shards 3", "--checkpoint saved --ranks 2", ""},
 		{"rgbn.tif", 16, "--size 2 --color", "--precision f64", "--threads 3"},
-		{"volume.npy stack.tif", 24, "--size 2,3,4 --stride 2,2,3 --shards 2", "", "--ranks 2"},
+		{"volume.npy", 24, "--size 2,3,4 --stride 2,2,3 --shards 2", "", "--ranks 2"},
 		{"slice.npy", 10, "--size 10, --stride 7", "", ""},
 	} {
 		t.Run(c.files, func(t *testing.T) {

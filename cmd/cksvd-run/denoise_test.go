@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"image"
 	"image/color"
+	"image/png"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -12,9 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/array/arraytest"
-	"example.com/cksvd/io/images/raster"
 )
 
 type denoised struct{ PSNR, Sigma float64 }
@@ -25,16 +25,14 @@ func mustDenoise(t *testing.T, noisy, out, reference string, flags ...string) (s
 	return summary
 }
 
-// opacities gives each pixel's, in levels of 8 bits.
-func (f folder) opacities(name string) []float64 {
+// opacities gives those of a PNG file's pixels, in levels of 8 bits.
+func (f folder) opacities(name string) (alpha []float64) {
 	f.t.Helper()
-	r, err := raster.Open(f.path(name), raster.Options{})
+	picture, err := png.Decode(bytes.NewReader(f.bytesOf(name)))
 	f.check(err)
-	defer r.Close()
-	alpha := make([]float64, r.Size.Cells())
-	f.check(r.ReadAlpha(geometry.Box{Size: r.Size}, alpha))
-	for i, a := range alpha {
-		alpha[i] = math.Round(255 * a)
+	for i := range picture.Bounds().Dx() * picture.Bounds().Dy() {
+		_, _, _, a := picture.At(i%picture.Bounds().Dx(), i/picture.Bounds().Dx()).RGBA()
+		alpha = append(alpha, float64(a>>8))
 	}
 	return alpha
 }
@@ -66,7 +64,7 @@ func TestDenoiseGivesOneResultInEveryEncoding(t *testing.T) {
 	var levels, fractions []float64
 	for i, v := range noisy.Pix {
 		deep.Set(i%60, i/60, color.Gray{v})
-		translucent.Set(i%60, i/60, color.NRGBA{v, v, v, uint8(i)})
+		translucent.Set(i%60, i/60, color.NRGBA{v, v, v, uint8(i) | 1})
 		levels, fractions = append(levels, float64(v)), append(fractions, float64(v)/255)
 	}
 	for _, c := range []struct {

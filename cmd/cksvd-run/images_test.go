@@ -202,7 +202,7 @@ func TestRefusalsOfJobsOnImages(t *testing.T) {
 		"train y.h5 --color --atoms 8 --sparsity 1 --out x.h5":                "--color is for images",
 		"train photos --size 4 --atoms 8 --sparsity 1 --out photos/a.png":     "also an input",
 		"encode y.h5 --dict m.h5 --out c.h5 --pool max":                       "--stride says",
-		"encode photos --dict bare.npy --sparsity 1 --out c.h5 --stride 1":     "give --size",
+		"encode photos --dict bare.npy --sparsity 1 --out c.h5 --stride 1":    "give --size",
 		"encode photos --dict m.h5 --stride 1 --out c.h5 --size 2,8":          "2 x 8",
 		"train photos --size 400 --atoms 8 --sparsity 1 --out x.h5":           "limit",
 		"train photos --size 200 --atoms 8 --sparsity 1 --out x.h5 --iters 1": "gave no patch",

@@ -26,7 +26,7 @@ type Look struct {
 
 // An Extra is something else that a file says. An output of that Format takes it over, and any other names it in a warning.
 type Extra struct {
-	Name   string `json:"name"`             // as in "the gamma"
+	Name   string `json:"name"`             // as in "the gamma"; empty if its loss needs no word
 	Format string `json:"format,omitempty"` // empty if no output can hold it
 	Data   []byte `json:"data,omitempty"`   // as that format's writer wants it
 }

@@ -63,6 +63,8 @@ func (a *Array) ValueType() (t number.Type, marker *float64) {
 		return t, &m.Markers[0]
 	case !m.Alters() || t.Kind == number.Float && !m.Packed():
 		return t, a.NoData
+	case t == number.Type{Kind: number.Unsigned, Size: 2} && m.Scale == 1 && m.Offset == math.MinInt16 && !m.MayLack(): // as ImageJ stores int16
+		return number.Type{Kind: number.Signed, Size: 2}, nil
 	case t.Size <= 2:
 		return number.Float32, nil
 	}

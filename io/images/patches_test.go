@@ -90,7 +90,7 @@ func TestEveryPatchOnTheGridOnce(t *testing.T) {
 func TestPatchesAreByRowColumnChannelLessTheirMean(t *testing.T) {
 	m := image.NewNRGBA(image.Rect(0, 0, 2, 2))
 	for i := range 12 {
-		m.Pix[i/3*4+i%3] = byte(20 * i)
+		m.Pix[i/3*4+i%3], m.Pix[i/3*4+3] = byte(20*i), 1
 	}
 	rows, _ := cutAll(t, PatchJob{Job: Job{Cut: Cut{Size: geometry.Size{1, 2, 2}, Color: true}}, Inputs: []string{save(t, "no-extension", asPNG(t, m))}})
 	for i, v := range rows[0] {

@@ -179,7 +179,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 func TestLumaIgnoresAlphaAndKeeps16Bits(t *testing.T) {
 	src := image.NewNRGBA64(image.Rect(0, 0, 4, 1))
-	for x, c := range []color.NRGBA64{{R: 0xffff}, {G: 0xffff, A: 9}, {B: 0xffff, A: 0xffff}, {R: 12345, G: 12345, B: 12345}} {
+	for x, c := range []color.NRGBA64{{R: 0xffff, A: 1}, {G: 0xffff, A: 9}, {B: 0xffff, A: 0xffff}, {R: 12345, G: 12345, B: 12345, A: 500}} {
 		src.SetNRGBA64(x, 0, c)
 	}
 	got := lumaOf(t, save(t, "a.png", asPNG(t, src)))

@@ -27,7 +27,7 @@ func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output sto
 	}
 	err := img.grid.write(ctx, output.From(slices.Compact(codes)...), like, img.read, threads, warn)
 	if err == nil && img.grid.Image.Alpha {
-		warn(fmt.Errorf("%s is opaque, since patches do not hold transparency", output.Path()))
+		warn(fmt.Errorf("%s is opaque wherever it has data, since patches do not hold transparency", output.Path()))
 	}
 	return err
 }

@@ -35,14 +35,14 @@ type format struct {
 var formats = []format{
 	{
 		name: "hdf5", describe: h5.Describe, written: []string{".h5", ".hdf5"},
-		readOnly: []string{".hdf", ".hd5", ".he5", ".h5ad", ".nxs", ".mat", ".nc", ".nc4"}, instead: ".h5",
+		readOnly: []string{".hdf", ".hd5", ".he5", ".h5ad", ".nxs", ".mat", ".nc", ".nc4", ".ims"}, instead: ".h5",
 	},
 	{name: "npy", describe: npy.Describe, magics: []string{npy.Magic}, written: []string{".npy"}},
 	{name: "npz", describe: npy.DescribeArchive, readOnly: []string{".npz"}, instead: ".npy"},
 	{name: "zarr", describe: zarr.Describe, readOnly: []string{".zarr"}},
 	{name: "nifti", describe: nifti.Describe, magics: nifti.Magics, readOnly: []string{".nii", ".nii.gz"}},
 	{name: "safetensors", describe: safetensors.Describe, magics: []string{safetensors.Magic}, readOnly: []string{".safetensors"}, instead: ".npy"},
-	{name: "tiff", describe: tiff.Describe, magics: []string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, image: true, written: []string{".tif", ".tiff", ".btf", ".tf8"}},
+	{name: "tiff", describe: tiff.Describe, magics: []string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, image: true, written: []string{".tif", ".tiff", ".btf", ".tf8"}, readOnly: []string{".stk", ".lsm"}},
 	{name: "png", describe: picture.Describe, magics: []string{"\x89PNG\r\n\x1a\n"}, image: true, written: []string{".png"}},
 	{name: "jpeg", describe: picture.Describe, magics: []string{"\xff\xd8"}, image: true, written: []string{".jpg", ".jpeg", ".jpe", ".jfif"}},
 	{name: "bmp", describe: picture.Describe, magics: []string{"BM????\x00\x00\x00\x00"}, image: true, written: []string{".bmp"}},
@@ -84,6 +84,12 @@ func byContent(head string) format {
 		}
 	}
 	return formats[0]
+}
+
+// IsPicture reports whether a file's content is of a format that cannot be a shard.
+func IsPicture(path string) bool {
+	head, _ := array.Head(path)
+	return byContent(head).image
 }
 
 // OutputFormat names the format that is written at path. It is empty if the extension tells none.

@@ -1,4 +1,4 @@
-// Package inspect is the job that says what shards, models and codes hold.
+// Package inspect is the job that says what shards, images, models and codes hold.
 package inspect
 
 import (
@@ -6,18 +6,25 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/h5"
+	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/input"
 )
 
 // Job is a job.Command.
 type Job struct {
-	Files   []string `arg:"" name:"file" help:"Shards (files, folders or globs), models or codes."`
+	Files   []string `arg:"" name:"file" help:"Shards or images (files, folders or globs), models or codes."`
 	Missing string   `enum:"refuse,skip,mask" default:"refuse" help:"As in train. With skip or mask, NaN is counted and is no error."`
 	job.Reading
+	raster.Naming
 
 	Summary Summary `kong:"-"`
 }
@@ -49,18 +56,19 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	j.Summary.Files = []*ckio.Summary{}
 	found, done := &j.Summary, r.Stage("files", 0)
 	for arg, name := range j.Files {
-		paths, err := listShards(r, name)
+		paths, err := list(r, name)
 		found.fail(r, err)
 		inspect := ckio.Inspect
 		if len(paths) > 1 || len(j.Files) > 1 {
 			inspect = ckio.InspectAmongOthers
 		}
 		for _, path := range paths {
-			summary, err := inspect(ctx, path, options)
+			summaries, err := j.inspectFile(ctx, path, func() (*ckio.Summary, error) { return inspect(ctx, path, options) })
 			if done(1); ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if found.fail(r, err); summary != nil {
+			found.fail(r, err)
+			for _, summary := range summaries {
 				found.add(r, summary, arg)
 			}
 		}
@@ -72,9 +80,15 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 	return nil
 }
 
-// listShards is rank 0's view of an argument. It warns of what that passes over.
-func listShards(r *job.Rank, arg string) ([]string, error) {
+// list is rank 0's view of an argument: its shards, or else all images and arrays if it has pictures and no shard of ours.
+// It warns of what that passes over.
+func list(r *job.Rank, arg string) ([]string, error) {
 	listing, err := ckio.NewListing([]string{arg}, 0)
+	if info, statErr := os.Stat(arg); statErr != nil || info.IsDir() {
+		if paths := listImages(r, arg); paths != nil {
+			return paths, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +96,28 @@ func listShards(r *job.Rank, arg string) ([]string, error) {
 		r.Warnf("%s", warning)
 	}
 	return listing.Shards()
+}
+
+func listImages(r *job.Rank, arg string) (paths []string) {
+	if shards, err := input.FindShards(arg); err == nil {
+		if kind, _ := h5.Identify(shards.Files[0].Path); kind != "" {
+			return nil
+		}
+	}
+	found, err := input.FindImages([]string{arg})
+	if err != nil || !slices.ContainsFunc(found.Files, func(f input.File) bool { return input.IsPicture(f.Path) }) {
+		return nil
+	}
+	for _, problem := range found.Unreadable {
+		r.Warnf("passing over %s", problem)
+	}
+	if others := found.Others(); others != "" {
+		r.Warnf("passing over what is hidden, or not named as an image or an array: %s", others)
+	}
+	for _, f := range found.Files {
+		paths = append(paths, f.Path)
+	}
+	return paths
 }
 
 // fail notes an error. The first ends the job, once the other files have had their turn.
@@ -155,9 +191,14 @@ func describeFile(text io.Writer, s *ckio.Summary) {
 		line(true, "shape", "%s (%d samples in %d atoms)", joinSides(s.Shape), s.Samples, s.Atoms)
 		line(true, "non-zeros", "%d (%.4g a sample)", s.NonZeros, float64(s.NonZeros)/float64(max(1, s.Samples)))
 		line(s.HasMean, "means", "one for each sample, in /mean")
+	case "image":
+		line(true, "shape", "%s", joinSides(s.Shape))
 	default:
 		line(true, "shape", "%s (%d samples of dim %d)", joinSides(s.Shape), s.Samples, s.Dim)
 	}
+	line(!s.AxesGuessed && s.Axes != "" && (s.Kind == "image" || len(s.Axes) > 2), "axes", "%s", s.Axes)
+	line(s.AxesGuessed, "axes", "%s as an image, by a guess; --axes names them", s.Axes)
+	line(s.Unit != "", "spacing", "%.6g %s in depth, down and across", s.Spacing, s.Unit)
 	if s.RMSE != nil {
 		line(!s.OfLastBatch, "rmse", "%.6g", *s.RMSE)
 		line(s.OfLastBatch, "rmse", "%.6g in the last batch, before its update", *s.RMSE)
@@ -181,8 +222,8 @@ func describeFile(text io.Writer, s *ckio.Summary) {
 		line(true, "stored sum", "%.15g", *s.StoredSum)
 	}
 	line(s.ZeroSamples > 0, "all zero", "%d of %d samples", s.ZeroSamples, s.Samples)
-	line(s.Missing > 0, "missing", "%d of %d cells", s.Missing, s.Samples*s.Dim)
-	line(s.NonFinite > 0, "NaN or Inf", "%d of %d cells", s.NonFinite, s.Samples*s.Dim)
+	line(s.Missing > 0, "missing", "%d of %d cells", s.Missing, array.Product(s.Shape))
+	line(s.NonFinite > 0, "NaN or Inf", "%d of %d cells", s.NonFinite, array.Product(s.Shape))
 	line(s.Config != nil, "config", "%s", s.Config)
 }
 

@@ -13,10 +13,11 @@ import (
 // An input is a file as volumes that are restored apart: its pages, or with patches that have a depth, its frames.
 type input struct {
 	*raster.Raster
-	mask, reference *raster.Raster
-	inpaint         bool
-	size            geometry.Size  // of a volume
-	tiles           []geometry.Box // of each volume
+	mask      *raster.Holes
+	reference *raster.Raster
+	inpaint   bool
+	size      geometry.Size  // of a volume
+	tiles     []geometry.Box // of each volume
 }
 
 // open reads the headers, and refuses what the settings do not suit.
@@ -35,7 +36,7 @@ func (j *Job) open(e entry) (*input, error) {
 	}
 	in.tiles, options.Dataset, options.Axes, options.Like = in.volume(0).Tiles(), "", "", &in.Info
 	if len(e.Mask) > 0 {
-		if in.mask, err = raster.Open(string(e.Mask), options); err != nil {
+		if in.mask, err = raster.OpenHoles(string(e.Mask), options); err != nil {
 			return nil, err
 		}
 		if m := in.mask; m.Size[1] != in.Size[1] || m.Size[2] != in.Size[2] || m.Size[0] > 1 && m.Size[0] != in.Size[0] || m.Frames > 1 && m.Frames != in.Frames {
@@ -53,11 +54,21 @@ func (j *Job) open(e entry) (*input, error) {
 	return in, nil
 }
 
+// rasters lists the file and those that go with it.
+func (in *input) rasters() []*raster.Raster {
+	all := []*raster.Raster{in.Raster}
+	if in.mask != nil {
+		all = append(all, in.mask.Raster)
+	}
+	if in.reference != nil {
+		all = append(all, in.reference)
+	}
+	return all
+}
+
 func (in *input) close() {
-	for _, r := range []*raster.Raster{in.Raster, in.mask, in.reference} {
-		if r != nil {
-			r.Close()
-		}
+	for _, r := range in.rasters() {
+		r.Close()
 	}
 }
 
@@ -86,41 +97,27 @@ func (in *input) place(volume int, b geometry.Box) geometry.Box {
 func (in *input) volume(i int) denoise.Volume {
 	return denoise.Volume{Size: in.size, Channels: in.Channels, Read: func(b geometry.Box, values []float64) error {
 		box := in.place(i, b)
-		if err := in.Read(box, values); err != nil || !in.inpaint {
+		if err := in.Read(box, values); err != nil || in.mask == nil {
 			return err
 		}
 		return in.punchHoles(box, values)
 	}}
 }
 
-// punchHoles sets the pixels that the mask marks, or else the wholly transparent ones, to NaN. A mask of one page serves all.
+// punchHoles sets the pixels that the mask marks to NaN. A mask of one page serves all.
 // An array with the image's channels marks each by itself, whereas a painted mask marks whole pixels in any colour.
 func (in *input) punchHoles(b geometry.Box, values []float64) error {
-	if in.mask == nil && !in.Alpha {
-		return nil
-	}
-	page, marks, byChannel := b, 1, false
-	if page.Size[0] = 1; in.mask != nil {
-		marks = in.mask.Channels
-		byChannel = marks == in.Channels && (in.mask.IsArray() || in.mask.Array.Guessed || !in.mask.RGB)
-	}
+	page, marks := b, in.mask.Channels
+	page.Size[0] = 1
+	byChannel := marks == in.Channels && (in.mask.IsArray() || in.mask.Array.Guessed || !in.mask.RGB)
 	marked := make([]float64, page.Size.Cells()*marks)
 	for z := range b.Size[0] {
-		var err error
-		if page.At[0] = b.At[0] + z; in.mask == nil {
-			err = in.ReadAlpha(page, marked)
-		} else {
-			page.Frame, page.At[0] = min(page.Frame, in.mask.Frames-1), min(page.At[0], in.mask.Size[0]-1)
-			err = in.mask.Read(page, marked)
-		}
-		if err != nil {
+		page.Frame, page.At[0] = min(page.Frame, in.mask.Frames-1), min(b.At[0]+z, in.mask.Size[0]-1)
+		if err := in.mask.Read(page, marked); err != nil {
 			return err
 		}
 		for i, mark := range marked {
-			if math.IsNaN(mark) && in.mask.NoData != nil { // a mask is read as it is stored
-				mark = *in.mask.NoData
-			}
-			if (mark != 0) == (in.mask != nil) {
+			if mark != 0 {
 				pixel := values[(z*page.Size.Cells()+i/marks)*in.Channels:][:in.Channels]
 				for c := range pixel {
 					if !byChannel || c == i%marks {

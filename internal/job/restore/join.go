@@ -27,7 +27,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 		return err
 	}
 	writer, err := raster.Create(out.From(f.source), in.Info, raster.Output{
-		White: r.White, Alpha: in.Raster, Filled: in.inpaint && in.mask == nil, Warn: r.Warn,
+		White: r.White, Source: in.Raster, Filled: in.inpaint && (in.mask == nil || !in.Alpha), Warn: r.Warn,
 	})
 	if err != nil {
 		return err

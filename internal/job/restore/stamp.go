@@ -9,7 +9,6 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
-	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
 )
 
@@ -55,10 +54,8 @@ func (r *run) identify(ctx context.Context) error {
 
 // files lists all that the input's values lie in or are reached through.
 func (in *input) files() (paths []string) {
-	for _, r := range []*raster.Raster{in.Raster, in.mask, in.reference} {
-		if r != nil {
-			paths = append(append(paths, r.Path), r.Array.Files...)
-		}
+	for _, r := range in.rasters() {
+		paths = append(append(paths, r.Path), r.Array.Files...)
 	}
 	return slices.Compact(paths)
 }

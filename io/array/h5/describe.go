@@ -13,9 +13,6 @@ import (
 	"example.com/cksvd/io/internal/number"
 )
 
-// SpacingAttribute is where Fiji and ilastik keep the pixel size of a dataset, by depth, row and column.
-const SpacingAttribute = "element_size_um"
-
 // stored is an array with what only libhdf5 needs to know of it.
 type stored struct {
 	*array.Array
@@ -31,6 +28,13 @@ func Describe(path, dataset string) ([]*array.Array, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if (dataset == "" || strings.HasSuffix(dataset, "/Data")) && isImaris(file) {
+		a, err := describeImaris(file, path, dataset)
+		if err != nil {
+			return nil, err
+		}
+		return []*array.Array{a}, nil
+	}
 	var rivals []rival
 	if dataset == "" {
 		if dataset, rivals, err = search(file); err != nil {
@@ -73,15 +77,15 @@ func describe(file hdf5.Object, path, name string, depth int) (*array.Array, err
 	if a.Type, a.TypeName = cmp.Or(a.element.Type, number.Float64), a.element.Name; isScaledMINC(file, a.Array) {
 		return nil, minc.Refuse(path)
 	}
-	if sizes, _ := dataset.Attribute(SpacingAttribute); len(sizes.Numbers) == 2 || len(sizes.Numbers) == 3 {
-		a.SetSpacing(sizes.Numbers, "µm")
-	}
 	a.describeStorage()
 	if err = a.readMeaning(file, dataset); err == nil && a.Cells() > 0 {
 		err = a.checkStorage(dataset, depth)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if depth == 0 {
+		a.readLook(file, dataset)
 	}
 	return a.Array, nil
 }

@@ -20,7 +20,7 @@ func Describe(path, _ string) ([]*array.Array, error) {
 	}
 	a := &array.Array{
 		Path: path, Shape: []int64{int64(h.Height), int64(h.Width)}, Type: number.Type{Kind: number.Unsigned, Size: h.Bits / 8}, Meaning: array.Plain,
-		Look: array.Look{Axes: "YX", RGB: h.Channels == 3, Alpha: h.Alpha, Palette: h.Palette},
+		Look: array.Look{Axes: "YX", RGB: h.Channels == 3, Alpha: h.Alpha, Palette: h.Palette, Profile: h.Profile, Extras: h.Extras}, Lossy: h.lossy,
 	}
 	if h.Samples() > 1 {
 		a.Shape, a.Axes = append(a.Shape, int64(h.Samples())), "YXC"

@@ -40,6 +40,12 @@ func (h Header) Encode(w io.Writer, samples []byte) error {
 		return err
 	}
 	file := buffer.Bytes()
+	if parts := slices.Collect(slices.Chunk(h.Profile, profilePart)); h.Format == "jpeg" {
+		for i, part := range slices.Backward(parts) {
+			segment := append(binary.BigEndian.AppendUint16([]byte("\xff\xe2"), uint16(16+len(part))), profilePrefix...)
+			file = slices.Insert(file, 2, append(append(segment, byte(i+1), byte(len(parts))), part...)...)
+		}
+	}
 	switch across, down := h.PerMetre[1], h.PerMetre[0]; {
 	case !h.HoldsDensity():
 	case h.Format == "bmp":
@@ -129,6 +135,18 @@ func (h Header) encodePNG(w io.Writer, samples []byte) error {
 		kind, palette = indexed, append(palette, c[:]...)
 	}
 	write(pngChunk{w, "IHDR"}, append(pair(float64(h.Width), float64(h.Height)), byte(h.Bits), kind, 0, 0, 0)...)
+	if h.Profile != nil {
+		packed := bytes.NewBufferString("ICC profile\x00\x00")
+		packer := zlib.NewWriter(packed)
+		write(packer, h.Profile...)
+		err = cmp.Or(err, packer.Close())
+		write(pngChunk{w, "iCCP"}, packed.Bytes()...)
+	}
+	for _, extra := range h.Extras {
+		if extra.Format == "png" && len(extra.Data) >= 4 {
+			write(pngChunk{w, string(extra.Data[:4])}, extra.Data[4:]...)
+		}
+	}
 	if palette != nil {
 		write(pngChunk{w, "PLTE"}, palette...)
 	}

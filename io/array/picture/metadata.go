@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zlib"
 
 	"example.com/cksvd/io/array"
 )
@@ -11,8 +15,11 @@ import (
 // The decoders pass over what is read here. Damaged metadata is no reason to lose a photograph, so it counts as absent.
 
 const (
-	exifPrefix     = "Exif\x00\x00"
-	inchesPerMetre = 1 / 0.0254
+	exifPrefix      = "Exif\x00\x00"
+	profilePrefix   = "ICC_PROFILE\x00"
+	maxProfileBytes = 255 * profilePart // as a JPEG holds
+	profilePart     = 65519
+	inchesPerMetre  = 1 / 0.0254
 )
 
 // bytesAt has zeros where the file has ended.
@@ -24,6 +31,13 @@ func bytesAt(file io.ReaderAt, offset int64, n int) []byte {
 
 func hasPrefix(file io.ReaderAt, offset int64, prefix string) bool {
 	return bytes.Equal(bytesAt(file, offset, len(prefix)), []byte(prefix))
+}
+
+// note names what no output keeps.
+func (h *Header) note(name string) {
+	if !slices.ContainsFunc(h.Extras, func(e array.Extra) bool { return e.Name == name && e.Format == "" }) {
+		h.Extras = append(h.Extras, array.Extra{Name: name})
+	}
 }
 
 // readExif finds the orientation in an Exif block, which is laid out as a TIFF file without pixels.
@@ -41,6 +55,7 @@ func (h *Header) readExif(file io.ReaderAt, offset int64) {
 	for ; len(entries) > 0; entries = entries[entryBytes:] {
 		switch {
 		case order.Uint16(entries) != tagOrientation:
+			h.note("the Exif data")
 		case order.Uint16(entries[2:]) == typeShort:
 			h.orientation = array.Orientation(order.Uint16(entries[8:]))
 		default:
@@ -50,9 +65,11 @@ func (h *Header) readExif(file io.ReaderAt, offset int64) {
 }
 
 func (h *Header) readJPEG(file io.ReaderAt) {
-	const app0, app1, startOfScan = 0xe0, 0xe1, 0xda
+	const app0, app1, app2, adobe, app15, comment, startOfScan = 0xe0, 0xe1, 0xe2, 0xee, 0xef, 0xfe, 0xda
+	h.lossy = true
 	for offset := int64(2); ; {
-		segment := bytesAt(file, offset, 16)
+		segment := bytesAt(file, offset, 18)
+		length := int(binary.BigEndian.Uint16(segment[2:]))
 		switch {
 		case segment[0] != 0xff || segment[1] == startOfScan:
 			return
@@ -61,19 +78,39 @@ func (h *Header) readJPEG(file io.ReaderAt) {
 			h.PerMetre = [2]float64{perMetre * float64(binary.BigEndian.Uint16(segment[14:])), perMetre * float64(binary.BigEndian.Uint16(segment[12:]))}
 		case segment[1] == app1 && string(segment[4:10]) == exifPrefix:
 			h.readExif(file, offset+4)
+		case segment[1] == app2 && string(segment[4:16]) == profilePrefix && length > 16 && len(h.Profile) < maxProfileBytes:
+			h.Profile = append(h.Profile, bytesAt(file, offset+18, length-16)...)
+		case segment[1] == comment:
+			h.note("the comment")
+		case app0 < segment[1] && segment[1] <= app15 && segment[1] != adobe:
+			h.note("the XMP, IPTC or camera's data")
 		}
-		offset += 2 + int64(binary.BigEndian.Uint16(segment[2:]))
+		offset += 2 + int64(length)
 	}
 }
 
-// readPNG reads the chunks before the pixels.
+// pngExtras names the chunks that stay true of a picture whose values are changed. That it is sRGB goes without saying.
+var pngExtras = map[string]string{
+	"gAMA": "the gamma", "cHRM": "the chromaticities", "cICP": "the colour space", "sRGB": "",
+	"tEXt": "the text", "zTXt": "the text", "iTXt": "the text", "oFFs": "the position", "sCAL": "the scale",
+}
+
 func (h *Header) readPNG(file io.ReaderAt) {
-	const grayAlpha, colourAlpha = 4, 6
+	const grayAlpha, colourAlpha, mostBytes = 4, 6, 64 << 10
 	for offset := int64(8); ; {
 		chunk := bytesAt(file, offset, 18) // length, name, first bytes
-		switch data := chunk[8:]; string(chunk[4:8]) {
-		case "IDAT", "\x00\x00\x00\x00":
+		length := int64(binary.BigEndian.Uint32(chunk))
+		switch data, kind := chunk[8:], string(chunk[4:8]); kind {
+		case "IEND", "\x00\x00\x00\x00":
 			return
+		case "IDAT", "PLTE", "tIME", "bKGD", "sBIT", "hIST", "sPLT", "fcTL":
+		case "iCCP":
+			_, packed, _ := strings.Cut(string(bytesAt(file, offset+8, int(min(length, maxProfileBytes)))), "\x00\x00")
+			if unpacker, err := zlib.NewReader(strings.NewReader(packed)); err == nil {
+				if h.Profile, err = io.ReadAll(io.LimitReader(unpacker, maxProfileBytes)); err != nil {
+					h.Profile = nil
+				}
+			}
 		case "IHDR":
 			if h.Alpha = data[9] == grayAlpha || data[9] == colourAlpha; data[9] == grayAlpha {
 				h.Channels = 1
@@ -88,14 +125,21 @@ func (h *Header) readPNG(file io.ReaderAt) {
 			if data[8] == 1 {
 				h.PerMetre = [2]float64{float64(binary.BigEndian.Uint32(data[4:])), float64(binary.BigEndian.Uint32(data))}
 			}
+		default:
+			if name, known := pngExtras[kind]; known && length < mostBytes {
+				h.Extras = append(h.Extras, array.Extra{Name: name, Format: "png", Data: bytesAt(file, offset+4, 4+int(length))})
+			} else if h.note("the PNG chunk " + strings.ToValidUTF8(kind, "?")); len(h.Extras) > 256 { // the file is damaged
+				return
+			}
 		}
-		offset += 12 + int64(binary.BigEndian.Uint32(chunk))
+		offset += 12 + length
 	}
 }
 
 func (h *Header) readWebP(file io.ReaderAt) {
 	for offset := int64(12); ; {
 		chunk := bytesAt(file, offset, 13) // name, length, first bytes
+		length := int64(binary.LittleEndian.Uint32(chunk[4:]))
 		switch string(chunk[:4]) {
 		case "\x00\x00\x00\x00":
 			return
@@ -107,8 +151,13 @@ func (h *Header) readWebP(file io.ReaderAt) {
 			h.Alpha = chunk[12]&0x10 != 0
 		case "EXIF":
 			h.readExif(file, offset+8)
+		case "VP8 ":
+			h.lossy = true
+		case "ICCP":
+			h.Profile = bytesAt(file, offset+8, int(min(length, maxProfileBytes)))
+		case "XMP ":
+			h.note("the XMP data")
 		}
-		length := int64(binary.LittleEndian.Uint32(chunk[4:]))
 		offset += 8 + length + length%2
 	}
 }
@@ -117,7 +166,12 @@ func (h *Header) readWebP(file io.ReaderAt) {
 const bmpDensity = 38
 
 func (h *Header) readBMP(file io.ReaderAt) {
-	head := bytesAt(file, 0, bmpDensity+8)
-	h.Alpha = head[28] == 32 && head[14] > 40 // only the longer headers give the fourth byte a meaning
+	const header, alphaMask, colourSpace, profile = 14, 66, 70, 126
+	head := bytesAt(file, 0, profile+8)
+	word := func(at int) int { return int(binary.LittleEndian.Uint32(head[at:])) }
+	h.Alpha = head[28] == 32 && word(header) >= 56 && word(alphaMask) != 0 // without a mask the fourth byte is padding
+	if word(header) >= 124 && string(head[colourSpace:][:4]) == "DEBM" {
+		h.Profile = bytesAt(file, int64(header+word(profile)), min(word(profile+4), maxProfileBytes))
+	}
 	h.PerMetre = [2]float64{float64(binary.LittleEndian.Uint32(head[bmpDensity+4:])), float64(binary.LittleEndian.Uint32(head[bmpDensity:]))}
 }

@@ -26,10 +26,12 @@ type Header struct {
 	Alpha         bool
 	Bits          int           // 8 or 16
 	Palette       array.Palette // for display; the samples are its indices
+	Profile       []byte        // of its colours, by the ICC
+	Extras        []array.Extra // a PNG's have the name and the data of a chunk
 	PerMetre      [2]float64    // pixels down and across, or 0
 
-	orientation array.Orientation
-	animated    bool
+	orientation     array.Orientation
+	animated, lossy bool
 }
 
 // Samples counts a pixel's values.

@@ -2,147 +2,175 @@ package tiff
 
 import (
 	"cmp"
-	"encoding/binary"
-	"math"
+	"html"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"example.com/cksvd/io/internal/number"
+	"example.com/cksvd/io/array"
 )
 
-// stripBytes is about how much a strip holds, so that readers need not load a large page whole.
-const stripBytes = 8 << 20
-
-// Stack describes an uncompressed file to write: all directories first, then the pixels of all pages without a gap.
-// libtiff would put a directory between any two pages, and ImageJ, which reads its stacks in one run, would show them shifted.
-type Stack struct {
-	Width, Height, Samples, Pages int
-	Planar                        bool
-	Photometric                   int
-	Type                          number.Type // its byte order is the file's
-	Tags                          []Tag
+// Layout is what a TIFF output takes over from a TIFF input.
+type Layout struct {
+	Name        string       `json:"name"` // by which OME's description refers to the file
+	Page        [3]int       `json:"page"` // rows, columns, samples
+	Planar      bool         `json:"planar,omitempty"`
+	BigEndian   bool         `json:"big_endian,omitempty"`
+	Photometric int          `json:"photometric"`
+	Order       []int        `json:"order,omitempty"` // where each page of Shape lies in the file, if not in order
+	Tags        Tags         `json:"tags,omitempty"`
+	Later       map[int]Tags `json:"later,omitempty"` // those that pages after the first have of their own
+	// Undescribed says that the output needs a description of its own.
+	Undescribed bool `json:"undescribed,omitempty"`
+	// Linked says that the description names other files, which are those of the input unless the output has its name.
+	Linked bool `json:"linked,omitempty"`
 }
 
-// Header returns all that comes before the pixels.
-func (s Stack) Header() []byte {
-	directories, big := s.Pages, false
-	if header := s.header(directories, big, 0); int64(len(header))+int64(s.Pages)*s.pageBytes() > math.MaxUint32 {
-		// ImageJ opens no BigTIFF. Past 4 GB it keeps the first directory alone, and counts the pages in the description.
-		isImageJ := func(t Tag) bool { return t.ID == TagDescription && strings.HasPrefix(t.Text(), "ImageJ=") }
-		if big = !slices.ContainsFunc(s.Tags, isImageJ) || s.pageBytes() > math.MaxInt32; !big {
-			directories = 1
+// Described is the format of the Extras that a TIFF output holds only with its input's description.
+const Described = "described tiff"
+
+// maxLaterBytes bounds the tags of later pages, since ordered shards record a layout many times.
+const maxLaterBytes = 1 << 20
+
+// newLayout also lists, as the array's Extras, what the tags say beyond its Look.
+func (c *contents) newLayout(s *series, m image, first Tags) *Layout {
+	page := s.pages[0]
+	l := &Layout{
+		Name: c.name, Page: [3]int{page.Height, page.Width, s.samples}, Planar: page.Planar, BigEndian: c.BigEndian(),
+		Photometric: page.Photometric, Later: map[int]Tags{}, Linked: m.linked,
+	}
+	inFile := slices.SortedStableFunc(slices.Values(s.pages), func(a, b Page) int { return cmp.Compare(a.index, b.index) })
+	// OME counts directories, of which an output has only these.
+	foreign := m.foreign || m.author == ome && inFile[len(inFile)-1].index != len(inFile)-1 || m.author != "" && (s.Mask != nil || s.samples != page.Samples || s.turning().Transposed())
+	if foreign = foreign || m.linked && c.name != filepath.Base(c.path); m.author == ome && !foreign && !slices.IsSorted(s.Pages) {
+		for _, p := range s.pages {
+			l.Order = append(l.Order, p.index)
 		}
-	}
-	return s.header(directories, big, int64(len(s.header(directories, big, 0))))
-}
-
-func (s Stack) pageBytes() int64 {
-	return int64(s.Width) * int64(s.Height) * int64(s.Samples) * int64(s.Type.Size)
-}
-
-func (s Stack) header(directories int, big bool, pixels int64) []byte {
-	w := directoryWriter{order: binary.LittleEndian, word: 4, file: []byte("II")}
-	if s.Type.BigEndian {
-		w.order, w.file = binary.BigEndian, []byte("MM")
-	}
-	if big {
-		w.word = 8
-		w.file = w.order.AppendUint16(w.order.AppendUint16(w.order.AppendUint16(w.file, 43), 8), 0)
 	} else {
-		w.file = w.order.AppendUint16(w.file, 42)
+		inFile = s.pages
 	}
-	w.file = w.appendWord(w.file, len(w.file)+w.word)
-	for page := range directories {
-		tags := s.structure(pixels+int64(page)*s.pageBytes(), big)
-		for _, t := range s.Tags {
-			if page == 0 || slices.Contains(onEveryPage, t.ID) {
-				tags = append(tags, t)
-			}
+	l.Tags = s.carry(first, m)
+	if l.Order != nil {
+		l.Tags = s.carry(c.Tags(inFile[0]), m)
+	}
+	size := 0
+	for i := 1; i < len(inFile) && size <= maxLaterBytes; i++ {
+		if inFile[i].index == inFile[i-1].index {
+			continue
 		}
-		w.directory(tags, page == directories-1)
-	}
-	return append(w.file, make([]byte, -len(w.file)&15)...)
-}
-
-var onEveryPage = []uint16{tagXResolution, tagYResolution, tagResolutionUnit, TagPalette, TagExtraSamples, TagNoData}
-
-// structure gives the tags that say how to read a page whose pixels start at offset.
-func (s Stack) structure(offset int64, big bool) []Tag {
-	planes, planar := 1, uint16(1)
-	if s.Planar {
-		planes, planar = s.Samples, 2
-	}
-	rowBytes := s.Width * s.Samples / planes * s.Type.Size
-	rows := min(max(stripBytes/rowBytes, 1), s.Height)
-	var offsets, sizes []uint64
-	for range planes {
-		for row := 0; row < s.Height; row += rows {
-			size := min(rows, s.Height-row) * rowBytes
-			offsets, sizes = append(offsets, uint64(offset)), append(sizes, uint64(size))
-			offset += int64(size)
+		tags := slices.DeleteFunc(s.carry(c.Tags(inFile[i]), m), func(t Tag) bool {
+			return slices.Contains(onEveryPage, t.ID) && slices.Equal(t.Data, l.Tags.get(t.ID).Data)
+		})
+		if s.Palette != nil && !slices.Equal(inFile[i].palette, s.Palette) {
+			tags = append(tags, Shorts(TagPalette, inFile[i].palette...))
+		}
+		for _, t := range tags {
+			l.Later[i], size = tags, size+len(t.Data)+32
 		}
 	}
-	places := func(id uint16, values []uint64) Tag {
-		if big {
-			return Tag{id, typeLong8, number.Bytes(values)}
-		}
-		narrow := make([]uint32, len(values))
-		number.Cast(narrow, values)
-		return Tag{id, typeLong, number.Bytes(narrow)}
+	if size > maxLaterBytes {
+		l.Later, foreign = nil, foreign || m.count > 1 && m.author != ome
+		s.Note("the tags of later pages")
 	}
-	each := func(id, value uint16) Tag { return Shorts(id, slices.Repeat([]uint16{value}, s.Samples)...) }
-	format := map[number.Kind]uint16{number.Unsigned: 1, number.Signed: 2, number.Float: 3}[s.Type.Kind]
-	return []Tag{
-		long(tagWidth, s.Width), long(tagHeight, s.Height), long(tagRowsPerStrip, rows), places(tagStripOffsets, offsets), places(tagStripBytes, sizes),
-		Shorts(tagCompression, 1), Shorts(tagPhotometric, uint16(s.Photometric)), Shorts(tagSamples, uint16(s.Samples)), Shorts(tagPlanar, planar),
-		each(tagBits, uint16(8*s.Type.Size)), each(tagSampleFormat, format),
+	if s.turning().Transposed() {
+		l.Page[0], l.Page[1] = l.Page[1], l.Page[0]
 	}
+	switch {
+	case s.RGB:
+		l.Photometric = RGB
+	case page.lookup != nil || page.palette != nil:
+		l.Photometric = BlackIsZero
+	}
+	if m.saysMore {
+		s.note(restOf(m.author))
+	}
+	if foreign || m.author == "" && slices.ContainsFunc(first, func(t Tag) bool { return authorOf(t) != "" }) {
+		return l.Undescribe()
+	}
+	return l
 }
 
-type directoryWriter struct {
-	order binary.AppendByteOrder
-	word  int // the bytes of an offset
-	file  []byte
-}
-
-func (w *directoryWriter) appendWord(to []byte, value int) []byte {
-	if w.word == 8 {
-		return w.order.AppendUint64(to, uint64(value))
-	}
-	return w.order.AppendUint32(to, uint32(value))
-}
-
-// directory appends the entries, and after them the values that are too long for an entry.
-func (w *directoryWriter) directory(tags []Tag, last bool) {
-	slices.SortStableFunc(tags, func(a, b Tag) int { return cmp.Compare(a.ID, b.ID) })
-	if w.word == 8 {
-		w.file = w.appendWord(w.file, len(tags))
-	} else {
-		w.file = w.order.AppendUint16(w.file, uint16(len(tags)))
-	}
-	end := len(w.file) + len(tags)*(4+2*w.word) + w.word
-	var values []byte
+// carry gives the tags of a page that an output has too, and notes what they and the others say.
+func (s *series) carry(tags Tags, m image) (kept Tags) {
 	for _, t := range tags {
-		data, size := slices.Clone(t.Data), max(typeBytes[t.Type], 1)
-		w.file = w.appendWord(w.order.AppendUint16(w.order.AppendUint16(w.file, t.ID), t.Type), len(data)/size)
-		if t.Type == typeRational {
-			size /= 2
-		}
-		if w.order == binary.BigEndian {
-			for value := range slices.Chunk(data, size) {
-				slices.Reverse(value)
+		extra, author := array.Extra{Name: t.name(), Format: "tiff"}, authorOf(t)
+		switch {
+		case t.ID == tagOrientation && tags.has(onMap...):
+			extra.Name = "the orientation"
+		case slices.Contains(ofStorage, t.ID), t.ID == TagNoData && s.pages[0].lookup != nil, t.isCarried() && (t.Data == nil || t.Type == typeText && t.Text() == ""):
+			continue
+		case !t.isCarried():
+			extra.Format = ""
+		case author != "":
+			extra = restOf(author)
+			text := strings.Replace(t.Text(), `"truncated": true`, `"truncated": false`, 1)
+			if m.scale != 0 {
+				text = imageJLevels.ReplaceAllString(text, "")
+			}
+			if t = Text(t.ID, text); !m.saysMore && author == m.author {
+				extra.Name = ""
+			}
+		case t.ID == TagDescription:
+			extra.Name = "the description"
+		case slices.Contains(ofImageJ, t.ID):
+			extra.Format = Described
+		case slices.Contains(applied, t.ID):
+			if extra.Name = ""; s.turning().Transposed() && (t.ID == tagXResolution || t.ID == tagYResolution) {
+				t.ID = tagXResolution + tagYResolution - t.ID
 			}
 		}
-		if len(data) <= w.word {
-			w.file = append(append(w.file, data...), make([]byte, w.word-len(data))...)
-		} else {
-			w.file = w.appendWord(w.file, end+len(values))
-			values = append(append(values, data...), make([]byte, len(data)%2)...)
+		if extra.Format != "" {
+			kept = append(kept, t)
+		}
+		s.note(extra)
+	}
+	if s.Alpha && !kept.has(TagExtraSamples) {
+		kept = append(kept, Shorts(TagExtraSamples, UnassociatedAlpha))
+	}
+	return kept
+}
+
+func restOf(author string) array.Extra {
+	return array.Extra{Name: "the rest of " + author + "'s description", Format: Described}
+}
+
+func (s *series) note(extra array.Extra) {
+	if extra.Name != "" && !slices.ContainsFunc(s.Extras, func(e array.Extra) bool { return e.Name == extra.Name }) {
+		s.Extras = append(s.Extras, extra)
+	}
+}
+
+// Undescribe gives a copy without the description of the axes, and what goes with that.
+func (l Layout) Undescribe() *Layout {
+	if l.Undescribed, l.Linked = true, false; l.Order != nil {
+		l.Order, l.Later = nil, nil
+	}
+	others := func(tags Tags) Tags {
+		return slices.DeleteFunc(tags.without(ofImageJ...), func(t Tag) bool { return authorOf(t) != "" })
+	}
+	l.Tags, l.Later = others(l.Tags), maps.Clone(l.Later)
+	for page, tags := range l.Later {
+		l.Later[page] = others(tags)
+	}
+	return &l
+}
+
+// Place gives the tags that stay true whatever a pixel's samples become.
+func (l Layout) Place() Tags {
+	return l.Undescribe().Tags.without(TagExtraSamples, tagBands, TagNoData)
+}
+
+// Renamed gives the layout of a file of this name.
+func (l Layout) Renamed(name string) *Layout {
+	if l.Linked && name != l.Name {
+		return l.Undescribe()
+	}
+	l.Tags = slices.Clone(l.Tags)
+	for i, t := range l.Tags {
+		if attribute := func(file string) string { return `FileName="` + html.EscapeString(file) + `"` }; authorOf(t) == ome {
+			l.Tags[i] = Text(t.ID, strings.ReplaceAll(t.Text(), attribute(l.Name), attribute(name)))
 		}
 	}
-	next := end + len(values)
-	if last {
-		next = 0
-	}
-	w.file = append(w.appendWord(w.file, next), values...)
+	return &l
 }

@@ -1,22 +1,29 @@
 package tiff
 
-import "example.com/cksvd/io/internal/number"
+import (
+	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/internal/number"
+)
 
 // What a page's samples stand for.
 const (
-	WhiteIsZero = 0
-	BlackIsZero = 1
-	RGB         = 2
-	Palette     = 3
-	Inks        = 5
-	sensorCFA   = 32803
-	sensorRaw   = 34892
+	WhiteIsZero  = 0
+	BlackIsZero  = 1
+	RGB          = 2
+	Palette      = 3
+	transparency = 4
+	Inks         = 5
+	sensorCFA    = 32803
+	sensorRaw    = 34892
 )
 
-var readable = []int{WhiteIsZero, BlackIsZero, RGB, Palette, Inks, sensorCFA, sensorRaw}
+var readable = []int{WhiteIsZero, BlackIsZero, RGB, Palette, transparency, Inks, sensorCFA, sensorRaw}
 
-// UnassociatedAlpha is the kind of an extra sample by which the others have not been multiplied.
-const UnassociatedAlpha = 2
+// The kinds of an extra sample that is alpha.
+const (
+	associatedAlpha   = 1 // the others have been multiplied by it
+	UnassociatedAlpha = 2
+)
 
 // The units of resolution.
 const (
@@ -39,19 +46,22 @@ type Form struct {
 	Bits, Format             int
 	Photometric, Orientation int
 	Planar                   bool // each sample has a plane of its own
-	Alpha                    bool // the last sample
+	Alpha                    int  // the kind of the last sample, if it is an extra one
 }
 
 // Page is one image of a file, in blocks: strips or tiles.
 type Page struct {
 	Form
-	Auxiliary               bool // a thumbnail, a level of a pyramid or a mask
 	BlockWidth, BlockHeight int
 	// Offset is where the pixels lie in the file if they can be used as they are, and otherwise 0.
 	Offset int64
 
 	depth, compression int
 	directory          uint64
+	isReduced, isMask  bool // the first is a thumbnail, or a level of a pyramid
+	index, number      int  // of its directory, and among the pages that are neither, from 0
+	palette            array.Palette
+	lookup             [][]byte // the samples that each stored value stands for, unless it stands for itself
 }
 
 // Type holds a decoded sample. It is not valid if none does.
@@ -73,6 +83,19 @@ func (f Form) Planes() int {
 	}
 	return 1
 }
+
+// sides are the lengths of a page's axes as they are stored, and axes their letters.
+func (f Form) sides() (sides []int, axes string) {
+	switch {
+	case f.Planar:
+		return []int{f.Samples, f.Height, f.Width}, "SYX"
+	case f.Samples > 1:
+		return []int{f.Height, f.Width, f.Samples}, "YXS"
+	}
+	return []int{f.Height, f.Width}, "YX"
+}
+
+func (f Form) bytes() int64 { return int64(f.Width) * int64(f.Height) * int64(f.Samples*f.Type().Size) }
 
 // Bands counts the rows of blocks in a plane.
 func (p Page) Bands() int { return (p.Height + p.BlockHeight - 1) / p.BlockHeight }

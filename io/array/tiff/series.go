@@ -3,184 +3,143 @@ package tiff
 import (
 	"cmp"
 	"errors"
-	"math"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/cksvd/io/array"
-	"example.com/cksvd/io/internal/number"
 )
 
-// Layout is what a TIFF output takes over from a TIFF input.
-type Layout struct {
-	Name        string `json:"name"` // of the file, by which OME's description refers to it
-	Page        [3]int `json:"page"` // rows, columns, samples
-	Planar      bool   `json:"planar,omitempty"`
-	BigEndian   bool   `json:"big_endian,omitempty"`
-	Photometric int    `json:"photometric"`
-	Order       []int  `json:"order,omitempty"` // where each page of Shape lies in the file, if not in order
-	Tags        []Tag  `json:"tags,omitempty"`
-}
-
-// IsOnMap reports whether GeoTIFF's tags place the image.
-func (l *Layout) IsOnMap() bool {
-	const tiePoints, transformation = 33922, 34264
-	return l != nil && slices.ContainsFunc(l.Tags, func(t Tag) bool { return t.ID == tiePoints || t.ID == transformation })
-}
-
-// series is the pages of a file that have one form, with what the first of them says.
+// series is an image as an array.
 type series struct {
 	*array.Array
-	layout *Layout
-	pages  []Page
-	lead   int // the axes that count the pages
-	texts  []string
-	said   Description
-	lookup [][]byte // the samples that each stored value stands for, unless it stands for itself
+	pages   []Page
+	samples int // of a pixel, as it is read
+	// The axes before lead count the pages. The other two are a page's, once it is upright; the last is -1 if it has none.
+	lead, rowAxis, sampleAxis int
+	blank                     *float64 // the value of a block that was never written, if the file may have such
 }
 
-// Describe gives a file's pages of each size and type as an array of their own.
-func Describe(path, _ string) (arrays []*array.Array, err error) {
-	all, err := listSeries(path)
-	if err != nil {
+func (c *contents) newSeries(m image) (*series, error) {
+	tags := c.Tags(m.pages[0])
+	s := &series{Array: &array.Array{Path: c.path, Type: m.pages[0].Type(), Meaning: array.Plain, Images: m.count}, pages: slices.Clone(m.pages)}
+	for i, page := range m.pages {
+		if s.Pages = append(s.Pages, page.number+1); tags.has(onMap...) { // the map's tags speak of the pixels as they are stored
+			s.pages[i].Orientation = 1
+		}
+	}
+	if m.truncated && s.turning().Turns() {
+		return nil, errors.New("it is a turned stack with one directory for all pages; save it upright")
+	}
+	s.arrange(m)
+	s.readLevels(m, tags)
+	s.readSpacing(m, tags)
+	s.describeStorage(c.BigEndian())
+	s.Files = m.files
+	if err := cmp.Or(array.CheckShape(s.Shape), s.checkLength(c.size), c.addMask(s)); err != nil {
 		return nil, err
 	}
-	file, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range all {
-		if len(all) == 1 {
-			if err := s.addUnlistedPages(file.Size()); err != nil {
-				return nil, err
+	s.Carried = c.newLayout(s, m, tags)
+	return s, nil
+}
+
+// arrange gives the array its shape and axes.
+func (s *series) arrange(m image) {
+	page := s.pages[0]
+	sides, letters := page.sides()
+	shape, axes := m.shape, []byte(m.axes)
+	if !m.whole {
+		shape, axes = nil, nil
+		for axis, n := range m.shape {
+			if n > 1 {
+				shape, axes = append(shape, n), append(axes, m.axes[axis])
 			}
 		}
-		s.arrange()
-		if err := cmp.Or(array.CheckShape(s.Shape), s.checkLength(file.Size())); err != nil {
-			return nil, err
-		}
-		if s.describeStorage(); len(all) == 1 && len(s.pages) == 1 {
-			s.Pages = nil
-		}
-		arrays = append(arrays, s.Array)
+		shape, axes = append(shape, sides...), append(axes, letters...)
 	}
-	return arrays, nil
-}
-
-func listSeries(path string) (all []*series, err error) {
-	file, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	byForm, count := map[Form]*series{}, 0
-	for more := true; more && err == nil; more, err = file.Next() {
-		page := file.Page()
-		if page.Auxiliary {
-			continue
+	places := locate(shape, sides)
+	// tifffile stores an array with channels last as many narrow pages, unless it is told better.
+	if s.Guessed = len(axes) == 0; s.Guessed {
+		axes = []byte(strings.Repeat("Q", len(shape)))
+		for i, axis := range places {
+			axes[axis] = letters[i]
 		}
-		if err := page.Check(); err != nil {
-			return nil, err
-		}
-		s := byForm[page.Form]
-		if s == nil {
-			s = describeSeries(file, page)
-			byForm[page.Form], all = s, append(all, s)
-		}
-		count++
-		s.pages, s.Pages = append(s.pages, page), append(s.Pages, count)
-	}
-	switch {
-	case len(all) == 1 && all[0].lacksDirectories(): // what follows the first may be anything
-		return all, nil
-	case err == nil && len(all) == 0:
-		return nil, errors.New("it holds no full-size page")
-	}
-	return all, err
-}
-
-func describeSeries(file *File, page Page) *series {
-	s := &series{texts: file.Descriptions(), layout: &Layout{
-		Name: filepath.Base(file.path), Page: [3]int{page.Height, page.Width, page.Samples}, Planar: page.Planar, BigEndian: file.BigEndian(), Photometric: page.Photometric,
-	}}
-	s.said, s.Array = describeAll(s.texts), &array.Array{Path: file.path, Type: page.Type(), Meaning: array.Plain, Carried: s.layout}
-	s.RGB, s.Alpha, s.Inverted = page.Photometric == RGB, page.Alpha && page.Samples > 1, page.Photometric == WhiteIsZero
-	s.readLevels(file, page)
-	s.readSpacing(file, array.Orientation(page.Orientation).Transposed())
-	for _, id := range Carried {
-		if tag := file.Tag(id); tag.Data != nil {
-			s.layout.Tags = append(s.layout.Tags, tag)
+		if m.count > 1 {
+			axes[0] = 'F'
 		}
 	}
-	if extra := file.ExtraSamples(); len(extra) > 0 {
-		s.layout.Tags = append(s.layout.Tags, Shorts(TagExtraSamples, extra...))
+	for _, n := range shape {
+		s.Shape = append(s.Shape, int64(n))
 	}
-	if marker, err := strconv.ParseFloat(strings.TrimSpace(file.Tag(TagNoData).Text()), 64); err == nil && s.lookup == nil {
-		if s.Type == number.Float32 { // the greatest is often spelled with too few digits, and rounded up
-			marker = float64(float32(marker))
-			if math.IsInf(marker, 0) {
-				marker = math.Copysign(math.MaxFloat32, marker)
-			}
-		}
-		if low, high := s.Type.Range(); low <= marker && marker <= high {
-			s.NoData = &marker
-		}
+	y := strings.IndexByte(letters, 'Y')
+	s.Axes, s.lead, s.rowAxis, s.sampleAxis, s.samples = string(axes), places[0], places[y], -1, page.Samples
+	if s.turning().Transposed() {
+		s.Shape[places[y]], s.Shape[places[y+1]] = int64(page.Width), int64(page.Height)
 	}
-	return s
-}
-
-// readLevels keeps a palette that only displays a channel, and has any other looked up, as are grays of under 8 bits.
-func (s *series) readLevels(file *File, page Page) {
-	var palette array.Palette
-	if page.Photometric == Palette {
-		palette = file.Palette(page.Bits)
-	}
-	if palette != nil && page.Bits >= 8 && (page.Bits > 8 || s.said.Scientific || palette.IsRamp()) {
-		if s.Palette = palette; page.Bits != 8*page.Type().Size {
-			s.Palette, s.layout.Photometric = nil, BlackIsZero
-		}
-		return
-	}
-	if palette == nil && page.Bits >= 8 {
-		return
-	}
-	if palette != nil && slices.Max(palette) < 256 { // some writers do not stretch their 8 bits to 16
-		for i := range palette {
-			palette[i] <<= 8
-		}
-	}
-	gray, top := palette.IsGray(), 1<<page.Bits-1
-	for value := range top + 1 {
-		c := [3]uint8{uint8(value * 255 / top)}
-		if palette != nil {
-			c = palette.Color(value)
-		} else if s.Inverted {
-			c[0] = 255 - c[0]
-		}
-		if s.lookup = append(s.lookup, c[:]); gray {
-			s.lookup[value] = c[:1]
-		}
-	}
-	s.Type, s.Inverted, s.RGB = number.Type{Kind: number.Unsigned, Size: 1}, false, s.RGB || !gray
-	if s.layout.Page[2], s.layout.Photometric = page.Samples*len(s.lookup[0]), BlackIsZero; s.RGB {
-		s.layout.Photometric = RGB
+	if page.Samples > 1 { // tifffile also takes any axis of 3 or 4 for colours and alpha, whatever it is told that the axis is
+		s.sampleAxis = places[strings.IndexByte(letters, 'S')]
+		s.Alpha = axes[s.sampleAxis] == 'S' && (page.Alpha == associatedAlpha || page.Alpha == UnassociatedAlpha)
+		s.RGB = page.Photometric == RGB && (axes[s.sampleAxis] == 'S' || axes[s.sampleAxis] == 'C' && page.Samples == 3)
+		s.Premultiplied = s.Alpha && page.Alpha == associatedAlpha
 	}
 }
 
-func (s *series) readSpacing(file *File, transposed bool) {
-	across, down, code := file.Resolution()
-	if transposed {
-		across, down, s.layout.Page[0], s.layout.Page[1] = down, across, s.layout.Page[1], s.layout.Page[0]
-	}
-	sizes, unit := s.said.Spacing, s.said.Unit
-	if across > 0 {
-		s.layout.Tags = append(s.layout.Tags, Resolution(across, down, code)...)
-		if unit = cmp.Or(unit, map[int]string{Inch: "inch", Centimetre: "cm"}[code]); sizes[2] == 0 {
-			sizes[1], sizes[2] = 1/down, 1/across
+func (s *series) readSpacing(m image, tags Tags) {
+	sizes, unit := m.spacing, m.unit
+	if across, down := 1/tags.get(tagXResolution).number(), 1/tags.get(tagYResolution).number(); sizes[2] == 0 && across+down < 1<<32 {
+		stated := map[float64]string{0: "inch", Inch: "inch", Centimetre: "cm"}[tags.get(tagResolutionUnit).number()]
+		if m.author == imageJ && unit != "" || stated == "" && m.author != ome {
+			stated = unit
+		}
+		if stated != "" {
+			sizes, unit = [3]float64{array.Convert(sizes[0], unit, stated), array.Convert(down, cmp.Or(m.unitDown, stated), stated), across}, stated
 		}
 	}
-	s.SetSpacing(sizes[:], unit)
+	if s.turning().Transposed() {
+		sizes[1], sizes[2] = sizes[2], sizes[1]
+	}
+	if sizes != [3]float64{} {
+		s.SetSpacing(sizes[:], unit)
+	}
+}
+
+// checkLength finds from the headers alone a file that is too short for its pixels.
+func (s *series) checkLength(fileBytes int64) error {
+	const bestCompression = 100_000 // Zstandard makes zeros about 30,000 times smaller
+	pastTheEnd := func(p Page) bool { return p.Offset != 0 && p.Offset+p.bytes() > fileBytes }
+	if slices.ContainsFunc(s.pages, pastTheEnd) || s.Cells() > 64<<20 && s.Cells()/bestCompression > fileBytes {
+		return fmt.Errorf("the file is truncated or damaged: its %d bytes cannot hold %s values", fileBytes, array.FormatShape(s.Shape))
+	}
+	return nil
+}
+
+// addMask gives the n-th page the n-th mask: of the file itself, or of the one that GDAL puts beside it.
+func (c *contents) addMask(s *series) error {
+	from, masks := c, c.masks
+	if _, err := os.Stat(c.path + ".msk"); err == nil && masks == nil {
+		if from, err = list(c.path + ".msk"); err != nil {
+			return fmt.Errorf("its mask %s.msk: %w", c.path, err)
+		}
+		defer from.Close()
+		masks, s.Files = slices.Concat(from.pages, from.masks), append(s.Files, from.path)
+	}
+	if masks == nil {
+		return nil
+	}
+	mask := &series{Array: &array.Array{Path: from.path, Type: masks[0].Type(), Meaning: array.Plain, Shape: slices.Clone(s.Shape)}, samples: 1, lead: s.lead, rowAxis: s.rowAxis}
+	for _, page := range s.pages {
+		m := masks[min(page.number, len(masks)-1)]
+		if len(masks) != len(c.pages) || m.Width != page.Width || m.Height != page.Height || m.Samples != 1 || m.Type() != mask.Type {
+			return errors.New("it has masks, but not one of its own size and of one sample for each page; save it with a no-data value or alpha")
+		}
+		m.Orientation = page.Orientation
+		mask.pages = append(mask.pages, m)
+	}
+	if s.sampleAxis >= 0 {
+		mask.Shape[s.sampleAxis] = 1
+	}
+	mask.blank, s.Mask = new(0.0), mask.Array
+	mask.describeStorage(from.BigEndian())
+	return mask.checkLength(from.size)
 }

@@ -9,17 +9,31 @@ static void keep_error(const char *module, const char *format, va_list arguments
 	vsnprintf(last_error, sizeof last_error, format, arguments);
 }
 
+static __thread int decoding;
+
+// A decoder that meets damage warns, and makes up the rest. Outside one, warnings are of private and
+// repeated tags, which instruments are full of.
+static void keep_warning(const char *module, const char *format, va_list arguments) {
+	static const char *harmless[] = {"ld-style", "progressive", "exceeds expected", "ubsampling"};
+	if (!decoding) return;
+	for (size_t i = 0; i < sizeof harmless / sizeof *harmless; i++)
+		if (strstr(format, harmless[i])) return;
+	keep_error(module, format, arguments);
+}
+
 void ck_keep_errors(void) {
 	TIFFSetErrorHandler(keep_error);
-	TIFFSetWarningHandler(NULL); // of private and repeated tags, which instruments are full of
+	TIFFSetWarningHandler(keep_warning);
 }
 
 const char *ck_last_error(void) { return last_error; }
 
-uint16_t ck_extra_samples(TIFF *file, uint16_t **kinds) {
-	uint16_t count = 0;
-	TIFFGetField(file, TIFFTAG_EXTRASAMPLES, &count, kinds);
-	return count;
+// ck_decode fails if the decoder has any complaint.
+int ck_decode(TIFF *file, uint32_t block, void *into, tmsize_t size) {
+	last_error[0] = 0, decoding = 1;
+	tmsize_t got = (TIFFIsTiled(file) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, block, into, size);
+	decoding = 0;
+	return got == size && !last_error[0];
 }
 
 // ck_describe also has the JPEG codec give RGB, which libtiff forgets on every page.
@@ -45,8 +59,8 @@ void ck_describe(TIFF *file, ck_page *p) {
 		TIFFGetFieldDefaulted(file, TIFFTAG_ROWSPERSTRIP, &p->block_height);
 		if (p->block_height > p->height) p->block_height = p->height;
 	}
-	uint16_t *kinds;
-	if (ck_extra_samples(file, &kinds) == 1) p->alpha = kinds[0];
+	uint16_t extra = 0, *kinds;
+	if (TIFFGetField(file, TIFFTAG_EXTRASAMPLES, &extra, &kinds) && extra > 0) p->alpha = kinds[extra - 1];
 	if (p->photometric == PHOTOMETRIC_YCBCR && p->compression == COMPRESSION_JPEG && p->planar == PLANARCONFIG_CONTIG &&
 	    TIFFSetField(file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
 		p->photometric = PHOTOMETRIC_RGB;
@@ -59,25 +73,6 @@ int ck_block_place(TIFF *file, uint32_t block, uint64_t *offset, uint64_t *size)
 		return 0;
 	*offset = offsets[block], *size = sizes[block];
 	return 1;
-}
-
-// ck_tag finds a text, or a list of any length. It returns the number of values.
-uint32_t ck_tag(TIFF *file, uint32_t tag, int *type, void **data) {
-	const TIFFField *field = TIFFFindField(file, tag, TIFF_ANY);
-	if (!field) return 0;
-	*type = TIFFFieldDataType(field), *data = NULL;
-	if (!TIFFFieldPassCount(field)) return *type == TIFF_ASCII && TIFFGetField(file, tag, data) && *data ? strlen(*data) + 1 : 0;
-	if (TIFFFieldReadCount(field) == TIFF_VARIABLE2) {
-		uint32_t count;
-		return TIFFGetField(file, tag, &count, data) && *data ? count : 0;
-	}
-	uint16_t count;
-	return TIFFGetField(file, tag, &count, data) && *data ? count : 0;
-}
-
-int ck_resolution(TIFF *file, float *x, float *y, uint16_t *unit) {
-	TIFFGetFieldDefaulted(file, TIFFTAG_RESOLUTIONUNIT, unit);
-	return TIFFGetField(file, TIFFTAG_XRESOLUTION, x) && TIFFGetField(file, TIFFTAG_YRESOLUTION, y);
 }
 
 int ck_palette(TIFF *file, uint16_t **red, uint16_t **green, uint16_t **blue) {

@@ -10,9 +10,7 @@ typedef struct {
 
 void ck_keep_errors(void);
 const char *ck_last_error(void);
+int ck_decode(TIFF *file, uint32_t block, void *into, tmsize_t size);
 void ck_describe(TIFF *file, ck_page *page);
 int ck_block_place(TIFF *file, uint32_t block, uint64_t *offset, uint64_t *size);
-uint32_t ck_tag(TIFF *file, uint32_t tag, int *type, void **data);
-int ck_resolution(TIFF *file, float *x, float *y, uint16_t *unit);
 int ck_palette(TIFF *file, uint16_t **red, uint16_t **green, uint16_t **blue);
-uint16_t ck_extra_samples(TIFF *file, uint16_t **kinds);

@@ -11,21 +11,17 @@ import (
 	"example.com/cksvd/io/internal/number"
 )
 
+// lossy are the numbers of JPEG, old and new, and WebP.
+var lossy = []int{6, 7, 50001}
+
 func (s *series) turning() array.Orientation { return array.Orientation(s.pages[0].Orientation) }
 
-// rowAxis is the one along which a page's rows run, once it is upright.
-func (s *series) rowAxis() int {
-	if s.layout.Planar {
-		return s.lead + 1
-	}
-	return s.lead
-}
-
 // describeStorage makes each row of blocks a chunk, or each plane if it must be turned or is read where it lies.
-func (s *series) describeStorage() {
-	s.Direct = s.lookup == nil && !s.turning().Turns() && !slices.ContainsFunc(s.pages, func(p Page) bool { return p.Offset == 0 })
-	s.Type.BigEndian = s.Direct && s.layout.BigEndian && s.Type.Size > 1
-	y := s.rowAxis()
+func (s *series) describeStorage(bigEndian bool) {
+	s.Direct = s.pages[0].lookup == nil && !s.turning().Turns() && !slices.ContainsFunc(s.pages, func(p Page) bool { return p.Offset == 0 })
+	s.Type.BigEndian = s.Direct && bigEndian && s.Type.Size > 1
+	y := s.rowAxis
+	s.Lossy = slices.Contains(lossy, s.pages[0].compression)
 	if s.Chunk = append(slices.Repeat([]int64{1}, y), s.Shape[y:]...); !s.Direct && !s.turning().Turns() {
 		s.Chunk[y] = int64(slices.MaxFunc(s.pages, func(a, b Page) int { return a.BlockHeight - b.BlockHeight }).BlockHeight)
 	}
@@ -45,15 +41,12 @@ type source struct {
 }
 
 func (s *source) Read(r array.Region, room *array.Room) ([]byte, []int64, error) {
-	index := array.Offset(r.Origin, s.strides[:s.lead]) / s.pageCells()
-	if s.layout.Order != nil {
-		index = int64(s.layout.Order[index])
-	}
+	index := array.Offset(r.Origin, s.strides[:s.lead]) / array.Product(s.Shape[s.lead:])
 	if s.Direct {
 		values, err := s.readInPlace(s.pages[index], array.Region{Origin: r.Origin[s.lead:], Extent: r.Extent[s.lead:]}, room)
 		return values, array.Strides(r.Extent), err
 	}
-	page, y, plane := s.pages[index], s.rowAxis(), 0
+	page, y, plane := s.pages[index], s.rowAxis, 0
 	if page.Planar {
 		plane = int(r.Origin[s.lead])
 	}
@@ -95,7 +88,7 @@ func (s *source) decode(page Page, plane, first, end int, room *array.Room) (val
 		return nil, err
 	}
 	defer s.giveBack(handle)
-	pixel, height := s.layout.Page[2]/page.Planes()*s.Type.Size, min(end*page.BlockHeight, page.Height)-first*page.BlockHeight
+	pixel, height := s.samples/page.Planes()*s.Type.Size, min(end*page.BlockHeight, page.Height)-first*page.BlockHeight
 	origin, stepX, stepY := s.turning().Steps(page.Width, height)
 	across := (page.Width + page.BlockWidth - 1) / page.BlockWidth
 	for i := range (end - first) * across {
@@ -105,12 +98,12 @@ func (s *source) decode(page Page, plane, first, end int, room *array.Room) (val
 		switch {
 		case err != nil:
 			return nil, err
-		case block == nil && across == 1 && s.NoData == nil && !s.layout.IsOnMap(): // libtiff says the same of a list of strips that ends early
+		case block == nil && across == 1 && s.blank == nil: // libtiff says the same of a list of strips that ends early
 			return nil, errors.New("the TIFF file is damaged or unfinished (a strip is missing)")
 		case block == nil:
-			block, step = s.emptyRow(width*pixel/s.Type.Size), 0
-		case s.lookup != nil:
-			block = s.lookUp(block)
+			block, step = page.lookUp(s.emptyRow(width*page.Samples/page.Planes())), 0
+		default:
+			block = page.lookUp(block)
 		}
 		if end-first == 1 && step == page.Width*pixel && across == 1 && !s.turning().Turns() { // a strip is the answer as it is
 			return block, nil
@@ -132,19 +125,11 @@ func (s *source) decode(page Page, plane, first, end int, room *array.Room) (val
 	return values, nil
 }
 
-func (s *source) lookUp(values []byte) []byte {
-	samples := make([]byte, 0, len(values)*len(s.lookup[0]))
-	for _, v := range values {
-		samples = append(samples, s.lookup[v]...)
-	}
-	return samples
-}
-
 // emptyRow is a row of a block that was never written.
 func (s *source) emptyRow(cells int) []byte {
 	row := make([]byte, cells*s.Type.Size)
-	for i := 0; s.NoData != nil && i < len(row); i += s.Type.Size {
-		number.Store(row[i:], []float64{*s.NoData}, s.Type)
+	for i := 0; s.blank != nil && i < len(row); i += s.Type.Size {
+		number.Store(row[i:], []float64{*s.blank}, s.Type)
 	}
 	return row
 }

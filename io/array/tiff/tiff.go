@@ -9,6 +9,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ func init() { C.ck_keep_errors() }
 type File struct {
 	handle *C.TIFF
 	path   string
+	size   int64
 }
 
 // try runs a call on one thread, where the library leaves its error.
@@ -39,7 +41,11 @@ func Open(path string) (*File, error) {
 	name, mode := C.CString(path), C.CString("rmc")
 	defer C.free(unsafe.Pointer(name))
 	defer C.free(unsafe.Pointer(mode))
-	f := &File{path: path}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{path: path, size: info.Size()}
 	return f, f.try(func() bool {
 		f.handle = C.TIFFOpen(name, mode)
 		return f.handle != nil
@@ -70,9 +76,9 @@ func (f *File) Page() Page {
 			Width: int(c.width), Height: int(c.height), Samples: int(c.samples), Bits: int(c.bits), Format: int(c.format),
 			Photometric: int(c.photometric), Orientation: int(c.orientation),
 			Planar: c.planar == C.PLANARCONFIG_SEPARATE && c.samples > 1,
-			Alpha:  c.alpha == C.EXTRASAMPLE_ASSOCALPHA || c.alpha == C.EXTRASAMPLE_UNASSALPHA,
+			Alpha:  int(c.alpha),
 		},
-		Auxiliary:  c.subfile&(C.FILETYPE_REDUCEDIMAGE|C.FILETYPE_MASK) != 0,
+		isReduced: c.subfile&C.FILETYPE_REDUCEDIMAGE != 0, isMask: c.subfile&C.FILETYPE_MASK != 0 || c.photometric == transparency,
 		BlockWidth: int(c.block_width), BlockHeight: int(c.block_height),
 		depth: int(c.depth), compression: int(c.compression), directory: uint64(C.TIFFCurrentDirOffset(f.handle)),
 	}
@@ -133,47 +139,21 @@ func (f *File) ReadBlock(p Page, block int) ([]byte, error) {
 	if C.ck_block_place(f.handle, C.uint32_t(block), &offset, &size) != 0 && offset == 0 && size == 0 {
 		return nil, nil
 	}
-	rows, tiled := p.BlockHeight, C.TIFFIsTiled(f.handle) != 0
-	if !tiled {
+	rows := p.BlockHeight
+	if C.TIFFIsTiled(f.handle) == 0 {
 		rows = min(rows, p.Height-block%p.Bands()*p.BlockHeight)
 	}
 	if float64(rows)*float64(p.blockRowBytes()) > maxBlockBytes {
 		return nil, fmt.Errorf("a strip or tile is over the limit of %d MiB; make smaller ones with tiffcp -t", maxBlockBytes>>20)
 	}
 	packed := make([]byte, rows*p.blockRowBytes())
-	into, length := unsafe.Pointer(&packed[0]), C.tmsize_t(len(packed))
 	err := f.try(func() bool {
-		if tiled {
-			return C.TIFFReadEncodedTile(f.handle, C.uint32_t(block), into, length) == length
-		}
-		return C.TIFFReadEncodedStrip(f.handle, C.uint32_t(block), into, length) == length
+		return C.ck_decode(f.handle, C.uint32_t(block), unsafe.Pointer(&packed[0]), C.tmsize_t(len(packed))) != 0
 	})
 	if err != nil {
 		return nil, err
 	}
 	return p.widen(packed), nil
-}
-
-// Tag returns a text or a list of the current page. It has no data if the page lacks it.
-func (f *File) Tag(id uint16) Tag {
-	var kind C.int
-	var data unsafe.Pointer
-	count := C.ck_tag(f.handle, C.uint32_t(id), &kind, &data)
-	t := Tag{ID: id, Type: uint16(kind)}
-	if count > 0 && t.Type != typeRational { // libtiff holds those in a form of its own
-		t.Data = slices.Clone(unsafe.Slice((*byte)(data), int(count)*typeBytes[t.Type]))
-	}
-	return t
-}
-
-// Resolution gives the pixels in one unit, across and down, or zeros.
-func (f *File) Resolution() (x, y float64, unit int) {
-	var across, down C.float
-	var code C.uint16_t
-	if C.ck_resolution(f.handle, &across, &down, &code) == 0 || !(across > 0 && down > 0) {
-		return 0, 0, NoUnit
-	}
-	return float64(across), float64(down), int(code)
 }
 
 // Palette gives all reds, then all greens, then all blues, for a page of so many bits.
@@ -183,12 +163,11 @@ func (f *File) Palette(bits int) []uint16 {
 		return nil
 	}
 	entries := func(of *C.uint16_t) []uint16 { return unsafe.Slice((*uint16)(of), 1<<bits) }
-	return slices.Concat(entries(red), entries(green), entries(blue))
-}
-
-// ExtraSamples tells of each sample beyond the gray or the colours whether it is alpha.
-func (f *File) ExtraSamples() []uint16 {
-	var kinds *C.uint16_t
-	count := C.ck_extra_samples(f.handle, &kinds)
-	return slices.Clone(unsafe.Slice((*uint16)(kinds), count))
+	palette := slices.Concat(entries(red), entries(green), entries(blue))
+	if slices.Max(palette) < 256 { // some writers do not stretch their 8 bits to 16
+		for i := range palette {
+			palette[i] <<= 8
+		}
+	}
+	return palette
 }

@@ -103,6 +103,25 @@ func (i *Info) setAxes(shape []int64, axes string) {
 	}
 }
 
+// letters name the axes. Records of earlier releases have only their roles.
+func (i Info) letters() string {
+	if len(i.Named) != len(i.Axes) {
+		return i.Axes
+	}
+	return i.Named
+}
+
+// forgetLabels drops an HDF5 dataset's own names for its axes, which are the Extras whose loss needs no word.
+func (i *Info) forgetLabels() {
+	i.Extras = slices.DeleteFunc(slices.Clone(i.Extras), func(e array.Extra) bool { return e.Format == "hdf5" && e.Name == "" })
+}
+
+func (i *Info) dropAxis(at int) {
+	i.forgetLabels()
+	i.Named = i.letters()[:at] + i.letters()[at+1:]
+	i.setAxes(slices.Delete(slices.Clone(i.Shape), at, at+1), i.Axes[:at]+i.Axes[at+1:])
+}
+
 // Check refuses an Info that contradicts itself, as one from a damaged file may.
 func (i Info) Check() error {
 	if derived := i; len(i.Axes) == len(i.Shape) && strings.Trim(i.Axes, "FZYXC") == "" && array.CheckShape(i.Shape) == nil && i.Type.number().Valid() {

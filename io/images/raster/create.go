@@ -30,8 +30,8 @@ type Output struct {
 	// White is the level that becomes white in an image of 8 or 16 bits, if the input has no white of its own or is an array.
 	// Without it, a TIFF file keeps the levels, and other images take 1, 255 or 65535, whichever holds them.
 	White  float64
-	Alpha  *Raster     // whose transparency to copy; without it the output is opaque
-	Filled bool        // makes the pixels that are wholly transparent in Alpha opaque
+	Source *Raster     // whose transparency and mask to copy; without it, pixels that are NaN get those of no data
+	Filled bool        // the pixels that have no data in Source have now
 	Warn   func(error) // is told on Commit what the output could not hold
 }
 
@@ -52,6 +52,7 @@ type Writer struct {
 	canvas   canvas
 	offset   int64         // of the cells in it
 	scaled   *scaledCanvas // the canvas, if levels are scaled on Commit
+	mask     []byte        // the bits of a TIFF file's mask pages
 	losses   []error
 
 	turn  sync.Mutex
@@ -66,7 +67,9 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{Output: o, place: out, path: path, like: like, to: like}
-	w.to.Format = input.OutputFormat(path)
+	if w.to.Format = input.OutputFormat(path); w.to.Format != "tiff" {
+		w.to.Masked, w.to.Premultiplied = false, false
+	}
 	var err error
 	switch {
 	case w.to.IsArray():
@@ -79,9 +82,6 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 	if err != nil {
 		w.Abort()
 		return nil, err
-	}
-	if w.to.Format != "tiff" && like.TIFF.IsOnMap() {
-		w.lose("cannot hold the place on the Earth; a .tif keeps it")
 	}
 	return w, nil
 }
@@ -102,32 +102,38 @@ func (w *Writer) dropAlpha() {
 	if !w.to.Alpha {
 		return
 	}
-	shape, axes, at := slices.Clone(w.to.Shape), w.to.Axes, strings.IndexByte(w.to.Axes, 'C')
-	if shape[at]--; shape[at] == 1 {
-		shape, axes = slices.Delete(shape, at, at+1), axes[:at]+axes[at+1:]
+	shape, at := slices.Clone(w.to.Shape), strings.IndexByte(w.to.Axes, 'C')
+	shape[at], w.to.Alpha = shape[at]-1, false
+	if w.to.setAxes(shape, w.to.Axes); shape[at] == 1 {
+		w.to.dropAxis(at)
 	}
-	w.to.Alpha = false
-	w.to.setAxes(shape, axes)
 }
 
 // Write stores a box of levels, by depth, row, column and channel, with NaN where there is no data.
 // Each pixel must be written once, in any order and from any goroutine.
 func (w *Writer) Write(b geometry.Box, values []float64) error {
 	var seen tally
-	alpha, err := w.readAlpha(b, &seen)
+	opacity, values, err := w.settle(b, values, &seen)
 	if err != nil {
 		return err
 	}
+	if w.mask != nil {
+		w.markValid(b, opacity)
+	}
 	var cells []float64
 	var raw, ordered []byte
-	channels, size := w.to.Channels, w.stored.Size
+	channels, size, opaque, whole := w.to.Channels, w.stored.Size, w.to.opaque(), !w.to.Type.IsFloat()
 	for part := range runsOf(b, w.to.samples()) {
 		pixels := part.Size.Cells()
 		if cells = cells[:0]; w.to.Alpha {
 			for i := range pixels {
-				cells = append(append(cells, values[i*channels:][:channels]...), alpha[i])
+				alpha := opacity[i] * opaque
+				if whole {
+					alpha = math.Round(alpha)
+				}
+				cells = append(append(cells, values[i*channels:][:channels]...), alpha)
 			}
-			alpha = alpha[pixels:]
+			opacity = opacity[pixels:]
 		} else {
 			cells = append(cells, values[:pixels*channels]...)
 		}
@@ -161,41 +167,21 @@ func (w *Writer) put(raw []byte, cell int64) error {
 	return w.canvas.WriteAt(raw, w.offset+cell*int64(w.stored.Size))
 }
 
-// readAlpha gives the box's alpha as it is stored.
-func (w *Writer) readAlpha(b geometry.Box, seen *tally) ([]float64, error) {
-	if !w.like.Alpha {
-		return nil, nil
-	}
-	alpha := slices.Repeat([]float64{1}, b.Size.Cells())
-	if w.Alpha != nil {
-		if err := w.Alpha.ReadAlpha(b, alpha); err != nil {
-			return nil, err
-		}
-	}
-	opaque, whole := w.to.opaque(), !w.to.Type.IsFloat()
-	for i, a := range alpha {
-		if a == 0 && w.Filled {
-			a = 1
-		}
-		if a != 1 {
-			seen.transparent++
-		}
-		if alpha[i] = a * opaque; whole {
-			alpha[i] = math.Round(alpha[i])
-		}
-	}
-	return alpha, nil
-}
-
 // Commit puts the file in place, and tells Warn what it lacks.
 func (w *Writer) Commit() error {
 	defer w.Abort()
 	if want := int64(w.to.Frames) * int64(w.to.Size.Cells()); w.tally.pixels != want {
 		return fmt.Errorf("%s has %d pixels, but was given %d", w.path, want, w.tally.pixels)
 	}
+	if w.mask != nil {
+		if err := w.canvas.WriteAt(w.mask, w.offset+w.to.cells()*int64(w.stored.Size)); err != nil {
+			return err
+		}
+	}
 	if err := w.canvas.Commit(); err != nil {
 		return err
 	}
+	w.loseExtras()
 	w.noteTally()
 	for _, loss := range w.losses {
 		if w.Warn != nil {

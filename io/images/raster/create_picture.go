@@ -34,7 +34,8 @@ func (w *Writer) startPicture() error {
 	if err := w.fitsPicture(); err != nil {
 		return err
 	}
-	w.to.NoData, w.to.TIFF, w.to.RGB, w.to.Alpha = nil, nil, w.to.Channels == 3, w.to.Alpha && w.to.Format == "png"
+	w.to.Masked, w.to.Bits = false, 0
+	w.to.NoData, w.to.TIFF, w.to.RGB, w.to.Alpha = nil, nil, w.to.Channels == 3, (w.like.Alpha || w.like.Masked) && w.to.Format == "png"
 	w.to.setAxes([]int64{int64(w.like.Size[1]), int64(w.like.Size[2]), int64(w.to.samples())}, "YXC")
 	c := &scaledCanvas{Writer: w, white: cmp.Or(w.like.White(), w.Output.White)}
 	if w.like.IsArray() {
@@ -73,11 +74,10 @@ func (c *scaledCanvas) Commit() error {
 		h.Bits = 16
 	}
 	c.top = float64(int(1)<<h.Bits - 1)
-	if len(c.like.Palette) == 3*256 && h.Bits == 8 && h.Format != "jpeg" {
-		h.Palette = c.like.Palette
-	} else if c.like.Palette != nil {
-		c.lose("cannot hold the palette; a .tif keeps it")
+	if len(c.like.Palette) != 3*256 || h.Bits != 8 || h.Format == "jpeg" || h.Alpha {
+		c.to.Palette = nil
 	}
+	h.Palette, h.Profile, h.Extras = c.to.Palette, c.to.profile(), c.like.Extras
 	buffered := bufio.NewWriterSize(c.out, 64<<10)
 	err := h.Encode(buffered, c.scale(h.Bits))
 	if !h.HoldsDensity() {
@@ -95,7 +95,7 @@ func (c *scaledCanvas) Commit() error {
 // scale gives the samples of the picture, and notes what they lack.
 func (c *scaledCanvas) scale(bits int) []byte {
 	t := number.Type{Kind: number.Unsigned, Size: bits / 8}
-	if t == c.stored && !c.like.Inverted {
+	if t == c.stored && c.white == c.top && !c.like.Inverted {
 		return c.cells
 	}
 	samples, stride, opaque := make([]byte, c.to.cells()*int64(t.Size)), c.to.samples(), c.to.opaque()
@@ -132,7 +132,7 @@ func (c *scaledCanvas) scale(bits int) []byte {
 	const remedy = "; <white> sets another range, and a .tif or .npy keeps them all"
 	if clipped > 0 {
 		c.lose("%s: %s are clipped, and the rest rounded"+remedy, loss, share(clipped, values))
-	} else if step != 1 || c.like.Type.IsFloat() {
+	} else if step > 1 || c.like.Type.IsFloat() {
 		c.lose("%s: they are rounded to %s"+remedy, loss, words.Counted(int(math.Round(highest/step)-math.Round(lowest/step))+1, "level"))
 	}
 	return samples

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/cksvd/engine/geometry"
+	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/tiff"
 	"example.com/cksvd/io/store/storetest"
 )
@@ -28,7 +29,7 @@ func TestAnOutputSaysWhatItLoses(t *testing.T) {
 		{"rgb.tif", "o.png", 0, nil, "uint8"},
 		{"blue_lut.tif", "o.png", 0, nil, "uint8"},
 		{"calibrated.tif", "o.png", 0, nil, "uint16"},
-		{"stack.tif", "o.npy", 0, nil, "float64"},
+		{"bigtiff.tif", "o.npy", 0, nil, "float64"},
 		{"attenuation.npy", "o.png", 0, []string{"0 to 1 in steps of 0.00392", "rounded to 1 level"}, "uint8"},
 		{"hounsfield.npy", "o.png", 0, []string{"61.2% are clipped", "-1102"}, "uint16"},
 		{"hounsfield.npy", "o.tif", 255, []string{"0 to 255", "clipped"}, "uint8"},
@@ -87,7 +88,7 @@ func TestAnOutputAppearsWholeOrNotAtAll(t *testing.T) {
 func TestStacksOver4GB(t *testing.T) {
 	for magic, description := range map[string]string{"II*": "ImageJ=1.54\nimages=600\nslices=600\n", "II+": "any other"} {
 		like := Info{Format: "tiff", Type: "uint16", TIFF: &tiff.Layout{
-			Page: [3]int{2000, 2000, 1}, Photometric: tiff.BlackIsZero, Tags: []tiff.Tag{tiff.Text(tiff.TagDescription, description)},
+			Page: [3]int{2000, 2000, 1}, Photometric: tiff.BlackIsZero, Tags: tiff.Tags{tiff.Text(tiff.TagDescription, description)},
 		}}
 		like.setAxes([]int64{600, 2000, 2000}, "ZYX")
 		stack, err := like.stack("")
@@ -147,6 +148,31 @@ func TestSizes(t *testing.T) {
 		var got geometry.Size
 		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != geometry.Size{}) {
 			t.Errorf("%q is %v (%v)", text, got, err)
+		}
+	}
+}
+
+func TestAMapLiesWhereItsImageDoes(t *testing.T) {
+	for name, channels := range map[string]int{"geo_rgb.tif": 1, "nodata_palette.tif": 3, "internal_mask.tif": 1, "ome_two.ome.tif": 2, "profile.png": 1} {
+		r, path := mustOpen(t, "../../testdata/meaning/"+name), filepath.Join(t.TempDir(), "map.tif")
+		like := r.Measure(channels > 1)
+		w, err := Create(storetest.At(path), like, Output{Warn: func(loss error) { t.Error(loss) }})
+		want := make([]float64, like.Size.Cells()*channels)
+		for i := range want {
+			want[i] = float64(i)
+		}
+		for frame := 0; frame < like.Frames && err == nil; frame++ {
+			err = w.Write(geometry.Box{Frame: frame, Size: like.Size}, want)
+		}
+		if err != nil || w.Commit() != nil {
+			t.Fatal(name, err)
+		}
+		got := mustOpen(t, path)
+		placed := func(i Info) bool {
+			return slices.ContainsFunc(i.Extras, func(e array.Extra) bool { return strings.Contains(e.Name, "Earth") })
+		}
+		if !same(mustRead(t, got, geometry.Box{Size: like.Size}), want) || placed(got.Info) != placed(r.Info) {
+			t.Errorf("the map of %s is %+v", name, got.Info)
 		}
 	}
 }

@@ -61,8 +61,8 @@ func (w *Writer) noteTally() {
 	if w.tally.missing > 0 {
 		w.lose("cannot mark the %d values without data, and has 0 for them", w.tally.missing)
 	}
-	if w.tally.transparent > 0 && !w.to.Alpha {
-		w.lose("cannot hold the transparency; a .png or .tif keeps it")
+	if w.tally.transparent > 0 {
+		w.lose("cannot hold the transparency or the mask; a .png or .tif keeps it")
 	}
 }
 

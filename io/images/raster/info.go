@@ -3,6 +3,7 @@ package raster
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -42,6 +43,7 @@ type Info struct {
 	Shape   []int64 `json:"shape"`
 	Named   string  `json:"named,omitempty"`
 	Guessed bool    `json:"guessed,omitempty"` // neither the file nor the user named them all
+	Masked  bool    `json:"masked,omitempty"`  // a mask says which pixels have no data
 	array.Look
 	TIFF *tiff.Layout `json:"tiff,omitempty"`
 }
@@ -53,17 +55,29 @@ func Matrix(rows, columns int, t Type) Info {
 	return i
 }
 
-// Gray describes the same raster with one channel, and opaque.
+// Gray describes the same raster with one channel, in the same place. A mask stands for its alpha.
 func (i Info) Gray() Info {
 	if at := strings.IndexByte(i.Axes, 'C'); at >= 0 {
-		i.RGB, i.Alpha, i.TIFF, i.NoData = false, false, nil, nil
-		i.setAxes(slices.Delete(slices.Clone(i.Shape), at, at+1), i.Axes[:at]+i.Axes[at+1:])
+		i.Masked, i.RGB, i.Alpha, i.Premultiplied = i.Masked || i.Alpha, false, false, false
+		i.Extras = slices.Clone(i.Extras)
+		for n, e := range i.Extras {
+			if e.Name == tiff.Bands {
+				i.Extras[n].Format = ""
+			}
+		}
+		i.dropAxis(at)
+		i.TIFF = i.plainTIFF()
 	}
 	return i
 }
 
-// White is 255 or 65535 for the types of photographs, and 0 for the others, which have no white of their own.
-func (i Info) White() float64 { return map[Type]float64{"uint8": 255, "uint16": 65535}[i.Type] }
+// White is the highest level in the types of photographs, and 0 for the others, which have no white of their own.
+func (i Info) White() float64 {
+	if i.Type == "uint16" && i.Bits > 0 {
+		return math.Ldexp(1, i.Bits) - 1
+	}
+	return map[Type]float64{"uint8": 255, "uint16": 65535}[i.Type]
+}
 
 // IsArray tells formats that hold any numbers from those of pictures.
 func (i Info) IsArray() bool {

@@ -17,10 +17,9 @@ import (
 	"example.com/cksvd/io/store/storetest"
 )
 
-func kinds(t *testing.T, action, dir string) {
+func python(t *testing.T, script string, args ...string) {
 	t.Helper()
-	python := cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3")
-	output, err := exec.Command(python, "-B", "testdata/kinds.py", action, dir).CombinedOutput()
+	output, err := exec.Command(cmp.Or(os.Getenv("PYTHON"), "/usr/bin/python3"), append([]string{"-B", "testdata/" + script}, args...)...).CombinedOutput()
 	lacks := strings.Contains(string(output), "ModuleNotFoundError") || strings.Contains(string(output), "directory: 'tiffcp'") || len(output) == 0
 	if err != nil && lacks && os.Getenv("CI") == "" {
 		t.Skipf("%v\n%s", err, output)
@@ -75,7 +74,7 @@ func copyTo(t *testing.T, path string, r *Raster, o Output) (warnings string) {
 	if text, err := json.Marshal(r.Info); err != nil || json.Unmarshal(text, &like) != nil {
 		t.Fatal(string(text), err)
 	}
-	o.Alpha, o.Warn = r, func(loss error) { warnings += loss.Error() + "\n" }
+	o.Source, o.Warn = r, func(loss error) { warnings += loss.Error() + "\n" }
 	w, err := Create(storetest.At(path), like, o)
 	if err != nil {
 		t.Fatal(err)
@@ -110,9 +109,28 @@ func expectValues(t *testing.T, r *Raster, shape []int, want []float64) {
 	}
 }
 
+// wanted reads the array of frames × depth × rows × columns × channels that a file should be.
+func wanted(t *testing.T, path string) ([]int, []float64) {
+	truth := mustOpen(t, path)
+	var shape []int
+	for _, side := range truth.Shape {
+		shape = append(shape, int(side))
+	}
+	whole, err := truth.Array.NewReader("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer whole.Close()
+	want := make([]float64, truth.cells())
+	if err := whole.Read(array.Whole(truth.Shape), want, array.Strides(truth.Shape)); err != nil {
+		t.Fatal(err)
+	}
+	return shape, want
+}
+
 func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 	dir := t.TempDir()
-	kinds(t, "make", dir)
+	python(t, "kinds.py", "make", dir)
 	wants, _ := filepath.Glob(filepath.Join(dir, "*.want.npy"))
 	if err := os.Mkdir(filepath.Join(dir, "copy"), 0o777); err != nil || len(wants) < 70 {
 		t.Fatal(len(wants), err)
@@ -120,37 +138,24 @@ func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 	for _, path := range wants {
 		name := strings.TrimSuffix(filepath.Base(path), ".want.npy")
 		t.Run(name, func(t *testing.T) {
-			truth := mustOpen(t, path)
-			var shape []int
-			for _, side := range truth.Shape {
-				shape = append(shape, int(side))
-			}
-			whole, err := truth.Array.NewReader("")
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer whole.Close()
-			want := make([]float64, truth.cells())
-			if err := whole.Read(array.Whole(truth.Shape), want, array.Strides(truth.Shape)); err != nil {
-				t.Fatal(err)
-			}
+			shape, want := wanted(t, path)
 			r, copied := mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
 			expectValues(t, r, shape, want)
-			if warnings := copyTo(t, copied, r, Output{}); warnings != "" {
+			if warnings := copyTo(t, copied, r, Output{}); (warnings != "") != (name == "twelve.tif") {
 				t.Error(warnings)
 			}
 			again := mustOpen(t, copied)
 			if expectValues(t, again, shape, want); again.Spacing != r.Spacing || again.Unit != r.Unit {
 				t.Errorf("the pixel size %v %s became %v %s", r.Spacing, r.Unit, again.Spacing, again.Unit)
 			}
-			if other := map[bool]string{true: "other.tif", false: "other.h5"}[r.IsArray()]; !strings.Contains(r.Axes, "ZF") && !strings.Contains(r.Axes, "ZC") && r.Axes != "CYX" && r.Channels < 8 {
+			if other := map[bool]string{true: "other.tif", false: "other.h5"}[r.IsArray()]; !r.Guessed || r.Channels == 1 {
 				other = filepath.Join(t.TempDir(), other)
 				copyTo(t, other, r, Output{})
 				expectValues(t, mustOpen(t, other), shape, want)
 			}
 		})
 	}
-	kinds(t, "check", dir)
+	python(t, "kinds.py", "check", dir)
 	for name, want := range map[string][3]float64{"imagej.tif": {0.5, 0.125, 0.125}, "z.ome.tif": {0.5, 0.1, 0.1}, "chunks.h5": {2, 0.25, 0.25}} {
 		if r := mustOpen(t, filepath.Join(dir, name)); r.Spacing != want || array.Metres(r.Unit) != 1e-6 {
 			t.Errorf("%s has pixels of %v %s", name, r.Spacing, r.Unit)

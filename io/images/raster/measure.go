@@ -1,6 +1,12 @@
 package raster
 
-// Measure describes a map of some quantity over the raster: float32, with its channels or with one.
+import (
+	"slices"
+
+	"example.com/cksvd/io/array"
+)
+
+// Measure describes a map of some quantity over the raster: float32, with its channels or with one, in the same place.
 func (i Info) Measure(channels bool) Info {
 	if w := (Writer{to: i}); channels {
 		w.dropAlpha()
@@ -8,6 +14,9 @@ func (i Info) Measure(channels bool) Info {
 	} else {
 		i = i.Gray()
 	}
-	i.Type, i.RGB, i.Inverted, i.Palette, i.NoData, i.TIFF = "float32", false, false, nil, nil, nil
+	// A map is no copy, so nothing that it lacks is lost.
+	extras := slices.DeleteFunc(slices.Clone(i.Extras), func(e array.Extra) bool { return e.Format != i.Format || !i.IsArray() })
+	i.Type, i.Masked, i.Look = "float32", false, array.Look{Axes: i.Axes, Spacing: i.Spacing, Unit: i.Unit, Extras: extras}
+	i.TIFF = i.plainTIFF()
 	return i
 }

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
-	"math"
-	"slices"
 	"strings"
 	"sync"
 
-	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
@@ -22,9 +19,10 @@ import (
 // Options says how to take a file.
 type Options struct {
 	Naming
-	Dataset string        // within an HDF5 file; empty for /Y or the only plausible one
+	Dataset string        // within an HDF5 file, or the number of an image in a TIFF file; empty for all, or the only plausible one
 	Patch   geometry.Size // settles which axis of an array is channels; by default 8 × 8
 	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
+	Quiet   bool          // logs no doubt or guess
 	// Like is the image that this file goes with, as its mask or its copy. Where the shapes agree, so do the axes.
 	Like *Info
 }
@@ -35,6 +33,7 @@ type Raster struct {
 	Path  string
 	Array *array.Array
 
+	mask    *Raster
 	scratch string
 	turn    sync.Mutex
 	reader  *array.Reader
@@ -48,7 +47,7 @@ func Open(path string, o Options) (*Raster, error) {
 		return nil, err
 	}
 	if len(all) > 1 {
-		return nil, fmt.Errorf("%s has unlike pages, %s and %s; split it with tiffsplit", path, all[0].Info, all[1].Info)
+		return nil, setting.Errorf("%s has %d images that are not alike, such as %s and %s; choose one by its number, from 1, with <dataset>", path, len(all), all[0].Info, all[1].Info)
 	}
 	return all[0], nil
 }
@@ -56,7 +55,7 @@ func Open(path string, o Options) (*Raster, error) {
 // doubted holds the warnings given so far: a file is opened many times, and its neighbours are alike.
 var doubted sync.Map
 
-// OpenAll is like Open, but gives a TIFF file's pages of each size and type as a raster of their own.
+// OpenAll is like Open, but gives each image of a file that has unlike ones.
 func OpenAll(path string, o Options) (all []*Raster, err error) {
 	arrays, err := input.OpenImages(path, o.Dataset)
 	for _, a := range arrays {
@@ -68,17 +67,26 @@ func OpenAll(path string, o Options) (all []*Raster, err error) {
 			return nil, fmt.Errorf("%s: %w", a.Name(), err)
 		}
 		for _, doubt := range a.Doubts {
-			sayOnce(slog.Warn, a, doubt)
+			o.sayOnce(slog.Warn, a, doubt)
 		}
 		if info.Guessed && o.Like == nil {
-			sayOnce(slog.Info, a, setting.Errorf("it does not name its axes, so %s is a guess; <axes> names them", info.Named))
+			o.sayOnce(slog.Info, a, setting.Errorf("it does not name its axes, so %s is a guess; <axes> names them", info.Named))
 		}
-		all = append(all, &Raster{Info: info, Path: path, Array: a, scratch: o.Scratch})
+		r := &Raster{Info: info, Path: path, Array: a, scratch: o.Scratch}
+		if all = append(all, r); r.Masked {
+			r.mask = &Raster{Path: a.Mask.Path, Array: a.Mask, scratch: o.Scratch}
+			if r.mask.setAxes(a.Mask.Shape, r.Axes); r.mask.Channels != 1 || r.mask.Size != r.Size || r.mask.Frames != r.Frames {
+				return nil, fmt.Errorf("%s: its masks are not one for each pixel if its axes are %s", path, r.Named)
+			}
+		}
 	}
 	return all, err
 }
 
-func sayOnce(say func(string, ...any), a *array.Array, doubt error) {
+func (o Options) sayOnce(say func(string, ...any), a *array.Array, doubt error) {
+	if o.Quiet {
+		return
+	}
 	if _, again := doubted.LoadOrStore(doubt.Error(), true); !again {
 		say(a.Name() + ": " + doubt.Error())
 	}
@@ -91,84 +99,41 @@ func (o Options) describe(a *array.Array) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look, Guessed: guessed}
+	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look, Guessed: guessed, Masked: a.Mask != nil}
 	i.TIFF, _ = a.Carried.(*tiff.Layout)
 	if i.Axes, i.Named = roles(a.Shape, named); o.Like != nil && !a.Alpha {
 		i.Axes = cmp.Or(o.Like.lendAxes(a.Shape), i.Axes)
+	}
+	if _, own := roles(a.Shape, a.Axes); o.Axes != "" && own != i.Named { // an output must not repeat what was overridden
+		if i.forgetLabels(); i.TIFF != nil {
+			i.TIFF = i.TIFF.Undescribe()
+		}
 	}
 	// Colours and alpha belong to the axis that the file has them along.
 	if samples := max(strings.IndexByte(a.Axes, 'S'), strings.IndexByte(a.Axes, 'C')); samples >= 0 && i.Axes[samples] != 'C' {
 		i.RGB, i.Alpha, i.Premultiplied = false, false, false
 	}
 	i.setAxes(a.Shape, i.Axes)
-	i.NoData, i.RGB = marker, i.RGB && i.Channels >= 3 || a.Axes == "" && i.Channels == 3
+	i.NoData, i.RGB = marker, i.RGB && i.Channels >= 3 || a.Axes == "" && i.Channels == 3 && (guessed || strings.HasSuffix(i.Axes, "C"))
 	return i, nil
 }
 
-// Read fills dst with the box's stored levels, by depth, row, column and channel. A cell without data is NaN.
-// It may be called from any goroutine.
-func (r *Raster) Read(b geometry.Box, dst []float64) error {
-	dst = dst[:b.Size.Cells()*r.Channels]
-	if err := r.read(b, dst, 0, r.Channels); err != nil || r.NoData == nil {
-		return err
-	}
-	for i, v := range dst {
-		if v == *r.NoData {
-			dst[i] = math.NaN()
-		}
-	}
-	return nil
-}
-
-// ReadAlpha fills dst with each pixel's opacity, from 0 to 1.
-func (r *Raster) ReadAlpha(b geometry.Box, dst []float64) (err error) {
-	dst, opaque := dst[:b.Size.Cells()], r.opaque()
-	if r.Alpha {
-		err = r.read(b, dst, r.Channels, 1)
-	}
-	for i := range dst {
-		if dst[i] /= opaque; !r.Alpha {
-			dst[i] = 1
-		}
-	}
-	return err
-}
-
-// read takes count samples of each pixel, from first.
-func (r *Raster) read(b geometry.Box, dst []float64, first, count int) error {
+// read gives all the samples of a box, alpha included.
+func (r *Raster) read(b geometry.Box, dst []float64) error {
 	r.turn.Lock()
 	if r.reader == nil && r.err == nil {
 		r.reader, r.err = r.Array.NewReader(r.scratch)
 	}
 	from, err := r.reader, r.err
 	r.turn.Unlock()
-	if err == nil && !r.Alpha {
+	if err == nil {
 		region, strides := r.region(b)
 		err = from.Read(region, dst, strides)
-	} else if err == nil {
-		err = r.pick(from, b, dst, first, count)
 	}
 	if err == nil || strings.HasPrefix(err.Error(), r.Path) {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.Path, disk.Cause(err))
-}
-
-// pick parts the channels from alpha, which lies among them.
-func (r *Raster) pick(from *array.Reader, b geometry.Box, dst []float64, first, count int) error {
-	var all []float64
-	samples := r.samples()
-	for part := range runsOf(b, samples) {
-		region, strides := r.region(part)
-		all = dense.Sized(all, part.Size.Cells()*samples)
-		if err := from.Read(region, all, strides); err != nil {
-			return err
-		}
-		for pixel := range slices.Chunk(all, samples) {
-			dst = dst[copy(dst, pixel[first:first+count]):]
-		}
-	}
-	return nil
 }
 
 // runsOf cuts a box into small ones whose pixels follow one another in it.
@@ -184,5 +149,7 @@ func (r *Raster) Close() {
 	if r.reader != nil {
 		r.reader.Close()
 	}
-	r.reader, r.err = nil, nil
+	if r.reader, r.err = nil, nil; r.Masked {
+		r.mask.Close()
+	}
 }

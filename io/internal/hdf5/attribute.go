@@ -22,7 +22,9 @@ type Attribute struct {
 	Exists  bool
 	Element Element
 	Numbers []float64
-	Text    string // the first string
+	Texts   []string
+	Text    string  // the first of them
+	Shape   []int64 // of the numbers
 }
 
 // copyPrefix marks the copy, of fixed length, that we write beside each text. h5py gives a str only
@@ -67,15 +69,39 @@ func (o Object) Attribute(name string) (a Attribute, err error) {
 		case n > maxStringBytes/8:
 			c.err = errTooLong
 		case a.Element.Numeric:
-			a.Numbers = make([]float64, n)
+			a.Numbers, a.Shape = make([]float64, n), c.shape(c.use(C.H5Aget_space(id)))
 			c.ok(C.H5Aread(id, typeID(number.Float64), pointer(a.Numbers)))
 		case a.Element.Name == "string":
 			if texts := c.strings(stored, n, maxStringBytes, func(into unsafe.Pointer) C.herr_t { return C.H5Aread(id, stored, into) }); len(texts) > 0 {
-				a.Text = texts[0]
+				a.Texts, a.Text = texts, texts[0]
 			}
 		}
 	})
 	return a, err
+}
+
+// DimensionScales gives, for each axis of a dataset, the path of the first dataset that is attached to it, such as a netCDF dimension.
+func (o Object) DimensionScales() (paths []string) {
+	_ = o.do(func(c *call) { // what cannot be read names nothing
+		name := cString("DIMENSION_LIST")
+		if guard.short.Store(true); C.H5Aexists(o.id, name) <= 0 {
+			return
+		}
+		id := c.use(C.H5Aopen(o.id, name, C.H5P_DEFAULT))
+		lists := make([]C.hvl_t, min(c.points(c.use(C.H5Aget_space(id))), C.H5S_MAX_RANK+1))
+		if len(lists) == 0 || len(lists) > C.H5S_MAX_RANK || !c.ok(C.H5Aread(id, c.use(C.H5Tvlen_create(C.H5T_STD_REF_OBJ_g)), pointer(lists))) {
+			return
+		}
+		for axis, list := range lists {
+			if paths = append(paths, ""); list.len > 0 {
+				paths[axis] = c.text(func(text *C.char, size C.size_t) C.ssize_t {
+					return C.H5Rget_name(o.id, C.H5R_OBJECT, list.p, text, size)
+				})
+			}
+			C.H5free_memory(list.p)
+		}
+	})
+	return paths
 }
 
 // Strings reads a dataset of strings. Any other dataset has none.
@@ -142,7 +168,7 @@ func (c *call) padded(texts ...string) (kind C.hid_t, data unsafe.Pointer) {
 	return c.stringType(C.size_t(size)), pointer(memory)
 }
 
-// SetAttributes adds attributes whose values are of type string, int64, []int64 or []float64, in the order given.
+// SetAttributes adds attributes whose values are of type string, []string, int64, []int64, []float64 or *Values, in the order given.
 func (o Object) SetAttributes(attributes ...Named) error {
 	return o.do(func(c *call) {
 		for _, a := range attributes {
@@ -157,6 +183,17 @@ func (o Object) SetAttributes(attributes ...Named) error {
 				C.free(unsafe.Pointer(text))
 				a.Name = copyPrefix + a.Name
 				write(c.padded(v))
+			case []string:
+				texts := make([]*C.char, len(v))
+				for i, text := range v {
+					texts[i] = C.CString(strings.ToValidUTF8(text, "\uFFFD"))
+					defer C.free(unsafe.Pointer(texts[i]))
+				}
+				write(c.stringType(^C.size_t(0)), pointer(texts), int64(len(v)))
+			case *Values:
+				if v.fit() {
+					write(typeID(v.Type), pointer(v.Bytes), v.Shape...)
+				}
 			case int64:
 				write(typeID(number.Int64), unsafe.Pointer(&v))
 			case []int64:
@@ -174,4 +211,28 @@ func (o Object) SetAttributes(attributes ...Named) error {
 type Named struct {
 	Name  string
 	Value any
+}
+
+// Values are the numbers of an attribute, in a type of their own.
+type Values struct {
+	Type  number.Type
+	Shape []int64
+	Bytes []byte
+}
+
+// NewValues takes numbers that t holds.
+func NewValues(t number.Type, shape []int64, numbers ...float64) *Values {
+	t.BigEndian = false
+	v := &Values{t, shape, make([]byte, len(numbers)*t.Size)}
+	number.Store(v.Bytes, numbers, t)
+	return v
+}
+
+// fit is false of those from a damaged record.
+func (v *Values) fit() bool {
+	size := int64(v.Type.Size)
+	for _, n := range v.Shape {
+		size *= n
+	}
+	return v.Type.Valid() && size > 0 && size == int64(len(v.Bytes))
 }

@@ -77,7 +77,7 @@ def make_types_and_layouts():
     tiff("one-last.tif", noise("u2", H, W, 1), "YXC")
     tiff("rgbn.tif", noise("u2", H, W, 4), "YXC", photometric="rgb", extrasamples=[0])
     tiff("cmyk.tif", noise("u1", H, W, 4), "YXC", photometric="separated")
-    rgba = noise("u2", H, W, 4)
+    rgba = noise("u2", H, W, 4) | 1
     tiff("rgba.tif", rgba, "YXC", read=rgba[..., :3], photometric="rgb")
     tiff("gray-alpha.tif", rgba[..., :2].T, "CYX", read=rgba[..., :1].T, planarconfig="separate", extrasamples=[2], **gray)
     smooth = np.add.outer(np.arange(48), np.arange(48))[..., None] * np.array([1, 2, 1]) + 20
@@ -115,14 +115,14 @@ def make_stacks():
     fiji = {"imagej": True, "resolution": (8, 8)}
     said = {"unit": "um", "spacing": 0.5}
     tiff("imagej.tif", noise("f4", 4, H, W), "ZYX", metadata={"axes": "ZYX", **said}, **fiji)
-    tiff("imagej-rgb.tif", noise("u1", 4, H, W, 3), "ZYXC", **fiji)
+    tiff("imagej-rgb.tif", noise("u1", 4, H, W, 3), "ZYXC", metadata={"axes": "ZYXS"}, **fiji)
     luts = {"axes": "TZCYX", "LUTs": [(BLUE >> 8).astype("u1")] * 2, "Ranges": (1.0, 2.0, 3.0, 4.0), **said}
-    tiff("hyperstack.tif", noise("u2", 3, 4, 2, H, W), "FZFYX", byteorder=">", metadata=luts, **fiji)
-    tiff("imagej-4gb.tif", noise("u2", 5, 2, H, W), "ZFYX", byteorder=">", truncate=True, metadata={"axes": "TCYX"}, **fiji)
+    tiff("hyperstack.tif", noise("u2", 3, 4, 2, H, W), "FZCYX", byteorder=">", metadata=luts, **fiji)
+    tiff("imagej-4gb.tif", noise("u2", 5, 2, H, W), "ZCYX", byteorder=">", truncate=True, metadata={"axes": "TCYX"}, **fiji)
     tiff("truncated.tif", noise("u2", 5, H, W), "ZYX", truncate=True)
     tiff("shaped.tif", noise("u2", 2, 5, H, W), "FZYX")
     sizes = {"PhysicalSizeX": 0.1, "PhysicalSizeY": 0.1, "PhysicalSizeZ": 0.5}
-    tiff("z.ome.tif", noise("u2", 5, 2, H, W), "ZFYX", metadata={"axes": "ZCYX", **sizes})
+    tiff("z.ome.tif", noise("u2", 5, 2, H, W), "ZCYX", metadata={"axes": "ZCYX", **sizes})
     pages = noise("u2", 6, H, W)
     with tifffile.TiffWriter(folder / "appended.tif") as out:
         for page in pages:
@@ -143,7 +143,7 @@ def make_stacks():
     second = "ImageJ=1.51\nchannels=2\nslices=3\n"
     tifffile.imwrite(folder / "MMStack.ome.tif", pages, description=ome, metadata=None, extratags=[(271, "s", 0, second, True)])
     patch("MMStack.ome.tif", struct.pack("<HHI", 271, 2, len(second) + 1), struct.pack("<HHI", 270, 2, len(second) + 1))
-    want("MMStack.ome.tif", pages.reshape(2, 3, H, W).transpose(1, 0, 2, 3), "ZFYX")
+    want("MMStack.ome.tif", pages.reshape(2, 3, H, W).transpose(1, 0, 2, 3), "ZCYX")
 
 
 def make_arrays_and_pictures():
@@ -166,6 +166,7 @@ def make_arrays_and_pictures():
         want("fill.h5", np.where(values < 0, np.nan, values), "YX")
     for mode, channels in {"L": 1, "LA": 1, "RGB": 3, "RGBA": 3}.items():
         values = noise("u1", H, W, len(mode))
+        values[..., -1] |= 1  # no pixel is wholly transparent
         Image.fromarray(values.squeeze(), mode).save(folder / f"{mode}.png", dpi=(300, 600))
         want(f"{mode}.png", values[..., :channels], "YXC")
     levels = noise("u1", H, W)
