@@ -82,7 +82,8 @@ func (s *sweep) codeUpTo(ctx context.Context, end int64, emit emitter) (fit engi
 		return s.code(ctx, s.data.Source, end, func(_, _ int64) []images.Piece { return nil }, emit)
 	}
 	for gap := (store.Span{First: end, End: end}); s.done < end && err == nil; {
-		stretch, more := s.data.inOrder.UpTo(gap.First), engine.Fit{}
+		var more engine.Fit
+		stretch := s.data.inOrder.UpTo(gap.First)
 		more, err = s.code(ctx, stretch, gap.First, stretch.Take, emit)
 		if fit = addFits(fit, more); errors.Is(err, images.ErrGap) {
 			gap, err = stretch.Gap(), nil

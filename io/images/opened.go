@@ -78,7 +78,7 @@ func (s *source) prepare(name string) (err error) {
 		return err
 	}
 	s.name = []byte(s.named(name))
-	if s.Raster.Format != "tiff" && !s.IsArray() || s.Frames*s.Size.Cells()*s.Image.Channels > small {
+	if s.Format != "tiff" && !s.IsArray() || s.Frames*s.Size.Cells()*s.Image.Channels > small {
 		return s.check(s.bandAt(0, bandPatches))
 	}
 	for b := range s.bands(0, s.patches(), math.MaxInt) {
