@@ -89,6 +89,7 @@ bench: build
 	@.ci/needs bench
 	go test -run '^$$' -bench . ./...
 	$(PYTHON) bench/compare
+	$(PYTHON) bench/images.py
 
 THEORY = out/theory
 RECOVERY = bin/cksvd-run phase --out $(THEORY)/recovery --experiments sweep --per-sample --sparsity 3
