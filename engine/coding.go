@@ -10,7 +10,7 @@ import (
 // Coding says how samples are coded. A zero field takes its default. Each field is declared here
 // alone, with its meaning as its help: package setting makes a flag, a Python parameter and more of it.
 type Coding struct {
-	Coder        string  `json:"coder" group:"Coding" placeholder:"NAME" choices:"omp,ormp,lars,lasso" help:"How codes are found: omp, ormp or lars, which take <sparsity>, or lasso, which takes <lambda>. Default: the model's or the preset's."`
+	Coder        string  `json:"coder" group:"Coding" placeholder:"NAME" choices:"omp,ormp,shortlist,lars,lasso" help:"How codes are found: omp, ormp, shortlist (for many atoms) or lars, which take <sparsity>, or lasso, which takes <lambda>. Default: the model's or the preset's."`
 	Sparsity     int     `json:"sparsity,omitempty" group:"Coding" placeholder:"T0" above:"0" help:"The most atoms in one sample's code. More fit better, and take longer."`
 	MeanSparsity float64 `json:"mean_sparsity,omitempty" group:"Coding" placeholder:"M" above:"0" help:"Atoms per sample on average, spent where they lower the error most."`
 	Lambda       float64 `json:"lambda,omitempty" py:"alpha" group:"Coding" placeholder:"TAU" above:"0" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁. A larger one gives sparser codes."`
@@ -24,7 +24,7 @@ type Coding struct {
 }
 
 var (
-	methods = map[string]coder.Method{"omp": coder.OMP, "ormp": coder.ORMP, "lars": coder.LARS, "lasso": coder.Lasso}
+	methods = map[string]coder.Method{"omp": coder.OMP, "ormp": coder.ORMP, "lars": coder.LARS, "lasso": coder.Lasso, "shortlist": coder.Shortlist}
 	solvers = map[string]coder.Solver{"auto": coder.Auto, "sweeps": coder.Sweeps, "homotopy": coder.Homotopy}
 )
 
@@ -35,7 +35,7 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 	if c.Coder == "" && c.Lambda != 0 {
 		c.Coder = "lasso"
 	}
-	c.Coder, c.Precision = cmp.Or(c.Coder, greedy), cmp.Or(c.Precision, precision)
+	c.Coder, c.Precision = cmp.Or(c.Coder, usualCoder(greedy, atoms)), cmp.Or(c.Precision, precision)
 	if c.Missing == "refuse" {
 		c.Missing = ""
 	}
@@ -47,12 +47,14 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 		return c, err
 	}
 	switch {
+	case atoms > maxGramAtoms && c.Coder != "shortlist":
+		return c, setting.Errorf("the coder %s takes at most %d atoms, not %d: give <coder=shortlist>", c.Coder, maxGramAtoms, atoms)
 	case c.Sparsity > atoms:
 		return c, setting.Errorf("<sparsity> %d is more than the %d atoms", c.Sparsity, atoms)
 	case c.MeanSparsity > float64(cmp.Or(c.Sparsity, atoms)):
 		return c, setting.Errorf("<mean-sparsity> %g is more than the %d atoms that a sample may use", c.MeanSparsity, cmp.Or(c.Sparsity, atoms))
 	case c.MeanSparsity > 0 && (lasso || c.Coder == "lars"):
-		return c, setting.Errorf("<mean-sparsity> needs the coder omp or ormp, not %s", c.Coder)
+		return c, setting.Errorf("<mean-sparsity> needs the coder shortlist, omp or ormp, not %s", c.Coder)
 	case c.MeanSparsity > 0 && c.MeanSparsity < leastMeanSparsity:
 		return c, setting.Errorf("<mean-sparsity> %g is below the least that can be met, %g", c.MeanSparsity, leastMeanSparsity)
 	case lasso && c.Lambda == 0:
@@ -67,6 +69,14 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 		return c, setting.Errorf("the coder %s needs a sparsity: give <sparsity>, or else <mean-sparsity>, <max-error> or <lambda>", c.Coder)
 	}
 	return c, nil
+}
+
+// usualCoder is the default for so many atoms, in place of a greedy one.
+func usualCoder(greedy string, atoms int) string {
+	if atoms > maxGramAtoms {
+		return "shortlist"
+	}
+	return greedy
 }
 
 const leastMeanSparsity = 1e-6

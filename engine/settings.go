@@ -6,6 +6,7 @@ import (
 
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/internal/coder"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/setting"
 )
@@ -20,8 +21,8 @@ const (
 	converge = -1
 )
 
-// maxAtoms bounds the Gram matrix, which every rank holds: 8 GiB in float64.
-const maxAtoms = 1 << 15
+// maxAtoms is the limit of the coder shortlist. maxGramAtoms, that of the others, bounds the Gram matrix, which every rank holds: 8 GiB in float64.
+const maxAtoms, maxGramAtoms = coder.MostAtoms, 1 << 15
 
 // maxValues bounds atoms × dim.
 const maxValues = 1 << 30

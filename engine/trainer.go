@@ -88,7 +88,7 @@ func (s Settings) plan(site Site, dim int) (p learn.Plan, err error) {
 		Holes:  s.Missing != "",
 		Resume: site.Resume, Group: site.Group, Threads: threadsOrAll(site.Threads), Allocate: site.Allocate, Observe: site.Observe, Phase: func(int) {},
 	}
-	if site.Phase != nil {
+	if p.Coder.Rough = true; site.Phase != nil {
 		p.Phase = func(phase int) { site.Phase(Phase(phase)) }
 	}
 	switch {

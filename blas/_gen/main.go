@@ -25,6 +25,8 @@ func main() {
 		coder + "/product_amd64.s":     {multiply, transpose},
 		coder + "/wide_amd64.s":        {wide(multiply), wide(pursueOMP), wide(pursueORMP), wide(chooseOMP), wide(chooseORMP), wide(advance)},
 		coder + "/coarse_amd64.s":      {quantise, once(shortlist), fetch},
+
+		coder + "/bytedot/kernels_amd64.s": {once(byteCosines), once(keepBest)},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

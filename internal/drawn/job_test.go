@@ -152,7 +152,7 @@ func drawStorage(t *rapid.T, ranks int) storage {
 
 func drawCoding(t *rapid.T, holes bool) coding {
 	c := coding{
-		Coder: pick(t, "omp", "ormp", "omp", "ormp", "lasso", "lars"), Precision: pick(t, "f64", "f32"),
+		Coder: pick(t, "omp", "ormp", "omp", "ormp", "shortlist", "shortlist", "lasso", "lars"), Precision: pick(t, "f64", "f32"),
 		Positive: rarely(t, true), Center: pick(t, false, false, true), MaxError: rarely(t, 0.3, 0.05),
 		Missing: rarely(t, "skip", "mask"),
 	}

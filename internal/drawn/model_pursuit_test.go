@@ -153,6 +153,9 @@ func (p problem) judgePursuit(x []float64, spent *budget) (sure bool, err error)
 			return false, fmt.Errorf("least squares on its own atoms gives %v", fit)
 		}
 	}
+	if p.Coder == "shortlist" {
+		return true, p.judgeShortlist(x, s, within, spent)
+	}
 	steps, sure := p.pursue()
 	last := len(steps) - 1
 	reached := slices.IndexFunc(steps, func(s step) bool { return slices.Equal(supportOf(s.x), support) })
@@ -167,6 +170,31 @@ func (p problem) judgePursuit(x []float64, spent *budget) (sure bool, err error)
 	}
 	spent.add(p, steps, reached, len(support), sure)
 	return sure || reached < last, nil
+}
+
+// judgeShortlist holds a least-squares code to the rules for stopping. Its atoms are only near ORMP's, but it
+// may not end early while an atom would clearly help, nor fit much worse than the best atom alone.
+func (p problem) judgeShortlist(x []float64, s span, within float64, spent *budget) error {
+	used, r := len(supportOf(x)), p.residual(x)
+	if spent.used += used; p.MeanSparsity > 0 {
+		spent.loose += min(used, 1)
+		return nil
+	}
+	stopped := used == min(cmp.Or(p.Sparsity, len(p.D)), len(p.y)) || norm(r) <= p.MaxError+within
+	for k, atom := range p.D {
+		const clearly = 0.05 // as a cosine
+		along, first := floats.Dot(r, atom)/norm(atom), floats.Dot(p.y, atom)/norm(atom)
+		if !p.Positive {
+			along, first = math.Abs(along), math.Abs(first)
+		}
+		if outside := norm(s.remove(atom, make([]float64, len(p.D)))) / norm(atom); !stopped && outside > clearly && along > clearly*norm(r)+within {
+			return fmt.Errorf("it ends although atom %d would help", k)
+		}
+		if alone := math.Pow(norm(p.y), 2) - first*first; first > 0 && norm(r) > max(p.MaxError, math.Sqrt(max(alone, 0))+clearly*norm(p.y))+within {
+			return fmt.Errorf("atom %d alone fits better", k)
+		}
+	}
+	return nil
 }
 
 // A budget is how a mean sparsity was spent. One threshold must part the gains that were taken from those that were not.

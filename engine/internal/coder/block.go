@@ -87,12 +87,7 @@ func newCoder[T blas.Float](d *gramDictionary[T], s Settings) *gramCoder[T] {
 	return c
 }
 
-func (c *gramCoder[T]) Adjust(s Settings) {
-	if old := c.settings; s.Method != old.Method || s.Positive != old.Positive || s.Lambda2 != old.Lambda2 || s.Masked != old.Masked {
-		panic("coder: the method and its constraints cannot change")
-	}
-	c.settings = s
-}
+func (c *gramCoder[T]) Adjust(s Settings) { c.settings.adjust(s) }
 
 func (c *gramCoder[T]) Code(Y []T, out *Codes[T]) {
 	d := c.dictionary
@@ -125,35 +120,42 @@ func (c *gramCoder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
 	dim, noAtoms := c.dictionary.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
 	c.block = c.block[:0]
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
-		y := Y[next*dim:][:dim]
-		scale, energy := measure(y)
-		if c.partial[len(c.block)] = nil; math.IsNaN(energy) && (c.settings.Masked || c.settings.Skips) {
-			present := 0
-			if c.settings.Masked {
-				c.partial[len(c.block)], present = y, fillMissing(c.residual, y)
-			} else {
-				clear(c.residual)
-			}
-			out.Incomplete, out.Unfitted = append(out.Incomplete, int32(next)), append(out.Unfitted, int32(dim-present))
-			y = c.residual
-			scale, energy = measure(y)
+		s, y, partial, unfit := examine(Y[next*dim:][:dim], c.residual, next, c.settings, out)
+		if c.partial[len(c.block)] = nil; partial {
+			c.partial[len(c.block)] = Y[next*dim:][:dim]
 		}
-		s := sample{next, scale, energy}
-		unfit := false
-		if scale < 0x1p-100 {
-			out.Extreme, unfit = true, !(energy <= math.MaxFloat64)
-		}
-		if lambda := c.lambda(s); noAtoms || unfit || energy <= max(c.maxEnergy(s), lambda*lambda) || energy < c.minGain(s) {
+		if lambda := c.lambda(s); noAtoms || unfit || s.energy <= max(c.maxEnergy(s), lambda*lambda) || s.energy < c.minGain(s) {
 			if c.settings.Errors {
-				out.Error[next] = s.unscaled(energy)
+				out.Error[next] = s.unscaled(s.energy)
 			}
 			continue
 		}
-		blas.Scale(T(scale), y, c.scaledRow(len(c.block)))
+		blas.Scale(T(s.scale), y, c.scaledRow(len(c.block)))
 		c.block = append(c.block, s)
 	}
 	c.coming = Y[next*dim : min(len(Y), (next+len(c.block))*dim)]
 	return next
+}
+
+// examine measures a row, and notes in out what is wrong with it. It returns the row to fit, which is in scratch if cells are
+// missing. The row is partial if those are masked, and unfit if it is not finite.
+func examine[T blas.Float](y, scratch []T, row int, settings Settings, out *Codes[T]) (s sample, fitted []T, partial, unfit bool) {
+	scale, energy := measure(y)
+	if math.IsNaN(energy) && (settings.Masked || settings.Skips) {
+		present := 0
+		if partial = settings.Masked; partial {
+			present = fillMissing(scratch, y)
+		} else {
+			clear(scratch)
+		}
+		out.Incomplete, out.Unfitted = append(out.Incomplete, int32(row)), append(out.Unfitted, int32(len(y)-present))
+		y = scratch
+		scale, energy = measure(y)
+	}
+	if scale < 0x1p-100 {
+		out.Extreme, unfit = true, !(energy <= math.MaxFloat64)
+	}
+	return sample{row, scale, energy}, y, partial, unfit
 }
 
 // maxEnergy, minGain and lambda are the settings in the units of a scaled sample.

@@ -44,5 +44,12 @@ const BlockRows = 256
 
 // New returns the dictionary of that shape for the settings. It has yet to be given its atoms.
 func New[T blas.Float](s Settings, atoms, dim int) Dictionary[T] {
+	if s.Method == Shortlist {
+		return &shortlistDictionary[T]{settings: s, atoms: atoms, dim: dim}
+	}
+	return newGramDictionary[T](s, atoms, dim)
+}
+
+func newGramDictionary[T blas.Float](s Settings, atoms, dim int) *gramDictionary[T] {
 	return &gramDictionary[T]{settings: s, atoms: atoms, dim: dim, width: kernel.Stride[T](atoms)}
 }

@@ -12,6 +12,8 @@ const (
 	LARS
 	// Lasso minimises ½‖y − xD‖² + Lambda·‖x‖₁.
 	Lasso
+	// Shortlist comes near ORMP, by a few rounds of it on the atoms that a coarse product proposes.
+	Shortlist
 )
 
 // Solver is a way to the lasso's minimiser. All reach the same one.
@@ -34,16 +36,24 @@ type Settings struct {
 	Sparsity int    // for all but Lasso
 	Lambda   float64
 	MaxError float64 // stop a sample once ‖residual‖ ≤ MaxError
-	MinGain  float64 // OMP, ORMP: stop before an atom that would lower ‖residual‖² by less
-	Gains    bool    // OMP, ORMP: fill Codes.Gain
+	MinGain  float64 // OMP, ORMP, Shortlist: stop before an atom that would lower ‖residual‖² by less
+	Gains    bool    // OMP, ORMP, Shortlist: fill Codes.Gain
 	Errors   bool    // fill Codes.Error
 	Sorted   bool    // put each row's atoms in ascending order
+	Rough    bool    // Shortlist: take few rounds, whose codes fit worse but teach the atoms as well
 
 	// These cannot be adjusted.
 	Positive bool    // no coefficient is negative
 	Lambda2  float64 // Lasso without MaxError: add ½·Lambda2·‖x‖², which makes the elastic net
 	Masked   bool    // a NaN is a missing cell: fit and measure each sample on its other cells alone
 	Skips    bool    // a sample with a NaN gets an empty code and no error
+}
+
+func (s *Settings) adjust(to Settings) {
+	if to.Method != s.Method || to.Positive != s.Positive || to.Lambda2 != s.Lambda2 || to.Masked != s.Masked {
+		panic("coder: the method and its constraints cannot change")
+	}
+	*s = to
 }
 
 // maySweep reports whether sweeps can find the code.

@@ -39,7 +39,7 @@ type Budget struct{ Mean, Threshold float64 }
 // Measure codes at least size samples of the ranks' data, and more until their standard error is WantedError. It is
 // collective, gives the same bits on any layout, and leaves the pass with its own samples and settings.
 func (p Pass[T]) Measure(ctx context.Context, data dense.Source, group *consensus.Group, key draw.Key, size int64, budget Budget) (m Measure, err error) {
-	p.settings.Errors = true
+	p.settings.Errors, p.settings.Rough = true, false
 	total, err := p.Join(data, group)
 	if err != nil {
 		return m, err

@@ -1,0 +1,116 @@
+package bytedot
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"example.com/cksvd/blas"
+)
+
+// drawn returns vectors of all kinds: normal ones, spikes, flat ones, opposites of the one before, and zeros.
+func drawn(rng *rand.Rand, count, dim int) ([][]float64, Table) {
+	vectors, table := make([][]float64, count), NewTable(count, dim)
+	for i := range vectors {
+		v := make([]float64, dim)
+		for j := range v {
+			v[j] = rng.NormFloat64()
+		}
+		switch i % 8 {
+		case 1:
+			v[rng.IntN(dim)] = -1e3
+		case 2:
+			v = slices.Repeat([]float64{1}, dim)
+		case 3, 5:
+			blas.Scale(-1e-20, vectors[i-1], v)
+		case 6:
+			clear(v)
+		}
+		vectors[i] = v
+		Round(table.Rows, i, v, blas.SumSquares(v))
+	}
+	for first := 0; first < count; first += Panel {
+		table.Pack(first)
+	}
+	return vectors, table
+}
+
+func cosine(a, b []float64) float64 {
+	return blas.Dot(a, b) / max(math.Sqrt(blas.SumSquares(a)*blas.SumSquares(b)), 1e-300)
+}
+
+func TestCosinesAreNearTheTrueOnesAndTheSameInEveryTier(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, dim := range []int{1, 3, 4, 17, 24, 25, 64, 768, 3001} {
+		const count, stride = 48, 53
+		vectors, table := drawn(rng, count, dim)
+		for rows := 1; rows <= 13; rows++ {
+			got := slices.Repeat([]float32{7}, (rows+1)*stride)
+			want, a := slices.Clone(got), table.Slice(count-rows, count)
+			table.Cosines(got, stride, a, Panel, count)
+			plainCosines(want, stride, a.words, a.stride, rows, table.panels[Panel*a.stride:], 2, a.depth)
+			if !slices.Equal(got, want) {
+				t.Fatalf("dim %d, %d rows:\n got %v\nwant %v", dim, rows, got, want)
+			}
+			for i := range rows * 2 * Panel {
+				i, k := i/(2*Panel), i%(2*Panel)
+				// A spike leaves the other entries few bits.
+				within := map[bool]float64{false: 0.025, true: 0.1}[(count-rows+i)%8 == 1 || k%8 == 1]
+				if exact := cosine(vectors[count-rows+i], vectors[Panel+k]); math.Abs(float64(got[i*stride+k])-exact) > within {
+					t.Fatalf("dim %d: vectors %d and %d have the cosine %v, not %v", dim, count-rows+i, Panel+k, exact, got[i*stride+k])
+				}
+			}
+		}
+	}
+}
+
+func TestKeepBestIsTheSameInEveryTier(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 1))
+	for _, mask := range []uint32{math.MaxInt32, math.MaxUint32} {
+		got, tags, cosines := make([]int32, 48), make([]int32, 48), make([]float32, 32)
+		want := slices.Clone(got)
+		for range 20 {
+			for j := range cosines {
+				tags[j], cosines[j] = rng.Int32N(MostAtoms), 2*rng.Float32()-1
+			}
+			keepBest(got, tags, cosines, mask, scoreOne)
+			if plainKeepBest(want, tags, cosines, mask, scoreOne); !slices.Equal(got, want) {
+				t.Fatalf("\n got %v\nwant %v", got, want)
+			}
+		}
+	}
+}
+
+func TestScreenListsTheBestAtomsInOrder(t *testing.T) {
+	const atoms, dim, samples, wanted = 1500, 40, 29, 16
+	rng := rand.New(rand.NewPCG(3, 1))
+	_, table := drawn(rng, atoms, dim)
+	_, rows := drawn(rng, samples, dim)
+	all := make([]float32, table.len())
+	var s Screen
+	for _, parts := range []int{1, 2} {
+		for _, positive := range []bool{false, true} {
+			s.Run(table, rows.Slice(0, samples), wanted, parts-1, parts, positive)
+			for i := range samples {
+				table.Cosines(all, 0, rows.Slice(i, i+1), 0, len(all))
+				var want []int32
+				score := func(k int32) int { return int(scoreOne * map[bool]float32{true: all[k], false: max(all[k], -all[k])}[positive]) }
+				for k := range int32(atoms) {
+					if int(k)/chunk%parts == parts-1 && score(k) > 0 {
+						want = append(want, k)
+					}
+				}
+				slices.SortStableFunc(want, func(a, b int32) int { return score(b) - score(a) })
+				var taken [chunk]bool
+				want = slices.DeleteFunc(want, func(k int32) (lost bool) {
+					lost, taken[k%chunk] = taken[k%chunk], true
+					return lost
+				})
+				if got := s.Best(i); !slices.Equal(got, want) {
+					t.Fatalf("sample %d, %d parts, positive %v:\n got %v\nwant %v", i, parts, positive, got, want)
+				}
+			}
+		}
+	}
+}

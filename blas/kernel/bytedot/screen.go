@@ -1,0 +1,78 @@
+package bytedot
+
+import (
+	"math"
+
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
+)
+
+// A key is an atom's score, in whole units of 1/scoreOne, above atomBits that name the atom. Of equal scores, the first atom has the largest key.
+const atomBits, scoreOne = 18, 8000
+
+// MostAtoms is the most that a Screen tells apart.
+const MostAtoms = 1 << atomBits
+
+const (
+	// chunk atoms stay in the second-level cache while the samples go by, rowsAtOnce at a time.
+	chunk, rowsAtOnce = 256, 12
+	// bucketsPerAtom is for each atom that is wanted.
+	bucketsPerAtom = 8
+)
+
+// A Screen finds, for each of a block of samples, the atoms of a Table with the largest cosines. It deals the atoms
+// into buckets, and keeps the best of each, which takes no branch. So it misses an atom that shares a bucket with a better one:
+// never the best, and the last that is wanted one time in bucketsPerAtom.
+type Screen struct {
+	buckets            int
+	best, ranks, found []int32
+	tags               [chunk]int32
+	cosines            [rowsAtOnce * chunk]float32
+}
+
+// Run screens the samples, for about so many atoms each, with one of so many equal parts of the table. If positive, it
+// wants only positive cosines, and else it goes by their size.
+func (s *Screen) Run(t Table, samples Rows, wanted, part, parts int, positive bool) {
+	s.buckets = (min(wanted*bucketsPerAtom, t.len()) + chunk - 1) / chunk * chunk
+	s.best = dense.Sized(s.best, samples.len()*s.buckets)
+	clear(s.best)
+	mask := uint32(math.MaxInt32)
+	if positive {
+		mask = math.MaxUint32
+	}
+	for from := part * chunk; from < t.len(); from += parts * chunk {
+		n, bucket := min(chunk, t.len()-from), from/(parts*chunk)*chunk%s.buckets
+		for j := range s.tags {
+			s.tags[j] = int32(MostAtoms - 1 - from - j)
+		}
+		for top := 0; top < samples.len(); top += rowsAtOnce {
+			some := samples.Slice(top, min(top+rowsAtOnce, samples.len()))
+			t.Cosines(s.cosines[:], chunk, some, from, from+n)
+			for i := range some.len() {
+				keepBest(s.best[(top+i)*s.buckets+bucket:][:n], s.tags[:n], s.cosines[i*chunk:][:n], mask, scoreOne)
+			}
+		}
+	}
+}
+
+// Best returns the atoms that the last Run kept for sample i, best first, valid until the next call. It leaves out those that score 0.
+func (s *Screen) Best(i int) []int32 {
+	keys := s.best[i*s.buckets:][:s.buckets]
+	s.ranks, s.found = dense.Sized(s.ranks, len(keys)+kernel.RankSlack), dense.Sized(s.found, len(keys))
+	kernel.Rank(s.ranks, keys)
+	n := 0
+	for j, key := range keys {
+		if key >= MostAtoms {
+			s.found[len(keys)-1-int(s.ranks[j])] = ^key & (MostAtoms - 1)
+			n++
+		}
+	}
+	return s.found[:n]
+}
+
+// plainKeepBest raises each of best to the key of its cosine, of whose bits it takes those in mask.
+func plainKeepBest(best, tags []int32, cosines []float32, mask uint32, scale float32) {
+	for j, c := range cosines {
+		best[j] = max(best[j], int32(scale*math.Float32frombits(math.Float32bits(c)&mask))<<atomBits|tags[j])
+	}
+}

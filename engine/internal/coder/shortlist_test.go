@@ -1,0 +1,200 @@
+package coder
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas"
+)
+
+func coded[T blas.Float](Y, D [][]float64, s Settings) *Codes[T] {
+	d, out := New[T](s, len(D), len(D[0])), &Codes[T]{}
+	_ = d.SetAtoms(slices.Concat(D...), 2, nil)
+	d.NewCoder().Code(flatten[T](Y), out)
+	return out
+}
+
+func denseRow[T blas.Float](out *Codes[T], i, atoms int) []float64 {
+	x := make([]float64, atoms)
+	for j := out.Start[i]; j < out.Start[i+1]; j++ {
+		x[out.Index[j]] = float64(out.Value[j])
+	}
+	return x
+}
+
+func drawShortlist(rng *rand.Rand, dim int) Settings {
+	return Settings{
+		Method: Shortlist, Sparsity: 1 + rng.IntN(dim+3), Errors: true, Sorted: true, Rough: rng.IntN(2) == 0, Positive: rng.IntN(3) == 0, Masked: rng.IntN(3) == 0,
+		MaxError: []float64{0, 0, 0.3, 1e-3}[rng.IntN(4)], MinGain: []float64{0, 0, 1e-3}[rng.IntN(3)],
+	}
+}
+
+func checkShortlist[T blas.Float](p precision, Y, D [][]float64, s Settings) error {
+	out := coded[T](Y, D, s)
+	for i := range Y {
+		y, atoms := ownCells(Y[i], D)
+		x, index := denseRow(out, i, len(D)), out.Index[out.Start[i]:out.Start[i+1]]
+		if nonZeros(x) != len(index) || len(index) > min(s.Sparsity, len(y)) || !slices.IsSorted(index) || s.Positive && slices.Min(x) < 0 {
+			return fmt.Errorf("row %d has the code %v on %v", i, x, index)
+		}
+		r, within := residualOf(y, atoms, x), slack(p, y, atoms, x)
+		if !(norm(r) <= norm(y)) || !(math.Abs(math.Sqrt(out.Error[i])-norm(r)) <= 10*within) {
+			return fmt.Errorf("row %d has the residual %g, and reports %g", i, norm(r), math.Sqrt(out.Error[i]))
+		}
+		for _, k := range index {
+			if c := floats.Dot(r, atoms[k]) / norm(atoms[k]); math.Abs(c) > within {
+				return fmt.Errorf("row %d: atom %d has correlation %g", i, k, c)
+			}
+		}
+	}
+	return nil
+}
+
+func TestShortlistCodesAreLeastSquaresOnTheirAtoms(t *testing.T) {
+	forHardProblems(t, func(p precision, rng *rand.Rand, Y, D [][]float64) error {
+		s, check := drawShortlist(rng, len(Y[0])), checkShortlist[float64]
+		if s.Masked {
+			Y = punch(rng, Y, 0.3)
+		}
+		if p.name == "f32" {
+			check = checkShortlist[float32]
+		}
+		if err := check(p, Y, D, s); err != nil {
+			return fmt.Errorf("%+v: %w", s, err)
+		}
+		return nil
+	})
+}
+
+// colouredRows are unit rows whose energy falls with the cell, as that of patches does with the frequency.
+func colouredRows(rng *rand.Rand, count, dim int) [][]float64 {
+	rows := unitRows(rng, count, dim)
+	for _, row := range rows {
+		for j := range row {
+			row[j] /= math.Sqrt(float64(4 + j))
+		}
+		floats.Scale(1/norm(row), row)
+	}
+	return rows
+}
+
+func TestShortlistFitsAboutAsWellAsORMP(t *testing.T) {
+	rng := seeded(1)
+	Y, D := colouredRows(rng, 60, 96), colouredRows(rng, 1500, 96)
+	for _, s := range []Settings{
+		{Sparsity: 1}, {Sparsity: 3}, {Sparsity: 16}, {Sparsity: 16, Positive: true}, {Sparsity: 16, Masked: true},
+		{Sparsity: 96, MaxError: 0.4}, {Sparsity: 96, MaxError: 0.1}, {Sparsity: 96, MaxError: 0.3, Positive: true, Masked: true},
+	} {
+		Y := Y
+		if s.Errors = true; s.Masked {
+			Y = punch(rng, Y, 0.3)
+		}
+		s.Method = ORMP
+		exact := coded[float32](Y, D, s)
+		s.Method = Shortlist
+		for rough, within := range map[bool]float64{false: 1.12, true: 1.4} {
+			s.Rough = rough
+			out := coded[float32](Y, D, s)
+			worse := math.Sqrt(floats.Sum(out.Error) / floats.Sum(exact.Error))
+			if s.MaxError > 0 {
+				worse = float64(len(out.Index)) / float64(len(exact.Index))
+			}
+			if worse > within || s.MaxError > 0 && slices.Max(out.Error) > s.MaxError*s.MaxError*1.001 {
+				t.Errorf("%+v: %g times ORMP's error or atoms, and a largest error of %g", s, worse, math.Sqrt(slices.Max(out.Error)))
+			}
+		}
+	}
+}
+
+func TestShortlistFindsPlantedAtomsAmongTheMost(t *testing.T) {
+	rng := seeded(2)
+	D := unitRows(rng, MostAtoms, 24)
+	D[5] = floats.ScaleTo(D[5], 1e-25, D[5])
+	planted := [][]int32{{0, MostAtoms - 1}, {5, 70000}, {MostAtoms - 2}}
+	var Y [][]float64
+	for _, atoms := range planted {
+		y := make([]float64, 24)
+		for j, k := range atoms {
+			floats.AddScaled(y, math.Pow(-0.1, float64(j))/norm(D[k]), D[k])
+		}
+		Y = append(Y, y)
+	}
+	out := coded[float32](Y, D, Settings{Method: Shortlist, Sparsity: 4, Sorted: true})
+	for i, atoms := range planted {
+		if got := out.Index[out.Start[i]:out.Start[i+1]]; !slices.Equal(got, atoms) || norm(residualOf(Y[i], D, denseRow(out, i, len(D)))) > 1e-5 {
+			t.Errorf("row %d has the atoms %v, not %v, or the wrong values: %v", i, got, atoms, out.Value)
+		}
+	}
+}
+
+func TestShortlistGainsForetellWhereMinGainStops(t *testing.T) {
+	rng := seeded(3)
+	Y, D := colouredRows(rng, 30, 60), colouredRows(rng, 400, 60)
+	for n := range 4 {
+		s := Settings{Method: Shortlist, Sparsity: 60, MinGain: 1e-6, Gains: true, Rough: n%2 == 0, Positive: n >= 2}
+		all := coded[float64](Y, D, s)
+		for _, s.MinGain = range []float64{0.3, 0.03, 1e-3, 1e-5} {
+			s.Gains = false
+			out, short := coded[float64](Y, D, s), 0
+			for i := range Y {
+				gains := append(slices.Clone(all.Gain[all.Start[i]:all.Start[i+1]]), 0)
+				if got, want := int(out.Start[i+1]-out.Start[i]), slices.IndexFunc(gains, func(g float64) bool { return g < s.MinGain }); got > want {
+					t.Errorf("%+v: row %d has %d atoms, not %d", s, i, got, want)
+				} else {
+					short += want - got
+				}
+			}
+			// A sample keeps the code of the round before if that fits better.
+			if short > len(out.Index)/100 {
+				t.Errorf("%+v: the codes have %d atoms, which is %d too few", s, len(out.Index), short)
+			}
+		}
+	}
+}
+
+func TestAShortlistCodeHasTheSameBitsInAnyBlock(t *testing.T) {
+	for seed := range uint64(12) {
+		rng := seeded(seed)
+		dim := 5 + rng.IntN(30)
+		s, Y, D := drawShortlist(rng, 12), unitRows(rng, BlockRows+9, dim), unitRows(rng, []int{50, 700, manyAtoms + 77}[seed%3], dim)
+		if clear(Y[3]); s.Masked {
+			Y = punch(rng, Y, 0.02)
+		}
+		order := rng.Perm(len(Y))[:1+rng.IntN(20)]
+		var block [][]float64
+		for _, row := range order {
+			block = append(block, Y[row])
+		}
+		all, some := coded[float32](Y, D, s), coded[float32](block, D, s)
+		for i, row := range order {
+			if !slices.Equal(rowBits(some, i), rowBits(all, row)) {
+				t.Fatalf("%+v: row %d changed at place %d of %d", s, row, i, len(order))
+			}
+		}
+	}
+}
+
+func TestShortlistCosinesAreExactForTwins(t *testing.T) {
+	rng := seeded(4)
+	D := unitRows(rng, 301, 50)
+	hardships["near twins"](rng, nil, D)
+	d, seen := New[float64](Settings{Method: Shortlist}, len(D), 50), make([]bool, len(D))
+	_ = d.SetAtoms(slices.Concat(D...), 1, nil)
+	d.Cosines(7, 290, 2, func(k int, cosines []float64) {
+		seen[k] = len(cosines) == len(D)
+		for j, got := range cosines {
+			want := floats.Dot(D[k], D[j]) / norm(D[k]) / norm(D[j])
+			if math.Abs(got-want) > map[bool]float64{true: 1e-14, false: 0.02}[want > 0.97] {
+				t.Errorf("atoms %d and %d have the cosine %g, not %g", k, j, want, got)
+			}
+		}
+	})
+	if slices.Contains(seen[7:290], false) || seen[6] || seen[290] {
+		t.Errorf("it showed %v", seen)
+	}
+}
