@@ -49,5 +49,5 @@ func (j Job) PowerSteps() int {
 }
 
 func (j Job) sharesGram(ranks, threads int) bool {
-	return ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= coder.SharedGramDim*threads
+	return j.Coder != "shortlist" && ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= coder.SharedGramDim*threads
 }

@@ -9,7 +9,7 @@ import (
 // Work is the seconds that the parts of an iteration take on one core.
 type Work struct {
 	Sample float64 // to draw and code one, and add up its part of the update
-	Gram   float64
+	Gram   float64 // or, for the coder shortlist, the search for twins
 	Atoms  float64 // the rest, which every rank repeats
 }
 
@@ -30,6 +30,15 @@ const (
 func (j Job) Count() Work {
 	atoms, dim, nonZeros := float64(j.Atoms), float64(j.Dim), j.NonZeros()
 	const nanosecond = 1e-9
+	if j.Coder == "shortlist" {
+		const screens, reviews = 2, 0.5 // of a sample, and of an iteration
+		screen := atoms * (0.1 + 0.007*dim)
+		w := Work{Sample: nanosecond * (5000 + screens*screen + nonZeros*(5*dim+nonZeros*(30+0.07*dim))), Atoms: nanosecond * (50_000 + 15*atoms*dim)}
+		if j.Replace == "on" {
+			w.Gram = nanosecond * reviews * atoms * (screen + 2*atoms)
+		}
+		return w
+	}
 	return Work{
 		Sample: nanosecond * (400 + 0.025*atoms*dim + atoms*nonZeros*(0.3+0.02*nonZeros) + dim*nonZeros),
 		Gram:   nanosecond * atoms * atoms * (0.5 + 0.0125*dim),
@@ -40,7 +49,7 @@ func (j Job) Count() Work {
 // Seconds is the time of an iteration with such a batch, where each thread of each rank of g has a core.
 func (j Job) Seconds(w Work, batch int64, g *graph.Graph, threads int) float64 {
 	ranks := float64(g.Size())
-	if j.sharesGram(g.Size(), threads) {
+	if j.Coder == "shortlist" || j.sharesGram(g.Size(), threads) {
 		w.Gram /= ranks
 	}
 	rows, fixed := float64(batch)/ranks, w.Gram+w.Atoms

@@ -48,7 +48,7 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 		return nil, err
 	}
 	if o.Preset != "" {
-		usual, err := engine.PresetCoding(o.Preset)
+		usual, err := engine.PresetCoding(o.Preset, d.model.Atoms)
 		if err != nil {
 			return nil, err
 		}

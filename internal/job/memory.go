@@ -26,7 +26,15 @@ func (memoryError) Is(target error) bool { return target == ErrMemory }
 
 // CheckGramFits refuses a dictionary too large for a rank, before anything is allocated for it.
 func CheckGramFits(c engine.Coding, atoms, dim, threads, localRanks int) error {
-	return checkFits(words.Counted(atoms, "atom")+" and their Gram matrix", c.FixedBytes(atoms, dim, threads), threads, localRanks)
+	return checkFits(words.Counted(atoms, "atom")+" and "+heldBy(c), c.FixedBytes(atoms, dim, threads), threads, localRanks)
+}
+
+// heldBy names what a coder keeps besides the atoms.
+func heldBy(c engine.Coding) string {
+	if c.Coder == "shortlist" {
+		return "their rounded copies"
+	}
+	return "their Gram matrix"
 }
 
 // checkFits refuses a need that is over the rank's share of the memory, or over what ulimit leaves to the process.

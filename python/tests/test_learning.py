@@ -103,7 +103,7 @@ def test_too_few_samples_are_warned_of(Y):
     ("parameters", "message"),
     [
         ({"n_components": 0}, "n_components must be"),
-        ({"n_components": 10**6}, "32768"),
+        ({"n_components": 10**6}, "262144"),
         ({"batch_size": "most"}, "batch_size must be"),
         ({"tol": -1}, "tol must be"),
         ({"tol": 0}, "would never end"),

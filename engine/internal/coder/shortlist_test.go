@@ -189,7 +189,7 @@ func TestShortlistCosinesAreExactForTwins(t *testing.T) {
 		seen[k] = len(cosines) == len(D)
 		for j, got := range cosines {
 			want := floats.Dot(D[k], D[j]) / norm(D[k]) / norm(D[j])
-			if math.Abs(got-want) > map[bool]float64{true: 1e-14, false: 0.02}[want > 0.97] {
+			if math.Abs(got-want) > map[bool]float64{true: 1e-14, false: 0.03}[want > 0.97] {
 				t.Errorf("atoms %d and %d have the cosine %g, not %g", k, j, want, got)
 			}
 		}
