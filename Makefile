@@ -115,7 +115,7 @@ theory: build
 install: build
 	install -D bin/cksvd-run "$(DESTDIR)$(PREFIX)/bin/cksvd-run"
 	install -d "$(DESTDIR)$(PREFIX)/share/doc/cksvd/slurm"
-	cp -R README.md docs "$(DESTDIR)$(PREFIX)/share/doc/cksvd"
+	cp -R README.md CHANGELOG.md docs "$(DESTDIR)$(PREFIX)/share/doc/cksvd"
 	cp slurm/example.sbatch "$(DESTDIR)$(PREFIX)/share/doc/cksvd/slurm"
 
 include python/targets.mk

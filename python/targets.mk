@@ -22,7 +22,7 @@ wheel: python
 dist: build
 	@.ci/needs bundle
 	$(BUNDLE) fill "out/$(ARCHIVE)" bin/cksvd-run
-	cp -R --parents README.md docs slurm/example.sbatch "out/$(ARCHIVE)"
+	cp -R --parents README.md CHANGELOG.md docs slurm/example.sbatch "out/$(ARCHIVE)"
 	mkdir -p dist
 	tar -czf "dist/$(ARCHIVE).tar.gz" --owner=0 --group=0 -C out "$(ARCHIVE)"
 	rm -r "out/$(ARCHIVE)"

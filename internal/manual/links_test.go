@@ -52,7 +52,7 @@ func anchors(t *testing.T, page string) (names []string) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for _, page := range glob(t, "README.md", "docs/*.md", "docs/*/*.md") {
+	for _, page := range glob(t, "*.md", "docs/*.md", "docs/*/*.md") {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
 			file, anchor, _ := strings.Cut(match[2], "#")
 			target := page
