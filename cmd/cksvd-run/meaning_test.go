@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"image"
 	"math"
 	"os"
 	"slices"
@@ -139,6 +140,12 @@ func TestEveryKindOfMaskMarksTheSameHoles(t *testing.T) {
 			t.Errorf("%s leaves an RMSE of %g", mask, floats.Distance(got, f.array("scratched.npy", ""), 2)/64)
 		}
 	}
+	erased := image.NewAlpha(image.Rect(0, 0, 64, 64))
+	for i := 100; i < len(erased.Pix); i++ {
+		erased.Pix[i] = 255
+	}
+	savePNG(t, f.dir, "erased.png", erased)
+	f.mustRun("inpaint scratched.png --out o.png --plain --size 2 --mask erased.png", "marks 97.6% of the pixels")
 }
 
 func TestPixelsWithoutDataStaySoOrAreFilled(t *testing.T) {
@@ -179,6 +186,8 @@ func TestOutputsCarryWhatTheInputSays(t *testing.T) {
 	if _, levels := f.levelsOf("geo_flip.tif"); levels[3*32+3] != 202 {
 		t.Error("a map was turned")
 	}
+	f.writeText("geo_flip.tfw", "10")
+	convert("geo_flip.tif", "o.tif", "does not keep what geo_flip.tfw says")
 	convert("geo_rpc.tif", "o.png", "does not keep the place on the Earth")
 	for _, names := range [][]string{{"profile.png", "o.png"}, {"profile.jpg", "o.tif"}, {"profile.png", "o.jpg", "does not keep the gamma"}} {
 		if was, got, _ := convert(names[0], names[1], names[2:]...); was.Profile == nil || !bytes.Equal(got.Profile, was.Profile) {

@@ -82,6 +82,9 @@ func (c *contents) newLayout(s *series, m image, first Tags) *Layout {
 	case page.lookup != nil || page.palette != nil:
 		l.Photometric = BlackIsZero
 	}
+	if len(c.directories) > len(c.pages)+len(c.masks) {
+		s.note(array.Extra{Name: smaller})
+	}
 	if m.saysMore {
 		s.note(restOf(m.author))
 	}

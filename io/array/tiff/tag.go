@@ -45,7 +45,7 @@ var (
 	// ofStorage say how or when the pixels were stored, and an output has its own.
 	ofStorage = []uint16{
 		254, 255, 256, 257, 258, 259, 262, 263, 266, 273, 274, 277, 278, 279, 280, 281, 284, 292, 293, 297, 305, 306, 316, 317, 320,
-		322, 323, 324, 325, 330, 339, 340, 341, 347, 512, 513, 514, 515, 519, 520, 521, 529, 530, 531, 532, 32995, 32996, 32997, 32998, TagProfile, 50674,
+		322, 323, 324, 325, 339, 340, 341, 347, 512, 513, 514, 515, 519, 520, 521, 529, 530, 531, 532, 32995, 32996, 32997, 32998, TagProfile, 50674,
 	}
 	// applied are understood, and carried as they are.
 	applied  = []uint16{tagXResolution, tagYResolution, tagResolutionUnit, TagExtraSamples, TagNoData, TagDescription}
@@ -58,9 +58,11 @@ var (
 // Bands is the name of the Extra that speaks of each sample.
 const Bands = "GDAL's scales and metadata"
 
+const smaller = "the thumbnails or the pyramid"
+
 var tagNames = map[uint16]string{
 	269: "the name", 271: "the make", 272: "the model", 285: "the pages' names", 315: "the artist", 33432: "the copyright", 700: "the XMP data",
-	34665: "the Exif data", 34853: "the GPS data", tagBands: Bands, tagLSM: "Zeiss's metadata",
+	330: smaller, 34665: "the Exif data", 34853: "the GPS data", tagBands: Bands, tagLSM: "Zeiss's metadata",
 	33628: "MetaMorph's metadata", tagSTKPlanes: "MetaMorph's metadata", 33630: "MetaMorph's metadata", 33631: "MetaMorph's metadata",
 	50838: "ImageJ's labels and colours", 50839: "ImageJ's labels and colours",
 }

@@ -67,3 +67,26 @@ func TestDrawnFilesMeanWhatTheySay(t *testing.T) {
 		python(t, "drawn.py", "check", dir)
 	}
 }
+
+func TestUnlikeImagesAreEachTheirOwn(t *testing.T) {
+	dir := t.TempDir()
+	python(t, "drawn.py", "unlike", dir)
+	path := filepath.Join(dir, "unlike.ome.tif")
+	if _, err := Open(path, Options{}); err == nil || !strings.Contains(err.Error(), "3 images") {
+		t.Errorf("got %v", err)
+	}
+	for i, axes := range []string{"ZYX", "CYX", "TYXC"} {
+		r, err := Open(path, Options{Dataset: fmt.Sprint(i + 1)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		copied := filepath.Join(dir, "copy.ome.tif")
+		warnings := copyTo(t, copied, r, Output{})
+		shape, want := wanted(t, filepath.Join(dir, fmt.Sprint(i, ".want.npy")))
+		got := mustOpen(t, copied)
+		if expectValues(t, got, shape, want); got.Named != axes || !strings.Contains(warnings, "OME's description") {
+			t.Errorf("image %d came back as %s, with the warning %q", i+1, got.Named, warnings)
+		}
+	}
+}

@@ -141,7 +141,7 @@ func TestEveryKindIsReadAndWrittenBack(t *testing.T) {
 			shape, want := wanted(t, path)
 			r, copied := mustOpen(t, filepath.Join(dir, name)), filepath.Join(dir, "copy", name)
 			expectValues(t, r, shape, want)
-			if warnings := copyTo(t, copied, r, Output{}); (warnings != "") != (name == "twelve.tif") {
+			if warnings := copyTo(t, copied, r, Output{}); (warnings != "") != (name == "twelve.tif" || name == "appended.tif") {
 				t.Error(warnings)
 			}
 			again := mustOpen(t, copied)

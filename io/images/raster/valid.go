@@ -2,6 +2,8 @@ package raster
 
 import (
 	"cmp"
+	"fmt"
+	"log/slog"
 	"math"
 	"slices"
 	"sync"
@@ -130,10 +132,10 @@ func (h *Holes) levels(b geometry.Box, dst []float64) (opacity []float64, err er
 	return opacity, err
 }
 
-// findMarking looks at all of a mask that has transparency, or whose compression rings around its marks.
+// findMarking looks at all of a mask that has transparency, whose compression rings around its marks, or that shows 0 as white.
 func (h *Holes) findMarking() (m marking, err error) {
-	var transparent, black, bright bool
-	for frame := 0; frame < h.Frames && (h.Alpha || h.Array.Lossy); frame++ {
+	var all, visible, bright int64 // pixels
+	for frame := 0; frame < h.Frames && (h.Alpha || h.Array.Lossy || h.Array.Negated); frame++ {
 		for part := range runsOf(geometry.Box{Frame: frame, Size: h.Size}, h.Channels) {
 			levels := make([]float64, part.Size.Cells()*h.Channels)
 			opacity, err := h.levels(part, levels)
@@ -141,16 +143,26 @@ func (h *Holes) findMarking() (m marking, err error) {
 				return m, err
 			}
 			for i := range part.Size.Cells() {
+				if all++; h.Alpha && opacity[i] == 0 {
+					continue
+				}
 				level := slices.Max(levels[i*h.Channels:][:h.Channels])
+				if visible++; level != 0 {
+					bright++
+				}
 				if h.Array.Lossy {
 					m.threshold = max(m.threshold, level/2)
 				}
-				visible := opacity == nil || opacity[i] > 0
-				transparent, black, bright = transparent || !visible, black || visible && level == 0, bright || visible && level != 0
 			}
 		}
 	}
-	m.painted = transparent && !(black && bright)
+	if m.painted = visible < all && (bright == 0 || bright == visible); m.painted {
+		bright = visible
+	}
+	if (visible < all || h.Array.Negated) && 2*bright > all { // other programs take such masks the other way round
+		Options{}.sayOnce(slog.Warn, h.Array, fmt.Errorf("it marks %s of the pixels as missing; if it is meant the other way round, "+
+			"save it as 8-bit gray with white holes", share(bright, all)))
+	}
 	return m, nil
 }
 

@@ -1,10 +1,12 @@
 """Draws files that describe their axes and their holes in every way, and reads our copies of them back.
 
     drawn.py make DIR SEED COUNT   the files, NAME.want.npy (frames x depth x rows x columns x channels) and cases.json
+    drawn.py unlike DIR            one file of three images that are not alike
     drawn.py check DIR             compares copy/NAME.tif and copy/NAME.h5 with what was drawn
 """
 
 import json
+import struct
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -124,6 +126,17 @@ def shaped(name: str) -> Case:
     return case(f"{name}.tif", values[0], axes)
 
 
+def zeiss(name: str) -> Case:
+    values, record = draw("TZCYX", "u1"), bytearray(512)
+    t, z, c, y, x = values.shape
+    struct.pack_into("<7i12x3d24xH", record, 0, 0x400494C, len(record), x, y, z, c, t, 0.125e-6, 0.25e-6, 0.5e-6, 6)
+    with tifffile.TiffWriter(folder / f"{name}.lsm") as out:
+        for i, page in enumerate(values.reshape(-1, c, y, x)):
+            out.write(page, planarconfig="separate", metadata=None, extratags=[(34412, "B", len(record), bytes(record))][i:], **GRAY)
+            out.write(page[0, ::4, ::4], subfiletype=1, metadata=None)
+    return case(f"{name}.lsm", values, "TZCYX", [0.5, 0.25, 0.125])
+
+
 def hdf5(name: str) -> Case:
     axes = shuffled(some("TZC") + "YX")
     values, way = draw(axes), pick("axistags", "labels", "scales")
@@ -232,9 +245,15 @@ def check(drawn: Case) -> None:
 
 
 if sys.argv[1] == "make":
-    writers: list[Callable[[str], Case]] = [imagej, ome, ome_set, shaped, hdf5, imaris, holes, misfit]
+    writers: list[Callable[[str], Case]] = [imagej, ome, ome_set, shaped, zeiss, hdf5, imaris, holes, misfit]
     cases = [write(f"{write.__name__}{i}") for i in range(int(sys.argv[4])) for write in writers]
     (folder / "cases.json").write_text(json.dumps(cases))
+elif sys.argv[1] == "unlike":
+    with tifffile.TiffWriter(folder / "unlike.ome.tif") as out:
+        for i, axes in enumerate(["ZYX", "CYX", "TYXS"]):
+            values = draw(axes, "u1")
+            out.write(values, photometric="rgb" if "S" in axes else "minisblack", metadata={"axes": axes})
+            case(str(i), values, axes)
 else:
     for drawn in json.loads((folder / "cases.json").read_text()):
         check(drawn)
