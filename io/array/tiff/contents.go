@@ -165,7 +165,9 @@ func (m *image) claim(pages []Page, fileBytes int64) ([]Page, error) {
 		count *= float64(n)
 	}
 	present := int64(len(pages))
-	if m.truncated = m.truncated && count > 1 && first.Offset != 0; m.truncated {
+	if m.truncated = m.truncated && count > 1; m.truncated && first.Offset == 0 {
+		return nil, fmt.Errorf("has one directory for %.0f pages that are compressed, so save it uncompressed", count)
+	} else if m.truncated {
 		present = max(fileBytes-first.Offset, 0) / first.bytes()
 	}
 	if float64(present) < count {
