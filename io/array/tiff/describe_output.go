@@ -43,7 +43,8 @@ func (s *Stack) Describe(name string, shape []int64, look array.Look, guessed bo
 			size[axis] = array.Convert(size[axis], look.Unit, unit)
 		}
 	}
-	text, perUnit, code := "", 1e4, Centimetre
+	var text string
+	perUnit, code := 1e4, Centimetre
 	switch {
 	case plain && omeName.MatchString(name) && omeAxes.MatchString(lead) && omeTypes[t.String()] != "":
 		text = s.describeAsOME(strings.TrimPrefix(lead, "F"), sizes, omeTypes[t.String()], size, unit)

@@ -110,8 +110,12 @@ func TestStacksOver4GB(t *testing.T) {
 }
 
 func TestDamagedFilesGiveErrorsThatNameThem(t *testing.T) {
-	for _, name := range []string{"stack.tif", "bigtiff.tif", "blue_lut.tif", "rgbn.tif"} {
+	for _, name := range []string{
+		"stack.tif", "bigtiff.tif", "blue_lut.tif", "rgbn.tif",
+		"../meaning/positions.ome.tif", "../meaning/metamorph.stk", "../meaning/internal_mask.tif", "../meaning/nodata_palette.tif",
+	} {
 		content, err := os.ReadFile(reported + name)
+		name = filepath.Base(name)
 		if err != nil {
 			t.Fatal(err)
 		}
