@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/io/array"
 	"example.com/cksvd/io/array/tiff"
+	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/store/storetest"
 )
 
@@ -178,5 +179,24 @@ func TestAMapLiesWhereItsImageDoes(t *testing.T) {
 		if !same(mustRead(t, got, geometry.Box{Size: like.Size}), want) || placed(got.Info) != placed(r.Info) {
 			t.Errorf("the map of %s is %+v", name, got.Info)
 		}
+	}
+}
+
+// netCDF's tools refuse a fill value of another type.
+func TestTheFillValueHasTheDatasType(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "o.h5")
+	copyTo(t, path, mustOpen(t, "../../testdata/meaning/fill.nc"), Output{})
+	file, err := hdf5.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	dataset, err := file.Open("Y")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dataset.Close()
+	if fill, err := dataset.Attribute("_FillValue"); fill.Element.Name != "int16" || !slices.Equal(fill.Numbers, []float64{-999}) {
+		t.Errorf("got %+v (%v)", fill, err)
 	}
 }
