@@ -17,9 +17,7 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	}
 	if j.Descends() {
 		state++
-		if sums = wide + number*(2+1/float64(ranks)); j.Missing == "mask" {
-			sums += wide
-		}
+		sums = wide + number*(2+1/float64(ranks))
 		// The codes of a batch are kept in arrays that grow, and each piece of it has a product besides its residuals.
 		_, batch := j.Batches()
 		bytes += 2 * (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.NonZeros() / float64(ranks)

@@ -28,12 +28,7 @@ type Batch struct {
 	weight    [Levels]float64
 	at        int64 // the next row to look at within runs[0], or -1 if not begun
 
-	left             float64 // the rows that this rank is still expected to draw
-	importance       [Levels]float64
-	windowImportance float64
-
-	// Drawn counts this rank's rows handed out so far.
-	Drawn Census
+	left float64 // the rows that this rank is still expected to draw
 }
 
 // Draw begins a batch that is expected to have size rows over all ranks, or all
@@ -41,15 +36,15 @@ type Batch struct {
 // ceiling a squared norm relative to the peak.
 func (w *Window) Draw(key Key, census *Census, ceiling float64, size int64) *Batch {
 	b := &Batch{key: key, runs: w.runs, stride: 1, at: -1}
-	var squares float64
-	importance, highest := &b.importance, math.Pow(ceiling, importancePower)
+	var total, squares float64
+	importance, highest := new([Levels]float64), math.Pow(ceiling, importancePower)
 	for level, count := range census {
 		importance[level] = min(importanceOf[level], highest)
-		b.windowImportance += float64(count) * importance[level]
+		total += float64(count) * importance[level]
 		squares += float64(count) * importance[level] * importance[level]
 	}
 	if squares > 0 {
-		effectiveRows := b.windowImportance * b.windowImportance / squares
+		effectiveRows := total * total / squares
 		b.stride = max(1, int64(effectiveRows/float64(visitsPerDraw*size)))
 	}
 	most := 1.0
@@ -69,27 +64,6 @@ func (w *Window) Draw(key Key, census *Census, ceiling float64, size int64) *Bat
 		}
 	}
 	return b
-}
-
-// Excess is how much larger than expected the batch came out, given all ranks' Drawn.
-// It overstates every sum alike.
-func (b *Batch) Excess(drawn *Census) (excess float64) {
-	for level, count := range drawn {
-		if count > 0 {
-			excess += float64(count) * b.weight[level] * b.importance[level] / b.windowImportance
-		}
-	}
-	return excess
-}
-
-// Coverage is the weight of the batch, given all ranks' Drawn, over the rows that it stands for.
-func (b *Batch) Coverage(drawn, window *Census) (weight float64) {
-	for level := 1; level < Levels; level++ {
-		if drawn[level] > 0 {
-			weight += float64(drawn[level]) * b.weight[level]
-		}
-	}
-	return weight / float64(window.From(1))
 }
 
 // keepRate solves Σ count·min(1, rate·importance) = want.
@@ -121,9 +95,7 @@ func (b *Batch) Next(rows []int64, weights []float64) ([]int64, []float64) {
 		kept := b.keep(r, rows[len(rows):cap(rows)])
 		b.left -= float64(len(kept))
 		for _, row := range kept {
-			level := r.levels[row-r.mine.First]
-			weights = append(weights, b.weight[level])
-			b.Drawn[level]++
+			weights = append(weights, b.weight[r.levels[row-r.mine.First]])
 		}
 		if rows = rows[:len(rows)+len(kept)]; len(rows) == cap(rows) {
 			break

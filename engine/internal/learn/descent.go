@@ -13,11 +13,8 @@ const (
 	// stretch lengthens the step that is best for fixed codes, since the codes will follow. It is near
 	// the edge of stability, where the atoms jitter enough to leave poor minima.
 	stretch = 4.1
-	// momentum is the share of an atom's last move that it repeats. A batch beyond the
-	// growing one has less noise, and makes up for it with more, up to mostMomentum.
-	momentum, mostMomentum = 0.75, 0.88
-	// Both build up from these over the first iterations, whose steps are long as they are.
-	firstStretch, firstMomentum, warmUp = 2.4, 0.5, 4
+	// momentum is the share of an atom's last move that it repeats.
+	momentum = 0.75
 	// halfStride is the samples an atom at which a batch's noise halves the stretch.
 	halfStride = 6
 )
@@ -50,10 +47,10 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 	if d.iteration == 0 && d.Start.Rows == d.Atoms {
 		d.age = ageOf(step.gain)
 	}
-	length, repeat := d.stride(float64(size))
+	length := d.stride(float64(size))
 	d.eachAtom(0, d.Atoms, func(thread, k int) {
 		atom, velocity, moved := d.atoms.Row(k), d.velocity.Row(k), d.solver.scratch[thread].row
-		blas.Scale(repeat, velocity, velocity)
+		blas.Scale(momentum, velocity, velocity)
 		for i, part := range step.lengths {
 			if part != 0 {
 				blas.Scatter(velocity, d.solver.direction(i, k), []int32{0}, []float64{length * part})
@@ -73,19 +70,16 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 	return nil
 }
 
-// stride is the stretch and the momentum for a batch of that size.
-func (d *descent[T]) stride(size float64) (length, repeat float64) {
-	warm := min(1, d.iteration/warmUp)
+// stride is the stretch for a batch of that size.
+func (d *descent[T]) stride(size float64) float64 {
 	perAtom := size / float64(d.Atoms)
-	length = (firstStretch + warm*(stretch-firstStretch)) * perAtom / (perAtom + halfStride)
+	length := stretch * perAtom / (perAtom + halfStride)
 	if d.Batch == growing && d.smallCorpus() {
 		// It needs whole steps all the same, to shake off the samples that its atoms know by heart.
 		length = max(length, 1)
 	}
 	// A start that is already good is refined, not shaken up.
-	length *= 1 - 0.8*d.age/(d.age+youth)
-	repeat = min(mostMomentum, 1-(1-momentum)/math.Cbrt(max(1, d.uses(size)/mostUses)))
-	return length, firstMomentum + warm*(repeat-firstMomentum)
+	return length * (1 - 0.8*d.age/(d.age+youth))
 }
 
 // A start is good, and past its youth, if its first step promises less than smallGain. None is older than oldAge.

@@ -34,12 +34,8 @@ func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 	}
 	r.sums.Clear()
 	r.beginReview(size)
-	b := newBatch()
-	if err := r.rule.code(ctx, b, size); err != nil {
+	if err := r.rule.code(ctx, newBatch(), size); err != nil {
 		return result, err
-	}
-	if drawn, ok := b.(*draw.Batch); ok {
-		*r.sums.Drawn = drawn.Drawn
 	}
 	if r.KeepSamples {
 		result.Withheld = r.sums.Withhold(r.withheld)
@@ -50,7 +46,7 @@ func (r *Run[T]) Step(ctx context.Context) (result Iteration, err error) {
 	}
 
 	r.Phase(updatePhase)
-	if err := r.rule.update(ctx, size, func() error { return r.record(&result, b, size) }); err != nil {
+	if err := r.rule.update(ctx, size, func() error { return r.record(&result, size) }); err != nil {
 		return result, err
 	}
 	r.iteration, r.work, r.stale = r.iteration+1, r.work+float64(size), true

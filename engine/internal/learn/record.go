@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 
-	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
 	"example.com/cksvd/engine/setting"
 )
@@ -30,10 +29,13 @@ type Iteration struct {
 }
 
 // record takes in the sums of a batch over all ranks.
-func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
+func (r *Run[T]) record(result *Iteration, size int64) error {
 	sums, objective, nonZeros := r.sums, 0.0, sum(r.usage)
-	rows, users := r.divisors(b)
-	cells := rows * float64(r.atoms.Cols)
+	cells, users := r.rows()*float64(r.atoms.Cols), r.rows()
+	if !r.wholeCorpus() && r.MeanSparsity == 0 && !r.MeasureNonZeros {
+		// With a fixed sparsity faint samples use as many atoms as any, and their few large weights must cancel.
+		users *= sums.Total(pass.Weight) / float64(r.census.From(1))
+	}
 	if r.Holes {
 		cells = sums.Total(pass.Cells)
 	}
@@ -62,20 +64,6 @@ func (r *Run[T]) record(result *Iteration, b pass.Batch, size int64) error {
 	result.Number, result.Samples, result.NonZeros = int(r.iteration)+1, *sums.Samples, nonZeros
 	result.RMSE, result.Objective = r.rmse*math.Sqrt(r.peak), objective*math.Sqrt(r.peak)
 	return nil
-}
-
-// divisors are the numbers of rows that turn a batch's squares, and its uses, into means.
-func (r *Run[T]) divisors(b pass.Batch) (ofSquares, ofUses float64) {
-	drawn, ok := b.(*draw.Batch)
-	if !ok {
-		return r.rows(), r.rows()
-	}
-	ofSquares = r.rows() * drawn.Excess(r.sums.Drawn)
-	if r.MeanSparsity != 0 || r.MeasureNonZeros {
-		return ofSquares, ofSquares
-	}
-	// With a fixed sparsity faint samples use as many atoms as any, and their few large weights must cancel.
-	return ofSquares, r.rows() * drawn.Coverage(r.sums.Drawn, &r.census)
 }
 
 // objective is what training lowers, like rmse a root mean square over the root of the peak.

@@ -94,11 +94,8 @@ func (r *Run[T]) useless() []int {
 		// The floor keeps rounding from ranking the atoms that have one sample each.
 		worth[k] = max(energy[k]-r.memory.single[k], 1e-6*energy[k]) * (1 - overlap(k))
 	}
-	// An atom must explain an even share of the error; twice that in a small corpus, where it may know a few samples by heart.
+	// An atom must explain an even share of the error.
 	enough := r.sums.Total(pass.Loss) / float64(len(worth))
-	if r.smallCorpus() {
-		enough *= 2
-	}
 	if r.settled() {
 		enough = min(enough, settledShare*slices.Sorted(slices.Values(worth))[len(worth)/2])
 	}

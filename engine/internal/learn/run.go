@@ -113,9 +113,6 @@ func New[T blas.Float](ctx context.Context, data dense.Source, d coder.Dictionar
 // Usage is the share of the corpus's samples that used each atom in the last iteration.
 func (r *Run[T]) Usage() []float64 { return r.usage }
 
-// Samples is the length of the corpus.
-func (r *Run[T]) Samples() int64 { return r.samples }
-
 // eachAtom spreads work on the atoms from lo up to hi over the threads.
 func (r *Run[T]) eachAtom(lo, hi int, work func(thread, k int)) {
 	const task = 4

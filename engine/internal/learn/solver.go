@@ -30,6 +30,8 @@ type solver[T blas.Float] struct {
 	damping []float64
 	// batches is how many of this size make a fair one.
 	batches float64
+	// present is the share of the cells that are not masked, which H's diagonal shrinks to.
+	present float64
 	// length is that of the last best step along the first direction: 1 if H is its diagonal.
 	length  float64
 	terms   [][3]float64 // by owned atom, of sums over all atoms
@@ -41,8 +43,6 @@ type rowScratch struct{ row, gradient, product, direction []float64 }
 const (
 	// damping, a share of an atom's energy, keeps the step out of directions that the batch says little about.
 	damping = 0.3
-	// crowding is how much of the worst case to assume when atoms rest on the same few samples.
-	crowding = 0.15
 	// uncoupled is the length from which the second direction adds next to nothing.
 	uncoupled = 0.85
 )
@@ -52,7 +52,7 @@ const leastEnergy = 0x1p14 * pass.Quantum
 
 func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 	dim := r.atoms.Cols
-	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms, r.Coder.Masked), hi: r.Atoms}
+	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms), hi: r.Atoms, present: 1}
 	if r.exact() {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
 	}
@@ -78,19 +78,17 @@ func (s *solver[T]) solve(ctx context.Context, size int64, record func() error) 
 	if s.KeepSamples {
 		s.products.Withhold(s.withheld)
 	}
-	if err := s.reduce(s.sums.All, s.products.Sum); err != nil {
+	if err := s.reduce(s.sums.All); err != nil {
 		return step{}, err
-	}
-	if s.Coder.Masked {
-		if err := s.reduce(nil, s.products.Lacking); err != nil {
-			return step{}, err
-		}
 	}
 	if err := record(); err != nil {
 		return step{}, err
 	}
 
 	s.batches = max(1, float64(s.fairBatch())/float64(size))
+	if cells := s.sums.Total(pass.Cells); s.Coder.Masked && cells > 0 {
+		s.present = cells / s.sums.Total(pass.Weight) / float64(s.atoms.Cols)
+	}
 
 	// P is the preconditioned gradient.
 	first, err := s.share(0, s.firstDirection)
@@ -133,7 +131,7 @@ func (s *solver[T]) curvature(ctx context.Context, i int, product bool) (float64
 	switch {
 	case err != nil:
 	case product:
-		err = s.reduce(square, s.products.Sum)
+		err = s.reduce(square)
 	default:
 		err = s.Group.SumIntegers(square)
 	}
@@ -151,26 +149,12 @@ func ratio(a, b float64) float64 {
 func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
 	energy, dim := s.sums.AtomEnergy(k), s.atoms.Cols
 	G := s.row(w.gradient, k)
-	// A gradient along the atom, as the lasso leaves, curves the way round the sphere.
-	radial := s.tangent(G, k)
-	// An atom also holds back if it rests on few samples, which it shares with many others, or on fewer than a fair batch gives it.
-	doubt := damping*energy + crowding*max(0, s.NonZeros-1)*s.sums.Single(k) + max(0, s.batches*s.memory.energy[k]-energy)
-	s.damping[k-s.lo] = doubt*s.presence(k) + max(0, radial) + leastEnergy
+	s.tangent(G, k)
+	// An atom also holds back if it rests on fewer samples than a fair batch gives it.
+	s.damping[k-s.lo] = s.present*(damping*energy+max(0, s.batches*s.memory.energy[k]-energy)) + leastEnergy
 	cast.Slice(s.gradient[(k-s.lo)*dim:], G)
 	P := s.precondition(w.direction, G, G, 0, k)
 	return [3]float64{blas.Dot(G, P), s.damping[k-s.lo] * blas.Dot(P, P), s.sums.Noise(k) / (energy + s.damping[k-s.lo])}
-}
-
-// presence is the share of its cells that an atom's samples have.
-func (s *solver[T]) presence(k int) float64 {
-	if !s.Coder.Masked || s.sums.AtomEnergy(k) == 0 {
-		return 1
-	}
-	lacking, dim := 0.0, s.atoms.Cols
-	for _, quanta := range s.products.Lacking[k*dim:][:dim] {
-		lacking += float64(quanta) * pass.Quantum
-	}
-	return max(0, 1-lacking/float64(dim)/s.sums.AtomEnergy(k))
 }
 
 // secondDirection sets an atom's row of Q, and returns its terms of G·Q, of the damping's part of Q·H·Q, and of P·H·Q.
@@ -193,22 +177,14 @@ func (s *solver[T]) row(to []float64, k int) []float64 {
 	return to
 }
 
-// tangent takes out of v its part along an atom, and returns that.
-func (s *solver[T]) tangent(v []float64, k int) float64 {
-	along := blas.Dot(v, s.atoms.Row(k))
-	blas.Axpy(-along, s.atoms.Row(k), v)
-	return along
+// tangent takes out of v its part along an atom.
+func (s *solver[T]) tangent(v []float64, k int) {
+	blas.Axpy(-blas.Dot(v, s.atoms.Row(k)), s.atoms.Row(k), v)
 }
 
 // precondition divides v by an atom's diagonal of H, into to and into its row of direction i.
 func (s *solver[T]) precondition(to, v, gradient []float64, i, k int) []float64 {
-	energy, damping := s.sums.AtomEnergy(k), s.damping[k-s.lo]
-	if blas.Scale(1/(energy+damping), v, to); s.Coder.Masked {
-		for j, lacking := range s.products.Lacking[k*len(to):][:len(to)] {
-			to[j] = v[j] / (max(0, energy-float64(lacking)*pass.Quantum) + damping)
-		}
-		s.tangent(to, k)
-	}
+	blas.Scale(1/(s.present*s.sums.AtomEnergy(k)+s.damping[k-s.lo]), v, to)
 	if s.PositiveAtoms {
 		for j, cell := range s.atoms.Row(k) {
 			if cell == 0 && gradient[j] <= 0 {
@@ -220,9 +196,10 @@ func (s *solver[T]) precondition(to, v, gradient []float64, i, k int) []float64 
 	return to
 }
 
-// reduce adds the head over the ranks, and leaves each the sums of the rows that it owns.
+// reduce adds the head over the ranks, and leaves each the sums of the last product's rows that it owns.
 // Without exact consensus each owns all rows, and gets an estimate of their sums.
-func (s *solver[T]) reduce(head, rows []int64) error {
+func (s *solver[T]) reduce(head []int64) error {
+	rows := s.products.Sum
 	if s.exact() {
 		return consensus.ReduceScatter(s.Group, head, rows, s.Atoms)
 	}

@@ -102,14 +102,8 @@ func TestTheStepIsThatOfWholeMatrices(t *testing.T) {
 		var G mat.Dense
 		G.Mul(w.X.T(), w.R)
 		for k := range r.Atoms {
-			P := make([]float64, r.atoms.Cols)
-			for j := range P {
-				energy := 0.0
-				for i := range int(r.samples) {
-					energy += w.X.At(i, k) * w.X.At(i, k) * w.present.At(i, j)
-				}
-				P[j] = G.At(k, j) / (energy + s.damping[k])
-			}
+			P, x := make([]float64, r.atoms.Cols), w.X.ColView(k)
+			blas.Scale(1/(mat.Sum(w.present)/float64(700*len(P))*mat.Dot(x, x)+s.damping[k]), G.RawRowView(k), P)
 			blas.Axpy(-floats.Dot(P, r.atoms.Row(k)), r.atoms.Row(k), P)
 			if !floats.EqualApprox(P, s.direction(0, k), 1e-8) {
 				t.Errorf("holes %v: atom %d does not go along its gradient over its energy", holes, k)

@@ -22,9 +22,8 @@ const (
 	forBadlyFit
 	forKept
 	forSplits
-	forMixtures
-	forMeasure
 	forTwins
+	forMeasure
 )
 
 func (r *Run[T]) key(purpose int64) draw.Key { return draw.Key(r.Seed).With(purpose) }
@@ -60,20 +59,15 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 	}
 	given := r.Start.Rows
 	copy(r.atoms.Data, r.Start.Data)
-	rest := dense.Matrix{Rows: r.Atoms - given, Cols: r.atoms.Cols, Data: r.atoms.Data[len(r.Start.Data):]}
-	switch {
-	case rest.Rows == 0 || !r.FromSamples:
-	case r.KeepSamples:
-		err = r.mixSamples(ctx, rest)
-	default:
-		list := draw.NewShortlist(r.key(forSeedRows), rest.Rows)
+	fromSamples := given < r.Atoms && r.FromSamples && !r.KeepSamples
+	if fromSamples {
+		list := draw.NewShortlist(r.key(forSeedRows), r.Atoms-given)
 		r.window.Nominate(list)
-		var drawn dense.Matrix
-		drawn, err = r.gatherSamples(list, rest.Rows)
-		copy(rest.Data, drawn.Data)
-	}
-	if err != nil {
-		return err
+		drawn, err := r.gatherSamples(list, r.Atoms-given)
+		if err != nil {
+			return err
+		}
+		copy(r.atoms.Data[len(r.Start.Data):], drawn.Data)
 	}
 	if r.PositiveAtoms {
 		given = 0
@@ -83,7 +77,7 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 			r.randomAtom(k)
 		}
 	})
-	if rest.Rows > 0 && r.FromSamples {
+	if fromSamples {
 		err = r.partTwins(ctx)
 	}
 	r.eachAtom(0, r.average.Rows, func(_, k int) { copy(r.average.Row(k), r.atoms.Row(k)) })
@@ -122,36 +116,6 @@ func (r *Run[T]) gatherSamples(list *draw.Shortlist, most int) (dense.Matrix, er
 	return D, r.Group.Sum(D.Data)
 }
 
-// mixedSamples is how many samples a rank adds into each row.
-const mixedSamples = 32
-
-// mixSamples sets each row of D to a sum of unit samples with random signs, which is shaped by the corpus's covariance.
-// A rank takes part only if it has many samples for each row, so that the sums cannot be solved for them.
-func (r *Run[T]) mixSamples(ctx context.Context, D dense.Matrix) error {
-	key := r.key(forMixtures)
-	mine := r.window.Census()
-	if mine.From(1) < int64(max(2*mixedSamples, pass.LeastUsers*D.Rows)) {
-		return r.Group.Sum(D.Data)
-	}
-	list := draw.NewShortlist(key, int(min(mine.From(1), int64(mixedSamples*D.Rows))))
-	r.window.Nominate(list)
-	rows := list.Best()
-	r.eachAtom(0, D.Rows, func(_, k int) {
-		for i := 0; i < mixedSamples && ctx.Err() == nil; i++ {
-			row := rows[(k*len(rows)/D.Rows+i)%len(rows)]
-			y, sign := r.pass.Sample(row), 1.0
-			if eigen.Normalize(y); key.With(int64(k)).With(row)%2 == 0 {
-				sign = -1
-			}
-			blas.Axpy(sign, y, D.Row(k))
-		}
-	})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return r.Group.Sum(D.Data)
-}
-
 // mostRedraws is enough to find thousands of distinct samples among their copies.
 const mostRedraws = 12
 
@@ -159,7 +123,7 @@ const mostRedraws = 12
 // as many as it took twice, so it draws again from those that are badly fit. The twins that are left become random.
 func (r *Run[T]) partTwins(ctx context.Context) error {
 	twins, err := r.findTwins()
-	for round := int64(0); err == nil && len(twins) > 0 && round < mostRedraws && !r.KeepSamples; round++ {
+	for round := int64(0); err == nil && len(twins) > 0 && round < mostRedraws; round++ {
 		if err = r.redraw(ctx, twins, r.key(forTwins).With(round)); err == nil {
 			twins, err = r.findTwins()
 		}

@@ -3,7 +3,6 @@ package pass
 import (
 	"context"
 	"math"
-	"slices"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
@@ -17,8 +16,6 @@ import (
 type Products[T blas.Float] struct {
 	// Sum is atoms × dim, in quanta: the last product.
 	Sum []int64
-	// Lacking, with masks, is atoms × dim too: the energy of an atom in the samples that lack a cell.
-	Lacking []int64
 
 	pass  *Pass[T]
 	parts parts
@@ -35,19 +32,14 @@ type terms[T blas.Float] struct {
 }
 
 // NewProducts returns the products of p's batches.
-func NewProducts[T blas.Float](p *Pass[T], atoms int, masks bool) *Products[T] {
-	g := &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
-	if masks {
-		g.Lacking = dense.Aligned[int64](atoms * p.dim)
-	}
-	return g
+func NewProducts[T blas.Float](p *Pass[T], atoms int) *Products[T] {
+	return &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
 }
 
 // Gradient codes a batch, adds it to the sums, and leaves XᵀR. For Curvature it keeps the
 // codes of about so many samples, drawn by the key, or of all if that is zero.
 func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep float64, key draw.Key) error {
 	g.clear(g.Sum)
-	g.clear(g.Lacking)
 	g.kept.clear()
 	dim := g.pass.dim
 	prepare := func(p *Piece[T]) {
@@ -56,7 +48,7 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 		}
 		t := p.Prepared.(*terms[T])
 		t.sort(g.parts, p.Codes.Start, p.Codes.Index, p.Codes.Value)
-		t.factors, t.rows = t.factors[:0], dense.Sized(t.rows, len(p.Holes))
+		t.factors = t.factors[:0]
 		t.kept.clear()
 		for i, row := range p.Rows {
 			t.factors = append(t.factors, weigh(sums.Scale, p, i))
@@ -65,12 +57,7 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 				chance = min(1, keep*t.factors[i]*blas.SumSquares(value))
 			}
 			if chance == 1 || key.With(row).Uniform() <= chance {
-				t.kept.add(p, i, math.Sqrt(t.factors[i]/chance), g.Lacking != nil)
-			}
-		}
-		for j, hole := range p.Holes {
-			if t.rows[j] = 0; hole {
-				t.rows[j] = 1
+				t.kept.add(p, i, math.Sqrt(t.factors[i]/chance), g.pass.masks)
 			}
 		}
 	}
@@ -84,13 +71,6 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 		t.each(part, func(i int, index []int32, value []T) {
 			addAtoms(sums, p.Weights[i], t.factors[i], p.Errors[i], index, value)
 			scatter(g.parts, part, g.Sum, p.Residuals[i*dim:(i+1)*dim], index, value, t.factors[i])
-			if len(p.Holes) > 0 && slices.Contains(p.Holes[i*dim:(i+1)*dim], true) {
-				energies := g.parts.factors[part][:len(index)]
-				for j, x := range value {
-					energies[j] = t.factors[i] / Quantum * float64(x) * float64(x)
-				}
-				blas.ScatterRounded(g.Lacking, t.rows[i*dim:(i+1)*dim], index, energies)
-			}
 		})
 		return nil
 	}})
@@ -101,7 +81,6 @@ func (g *Products[T]) Withhold(withheld []bool) {
 	for k, dim := 0, g.pass.dim; k < len(withheld); k++ {
 		if withheld[k] {
 			clear(g.Sum[k*dim : (k+1)*dim])
-			clear(g.Lacking[min(k*dim, len(g.Lacking)):min((k+1)*dim, len(g.Lacking))])
 		}
 	}
 	for j, k := range g.kept.index {

@@ -45,6 +45,8 @@ const (
 	Penalty
 	// Cells is the weight of the cells present in samples that are not zero.
 	Cells
+	// Weight is that of those samples.
+	Weight
 	totals
 )
 
@@ -55,8 +57,8 @@ type Sums struct {
 	All             []int64
 	Totals          exact.Sums
 	Samples         *int64
-	// Drawn is the census of the batch, and Window that of the rows which the next is drawn from.
-	Drawn, Window *draw.Census
+	// Window is the census of the rows which the next batch is drawn from.
+	Window *draw.Census
 	// Overlap is for the run to fill, by atom.
 	Overlap []int64
 	// BadlyFit draws samples with large residuals, when atoms may be replaced.
@@ -70,14 +72,14 @@ type Sums struct {
 
 // NewSums returns zero sums.
 func NewSums(atoms int) *Sums {
-	s := &Sums{All: make([]int64, 5*atoms+2*draw.Levels+totals*exact.Digits+1), users: make([]int64, atoms), loudest: make([]int64, atoms)}
+	s := &Sums{All: make([]int64, 5*atoms+draw.Levels+totals*exact.Digits+1), users: make([]int64, atoms), loudest: make([]int64, atoms)}
 	rest := s.All
 	next := func(n int) (part []int64) {
 		part, rest = rest[:n], rest[n:]
 		return part
 	}
 	s.uses, s.energy, s.energySquares, s.noise, s.Overlap = next(atoms), next(atoms), next(atoms), next(atoms), next(atoms)
-	s.Drawn, s.Window = (*draw.Census)(next(draw.Levels)), (*draw.Census)(next(draw.Levels))
+	s.Window = (*draw.Census)(next(draw.Levels))
 	s.Totals, s.Samples = next(totals*exact.Digits), &next(1)[0]
 	return s
 }
@@ -106,15 +108,15 @@ func (s *Sums) Single(atom int) float64 {
 // Noise is the squared norm that an atom's gradient would have by chance alone.
 func (s *Sums) Noise(atom int) float64 { return float64(s.noise[atom]) * fineQuantum }
 
-// LeastUsers is the fewest samples that a sum may rest on, where samples must not leave their rank.
-const LeastUsers = 5
+// leastUsers is the fewest samples that a sum may rest on, where samples must not leave their rank.
+const leastUsers = 5
 
 // Withhold takes out this rank's figures for each atom that rests on few of its samples, or mostly
 // on one. It marks those atoms, and returns their share of the atoms that it uses.
 func (s *Sums) Withhold(withheld []bool) float64 {
 	count, used := 0.0, 0.0
 	for k, users := range s.users {
-		withheld[k] = users < LeastUsers || 2*s.loudest[k] > s.noise[k] || 2*s.Single(k) > s.AtomEnergy(k)
+		withheld[k] = users < leastUsers || 2*s.loudest[k] > s.noise[k] || 2*s.Single(k) > s.AtomEnergy(k)
 		if withheld[k] {
 			s.energy[k], s.energySquares[k], s.noise[k] = 0, 0, 0
 			count += float64(min(users, 1))
@@ -144,7 +146,7 @@ func addAtoms[T blas.Float](s *Sums, weight, factor, square float64, index []int
 // addTotals adds the terms of a piece's whole samples.
 func addTotals[T blas.Float](s *Sums, p *Piece[T], factors []float64) {
 	*s.Samples += int64(len(p.Rows))
-	dim, cells := p.dim, 0.0
+	dim, cells, weights := p.dim, 0.0, 0.0
 	for i, weight := range p.Weights {
 		_, value := p.Code(i)
 		loss := factors[i] * p.Errors[i]
@@ -158,15 +160,14 @@ func addTotals[T blas.Float](s *Sums, p *Piece[T], factors []float64) {
 			s.Totals.At(Penalty).Add(factors[i] * penalty)
 		}
 		if len(value) > 0 || loss > 0 {
-			cells += weight * float64(dim-p.holes(i))
+			cells, weights = cells+weight*float64(dim-p.holes(i)), weights+weight
 		}
 		if s.BadlyFit != nil && p.Errors[i] > negligible*blas.SumSquares(value) {
-			// The cube favours the worst, yet does not pick one outlier for ever.
-			square := loss / weight
-			s.BadlyFit.Offer(p.Rows[i], loss*square*square)
+			s.BadlyFit.Offer(p.Rows[i], loss)
 		}
 	}
 	s.Totals.At(Cells).Add(cells)
+	s.Totals.At(Weight).Add(weights)
 }
 
 // holes is the number of cells that sample i lacks.
