@@ -134,14 +134,16 @@ func drawSamples(t *rapid.T) samples {
 
 func drawStorage(t *rapid.T, ranks int) storage {
 	s := storage{
-		Form: pick(t, "npy", "fortran", "h5", "gzip", "lzf", "transposed", "cube", "named", "packed", "virtual", "write_shards"),
+		Form: pick(t, "npy", "fortran", "h5", "gzip", "lzf", "transposed", "cube", "named", "packed", "virtual", "write_shards",
+			"zarr", "zarr_columns", "nifti", "safetensors", "npz"),
 		Type: pick(t, "f8", "f8", "f8", "f4", "f4", ">f8", ">f4", "f2", "i2", ">i4", "u1"), Files: pick(t, 1, 2, 3, 5),
 		Naming: pick(t, "", "folder", "glob", "rank"),
 	}
 	if s.Patches = rarely(t, nil, &patches{}, &patches{}); s.Patches != nil {
 		s.Patches = &patches{Size: pick(t, 2, 3), Stride: pick(t, 2, 1, 3), KeepMean: pick(t, false, true)}
 		s.Patches.Count, s.Patches.Pool, s.Patches.Grid = pick(t, 0, 11), pick(t, "", "max", "mean", "mean"), [2]int{pick(t, 1, 2, 3), pick(t, 1, 2)}
-		image := pick(t, [2]string{"npy", "f4"}, [2]string{"npy", "f8"}, [2]string{"tif", "f4"}, [2]string{"tif", "u2"}, [2]string{"png", "u1"})
+		image := pick(t, [2]string{"npy", "f4"}, [2]string{"npy", "f8"}, [2]string{"tif", "f4"}, [2]string{"tif", "u2"}, [2]string{"png", "u1"},
+			[2]string{"zarr", "f4"}, [2]string{"nii", "f8"})
 		s.Form, s.Type, s.Naming = image[0], image[1], "folder"
 	}
 	if s.Naming == "rank" {

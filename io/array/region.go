@@ -64,6 +64,18 @@ func (r Region) cut(tile []int64) tiling {
 	return t
 }
 
+// Parts yields the region's part of each chunk that it touches. It reuses the Region.
+func (r Region) Parts(chunk []int64) iter.Seq[Region] {
+	return func(yield func(Region) bool) {
+		t, part := r.cut(chunk), Whole(chunk)
+		for i := range Product(t.counts) {
+			if t.at(i, part); !yield(part) {
+				return
+			}
+		}
+	}
+}
+
 // at sets part to the i-th piece.
 func (t tiling) at(i int64, part Region) {
 	for axis, side := range slices.Backward(t.tile) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/store"
 )
@@ -64,7 +65,7 @@ func (c *Corpus) WriteMaps(ctx context.Context, m Maps) error {
 			return blank, err
 		}
 		return m.Write(s.named(names[s.file]), func(output store.Output) error {
-			return g.write(ctx, output.From(c.Guard.Watched(s.Path)), g.Image, read, threads, c.Warn)
+			return g.write(ctx, output.From(c.Guard.Watched(s.Path)), g.Image, read, threads, raster.Output{Warn: c.Warn})
 		})
 	})
 }

@@ -16,7 +16,7 @@ import (
 const tileValues = 1 << 19
 
 // Write makes each pixel the mean of the patches that cover it. It fails if their codes have changed.
-func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output store.Output, threads int, warn func(error)) error {
+func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output store.Output, threads int, o raster.Output) error {
 	var codes []*store.Input
 	for _, run := range img.runs {
 		codes = append(codes, guard.Watched(run.codes.Path))
@@ -25,9 +25,9 @@ func (img *CodedImage) Write(ctx context.Context, guard *store.Guard, output sto
 	if img.grid.isLuma() {
 		like = like.Gray()
 	}
-	err := img.grid.write(ctx, output.From(slices.Compact(codes)...), like, img.read, threads, warn)
+	err := img.grid.write(ctx, output.From(slices.Compact(codes)...), like, img.read, threads, o)
 	if err == nil && img.grid.Image.Alpha {
-		warn(fmt.Errorf("%s is opaque wherever it has data, since patches do not hold transparency", output.Path()))
+		o.Warn(fmt.Errorf("%s is opaque wherever it has data, since patches do not hold transparency", output.Path()))
 	}
 	return err
 }
@@ -42,13 +42,16 @@ func (img *CodedImage) read(first int64, rows []float64) (blank []bool, err erro
 type patchReader func(first int64, rows []float64) (blank []bool, err error)
 
 // write makes a file in which each pixel is the mean of the patches that cover it.
-func (g *grid) write(ctx context.Context, output store.Output, like raster.Info, read patchReader, threads int, warn func(error)) error {
-	out, err := raster.Create(output, like, raster.Output{Warn: warn})
+func (g *grid) write(ctx context.Context, output store.Output, like raster.Info, read patchReader, threads int, o raster.Output) error {
+	out, err := raster.Create(output, like, o)
 	if err != nil {
 		return err
 	}
 	defer out.Abort()
 	err = parallel.Each(ctx, threads, g.tiles, func(_ context.Context, tile geometry.Box) error {
+		if !out.Wants(tile) {
+			return nil
+		}
 		levels, err := g.rebuild(tile, like.Channels, read)
 		if err != nil {
 			return err

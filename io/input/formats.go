@@ -39,8 +39,8 @@ var formats = []format{
 	},
 	{name: "npy", describe: npy.Describe, magics: []string{npy.Magic}, written: []string{".npy"}},
 	{name: "npz", describe: npy.DescribeArchive, readOnly: []string{".npz"}, instead: ".npy"},
-	{name: "zarr", describe: zarr.Describe, readOnly: []string{".zarr"}},
-	{name: "nifti", describe: nifti.Describe, magics: nifti.Magics, readOnly: []string{".nii", ".nii.gz"}},
+	{name: "zarr", describe: zarr.Describe, written: []string{".zarr"}},
+	{name: "nifti", describe: nifti.Describe, magics: nifti.Magics, written: []string{".nii", ".nii.gz"}},
 	{name: "safetensors", describe: safetensors.Describe, magics: []string{safetensors.Magic}, readOnly: []string{".safetensors"}, instead: ".npy"},
 	{name: "tiff", describe: tiff.Describe, magics: []string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, image: true, written: []string{".tif", ".tiff", ".btf", ".tf8"}, readOnly: []string{".stk", ".lsm"}},
 	{name: "png", describe: picture.Describe, magics: []string{"\x89PNG\r\n\x1a\n"}, image: true, written: []string{".png"}},
@@ -49,12 +49,16 @@ var formats = []format{
 	{name: "webp", describe: picture.Describe, magics: []string{"RIFF????WEBPVP8"}, image: true, readOnly: []string{".webp"}, instead: ".png"},
 }
 
-func extension(path string) string {
-	if path = strings.ToLower(strings.TrimSuffix(path, "/")); strings.HasSuffix(path, ".nii.gz") {
-		return ".nii.gz"
+// Extension is filepath.Ext, but takes .nii.gz for one.
+func Extension(path string) string {
+	const double = ".nii.gz"
+	if path = strings.TrimSuffix(path, "/"); strings.HasSuffix(strings.ToLower(path), double) {
+		return path[len(path)-len(double):]
 	}
 	return filepath.Ext(path)
 }
+
+func extension(path string) string { return strings.ToLower(Extension(path)) }
 
 func named(name string) format {
 	return formats[slices.IndexFunc(formats, func(f format) bool { return f.name == name })]

@@ -94,14 +94,16 @@ func (o Output) Write(write func(io.Writer) error) error {
 }
 
 // Failed turns an error of writing into one that names the output and matches ErrStorage.
-func (f *File) Failed(err error) error {
+func (f *File) Failed(err error) error { return f.output.failed(err) }
+
+func (o Output) failed(err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case disk.IsFull(err):
-		return disk.Failuref("cannot write %s: %w; free some space or write elsewhere", f.output.path, disk.Cause(err))
+		return disk.Failuref("cannot write %s: %w; free some space or write elsewhere", o.path, disk.Cause(err))
 	}
-	return disk.Failuref("cannot write %s: %w", f.output.path, disk.Cause(err))
+	return disk.Failuref("cannot write %s: %w", o.path, disk.Cause(err))
 }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -129,17 +131,8 @@ func (f *File) Commit() (err error) {
 	if err := cmp.Or(f.OS.Sync(), f.OS.Close()); err != nil {
 		return f.Failed(err)
 	}
-	inputs := f.output.inputs
-	if inputs == nil {
-		inputs = f.output.guard.watchedNow()
-	}
-	if err := checkAll(inputs, f.output.isPiece); err != nil {
+	if f.target, err = f.output.finish(f.OS.Name(), f.target); err != nil {
 		return err
-	}
-	if f.output.record != nil {
-		if f.target, err = f.output.record(f.OS.Name(), f.target); err != nil {
-			return f.Failed(err)
-		}
 	}
 	if err := os.Rename(f.OS.Name(), f.target); err != nil {
 		return f.Failed(err)
@@ -147,6 +140,19 @@ func (f *File) Commit() (err error) {
 	f.done = true
 	syncFolder(filepath.Dir(f.target))
 	return nil
+}
+
+// finish checks the inputs of what lies whole under a hidden name, records it, and says where it goes.
+func (o Output) finish(hidden, target string) (_ string, err error) {
+	inputs := o.inputs
+	if inputs == nil {
+		inputs = o.guard.watchedNow()
+	}
+	if err := checkAll(inputs, o.isPiece); err != nil || o.record == nil {
+		return target, err
+	}
+	target, err = o.record(hidden, target)
+	return target, o.failed(err)
 }
 
 // Abort removes the unfinished file. It does nothing after Commit.

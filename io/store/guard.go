@@ -36,6 +36,7 @@ type Guard struct {
 	locks    []string                   // the outputs to hold
 	stems    map[string]map[string]bool // of the outputs, by folder
 	stores   map[string][]string        // the Zarrs around each folder
+	sealed   sync.Map                   // the Zarrs that were found to be ours, with their versions
 	releases []func()
 
 	watched      []*Input
@@ -158,6 +159,13 @@ func (g *Guard) Claim(paths ...string) error {
 
 // Probe finds out whether a file could be written.
 func (g *Guard) Probe(path string) error {
+	if IsFolderName(path) {
+		folder, err := g.At(path).CreateFolder(nil)
+		if err == nil {
+			folder.Abort()
+		}
+		return err
+	}
 	file, err := g.At(path).Create()
 	if err == nil {
 		file.Abort()
@@ -199,6 +207,10 @@ func (g *Guard) claimIn(dir string, names []string) error {
 		return fmt.Errorf("cannot make the folder %s: %w", dir, disk.Cause(err))
 	}
 	return g.Probe(join(dir, "cksvd-probe"))
+}
+
+func errChanged(path string) error {
+	return fmt.Errorf("%s has been changed since cksvd wrote it, and would be replaced; move or remove it, or write elsewhere", path)
 }
 
 func errForeign(path string) error {
@@ -245,7 +257,7 @@ func (g *Guard) Begin() error {
 	for _, path := range g.locks {
 		dir, name := filepath.Split(Resolved(path))
 		lock := dir + "." + name + ".lock"
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if info, err := os.Stat(path); err == nil && info.IsDir() && !IsFolderName(path) {
 			lock = join(path, folderLock)
 		}
 		refusal := setting.Errorf("another running job writes %s; choose another <out>, or if both should be ranks of one job, set CKSVD_RANK and CKSVD_SIZE", path)

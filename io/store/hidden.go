@@ -45,14 +45,18 @@ type Work struct {
 // Work makes one beside an output. The ranks agree on a random id, which keeps jobs apart. Release removes
 // it if this rank is to clear up, and otherwise only if it is empty.
 func (g *Guard) Work(output string, id uint32, clearsUp bool) (Work, error) {
-	dir, _ := filepath.Split(output)
-	w := Work{filepath.Join(Resolved(dir+"."), fmt.Sprintf(".%s.work-%d.tmp", stem(output), id)), g}
+	w := Work{workPath(output, id), g}
 	g.releases = append(g.releases, func() {
 		if os.Remove(w.Dir); clearsUp {
 			os.RemoveAll(w.Dir)
 		}
 	})
 	return w, storageFailure(os.MkdirAll(w.Dir, 0o777))
+}
+
+func workPath(output string, id uint32) string {
+	dir, _ := filepath.Split(output)
+	return filepath.Join(Resolved(dir+"."), fmt.Sprintf(".%s.work-%d.tmp", stem(output), id))
 }
 
 // At returns a file in the folder. The inputs are checked when the whole is put in place.

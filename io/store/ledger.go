@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,7 +79,7 @@ func (l Ledger) Check(name string) (current bool, err error) {
 	case l.Disposable != nil && l.Disposable(name):
 		return false, nil
 	case unrecorded == nil:
-		return false, fmt.Errorf("%s has been changed since cksvd wrote it, and would be replaced; move or remove it, or write elsewhere", path)
+		return false, errChanged(path)
 	}
 	return false, errForeign(path)
 }

@@ -2,6 +2,8 @@
 
 Usage: stores.py FOLDER COUNT. Prints a line of JSON for each file. Beside it lies FILE.f8, which has
 the values that its library reads back, as float64 in row-major order.
+
+With - for COUNT it checks that each FOLDER/copy-NAME has the values and the geometry of NAME.
 """
 
 import base64
@@ -162,6 +164,39 @@ def main(folder: str, count: int) -> None:
         print(json.dumps({"path": path, "shape": values.shape} | facts))
 
 
+def read_back(path: str) -> tuple[Array, Any]:
+    if ".nii" in path:
+        image = nibabel.load(path)
+        h = image.header
+        return image.get_fdata(), [type(image), h.endianness, image.affine.tolist(), h.get_zooms(), h.get_xyzt_units(), len(h.extensions)]
+    node, facts = zarr.open(path, mode="r"), [os.path.exists(f"{path}/zarr.json")]
+    if "bioformats2raw.layout" in node.attrs:
+        node = node["0"]
+    if images := dict(node.attrs).get("ome", dict(node.attrs)).get("multiscales"):
+        full = images[0]["datasets"][0]
+        facts += [images[0]["axes"], images[0]["coordinateTransformations"], full["coordinateTransformations"]]
+        return node[full["path"]][...], facts
+    if "title" not in node.attrs:
+        return node[...], facts
+    heat, attributes = node["heat"][...], dict(node["heat"].attrs)
+    names = attributes.get("_ARRAY_DIMENSIONS") or node["heat"].metadata.dimension_names
+    if "scale_factor" in attributes:
+        heat = np.where(heat == 9, np.nan, heat * attributes["scale_factor"] + attributes["add_offset"])
+    return heat, [*facts, names, attributes["units"], node["height"][...].tolist()]
+
+
+def check_copies(folder: str) -> None:
+    for name in os.listdir(folder):
+        if name.startswith("copy-"):
+            (copy, kept), (values, facts) = read_back(f"{folder}/{name}"), read_back(f"{folder}/{name[5:]}")
+            np.testing.assert_array_equal(copy, values, name)
+            assert kept == facts, (name, kept, facts)
+            print(name)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(sys.argv[1], int(sys.argv[2]))
+    if sys.argv[2] == "-":
+        check_copies(sys.argv[1])
+    else:
+        main(sys.argv[1], int(sys.argv[2]))

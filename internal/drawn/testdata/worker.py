@@ -16,9 +16,12 @@ from typing import Any
 
 import cksvd
 import h5py
+import nibabel
+import numcodecs
 import numpy as np
 import scipy.sparse
 import tifffile
+import zarr
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -71,6 +74,22 @@ def write_shards(path: Path, values: Array) -> None:
     folder.rmdir()
 
 
+def chunked_zarr(**options: Any) -> Callable[[Path, Array], None]:
+    return lambda path, Y: zarr.save_array(str(path), Y, chunks=(7, Y.shape[1] - 1), **options)
+
+
+def nifti(path: Path, values: Array) -> None:
+    wide = values.astype("f4") if values.dtype == "f2" else values  # which NIfTI lacks
+    nibabel.save(nibabel.Nifti2Image(wide, np.eye(4)), path)
+
+
+def safetensors(path: Path, values: Array) -> None:
+    little = values.astype(values.dtype.newbyteorder("<"))
+    kind = f"{little.dtype.kind.upper()}{8 * little.itemsize}"
+    header = json.dumps({"Y": {"dtype": kind, "shape": little.shape, "data_offsets": [0, little.nbytes]}}).encode()
+    path.write_bytes(len(header).to_bytes(8, "little") + header + little.tobytes())
+
+
 # Each form's extension, writer, and the flags that it needs.
 PACKING = {"scale_factor": 0.25, "add_offset": 1000.0, "_FillValue": np.int16(FILL)}
 FORMS: dict[str, tuple[str, Callable[[Path, Array], None], list[str]]] = {
@@ -85,10 +104,17 @@ FORMS: dict[str, tuple[str, Callable[[Path, Array], None], list[str]]] = {
     "packed": (".nc", lambda path, Y: hdf5(path, Y, attrs=PACKING), []),
     "virtual": (".h5", virtual, []),
     "write_shards": (".h5", write_shards, []),
+    "zarr": (".zarr", chunked_zarr(), []),
+    "zarr_columns": (".zarr", chunked_zarr(order="F", compressor=numcodecs.Zstd(), dimension_separator="/"), []),
+    "nifti": (".nii.gz", nifti, []),
+    "safetensors": (".safetensors", safetensors, []),
+    "npz": (".npz", np.savez_compressed, []),
 }
 IMAGES: dict[str, tuple[Callable[[Path, Array], Any], Callable[[Path], Array]]] = {
     ".npy": (np.save, np.load),
     ".tif": (lambda path, A: tifffile.imwrite(path, A, photometric="minisblack", compression="zlib"), tifffile.imread),
+    ".zarr": (chunked_zarr(), lambda path: zarr.load(str(path))),
+    ".nii": (lambda path, A: nifti(path, A.T), lambda path: np.asarray(nibabel.load(path).dataobj).T),
     ".png": (lambda path, A: Image.fromarray(A).save(path), lambda path: np.asarray(Image.open(path))),
 }
 

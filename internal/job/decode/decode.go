@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,13 +17,15 @@ import (
 	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/images"
 	"example.com/cksvd/io/images/raster"
+	"example.com/cksvd/io/input"
+	"example.com/cksvd/io/store"
 )
 
 // Job is a job.Command.
 type Job struct {
 	Codes []string `arg:"" scope:"rank" help:"Codes from encode. The samples of several files follow one another. {rank} in a path stands for the files of encode's ranks."`
 	Dict  string   `scope:"rank" required:"" placeholder:"MODEL" help:"The model that encode used."`
-	Out   string   `scope:"rank" required:"" placeholder:"FILE|DIR" help:"A .h5 or .npy file for the rows. For codes of images, a folder for the images, or the name of the only one."`
+	Out   string   `scope:"rank" required:"" placeholder:"FILE|DIR" help:"A .h5, .npy or .zarr for the rows. For codes of images, a folder for the images, or the name of the only one."`
 
 	Summary Summary `kong:"-"`
 
@@ -34,6 +35,7 @@ type Job struct {
 	samples int64
 	whole   int                  // images in the codes
 	images  []*images.CodedImage // this rank's share of those
+	shared  []*images.CodedImage // those that all ranks write together
 }
 
 // Summary is over all ranks.
@@ -50,21 +52,27 @@ func (j *Job) Outline() job.Outline {
 	if j.toFolder() {
 		return job.Outline{Rendezvous: job.OutputOf(j.Out, 0), Result: &j.Summary}
 	}
-	return job.Outline{Output: j.Out, Result: &j.Summary}
+	return job.Outline{Output: strings.TrimSuffix(j.Out, "/"), Result: &j.Summary}
 }
 
 func (j *Job) toFolder() bool {
-	info, err := os.Stat(j.Out)
-	return err == nil && info.IsDir() || strings.HasSuffix(j.Out, "/") || raster.CheckName(j.Out) != nil
+	return !store.IsFolderName(j.Out) && (input.IsFolder(j.Out) || strings.HasSuffix(j.Out, "/") || raster.CheckName(j.Out) != nil)
 }
 
+// toRows needs the codes to be open, since a Zarr may hold either.
 func (j *Job) toRows() bool {
+	if store.IsFolderName(j.Out) {
+		return !slices.ContainsFunc(j.codes, func(codes *ckio.Decoder) bool { return len(codes.Runs) > 0 })
+	}
 	extension := strings.ToLower(filepath.Ext(j.Out))
 	return !j.toFolder() && (extension == ".h5" || extension == ".hdf5" || extension == ".npy")
 }
 
 // Prepare opens the codes, and checks the outputs.
 func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
+	if store.IsFolderName(j.Out) {
+		j.Out = strings.TrimSuffix(j.Out, "/")
+	}
 	task := setup.Task
 	dict, _ := ckio.ForRank(j.Dict, task.Rank)
 	if err := setup.Read(j.Dict); err != nil {
@@ -77,9 +85,6 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 	if j.listing, err = j.list(task); err != nil {
 		return nil, err
 	}
-	if j.toRows() && j.lacking != nil {
-		return nil, j.lacking[0]
-	}
 	for _, path := range j.paths {
 		if err := setup.Guard.Watch(path); err != nil {
 			return nil, err
@@ -90,11 +95,14 @@ func (j *Job) Prepare(setup *job.Setup) (_ map[string]any, err error) {
 		}
 		j.codes, j.samples = append(j.codes, codes), j.samples+codes.Samples
 	}
+	if j.toRows() && j.lacking != nil {
+		return nil, j.lacking[0]
+	}
 	if j.own && !j.toFolder() && !job.HasRank(j.Out) {
 		return nil, setting.Errorf("each rank has its own codes, so the path of <out> needs {rank}")
 	}
-	// A NumPy file has no room for a record of its run, so nothing could later tell a stale part from the others.
-	if stale, numbered := ckio.ForRank(j.Out, task.Size); numbered && strings.EqualFold(filepath.Ext(stale), ".npy") && exists(stale) {
+	// Such a file has no room for a record of its run, so nothing could later tell a stale part from the others.
+	if stale, numbered := ckio.ForRank(j.Out, task.Size); numbered && isPlainArray(stale) && exists(stale) {
 		return nil, fmt.Errorf("%s would pass for a further part of this run's rows; remove it, or write elsewhere", stale)
 	}
 	shared := map[string]any{"the command": "decode", "the use of {rank} in --out": job.HasRank(j.Out), "whether it sees only its own codes": j.own}
@@ -117,7 +125,13 @@ func (j *Job) listImages(setup *job.Setup) error {
 	}
 	var names []string
 	for i, img := range whole {
-		if j.own || i%setup.Task.Size == setup.Task.Rank {
+		// With fewer images than ranks, all write the chunks of each Zarr.
+		name := map[bool]string{true: img.Name, false: j.Out}[j.toFolder()]
+		if !j.own && len(whole) < setup.Task.Size && raster.IsShared(name) && !job.HasRank(j.Out) {
+			if j.shared = append(j.shared, img); setup.Task.Rank == 0 {
+				names = append(names, img.Name)
+			}
+		} else if j.own || i%setup.Task.Size == setup.Task.Rank {
 			j.images, names = append(j.images, img), append(names, img.Name)
 		}
 	}
@@ -167,20 +181,30 @@ func (j *Job) writeImages(ctx context.Context, r *job.Rank) error {
 	const mostWarnings = 10 // a folder of JPEGs would have one for each
 	var warnings atomic.Int64
 	out, _ := ckio.ForRank(j.Out, r.Task.Rank)
-	done := r.Stage("images rebuilt", int64(len(j.images)))
-	err := parallel.Each(ctx, r.Threads, slices.Values(j.images), func(ctx context.Context, img *images.CodedImage) (err error) {
+	done := r.Stage("images rebuilt", int64(len(j.shared)+len(j.images)))
+	write := func(ctx context.Context, img *images.CodedImage, team store.Team, threads int) (err error) {
 		defer done(1)
 		output := r.Guard.At(out)
-		if j.toFolder() {
+		if j.toFolder() && team != nil && r.Task.Rank > 0 {
+			output = r.Guard.At(r.Guard.Ledger(out).Path(img.Name))
+		} else if j.toFolder() {
 			if output, err = r.Guard.Ledger(out).At(img.Name, nil); err != nil {
 				return err
 			}
 		}
-		return img.Write(ctx, r.Guard, output, r.Threads/len(j.images), func(warning error) {
+		return img.Write(ctx, r.Guard, output, threads, raster.Output{Team: team, Warn: func(warning error) {
 			if warnings.Add(1) <= mostWarnings {
 				r.Warn(warning)
 			}
-		})
+		}})
+	}
+	for _, img := range j.shared {
+		if err := write(ctx, img, r.Group, r.Threads); err != nil {
+			return err
+		}
+	}
+	err := parallel.Each(ctx, r.Threads, slices.Values(j.images), func(ctx context.Context, img *images.CodedImage) error {
+		return write(ctx, img, nil, r.Threads/len(j.images))
 	})
 	if warnings.Load() > mostWarnings {
 		r.Warnf("and %d more such warnings", warnings.Load()-mostWarnings)

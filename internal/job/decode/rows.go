@@ -62,7 +62,12 @@ func (j *Job) writeRows(ctx context.Context, r *job.Rank) error {
 	return out.Commit()
 }
 
-// rowWriter is a shard or a NumPy file.
+// isPlainArray tells a NumPy file and a Zarr from a shard of ours.
+func isPlainArray(path string) bool {
+	return strings.EqualFold(filepath.Ext(path), ".npy") || store.IsFolderName(path)
+}
+
+// rowWriter is a shard or a plain array.
 type rowWriter interface {
 	WriteRows64(first int64, rows []float64) error
 	Commit() error
@@ -81,7 +86,7 @@ func (j *Job) createRows(ctx context.Context, r *job.Rank, path string, rows int
 	switch {
 	case err != nil:
 		return nil, err
-	case !strings.EqualFold(filepath.Ext(path), ".npy"):
+	case !isPlainArray(path):
 		return ckio.CreateShard(r.Guard.At(path), options)
 	case rows == 0:
 		return nil, fmt.Errorf("%s would have no rows; use fewer ranks", path)

@@ -7,12 +7,23 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/cksvd/internal/job"
 	"example.com/cksvd/io/images/raster"
 	"example.com/cksvd/io/store"
 )
 
-// join writes a file's output from its tiles.
+// joinsTogether is true of a Zarr whose tiles several ranks made. All ranks then write its chunks, and rank 0 leads.
+func (r *run) joinsTogether(f *file) bool { return f.shared && raster.IsShared(string(f.Name)) }
+
+// join writes a file's output from its tiles. It is collective if the file joinsTogether.
 func (r *run) join(ctx context.Context, f *file) error {
+	// Until the ranks have written, no failure is the file's alone: the others would wait for this rank.
+	together := r.joinsTogether(f)
+	leads, early := !together || r.Task.Rank == 0, func(err error) error { return err }
+	o := raster.Output{White: r.White, Warn: r.Warn}
+	if together {
+		o.Team, early = r.Group, func(err error) error { return cmp.Or(context.Cause(ctx), job.Failure(err)) }
+	}
 	in, err := r.reopen(f)
 	if err != nil {
 		return err
@@ -22,19 +33,25 @@ func (r *run) join(ctx context.Context, f *file) error {
 	if in.reference == nil { // or else it is not done before it has its PSNR
 		made.Stamp = f.stamp
 	}
-	out, err := r.ledger.At(name, &made)
-	if err != nil {
-		return err
+	out := r.Guard.At(r.ledger.Path(name))
+	if leads {
+		if out, err = r.ledger.At(name, &made); err != nil {
+			return early(err)
+		}
 	}
-	writer, err := raster.Create(out.From(f.source), in.Info, raster.Output{
-		White: r.White, Source: in.Raster, Filled: in.inpaint && (in.mask == nil || !in.Alpha), Warn: r.Warn,
-	})
+	o.Source, o.Filled = in.Raster, in.inpaint && (in.mask == nil || !in.Alpha)
+	writer, err := raster.Create(out.From(f.source), in.Info, o)
 	if err != nil {
-		return err
+		return early(err)
 	}
 	defer writer.Abort()
 	if made.Findings, err = r.copyTiles(ctx, f, in, writer); err != nil {
-		return err
+		return early(err)
+	}
+	if err := writer.Finish(); err != nil {
+		return early(err)
+	} else if !leads {
+		return nil
 	}
 	if err := r.judge(in, made.Findings); err != nil {
 		return errors.Join(err, r.ledger.DropPieces(name))
@@ -68,6 +85,12 @@ func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.
 	tiles := r.tilesOf(f)
 	err = tiles.Join(ctx, store.Span{End: int64(in.tileCount())}, func(tile store.Span) error {
 		box := in.tile(int(tile.First))
+		if !writer.Wants(box) {
+			var note tileNote
+			err := tiles.Note(tile, &note)
+			all.add(note.Findings)
+			return err
+		}
 		values = slices.Grow(values[:0], box.Size.Cells()*in.Channels)[:box.Size.Cells()*in.Channels]
 		found, err := readTile(tiles, tile, values, in.floatWidth())
 		if err == nil && unwritten == nil {

@@ -31,6 +31,8 @@ type entry struct {
 // writesFolder reports whether Out is a folder, and not the one output.
 func (j *Job) writesFolder(given []string) bool {
 	switch {
+	case store.IsFolderName(j.Out):
+		return false
 	case inputs.IsFolder(j.Out) || strings.HasSuffix(j.Out, "/") || filepath.Ext(j.Out) == "":
 		return true
 	case raster.CheckName(j.Out) == nil:
@@ -98,8 +100,8 @@ func companion(path, name string) []byte {
 		return []byte(path)
 	}
 	exact := filepath.Join(path, name)
-	for _, extension := range []string{filepath.Ext(name), ".png", ".tif", ".tiff", ".npy", ".h5"} {
-		other := strings.TrimSuffix(exact, filepath.Ext(name)) + extension
+	for _, extension := range []string{inputs.Extension(name), ".png", ".tif", ".tiff", ".npy", ".h5", ".zarr", ".nii", ".nii.gz"} {
+		other := strings.TrimSuffix(exact, inputs.Extension(name)) + extension
 		if _, err := os.Stat(other); err == nil {
 			return []byte(other)
 		}

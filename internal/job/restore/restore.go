@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"example.com/cksvd/engine/denoise"
 	"example.com/cksvd/engine/geometry"
@@ -66,6 +67,9 @@ func (j *Job) prepare(setup *job.Setup) (map[string]any, error) {
 	j.settings.Patch, j.settings.Plain, j.settings.Seed = j.Size, j.Plain, j.Seed
 	if err := cmp.Or(err, j.settings.Check()); err != nil {
 		return nil, err
+	}
+	if store.IsFolderName(j.Out) {
+		j.Out = strings.TrimSuffix(j.Out, "/")
 	}
 	if j.toFolder, j.ledger = j.writesFolder(j.inputs), setup.Guard.LedgerFor(j.Out); j.toFolder {
 		j.ledger = setup.Guard.Ledger(j.Out)
@@ -131,10 +135,12 @@ func (r *run) work(ctx context.Context) error {
 	if err := r.agreeOnFailures(); err != nil {
 		return err
 	}
-	for _, f := range r.files {
-		if f.joiner == r.Task.Rank && !f.finished && !f.failed.Load() {
-			if err := r.passOver(ctx, f, r.join(ctx, f)); err != nil {
-				return err
+	for _, together := range []bool{true, false} {
+		for _, f := range r.files {
+			if r.joinsTogether(f) == together && (together || f.joiner == r.Task.Rank) && !f.finished && !f.failed.Load() {
+				if err := r.passOver(ctx, f, r.join(ctx, f)); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package zarr
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -96,8 +97,8 @@ func (a *stored) readImage(group *node, within string) (_ image, is bool) {
 	}
 	switch {
 	case img.Axes == nil:
-		a.Doubts = append(a.Doubts, fmt.Errorf("its group describes an image in a form that is not read, so its axes and pixel size were not applied"))
-		return img, true
+		a.Doubts = append(a.Doubts, errors.New("its group describes an image in a form that is not read, so its axes and pixel size were not applied"))
+		return img, false
 	case len(img.Axes) != len(a.Shape):
 		a.Misfit = fmt.Errorf("its OME-Zarr description has %d axes, but the array has %d", len(img.Axes), len(a.Shape))
 		return img, false

@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
+	"example.com/cksvd/io/array/zarr"
 	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store"
@@ -20,7 +21,7 @@ import (
 // CheckName refuses the name of an output whose format cannot be told from it.
 func CheckName(path string) error {
 	if input.OutputFormat(path) == "" {
-		return fmt.Errorf("%s: an image's name must end in .png, .tif, .bmp or .jpg, and an array's in .npy or .h5", path)
+		return fmt.Errorf("%s: an image's name must end in .png, .tif, .bmp or .jpg, and an array's in .npy, .h5, .zarr, .nii or .nii.gz", path)
 	}
 	return nil
 }
@@ -33,6 +34,8 @@ type Output struct {
 	Source *Raster     // whose transparency and mask to copy; without it, pixels that are NaN get those of no data
 	Filled bool        // the pixels that have no data in Source have now
 	Warn   func(error) // is told on Commit what the output could not hold
+	// Team, for an output that IsShared, are ranks that all Create it, Write what it Wants of them, and Finish.
+	Team store.Team
 }
 
 // canvas is a file in the making, in which the cells follow one another from some offset.
@@ -53,6 +56,9 @@ type Writer struct {
 	offset   int64         // of the cells in it
 	scaled   *scaledCanvas // the canvas, if levels are scaled on Commit
 	mask     []byte        // the bits of a TIFF file's mask pages
+	chunks   *zarr.Writer  // of a Zarr, in place of the canvas's WriteAt
+	order    []int         // the axes in the file from the slowest on, unless they are as in to
+	finished bool
 	losses   []error
 
 	turn  sync.Mutex
@@ -60,7 +66,7 @@ type Writer struct {
 }
 
 // Create starts an output with the shape, type, sense and pixel size of like, as far as the format of its extension
-// has them. An image that becomes an array is written as float64, unrounded.
+// has them. An image that becomes a NumPy or HDF5 file is written as float64, unrounded.
 func Create(out store.Output, like Info, o Output) (*Writer, error) {
 	path := out.Path()
 	if err := cmp.Or(CheckName(path), like.Check()); err != nil {
@@ -72,6 +78,10 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 	}
 	var err error
 	switch {
+	case w.to.Format == "zarr":
+		err = w.startZarr()
+	case w.to.Format == "nifti":
+		err = w.startNIfTI()
 	case w.to.IsArray():
 		err = w.startArray()
 	case w.to.Format == "tiff" && !(o.White > 0 && like.IsArray() && w.fitsPicture() == nil):
@@ -141,10 +151,16 @@ func (w *Writer) Write(b geometry.Box, values []float64) error {
 		w.fit(cells, &seen)
 		raw, ordered = dense.Sized(raw, len(cells)*size), dense.Sized(ordered, len(cells)*size)
 		number.Store(raw, cells, w.stored)
-		region, strides := w.to.region(part)
+		region, strides := w.region(part)
+		if w.chunks != nil {
+			if err := w.chunks.Write(region, raw, strides); err != nil {
+				return err
+			}
+			continue
+		}
 		array.Copy(ordered, raw, size, region.Extent, array.Strides(region.Extent), strides)
 		rest := ordered
-		for cell, n := range region.Runs(w.to.Shape) {
+		for cell, n := range region.Runs(inOrder(w.to.Shape, w.order)) {
 			if err := w.put(rest[:int(n)*size], cell); err != nil {
 				return err
 			}
@@ -156,6 +172,22 @@ func (w *Writer) Write(b geometry.Box, values []float64) error {
 	defer w.turn.Unlock()
 	w.tally.add(seen)
 	return nil
+}
+
+// region is that of a box in the file.
+func (w *Writer) region(b geometry.Box) (array.Region, []int64) {
+	r, strides := w.to.region(b)
+	return array.Region{Origin: inOrder(r.Origin, w.order), Extent: inOrder(r.Extent, w.order)}, inOrder(strides, w.order)
+}
+
+func inOrder[T any](byAxis []T, order []int) (ordered []T) {
+	if order == nil {
+		return byAxis
+	}
+	for _, axis := range order {
+		ordered = append(ordered, byAxis[axis])
+	}
+	return ordered
 }
 
 // put sends the pages of a stack to the places that they had in the input.
@@ -170,8 +202,8 @@ func (w *Writer) put(raw []byte, cell int64) error {
 // Commit puts the file in place, and tells Warn what it lacks.
 func (w *Writer) Commit() error {
 	defer w.Abort()
-	if want := int64(w.to.Frames) * int64(w.to.Size.Cells()); w.tally.pixels != want {
-		return fmt.Errorf("%s has %d pixels, but was given %d", w.path, want, w.tally.pixels)
+	if err := w.Finish(); err != nil || w.Team != nil && w.Team.Rank() > 0 {
+		return err
 	}
 	if w.mask != nil {
 		if err := w.canvas.WriteAt(w.mask, w.offset+w.to.cells()*int64(w.stored.Size)); err != nil {
