@@ -22,7 +22,7 @@ type Job struct {
 	Shards int      `above:"0" most:"100000" placeholder:"N" help:"Files to split the patches over. Default: one a rank."`
 	images.Cut
 	Ordered     bool   `help:"Keep every patch in order, cover every pixel, and record where each is from, so that decode can give the images back."`
-	Dataset     string `placeholder:"PATH" help:"The array within HDF5 files. Default: /Y, or the only plausible one."`
+	Dataset     string `placeholder:"PATH" help:"The array within files that have several. Default: /Y, or the only plausible one."`
 	Compression string `enum:"none,gzip,zstd" default:"none" help:"none, which train can map, gzip or zstd."`
 	job.Seeded
 
