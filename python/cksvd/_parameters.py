@@ -22,8 +22,8 @@ class CodingParameters:
 
 CODING_HELP = """\
     coder : str, default=None
-        How codes are found: omp, ormp, shortlist (for many atoms) or lars, which take sparsity, or lasso, which takes
-        alpha. Default: the model's or the preset's.
+        How codes are found: omp, ormp, shortlist (for many atoms) or lars, which take sparsity, or lasso, which
+        takes alpha. Default: the model's or the preset's.
     sparsity : int, default=None
         The most atoms in one sample's code. More fit better, and take longer.
     mean_sparsity : float, default=None
