@@ -31,7 +31,7 @@ type Job struct {
 	ShareDict bool          `help:"Learn one dictionary for all pages and files, where the default is one for each."`
 	Plain     bool          `help:"Stop at the average of the coded patches, without the passes that refine it."`
 	Reference string        `placeholder:"TRUE" help:"The true image, or a folder of them, named as the inputs. Prints the result's PSNR against it."`
-	Dataset   string        `placeholder:"PATH" help:"The array within an HDF5 input, or the number of an image in a TIFF file of unlike ones. Default: /Y, or the only plausible one."`
+	Dataset   string        `placeholder:"PATH" help:"The array within an input that has several, or the number of an image in a TIFF file of unlike ones. Default: /Y, or the only plausible one."`
 	White     float64       `least:"0" placeholder:"LEVEL" help:"An array's white, for an image as <out> and for PSNR. Default: 1, 255 or 65535, whichever holds it."`
 	Scratch   string        `scope:"rank" placeholder:"DIR" help:"The folder in which large compressed inputs are unpacked. Default: $TMPDIR."`
 	raster.Naming

@@ -67,15 +67,26 @@ func (a *stored) readAttributes() error {
 		return err
 	}
 	l.Axes = a.Axes
-	extra := array.Extra{Format: "zarr"}
-	if l.Beside != nil {
-		extra.Name = "the coordinates"
-	} else if l.Image != nil && l.Image.isShifted() {
-		extra.Name = "the translation"
-	}
+	extra := array.Extra{Name: strings.Join(l.particulars(), ", "), Format: "zarr"}
 	extra.Data, err = json.Marshal(l)
 	a.Extras = append(a.Extras, extra)
 	return err
+}
+
+// particulars name what no other format takes over.
+func (l layout) particulars() (names []string) {
+	if l.Beside != nil {
+		names = append(names, "the coordinates")
+	}
+	if l.Image != nil && l.Image.isShifted() {
+		names = append(names, "the translation")
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(l.Attributes)), slices.Sorted(maps.Keys(ome(l.Group)))) {
+		if !slices.Contains(stale, name) && !slices.Contains([]string{spacingAttribute, "multiscales", "version"}, name) {
+			return append(names, "attributes such as "+name)
+		}
+	}
+	return names
 }
 
 func (i *image) isShifted() bool {
