@@ -178,6 +178,34 @@ func TestAVolumeResumesOnOtherRanks(t *testing.T) {
 	}
 }
 
+func TestALargeImageKeepsItsSoundParts(t *testing.T) {
+	f := newFolder(t)
+	f.writeBytes("large", 4160, 4096, 128)
+	f.mustRun("train large.npy --size 16 --count 100 --atoms 4 --sparsity 1 --iters 1 --out m.h5")
+	f.writeText("large.zarr/5.0", "damaged")
+	const flags, chunk = " --stride 16 --dict m.h5 --out ", 128 / 16 * 4096 / 16
+	f.mustRun("encode large.npy" + flags + "whole.h5")
+	f.run("encode large.zarr --ranks 2 --threads 2 --error-maps maps"+flags+"rest.h5").expect(t, exitInput, "a part of large.zarr")
+	f.expectClose("the errors", f.array("rest.h5", "/error"), slices.Delete(f.array("whole.h5", "/error"), 5*chunk, 6*chunk), 0)
+	f.mustRefuse("decode rest.h5 --dict m.h5 --out rebuilt", "no whole image")
+	if f.glob("maps/large*") != nil {
+		t.Error("it has a map")
+	}
+}
+
+func TestRanksDrawOneMapSideBySide(t *testing.T) {
+	f := newFolder(t)
+	f.writeBytes("v", 2100, 1100, 128)
+	f.mustRun("train v.npy --size 8 --count 100 --atoms 4 --sparsity 1 --iters 1 --out m.h5")
+	f.mustRun("encode v.npy --stride 7 --dict m.h5 --out c.h5 --error-maps maps")
+	for range 2 { // the second replaces the first
+		f.mustRun("encode v.zarr --stride 7 --dict m.h5 --out c.h5 --error-maps maps --ranks 3")
+	}
+	_, got := levelsOf(t, f.path("maps/v.zarr"))
+	_, want := levelsOf(t, f.path("maps/v.npy"))
+	f.expectClose("the map", got, want, 0)
+}
+
 func TestEachRankCutsItsOwnImages(t *testing.T) {
 	f := newFolder(t)
 	f.writePhotos()

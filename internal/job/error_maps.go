@@ -28,6 +28,7 @@ import (
 // errorMaps keeps each patch's root mean square residual in the ledger of the maps' folder, a piece for each segment.
 // Once all patches are coded the ranks draw the maps from those, whoever coded them.
 type errorMaps struct {
+	guard   *store.Guard
 	ledger  store.Ledger
 	leads   bool   // this rank clears up the folder
 	stamp   string // stands for the job, through all its pauses
@@ -51,7 +52,7 @@ func claimMaps(s *Setup, folder string, data *Samples) (*errorMaps, error) {
 	if own != data.Options.Own {
 		return nil, setting.Errorf("give {rank} both in <error-maps> and in the paths of the images, or in neither")
 	}
-	m := &errorMaps{ledger: s.Guard.Ledger(dir), leads: own || s.Task.Rank == 0}
+	m := &errorMaps{guard: s.Guard, ledger: s.Guard.Ledger(dir), leads: own || s.Task.Rank == 0}
 	if !m.leads {
 		return m, nil
 	}
@@ -220,19 +221,30 @@ func (m *errorMaps) draw(ctx context.Context, data *corpus) error {
 			}
 			return nil
 		},
-		Write: func(name string, write func(store.Output) error) error {
-			var note mapNote
-			if m.ledger.Note(name, &note) == nil && note.Stamp == m.stamp {
-				if current, err := m.ledger.Check(name); current || err != nil {
-					return err
-				}
-			}
-			out, err := m.ledger.At(name, mapNote{m.stamp})
-			if err == nil {
-				err = write(out)
-			}
-			m.written.Add(int64(truth(err == nil)))
-			return err
-		},
+		Write: m.write,
 	})
+}
+
+// write is as images.Maps has it. The first rank of a team keeps the record.
+func (m *errorMaps) write(name string, team store.Team, draw func(store.Output) error) (err error) {
+	var note mapNote
+	out, current, records := m.guard.At(m.ledger.Path(name)), false, team == nil || team.Rank() == 0
+	if records && m.ledger.Note(name, &note) == nil && note.Stamp == m.stamp {
+		current, err = m.ledger.Check(name)
+	}
+	there := []int64{int64(truth(current))}
+	if err == nil && team != nil {
+		err = team.SumIntegers(there)
+	}
+	if err != nil || there[0] > 0 {
+		return err
+	}
+	if records {
+		out, err = m.ledger.At(name, mapNote{m.stamp})
+	}
+	if err == nil {
+		err = draw(out)
+	}
+	m.written.Add(int64(truth(err == nil)))
+	return err
 }

@@ -34,22 +34,20 @@ type Maps struct {
 	// Read fills values with those of the corpus's rows from first. A patch with NaN is left out.
 	Read func(first int64, values []float32) error
 	// Write is given each map's name, and calls write with its output, unless it is there already.
-	Write func(name string, write func(store.Output) error) error
+	// If there is a team, all its ranks are given it, and must do alike.
+	Write func(name string, team store.Team, write func(store.Output) error) error
 }
 
-// WriteMaps shares the images among the ranks. It leaves out those that Tally has found broken.
+// WriteMaps shares the images among the ranks, and a large one too if its format allows. It leaves out
+// those that Tally has found broken. It is collective.
 func (c *Corpus) WriteMaps(ctx context.Context, m Maps) error {
-	names, broken, mine := c.MapNames(), map[int]bool{}, c.Share(true)
+	names, skipped, mine := c.MapNames(), map[int]bool{}, c.Share(true)
 	for _, file := range c.Broken() {
-		broken[file] = true
+		skipped[file] = true
 	}
-	first, end := c.fileOf(mine.First), c.fileOf(mine.End)
-	done := c.Stage("patches mapped", mine.End-mine.First)
-	return c.eachSource(ctx, first, end, func(ctx context.Context, s *source, threads int) error {
-		defer done(s.patches())
-		if broken[s.file] {
-			return nil
-		}
+	done := c.Stage("maps drawn", 0)
+	draw := func(ctx context.Context, s *source, threads int, team store.Team) error {
+		defer done(1)
 		g := *s.grid
 		g.Image, g.Channels = s.Image.Measure(s.layers() > 1), 1
 		dim := g.dim()
@@ -64,8 +62,27 @@ func (c *Corpus) WriteMaps(ctx context.Context, m Maps) error {
 			}
 			return blank, err
 		}
-		return m.Write(s.named(names[s.file]), func(output store.Output) error {
-			return g.write(ctx, output.From(c.Guard.Watched(s.Path)), g.Image, read, threads, raster.Output{Warn: c.Warn})
+		return m.Write(s.named(names[s.file]), team, func(output store.Output) error {
+			return g.write(ctx, output.From(c.Guard.Watched(s.Path)), g.Image, read, threads, raster.Output{Warn: c.Warn, Team: team})
 		})
+	}
+	for file, name := range names {
+		ranks, rows := int64(c.Group.Size()), c.starts[file+1]-c.starts[file]
+		if skipped[file] || !raster.IsShared(name) || rows <= c.Positions()/ranks {
+			continue
+		}
+		sources, err := c.reopen(file)
+		for i := 0; i < len(sources) && err == nil; i++ {
+			err = draw(ctx, sources[i], c.Threads, c.Group)
+		}
+		if skipped[file] = true; err != nil {
+			return err
+		}
+	}
+	return c.eachSource(ctx, c.fileOf(mine.First), c.fileOf(mine.End), func(ctx context.Context, s *source, threads int) error {
+		if skipped[s.file] {
+			return nil
+		}
+		return draw(ctx, s, threads, nil)
 	})
 }
