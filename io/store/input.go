@@ -30,14 +30,20 @@ type Mark struct {
 type Input struct {
 	Files []string
 	Mark
+	seen    status // at the last look
 	turn    sync.Mutex
 	changed error
 	due     time.Time // of the next check that may be put off
 }
 
+func newInput(files ...string) *Input {
+	s := statusOf(files...)
+	return &Input{Files: files, Mark: Mark{Version: s.version}, seen: s}
+}
+
 // Identify reads the files, for a whole mark.
 func Identify(ctx context.Context, files ...string) (*Input, error) {
-	in := &Input{Files: files, Mark: Mark{Version: VersionOf(files...)}}
+	in := newInput(files...)
 	if err := in.read(ctx.Err); err != nil {
 		return nil, err
 	}
@@ -45,13 +51,18 @@ func Identify(ctx context.Context, files ...string) (*Input, error) {
 }
 
 // VersionOf gives a Mark's Version, or 0 if a file is gone.
-func VersionOf(files ...string) uint32 {
-	version, _ := versionAndSize(files...)
-	return version
+func VersionOf(files ...string) uint32 { return statusOf(files...).version }
+
+// A status is what stat says of some files.
+type status struct {
+	version uint32
+	written uint32 // the same without the times of last change, which chmod, chown and ln also set
+	access  uint32 // what those three change
+	size    int64
 }
 
-func versionAndSize(files ...string) (version uint32, size int64) {
-	hash := fnv.New32a()
+func statusOf(files ...string) (all status) {
+	version, written, access := fnv.New32a(), fnv.New32a(), fnv.New32a()
 	for path, name := range members(files...) {
 		var s syscall.Stat_t
 		// NFS answers from its cache, unless a file is opened.
@@ -60,12 +71,14 @@ func versionAndSize(files ...string) (version uint32, size int64) {
 			err = cmp.Or(syscall.Fstat(file, &s), syscall.Close(file))
 		}
 		if err != nil && name == "" {
-			return 0, 0
+			return status{}
 		}
-		fmt.Fprint(hash, name, s.Ino, s.Size, s.Mtim, s.Ctim)
-		size += s.Size
+		fmt.Fprint(version, name, s.Ino, s.Size, s.Mtim, s.Ctim)
+		fmt.Fprint(written, name, s.Ino, s.Size, s.Mtim)
+		fmt.Fprint(access, s.Mode, s.Uid, s.Gid, s.Nlink)
+		all.size += s.Size
 	}
-	return max(hash.Sum32(), 1), size
+	return status{max(version.Sum32(), 1), written.Sum32(), access.Sum32(), all.size}
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -119,20 +132,22 @@ func (in *Input) check(mayPutOff bool) error {
 	if mayPutOff && began.Before(in.due) {
 		return in.changed
 	}
-	now := VersionOf(in.Files...)
+	now := statusOf(in.Files...)
 	if took := time.Since(began); took > time.Millisecond && zarr.Is(in.Files[0]) {
 		in.due = began.Add(100 * took)
 	}
-	if now == in.Version || now == 0 || in.changed != nil {
+	if now.version == in.Version || now.version == 0 || in.changed != nil {
 		return in.changed
 	}
 	names := strings.Join(in.Files, " or ")
-	if in.Content == 0 {
+	if in.Content != 0 {
+		if sum, err := checksum(nil, in.Files...); err != nil || max(sum, 1) != in.Content {
+			in.changed = disk.Failuref("%s was written again or truncated while in use; run again once it is finished", names)
+		}
+	} else if now.written != in.seen.written || now.access == in.seen.access { // else chmod, chown or ln explains it
 		in.changed = disk.Failuref("%s was written again, truncated or touched while in use; run again once it is left alone", names)
-	} else if sum, err := checksum(nil, in.Files...); err != nil || max(sum, 1) != in.Content {
-		in.changed = disk.Failuref("%s was written again or truncated while in use; run again once it is finished", names)
 	}
-	in.Version = now
+	in.Version, in.seen = now.version, now
 	return in.changed
 }
 
@@ -153,9 +168,8 @@ func (g *Guard) Watch(files ...string) error {
 		if output := g.replaced[idIn(info)]; output != "" {
 			return fmt.Errorf("the output %s is also an input; write elsewhere", output)
 		}
-		version, size := versionAndSize(path)
-		in := &Input{Files: []string{path}, Mark: Mark{Version: version}}
-		if g.watchedBytes += size; g.watchedBytes <= bytesAtOnce {
+		in := newInput(path)
+		if g.watchedBytes += in.seen.size; g.watchedBytes <= bytesAtOnce {
 			_ = in.read(nil) // whoever opens the file will say what is wrong with it
 		}
 		g.inputs = append(g.inputs, path)
