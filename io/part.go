@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,7 +18,7 @@ import (
 )
 
 // A Part is a file's place among those that one run wrote, as its root attribute "part" records it.
-// The zero Part is that of a file without a record.
+// A file without a record has no Run.
 type Part struct {
 	Run   string `json:"run"`
 	Index int    `json:"index"`
@@ -25,6 +26,8 @@ type Part struct {
 	Parts int   `json:"parts,omitempty"`
 	First int64 `json:"first"` // among the run's rows
 	Rows  int64 `json:"rows"`
+	// Unrecorded is true of a file of ours without a record, as earlier releases wrote them.
+	Unrecorded bool `json:"unrecorded,omitempty"`
 }
 
 // RunOf names a run after what its files depend on, so that the same job writes the same record.
@@ -49,7 +52,8 @@ func PartOf(path string) (p Part) {
 	defer file.Close()
 	record, _ := file.Attribute("part")
 	if json.Unmarshal([]byte(record.Text), &p) != nil || p.Index < 0 || p.Parts != 0 && p.Parts <= p.Index {
-		return Part{} // another program's attribute of that name
+		kind, _ := file.Attribute("kind")
+		return Part{Unrecorded: kind.Text == kindShard || kind.Text == kindCodes} // or another program's attribute of that name
 	}
 	return p
 }
@@ -82,6 +86,13 @@ func Arrange(paths []string, partOf func(path string) Part) (arranged []string, 
 		}
 		byRun[parts[i].Run].slots = append(byRun[parts[i].Run].slots, i)
 	}
+	for i, path := range paths {
+		for s := range numbersIn(path) {
+			if first, known := bySeries[s]; known && parts[i].Unrecorded {
+				return nil, nil, otherRun(path, paths[first])
+			}
+		}
+	}
 	arranged = slices.Clone(paths)
 	for _, s := range sets {
 		order := slices.Clone(s.slots)
@@ -99,16 +110,6 @@ func Arrange(paths []string, partOf func(path string) Part) (arranged []string, 
 
 func otherRun(path, first string) error {
 	return fmt.Errorf("%s is from another run than %s, so one of them is stale or foreign; remove it, or write all again", path, first)
-}
-
-// CheckUnrecorded refuses a file without a record that is named as one of the set.
-func (s *Set) CheckUnrecorded(path string) error {
-	if own, numbered := seriesOf(s.Paths[0], s.parts[0].Index); numbered {
-		if digits, ok := strings.CutPrefix(filepath.Clean(path), own.before); ok && strings.TrimLeft(digits, "0123456789") == own.after {
-			return otherRun(path, s.Paths[0])
-		}
-	}
-	return nil
 }
 
 // Lack is nil if the set is whole, and otherwise names a part that is not in it.
@@ -143,12 +144,23 @@ type series struct{ before, after string }
 
 var digitRun = regexp.MustCompile(`\d+`)
 
+// numbersIn gives each series that a path is in, with its number there, from the last.
+func numbersIn(path string) iter.Seq2[series, int] {
+	path = filepath.Clean(path)
+	return func(yield func(series, int) bool) {
+		for _, at := range slices.Backward(digitRun.FindAllStringIndex(strings.TrimSuffix(path, filepath.Ext(path)), -1)) {
+			if n, err := strconv.Atoi(path[at[0]:at[1]]); err == nil && !yield(series{path[:at[0]], path[at[1]:]}, n) {
+				return
+			}
+		}
+	}
+}
+
 // seriesOf looks for the last number in a path that is the part's index.
 func seriesOf(path string, index int) (series, bool) {
-	path = filepath.Clean(path)
-	for _, at := range slices.Backward(digitRun.FindAllStringIndex(strings.TrimSuffix(path, filepath.Ext(path)), -1)) {
-		if n, err := strconv.Atoi(path[at[0]:at[1]]); err == nil && n == index {
-			return series{path[:at[0]], path[at[1]:]}, true
+	for s, n := range numbersIn(path) {
+		if n == index {
+			return s, true
 		}
 	}
 	return series{}, false

@@ -96,6 +96,11 @@ func TestPartsArePutInOrder(t *testing.T) {
 
 	f.mustRun("decode c{rank}.h5 --dict d.npy --out r{rank}.h5 --ranks 2")
 	f.mustRefuse(encode+"r{rank}.h5 --out again.h5 --ranks 3", "r2.h5", "another run")
+
+	f.mustRun("decode c{rank}.h5 --dict d.npy --out r2.h5") // with no record, as from an earlier release
+	f.mustRefuse(encode+"r?.h5 --out again.h5", "r2.h5", "another run")
+	f.check(os.Rename(f.path("r2.h5"), f.path("rest.h5")))
+	f.mustRun(encode + "r*.h5 --out again.h5")
 }
 
 func TestCodesDecodeOnAnyNumberOfRanks(t *testing.T) {

@@ -93,18 +93,8 @@ func countFiles(pattern string, own int) (count int, recorded bool) {
 
 // arrange puts the files in order. One file of a run may be named by itself, as by the site that has it.
 func (l *listing) arrange(paths []string, byPattern bool) error {
-	var unrecorded []string
-	arranged, sets, err := ckio.Arrange(paths, func(path string) ckio.Part {
-		part := ckio.PartOf(path)
-		if part.Run == "" && exists(path) {
-			unrecorded = append(unrecorded, path)
-		}
-		return part
-	})
+	arranged, sets, err := ckio.Arrange(paths, ckio.PartOf)
 	for _, set := range sets {
-		for _, path := range unrecorded {
-			err = cmp.Or(err, set.CheckUnrecorded(path))
-		}
 		switch _, lack := set.Lack(); {
 		case lack == nil:
 		case len(set.Paths) == 1 && !byPattern:
