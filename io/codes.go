@@ -69,7 +69,7 @@ func CreateCodes(out store.Output, options CodesOptions) (*CodesWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Note(cmp.Or(file.Root().CreateGroup("X"), file.Root().WriteStrings("inputs", options.Inputs))); err != nil {
+	if err := file.Note(cmp.Or(file.Root().CreateGroup("X"), writeInputs(file.Root(), out, options.Inputs))); err != nil {
 		file.Abort()
 		return nil, err
 	}

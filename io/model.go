@@ -104,7 +104,7 @@ func WriteModel(out store.Output, m *Model) error {
 			stamp(file, kindModel, m.version()),
 			file.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(m.Config), "{}")}, hdf5.Named{Name: "stop_reason", Value: m.StopReason}),
 			m.writeAtoms(file),
-			file.WriteStrings("inputs", m.Inputs),
+			writeInputs(file, out, m.Inputs),
 		)
 		for _, v := range m.vectors() {
 			err = cmp.Or(err, v.write(file))

@@ -59,6 +59,16 @@ func behind(path string) (files []string) {
 	return files
 }
 
+// writeInputs records names as they were typed, and if one is relative, the way from the file to the folder it was typed in.
+func writeInputs(file hdf5.Object, out store.Output, names []string) error {
+	err := file.WriteStrings("inputs", names)
+	if err != nil || !slices.ContainsFunc(names, func(name string) bool { return !filepath.IsAbs(name) }) {
+		return err
+	}
+	way, _ := filepath.Rel(filepath.Dir(store.Resolved(out.Path())), store.Resolved(".")) // both are absolute
+	return file.SetAttributes(hdf5.Named{Name: "working_folder", Value: way})
+}
+
 // sources lists the files that one of ours says its samples were taken from. For codes, those of their shards follow.
 func sources(path string) (files []string) {
 	kind, _ := h5.Identify(path)
@@ -83,12 +93,14 @@ func sources(path string) (files []string) {
 	}
 	defer dataset.Close()
 	names, _ := dataset.Strings()
+	way, _ := file.Attribute("working_folder")
+	folder := filepath.Dir(store.Resolved(path))
 	for _, name := range names {
 		places := []string{name}
-		if beside := filepath.Join(filepath.Dir(path), name); !filepath.IsAbs(name) && beside != filepath.Clean(name) {
-			places = append(places, beside) // it is as it was typed, most likely here or in the file's own folder
+		if !filepath.IsAbs(name) { // the file may have moved, and earlier releases recorded no way
+			places = append(places, folder+"/"+name, filepath.Join(folder, way.Text)+"/"+name)
 		}
-		for _, place := range places {
+		for _, place := range slices.Compact(places) {
 			if files = append(files, place); kind == kindCodes && len(runs) == 0 && isShard(place) {
 				files = append(files, sources(place)...)
 			}

@@ -116,6 +116,15 @@ func TestDecodeSparesTheShardsOfItsCodes(t *testing.T) {
 	f.copyFile("c.h5", "moved/c.h5")
 	f.copyFile("p-0.npy", "moved/p-0.npy")
 	f.mustSpare("decode moved/c.h5 --dict d.npy --out moved/p-0.npy", "moved/p-0.npy", "input")
+
+	f.copyFile("p-0.npy", "data/own.npy")
+	within := f
+	within.dir = f.path("data")
+	within.mustRun("encode own.npy --dict ../d.npy --sparsity 1 --out ../moved/far.h5")
+	within.mustRun("train own.npy --atoms 3 --sparsity 1 --iters 1 --out ../m.h5")
+	f.mustSpare("decode moved/far.h5 --dict d.npy --out data/own.npy", "data/own.npy", "input moved/far.h5")
+	f.mustRun("encode y.h5 --dict m.h5 --out c.h5")
+	f.mustSpare("decode c.h5 --dict m.h5 --out data/own.npy", "data/own.npy", "input m.h5")
 }
 
 func TestDenoiseSparesOriginalsInItsFolder(t *testing.T) {
