@@ -69,6 +69,18 @@ func TestAnInputThatIsRewrittenFailsTheJob(t *testing.T) {
 	}
 }
 
+func TestAChangedHoldoutIsNoticedBetweenAttempts(t *testing.T) {
+	f := newFolder(t)
+	f.writeWaves("held.npy", 10, 90, 16)
+	f.writeWaves("rows.npy", 10, 900, 16)
+	const train = "train rows.npy --holdout held.npy --atoms 8 --sparsity 2 --checkpoint saved --out m.h5 --iters "
+	f.mustRun(train + "1")
+	f.touch("held.npy")
+	f.mustRun(train+"2 --ranks 2", "resuming")
+	f.overwrite("held.npy", make([]byte, 8))
+	f.mustRefuse(train+"3", "the data of --holdout was")
+}
+
 func TestALongJobEndsSoonAfterARewriteOnAnyRank(t *testing.T) {
 	f := newFolder(t)
 	p := f.startLongEncode("")

@@ -125,6 +125,14 @@ func (t *training) resume(ctx context.Context) (engine.State, error) {
 	if err := t.identifyData(ctx, t.identity, t.corpus); err != nil {
 		return nil, err
 	}
+	if held := (identity{}); t.Holdout.given() { // or else its curve would be of two sets
+		if err := t.identifyData(ctx, held, t.holdout.corpus); err != nil {
+			return nil, err
+		}
+		for name, value := range held {
+			t.identity[name+" of --holdout"] = value
+		}
+	}
 	if err := t.identifyFiles(); err != nil {
 		return nil, err
 	}
