@@ -184,7 +184,8 @@ func isDirectory(path string) bool {
 }
 
 func (f *finder) passOver(path string) {
-	if f.images || !isHidden(filepath.Base(path)) && !slices.Contains(harmless, extension(path)) {
+	name := filepath.Base(path)
+	if f.images && !strings.HasPrefix(name, ".cksvd") || !isHidden(name) && !slices.Contains(harmless, extension(path)) {
 		f.others = append(f.others, path)
 	}
 }

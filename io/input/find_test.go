@@ -29,6 +29,18 @@ func TestFilesOfOneNameAreToldApart(t *testing.T) {
 	}
 }
 
+func TestOurOwnHiddenFilesArePassedOverInSilence(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"x.png", ".y.png", ".cksvd-lock"} {
+		if err := os.WriteFile(name, nil, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if found, err := FindImages([]string{"."}); err != nil || found.Others() != ".y.png" {
+		t.Errorf("found %v, %v", found, err)
+	}
+}
+
 func TestNaturalOrder(t *testing.T) {
 	want := []string{"", "1", "a", "a01", "a1", "a1b", "a2", "a10", "a10-9", "a10-10", "a99999999999999999999998", "a99999999999999999999999", "b"}
 	for i, a := range want {
