@@ -40,6 +40,8 @@ type Learner struct {
 	Fresh  int
 	// Streamed counts all rows so far, if PartialFit made the first atoms from them, and is otherwise 0.
 	Streamed int64
+	// Origin is the file that the atoms were loaded from, if it is another program's, which no model may replace.
+	Origin string
 }
 
 // DigestOf tells atoms apart that a user may have changed.

@@ -77,7 +77,8 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def fit_transform(self, X: ArrayLike, y: object = None, sparse_output: bool | None = None) -> Any:
         """`fit`, and then `transform`."""
-        return self.fit(X).transform(X, sparse_output)
+        with self._all_or_nothing():
+            return self.fit(X).transform(X, sparse_output)
 
     def inverse_transform(self, X: ArrayLike) -> Matrix:
         """Return the samples that the codes X, dense or sparse, stand for.

@@ -11,6 +11,7 @@ import (
 	"example.com/cksvd/engine"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/store"
 )
 
 // A model is a job.Learner as Python holds it.
@@ -95,7 +96,11 @@ func (l *load) run(context.Context, func(any)) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.Path, err)
 	}
-	out, err := export(job.Learner{Model: *m, Iterations: len(m.History.RMSE)})
+	learner := job.Learner{Model: *m, Iterations: len(m.History.RMSE)}
+	if !store.IsResult(l.Path) {
+		learner.Origin = store.Resolved(l.Path)
+	}
+	out, err := export(learner)
 	// No preset made these atoms, so their coder is the one that encode would take. It gives way to alpha, as a default does.
 	if !training.Given["preset"] {
 		out.Traits.Config, _ = json.Marshal(map[string]string{"coder": cmp.Or(training.Settings.Coder, "omp")})
@@ -127,7 +132,7 @@ func (s *save) run(context.Context, func(any)) (any, error) {
 	}
 	guard := ckio.NewGuard()
 	defer guard.Release()
-	guard.Protect(m.Inputs...)
+	guard.Protect(append(m.Inputs, l.Origin)...)
 	if err := guard.Claim(s.Path); err != nil {
 		return nil, err
 	}

@@ -88,6 +88,18 @@ def test_plain_atoms_load(Y, D, tmp_path):
     assert cksvd.load(tmp_path / "model.h5").sparsity == 3
 
 
+def test_a_model_replaces_its_own_file_but_not_the_users_array_of_atoms(Y, D, tmp_path):
+    with h5py.File(tmp_path / "mine.h5", "w") as file:
+        file["D"], file["Y"] = D, Y
+    learner = cksvd.load(tmp_path / "mine.h5").partial_fit(Y)
+    with pytest.raises(ValueError, match="is also an input"):
+        learner.save(tmp_path / "mine.h5")
+    with h5py.File(tmp_path / "mine.h5") as file:
+        assert_array_equal(file["Y"], Y)
+    learner.save(tmp_path / "model.h5")
+    cksvd.load(tmp_path / "model.h5").save(tmp_path / "model.h5")
+
+
 def test_bad_paths(Y, tmp_path):
     with pytest.raises(FileNotFoundError):
         cksvd.load(tmp_path / "absent.h5")

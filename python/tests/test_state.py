@@ -86,6 +86,8 @@ def test_a_failed_fit_changes_nothing(Y, estimator, fitted):
     before = dict(vars(estimator.fit(frame) if fitted else estimator))
     with pytest.raises(ValueError):
         estimator.fit(frame.iloc[:, ::-1] * np.nan)
+    with pytest.raises(ValueError, match="sparse_output"):  # only its transform fails
+        estimator.fit_transform(frame.iloc[:, ::-1], sparse_output="yes")
     assert vars(estimator).keys() == before.keys() and all(vars(estimator)[k] is before[k] for k in before)
 
 
