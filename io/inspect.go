@@ -28,8 +28,8 @@ type Summary struct {
 	Filters      []string  `json:"filters,omitempty"`
 	Mapped       bool      `json:"mapped"`
 	WhyNotMapped string    `json:"why_not_mapped,omitempty"`
-	ScratchBytes int64     `json:"scratch_bytes,omitempty"` // that train needs to unpack a shard
-	Streamed     bool      `json:"streamed,omitempty"`      // encode and score decode it in place
+	ScratchBytes int64     `json:"scratch_bytes"`      // that train needs to unpack a shard
+	Streamed     bool      `json:"streamed,omitempty"` // encode and score decode it in place
 	ScaleFactor  float64   `json:"scale_factor,omitempty"`
 	AddOffset    float64   `json:"add_offset,omitempty"`
 	Patch        PatchInfo `json:"patch,omitzero"`

@@ -142,6 +142,9 @@ func TestInspectTellsWhatItFound(t *testing.T) {
 			t.Errorf("%q is not in:\n%s", want, text)
 		}
 	}
+	if strings.Count(text, "mapped") > 3 {
+		t.Errorf("only the three shards can be mapped:\n%s", text)
+	}
 
 	var found inspect.Summary
 	run(t, "inspect", "--json", formsDir+"truncated.h5", formsDir+"nan.h5", formsDir+"f32.h5").expect(t, exitInput, "truncated", "NaN").decode(t, &found)

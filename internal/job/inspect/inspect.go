@@ -210,7 +210,7 @@ func describeFile(text io.Writer, s *ckio.Summary) {
 	line(s.Mapped, "mapped", "yes")
 	line(s.Streamed && s.ScratchBytes == 0, "mapped", "no, because %s; they are decoded as they are read", s.WhyNotMapped)
 	line(s.Streamed && s.ScratchBytes > 0, "mapped", "no, because %s; encode streams it, but train unpacks it to %s under --scratch", s.WhyNotMapped, words.Bytes(s.ScratchBytes))
-	line(!s.Streamed && !s.Mapped, "mapped", "no, because %s; it unpacks to %s under --scratch", s.WhyNotMapped, words.Bytes(s.ScratchBytes))
+	line(!s.Streamed && s.WhyNotMapped != "", "mapped", "no, because %s; it unpacks to %s under --scratch", s.WhyNotMapped, words.Bytes(s.ScratchBytes))
 	line(s.Patch.Shape != nil, "patches", "%s, mean removed: %t", joinSides(s.Patch.Shape), s.Patch.MeanRemoved)
 	if s.Min != nil {
 		line(true, "range", "%.8g to %.8g", *s.Min, *s.Max)
