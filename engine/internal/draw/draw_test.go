@@ -2,8 +2,8 @@ package draw
 
 import (
 	"context"
-	"maps"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 	"testing"
