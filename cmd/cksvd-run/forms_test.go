@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -14,7 +13,6 @@ import (
 	"testing"
 
 	"example.com/cksvd/internal/job/inspect"
-	ckio "example.com/cksvd/io"
 )
 
 const formsDir = "../../io/testdata/forms/"
@@ -54,7 +52,7 @@ func formCommands(dir, dictionary string, shard ...string) [][]string {
 // formOutcome is what the three commands make of a shard.
 type formOutcome struct {
 	atoms []float64
-	codes []byte
+	codes []float64
 	sum   float64
 }
 
@@ -62,12 +60,12 @@ func outcomeOfForm(t *testing.T, dir, dictionary string, shard ...string) formOu
 	commands := formCommands(dir, dictionary, shard...)
 	mustRun(t, commands[0]...)
 	mustRun(t, commands[1]...)
-	model, modelErr := ckio.ReadModel(dir + "/model.h5")
-	codes, codesErr := os.ReadFile(dir + "/codes.h5")
-	if err := cmp.Or(modelErr, codesErr); err != nil {
-		t.Fatal(err)
+	f := folder{t, dir}
+	var codes []float64
+	for _, name := range []string{"/X/data", "/X/indices", "/X/indptr", "/error", "/usage"} {
+		codes = append(codes, f.array("codes.h5", name)...)
 	}
-	return formOutcome{model.D, codes, *inspectFiles(t, shard...).Files[0].Sum}
+	return formOutcome{f.array("model.h5", "/D"), codes, *inspectFiles(t, shard...).Files[0].Sum}
 }
 
 func TestEveryFormInEveryCommand(t *testing.T) {
@@ -96,8 +94,8 @@ func TestEveryFormInEveryCommand(t *testing.T) {
 				shard = append(shard, "--transpose")
 			}
 			got := outcomeOfForm(t, dir, dictionary, shard...)
-			if !slices.Equal(got.atoms, clean.atoms) || !bytes.Equal(got.codes, clean.codes) || got.sum != clean.sum {
-				t.Errorf("same atoms: %t, same codes: %t, sum %v for %v", slices.Equal(got.atoms, clean.atoms), bytes.Equal(got.codes, clean.codes), got.sum, clean.sum)
+			if !slices.Equal(got.atoms, clean.atoms) || !slices.Equal(got.codes, clean.codes) || got.sum != clean.sum {
+				t.Errorf("same atoms: %t, same codes: %t, sum %v for %v", slices.Equal(got.atoms, clean.atoms), slices.Equal(got.codes, clean.codes), got.sum, clean.sum)
 			}
 		})
 	}

@@ -91,7 +91,7 @@ func TestPlanForetellsTimeCoresAndMemory(t *testing.T) {
 	if text := mustRun(t, strings.Fields("plan "+shape)...).stdout; !strings.Contains(text, "An iteration takes") || !strings.Contains(text, "can use about") {
 		t.Errorf("neither time nor cores in\n%s", text)
 	}
-	if got := planned(t, "--dim 32 --atoms 40000 --sparsity 4"); got["alpha"] == nil || got["usable_cores"] != nil {
+	if got := planned(t, "--dim 32 --atoms 300000 --sparsity 4"); got["alpha"] == nil || got["usable_cores"] != nil {
 		t.Errorf("of more atoms than can be trained, want the theory alone: %v", got)
 	}
 }
