@@ -161,17 +161,8 @@ func TestDecodeAddsEveryMean(t *testing.T) {
 	f.mustRefuse("decode codes.h5 --dict m.h5 --out folder", "--ordered")
 
 	f.mustRun("train whole.h5 --out m2.h5 --atoms 2 --sparsity 2 --iters 20 --center-features --precision f64")
-
-	var score struct {
-		Error float64 `json:"relative_error"`
-	}
 	f.mustRun("train whole.h5 --out m1.h5 --atoms 1 --sparsity 1 --iters 5 --center-features")
-	f.mustRun("score whole.h5 --dict m1.h5 --json").decode(t, &score)
-	f.mustRun("report m1.h5 m2.h5 --out page.html")
-	page, _ := os.ReadFile(f.path("page.html"))
-	if errors := regexp.MustCompile(`‖Y‖ is <b>([^<]*)`).FindAllSubmatch(page, -1); len(errors) != 2 || string(errors[0][1]) != fmt.Sprintf("%.4g", score.Error) {
-		t.Errorf("the page has the relative errors %q, and score gives %g for the first", errors, score.Error)
-	}
+	f.expectReportAsScore("m1.h5 m2.h5", "whole.h5 --dict m1.h5")
 }
 
 func TestDecodeFillsHoles(t *testing.T) {

@@ -2,10 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"html"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -93,4 +96,40 @@ func TestReportRefusals(t *testing.T) {
 	mustRefuse(t, []string{"report", model, "--out", model}, "also an input")
 	mustRefuse(t, []string{"report", model, "--out", out, "--patch-shape", "3,3"}, "--patch-shape", "4 values")
 	mustRun(t, "report", model, "--out", out, "--patch-shape", "2,2")
+}
+
+// expectReportAsScore compares the relative error of the page's first model.
+func (f folder) expectReportAsScore(report, score string) {
+	f.t.Helper()
+	var want struct {
+		Error float64 `json:"relative_error"`
+	}
+	f.mustRun("score --json "+score).decode(f.t, &want)
+	f.mustRun("report --out page.html " + report)
+	page, err := os.ReadFile(f.path("page.html"))
+	f.check(err)
+	got := regexp.MustCompile(`‖Y‖ is <b>([^<]*)`).FindAllSubmatch(page, -1)
+	if len(got) != strings.Count(report, ".h5") || string(got[0][1]) != fmt.Sprintf("%.4g", want.Error) {
+		f.t.Errorf("report %s has the relative errors %q, and score gives %g for the first", report, got, want.Error)
+	}
+}
+
+func TestReportCodesSamplesAsScoreDoes(t *testing.T) {
+	f := newFolder(t)
+	savePNG(t, f.dir, "a.png", waves(30, 30, 5))
+	f.mustRun("patches a.png --size 4 --out centred")
+	f.mustRun("patches a.png --size 4 --out raw --keep-mean")
+	f.mustRun("train centred --out m.h5 --atoms 4 --sparsity 1 --iters 3")
+	f.expectReportAsScore("m.h5", "centred --dict m.h5")
+	f.expectReportAsScore("m.h5 --samples raw", "raw --dict m.h5")
+
+	holed := gaussian(600*6, 1)
+	for i := 0; i < len(holed); i += 25 {
+		holed[i] = math.NaN()
+	}
+	f.writeShard("holed.h5", 6, holed)
+	for _, missing := range []string{"skip", "mask"} {
+		f.mustRun("train holed.h5 --out m.h5 --atoms 8 --mean-sparsity 2 --iters 3 --missing " + missing)
+		f.expectReportAsScore("m.h5", "holed.h5 --dict m.h5")
+	}
 }

@@ -65,15 +65,6 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 	return d, nil
 }
 
-// NewEncoder returns the encoder that encode would use for a model.
-func NewEncoder(model *ckio.Model, o Overrides, threads int) (*engine.Encoder, error) {
-	d, err := readDictionary("", model, o)
-	if err != nil {
-		return nil, err
-	}
-	return d.encoder(threads, 1)
-}
-
 // encoder also resolves d's coding.
 func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
 	if err := CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, threads, localRanks); err != nil {

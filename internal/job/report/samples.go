@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -133,24 +132,25 @@ func (j *Job) drawPatches(ctx context.Context, r *job.Rank, model *ckio.Model) (
 	return engine.Matrix{Rows: rows, Cols: model.Dim, Data: drawn.Rows64(0, rows, make([]float64, rows*model.Dim))}, nil
 }
 
-// try codes samples as encode would, and rebuilds them as decode would.
+// try codes samples as encode would, and rebuilds them as decode would. Those that have no error count for nothing.
 func try(ctx context.Context, model *ckio.Model, samples engine.Matrix) (*report.Trial, error) {
-	encoder, err := job.NewEncoder(model, job.Overrides{}, 1)
+	t, row := new(report.Trial), 0
+	_, err := job.Transform{Model: model, Samples: samples, Emit: func(codes *engine.Codes) error {
+		rebuilt := make([]float64, len(codes.Error)*model.Dim)
+		model.Rebuild(rebuilt, codes.Start, codes.Index, codes.Value, codes.Mean)
+		for i, norm := range codes.Error {
+			if !math.IsNaN(norm) {
+				t.Samples, t.Rebuilt = append(t.Samples, samples.Row(row+i)...), append(t.Rebuilt, rebuilt[i*model.Dim:][:model.Dim]...)
+			}
+		}
+		row, t.NonZeros = row+len(codes.Error), t.NonZeros+int64(len(codes.Index))
+		return nil
+	}}.Run(ctx, job.Setup{})
+	if err == nil && t.Samples == nil {
+		err = errors.New("every sample that was drawn has a missing cell")
+	}
 	if err != nil {
 		return nil, err
 	}
-	if encoder.Coding().Missing == "skip" { // those count for nothing
-		whole := slices.DeleteFunc(slices.Collect(slices.Chunk(samples.Data, samples.Cols)), floats.HasNaN)
-		if samples.Rows, samples.Data = len(whole), slices.Concat(whole...); samples.Rows == 0 {
-			return nil, errors.New("every sample that was drawn has a missing cell")
-		}
-	}
-	t := &report.Trial{Samples: samples.Data, Rebuilt: make([]float64, len(samples.Data))}
-	rest := t.Rebuilt
-	_, err = encoder.Encode(ctx, samples, func(codes *engine.Codes) error {
-		model.Rebuild(rest, codes.Start, codes.Index, codes.Value, codes.Mean)
-		rest, t.NonZeros = rest[(len(codes.Start)-1)*model.Dim:], t.NonZeros+codes.Start[len(codes.Start)-1]
-		return nil
-	})
-	return t, err
+	return t, nil
 }
