@@ -45,7 +45,7 @@ type Settings struct {
 	Replace        string `json:"replace" group:"Learning" placeholder:"on|off" choices:"on,off" help:"Replace atoms that are unused, duplicated, or of little use to the fit."`
 	PositiveAtoms  bool   `json:"positive_atoms,omitempty" name:"positive atoms" py:"positive_dict" kong:"-" help:"Atoms are never negative."`
 	KeepSamples    bool   `json:"keep_samples,omitempty" py:"-" scope:"rank" kong:"-" help:"Nothing leaves a rank that rests on only a few of its samples."`
-	PatchShape     []int  `json:"patch_shape,omitempty" scope:"rank" kong:"-" above:"0" help:"The rows, columns and perhaps channels of samples that are image patches, for <init=dct> and for the commands that draw or apply a saved model."`
+	PatchShape     []int  `json:"patch_shape,omitempty" scope:"rank" kong:"-" above:"0" help:"The rows, columns and perhaps channels of samples that are image patches, for <init=dct> and for the commands that draw or apply a saved model. Blocks of a volume have four: depth, rows, columns and channels."`
 
 	Coding
 	Seed uint64 `json:"seed" py:"random_state" default:"1" help:"Fixes every random draw."`

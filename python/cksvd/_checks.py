@@ -40,7 +40,7 @@ def seed(random_state: object) -> int:
 
 
 def patch_shape(shape: Sequence[int], features: int) -> list[int]:
-    """Rows, columns and channels."""
-    if len(shape) not in (2, 3) or not all(map(is_count, shape)) or math.prod(shape) != features:
-        raise ValueError(f"patch_shape must be 2 or 3 sides whose product is the {features} features, not {shape!r}")
-    return [*shape, 1][:3]
+    """Rows, columns and channels. A block of a volume has its depth before those."""
+    if len(shape) not in (2, 3, 4) or not all(map(is_count, shape)) or math.prod(shape) != features:
+        raise ValueError(f"patch_shape must be 2 to 4 sides whose product is the {features} features, not {shape!r}")
+    return [*shape, 1] if len(shape) == 2 else list(shape)

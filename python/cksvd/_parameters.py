@@ -97,7 +97,7 @@ LEARNING_HELP = """\
         Atoms are never negative.
     patch_shape : Sequence[int], default=None
         The rows, columns and perhaps channels of samples that are image patches, for init="dct" and for the
-        commands that draw or apply a saved model.
+        commands that draw or apply a saved model. Blocks of a volume have four: depth, rows, columns and channels.
     random_state : Any, default=None
         Fixes every random draw.
     center_features : bool, default=False

@@ -212,3 +212,15 @@ def test_a_lost_shard_is_named(Y, command, tmp_path, lost):
     paths[lost].unlink()
     with pytest.raises(AssertionError, match=f"{paths[lost].name} is missing"):
         command("inspect shards")
+
+
+def test_a_model_of_a_volumes_blocks_goes_on_learning(command, tmp_path):
+    np.save(tmp_path / "volume.npy", np.random.default_rng(0).random((8, 9, 10), np.float32))
+    command("patches volume.npy --size 2,2,3 --out blocks")
+    command("train blocks --atoms 16 --sparsity 2 --iters 3 --init dct --out model.h5")
+    blocks, learner = read(tmp_path / "blocks" / "shard-0000.h5", "Y"), cksvd.load(tmp_path / "model.h5")
+    atoms = learner.components_
+    assert not np.array_equal(learner.partial_fit(blocks).components_, atoms)
+    assert_array_equal(learner.fit(blocks).components_, atoms)
+    learner.save(tmp_path / "again.h5")
+    assert cksvd.load(tmp_path / "again.h5").patch_shape == [2, 2, 3, 1]
