@@ -57,8 +57,8 @@ func TestATinyTolEndsOnceTheErrorHasLevelledOff(t *testing.T) {
 	for _, batch := range []int64{Growing, All} {
 		t.Run(fmt.Sprint(batch), func(t *testing.T) {
 			trainer := must(NewTrainer(t.Context(), noisy(3000, 1), Settings{Coding: Coding{Sparsity: 3}, Atoms: 20, Tol: 1e-8, Batch: batch}, Site{Threads: 1}))
-			for trainer.Stopped() == "" {
-				if must(trainer.Step(t.Context())).Number > 3000 {
+			for steps := 1; trainer.Stopped() == ""; steps++ {
+				if must(trainer.Step(t.Context())); steps > 3000 {
 					t.Fatalf("still running, with %g done", trainer.Progress())
 				}
 			}

@@ -12,7 +12,6 @@ import (
 // Corpus is one rank's rows, counted from 0. It is safe for concurrent use until Close.
 type Corpus struct {
 	dim     int
-	patch   PatchInfo
 	kind    SampleKind
 	paths   []string
 	parts   []*array.Rows
@@ -39,9 +38,6 @@ func (c *Corpus) Unpacked() bool { return len(c.scratch.Bytes) > 0 }
 
 // Decodes reports whether any rows lie in chunks, which are decoded as they are read.
 func (c *Corpus) Decodes() bool { return c.decodes }
-
-// Patch returns what the first shard with samples says of them.
-func (c *Corpus) Patch() PatchInfo { return c.patch }
 
 // Kind is what the shards that this rank has seen agree in.
 func (c *Corpus) Kind() SampleKind { return c.kind }

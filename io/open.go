@@ -89,7 +89,7 @@ func (l *Listing) Open(ctx context.Context, options Options, team Team) (*Corpus
 		}
 		pieces = append(pieces, m.Pieces(s.first, s.n)...)
 	}
-	c := &Corpus{dim: int(d.sample.Dim()), patch: patchOf(d.sample), paths: d.paths, kind: d.kind, cache: array.NewCache(options.Threads, options.MayKeep)}
+	c := &Corpus{dim: int(d.sample.Dim()), paths: d.paths, kind: d.kind, cache: array.NewCache(options.Threads, options.MayKeep)}
 	if err = c.load(ctx, pieces, options); err == nil {
 		err = c.findMissing(ctx, options.KeepMissing)
 	}

@@ -109,7 +109,7 @@ func TestShardsReadBackWithEqualBytesOnAnyThreads(t *testing.T) {
 		for i := range files {
 			path := writeShard(t, t.TempDir()+"/a.h5", ShardOptions{Dim: 105, Compression: compression, Patch: patch, Threads: 1 + 3*i}, values)
 			c := open(t, Options{Threads: 2}, path)
-			if !slices.Equal(allRows(c), values) || !reflect.DeepEqual(c.Patch(), patch) || c.Unpacked() || c.Decodes() == (compression == "none") {
+			if !slices.Equal(allRows(c), values) || !reflect.DeepEqual(c.Kind().Patch, patch) || c.Unpacked() || c.Decodes() == (compression == "none") {
 				t.Errorf("%s: another shard came back", compression)
 			}
 			files[i], _ = os.ReadFile(path)
@@ -183,8 +183,8 @@ func TestFormatVersion1(t *testing.T) {
 	holdsModel(t, "testdata/version1/model.h5", someModel())
 	holdsCodes(t, "testdata/version1/codes.h5", someCodes(20))
 	c := open(t, Options{}, "testdata/version1/shard.h5")
-	if !slices.Equal(allRows(c), counting(0, 20)) || !reflect.DeepEqual(c.Patch(), someModel().Patch) {
-		t.Errorf("the shard holds %v as %+v", allRows(c), c.Patch())
+	if !slices.Equal(allRows(c), counting(0, 20)) || !reflect.DeepEqual(c.Kind().Patch, someModel().Patch) {
+		t.Errorf("the shard holds %v as %+v", allRows(c), c.Kind().Patch)
 	}
 }
 

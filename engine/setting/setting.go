@@ -5,6 +5,7 @@
 //	name         is its flag. The default is the field's name, as in mean-sparsity.
 //	json         is its key in a model's config.
 //	py           is its parameter in Python, or "-" for none. The default is the flag, as in mean_sparsity.
+//	pydefault    is that parameter's default, if it is a word and not None.
 //	above, least, most   bound a number that is given.
 //	words        stand for numbers, as in "all=-1".
 //	unit         is "bytes" for a size, such as 4G.
@@ -101,11 +102,6 @@ func declare(t reflect.Type, at []int, outer Scope) (all []*Declaration) {
 		}
 	}
 	return all
-}
-
-// Help is the setting's help, with other settings as spell gives them.
-func (d *Declaration) Help(spell func(Name) string) string {
-	return SpellText(d.Tag.Get("help"), spell)
 }
 
 // Given holds the flags of the settings that the user gave. A description embeds it to tell a zero that

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unsafe"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus/wire"
 	ckio "example.com/cksvd/io"
 )
 
@@ -44,7 +44,7 @@ func (c *encoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err e
 	D, mean := DictionaryOf(d.model), d.model.FeatureMean
 	if e := c.remove(func(e *cachedEncoder) bool {
 		return e.asked == d.inheritance && e.threads == threads && e.atoms.Cols == D.Cols &&
-			slices.Equal(e.mean, mean) && bytes.Equal(bits(e.atoms.Data), bits(D.Data))
+			slices.Equal(e.mean, mean) && bytes.Equal(wire.View[byte](e.atoms.Data), wire.View[byte](D.Data))
 	}); e != nil {
 		return e, nil
 	}
@@ -100,8 +100,4 @@ func (c *encoderCache) put(latest *cachedEncoder) {
 
 func (e *cachedEncoder) bytes() int64 {
 	return e.Coding().FixedBytes(e.atoms.Rows, e.atoms.Cols, e.threads)
-}
-
-func bits(values []float64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values))
 }

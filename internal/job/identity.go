@@ -49,12 +49,10 @@ func (id identity) changesFrom(saved identity) (changes []string) {
 }
 
 // fingerprint stands for a file's numbers, wherever the file lies.
-func fingerprint(arrays ...[]float64) string { return "a file with " + checksum(arrays...) }
-
-func checksum(arrays ...[]float64) string {
+func fingerprint(arrays ...[]float64) string {
 	hash := sha256.New()
 	for _, array := range arrays {
 		hash.Write(wire.View[byte](array))
 	}
-	return fmt.Sprintf("the digest %.6x", hash.Sum(nil))
+	return fmt.Sprintf("a file with the digest %.6x", hash.Sum(nil))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/setting"
 	ckio "example.com/cksvd/io"
 )
@@ -45,7 +46,7 @@ type Learner struct {
 }
 
 // DigestOf tells atoms apart that a user may have changed.
-func DigestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(bits(atoms)) }
+func DigestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(wire.View[byte](atoms)) }
 
 // Fit runs a training that has no Out, and keeps its model.
 func (l *Learner) Fit(ctx context.Context, s Setup, t *Training) error {

@@ -21,7 +21,7 @@ func (r *Rank) OpenSites(ctx context.Context, args []string, options ckio.Option
 	s := &Sites{}
 	var listing *ckio.Listing
 	var census []byte
-	team := ckio.Team{Warn: r.team().Warn, Broadcast: func(message []byte) ([]byte, error) { // the ranks take turns, rank 0 first
+	team := ckio.Team{Warn: r.Warn, Broadcast: func(message []byte) ([]byte, error) { // the ranks take turns, rank 0 first
 		if message != nil {
 			census = message
 		}

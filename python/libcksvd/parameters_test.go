@@ -53,7 +53,7 @@ func class(name, base string, description any, skipped map[string]bool) string {
 		fmt.Fprintf(&fields, "    %s: %s\n", s.Python, annotation(s))
 		fmt.Fprintf(&doc, "    %s : %s\n       ", s.Python, strings.Replace(strings.Replace(annotation(s), " | None", "", 1), " = ", ", default=", 1))
 		width := 0
-		for word := range strings.FieldsSeq(s.Help(spell)) {
+		for word := range strings.FieldsSeq(setting.SpellText(s.Tag.Get("help"), spell)) {
 			if width += 1 + len(word); width > 108 {
 				doc.WriteString("\n       ")
 				width = 1 + len(word)

@@ -10,8 +10,6 @@ import (
 
 // An Iteration sums up one Step, over all ranks.
 type Iteration struct {
-	// Number counts from 1, across resumes.
-	Number int
 	// RMSE is the root mean square residual per element before the update. From a
 	// mini-batch it is an estimate for the corpus.
 	RMSE float64
@@ -61,7 +59,7 @@ func (r *Run[T]) record(result *Iteration, size int64) error {
 	if !r.wholeCorpus() {
 		r.census = *sums.Window
 	}
-	result.Number, result.Samples, result.NonZeros = int(r.iteration)+1, *sums.Samples, nonZeros
+	result.Samples, result.NonZeros = *sums.Samples, nonZeros
 	result.RMSE, result.Objective = r.rmse*math.Sqrt(r.peak), objective*math.Sqrt(r.peak)
 	return nil
 }

@@ -31,7 +31,6 @@ const (
 // A poll is a batch that stands for the whole corpus. The corpus is cut into equal strata, a random stretch of each is
 // looked at, and each row there is drawn with a chance that grows with its energy. It depends on no layout.
 type poll struct {
-	key              draw.Key
 	stretch, stratum int64        // their lengths, which are equal if every row is looked at
 	ranges           []draw.Range // this rank's part of each stretch
 	drawn            []drawnRow   // on this rank, ascending
@@ -46,7 +45,7 @@ type drawnRow struct {
 }
 
 func (p *Pass[T]) newPoll(key draw.Key, total, stretches, stretch int64) *poll {
-	q := &poll{key: key, stretch: stretch, stratum: stretch * max(1, total/stretches/stretch)}
+	q := &poll{stretch: stretch, stratum: stretch * max(1, total/stretches/stretch)}
 	for first, mine := int64(0), p.Mine(); first < total; first += q.stratum {
 		from := first + stretch*int64(uint64(key.With(^first))%uint64(q.stratum/stretch))
 		q.ranges = append(q.ranges, draw.Range{First: from, Len: stretch}.Within(mine))
