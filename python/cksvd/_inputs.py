@@ -47,4 +47,6 @@ def samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
 def atoms(name: str, D: Any) -> Matrix:
     if is_ready(D):
         return np.asarray(D, np.float64)
-    return np.require(check_array(holes_as_nan(as_meant(D)), dtype=np.float64, input_name=name), requirements=["C", "A"])
+    return np.require(
+        check_array(holes_as_nan(as_meant(D)), dtype=np.float64, input_name=name), requirements=["C", "A"]
+    )

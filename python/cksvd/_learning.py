@@ -111,7 +111,9 @@ class DictionaryLearning(LearningParameters, BaseCoder):
         if not check.is_count(atoms):
             raise ValueError(f"n_components must be a whole number above 0, but is {atoms!r}")
         if start is not None and start.shape != (atoms, features):
-            raise ValueError(f"{name} has the shape {start.shape}, but n_components × n_features is {(atoms, features)}")
+            raise ValueError(
+                f"{name} has the shape {start.shape}, but n_components × n_features is {(atoms, features)}"
+            )
         if self.center and features == 1:
             raise ValueError("center=True leaves nothing of samples with n_features=1")
         parameters = given(self, _LEARNING) | self._coding(atoms, features)
@@ -156,7 +158,12 @@ class DictionaryLearning(LearningParameters, BaseCoder):
     def _trained(self) -> dict[str, Any]:
         mean = None if self.mean_ is None else np.require(self.mean_, np.float64, ["C", "A"])
         coding = given(self, {"normalize": False})
-        return {"coding": coding, "preset": str(self.preset or "fast"), "mean": mean, "traits": vars(self).get("_traits")}
+        return {
+            "coding": coding,
+            "preset": str(self.preset or "fast"),
+            "mean": mean,
+            "traits": vars(self).get("_traits"),
+        }
 
     def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
         rebuilt = super()._rebuild(codes, D)
