@@ -118,7 +118,8 @@ func (p problem) choose(s span, support []int, r []float64, doubt float64) (best
 			rival = max(rival, value+within)
 		}
 	}
-	return best, least > rival
+	// An atom whose cells that are present hold only rounding counts as having none.
+	return best, least > rival && (best < 0 || norm(p.D[best]) > roundoff[p.Precision])
 }
 
 // refit is the least-squares code on the support. For positive codes it is Lawson and Hanson's inner
