@@ -1,6 +1,6 @@
 // Package blas is the dense arithmetic under the engine: products of blocks on
-// CBLAS (library.go), and the loops over one sample, which are too short to pay
-// for a call into C, in AVX2 assembly with plain Go twins.
+// CBLAS (library.go), and the loops over one sample, in AVX2 assembly or
+// else in portable C, with plain Go twins.
 //
 // A matrix is a flat slice in row-major order with no gap between rows. An
 // output may not overlap an input unless its function says so. Lengths that do

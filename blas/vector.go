@@ -3,6 +3,7 @@ package blas
 import (
 	"unsafe"
 
+	"example.com/cksvd/blas/internal/portable"
 	"example.com/cksvd/blas/internal/vector"
 )
 
@@ -11,16 +12,19 @@ const (
 	badIndex  = "blas: row index out of range"
 )
 
-// Tier names the kernels in use: "avx2" or "go".
+// Tier names the kernels in use: "avx2" or "portable".
 func Tier() string {
 	if vector.AVX2 {
 		return "avx2"
 	}
-	return "go"
+	return "portable"
 }
 
 // single is a constant in each instantiation, so its branches cost nothing.
 func single[T Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+
+// short reports whether plain Go is done with x sooner than a call into C.
+func short[T Float](x []T) bool { return !vector.AVX2 && len(x) < 48 }
 
 func data[T any](x []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(x)) }
 
@@ -30,8 +34,10 @@ func Dot[T Float](x, y []T) T {
 	reads(x)
 	reads(y)
 	switch {
-	case !vector.AVX2:
+	case short(x):
 		return plainDot(x, y)
+	case !vector.AVX2:
+		return portable.Dot(x, y)
 	case single[T]():
 		return T(vector.Dot32(data(x), data(y), len(x)))
 	}
@@ -42,8 +48,10 @@ func Dot[T Float](x, y []T) T {
 func SumSquares[T Float](x []T) float64 {
 	reads(x)
 	switch {
-	case !vector.AVX2:
+	case short(x):
 		return plainSumSquares(x)
+	case !vector.AVX2:
+		return portable.SumSquares(x)
 	case single[T]():
 		return vector.SumSquares32(data(x), len(x))
 	}
@@ -56,8 +64,10 @@ func Axpy[T Float](a T, x, y []T) {
 	reads(x)
 	writes(y)
 	switch {
-	case !vector.AVX2:
+	case short(x):
 		plainAxpy(a, x, y)
+	case !vector.AVX2:
+		portable.Axpy(a, x, y)
 	case single[T]():
 		vector.Axpy32(float32(a), data(x), data(y), len(x))
 	default:
@@ -71,8 +81,10 @@ func Scale[T Float](a T, x, y []T) {
 	reads(x)
 	writes(y)
 	switch {
-	case !vector.AVX2:
+	case short(x):
 		plainScale(a, x, y)
+	case !vector.AVX2:
+		portable.Scale(a, x, y)
 	case single[T]():
 		vector.Scale32(float32(a), data(x), data(y), len(x))
 	default:
@@ -92,7 +104,7 @@ func Residual[T Float](r, y, D []T, index []int32, value []T) float64 {
 	writes(r)
 	switch {
 	case !vector.AVX2:
-		return plainResidual(r, y, D, index, value)
+		return portable.Residual(r, y, D, index, value)
 	case single[T]():
 		return vector.Residual32(data(r), data(y), len(y), data(D), data(index), data(value), len(index))
 	}
@@ -108,7 +120,7 @@ func Scatter[T Float](Z []float64, r []T, index []int32, weight []float64) {
 	writesRows(Z, index, len(r))
 	switch {
 	case !vector.AVX2:
-		plainScatter(Z, r, index, weight)
+		portable.Scatter(Z, r, index, weight)
 	case single[T]():
 		vector.Scatter32(data(Z), data(r), len(r), data(index), data(weight), len(index))
 	default:
@@ -126,7 +138,7 @@ func ScatterRounded[T Float](Z []int64, r []T, index []int32, weight []float64) 
 	writesRows(Z, index, len(r))
 	switch {
 	case !vector.AVX2:
-		plainScatterRounded(Z, r, index, weight)
+		portable.ScatterRounded(Z, r, index, weight)
 	case single[T]():
 		vector.ScatterRounded32(data(Z), data(r), len(r), data(index), data(weight), len(index))
 	default:

@@ -54,6 +54,35 @@ func agree[T Float](t *testing.T, name string, n int, got, want []T, tolerance f
 	}
 }
 
+func plainResidual[T Float](r, y, D []T, index []int32, value []T) float64 {
+	copy(r, y)
+	for j, k := range index {
+		plainAxpy(-value[j], D[int(k)*len(y):][:len(y)], r)
+	}
+	return plainSumSquares(r)
+}
+
+func plainScatter[T Float](Z []float64, r []T, index []int32, weight []float64) {
+	for j, k := range index {
+		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
+		for i, v := range r {
+			row[i] += w * float64(v)
+		}
+	}
+}
+
+// plainScatterRounded is Scatter with each term, which must be within ±2⁵¹, rounded to an integer.
+func plainScatterRounded[T Float](Z []int64, r []T, index []int32, weight []float64) {
+	// Adding this leaves the rounded term in the low bits.
+	const shift = 0x1.8p52
+	for j, k := range index {
+		row, w := Z[int(k)*len(r):][:len(r)], weight[j]
+		for i, v := range r {
+			row[i] += int64(math.Float64bits(math.FMA(w, float64(v), shift)) - math.Float64bits(shift))
+		}
+	}
+}
+
 func kernelsMatchTwins[T Float](t *testing.T, tolerance float64) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for n := range 140 {
@@ -92,7 +121,9 @@ func kernelsMatchTwins[T Float](t *testing.T, tolerance float64) {
 			whole := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(Z))), len(Z))
 			wantWhole := slices.Clone(whole)
 			ScatterRounded(whole, x, index, weight)
-			if plainScatterRounded(wantWhole, x, index, weight); !slices.Equal(whole, wantWhole) {
+			// Without a fused multiply-add each term is rounded twice, and a row has up to two.
+			near := func(a, b int64) bool { return a == b || Tier() == "portable" && max(a-b, b-a) <= 2 }
+			if plainScatterRounded(wantWhole, x, index, weight); !slices.EqualFunc(whole, wantWhole, near) {
 				t.Fatalf("ScatterRounded differs on %d numbers", n)
 			}
 		}

@@ -25,6 +25,7 @@ from workload import Workload
 PARTS = {
     "coders": coding.on_patches,
     "large": coding.on_large_dictionary,
+    "portable": coding.portable,
     "product": coding.over_product,
     "constraints": constraints.speed,
     "power": coding.power_step,

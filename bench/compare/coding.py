@@ -38,11 +38,9 @@ class Race:
     def __post_init__(self) -> None:
         self.codes: dict[str, Any] = {}
 
-    def ours(self, coder: str) -> float:
-        figures = coder_alone(
-            f"{self.precision}/{coder}", self.folder, "-sparsity", self.sparsity, "-lambda", self.penalty
-        )
-        return figures["samples/s"]
+    def ours(self, coder: str, *flags: object, tags: str = "") -> float:
+        flags += ("-sparsity", self.sparsity, "-lambda", self.penalty)
+        return coder_alone(f"{self.precision}/{coder}", self.folder, *flags, tags=tags)["samples/s"]
 
     def peer(self, name: str, code: PeerCoder, coder: str, step: int) -> float:
         Y, D = (np.ascontiguousarray(A, dtype=PRECISIONS[self.precision]) for A in (self.Y[::step], self.D))
@@ -120,6 +118,21 @@ def on_patches(work: Workload) -> None:
         "lasso": ("lasso", "lasso-homotopy", "lasso-sweeps"),
     }
     race(work, work.split[1][:20_480], load(work.model, "D"), SPARSITY, families)
+
+
+def portable(work: Workload) -> None:
+    """The kernels of a CPU that has no assembly, against those of this one and against SPAMS."""
+    Y, D, rows = work.split[1][:20_480], load(work.model, "D"), []
+    set_problem(work.folder, Y, D)
+    for coder, family in (("ormp", "omp"), ("lasso", "lasso")):
+        for precision in PRECISIONS:
+            r = Race(Y, D, SPARSITY, work.penalty, precision, work.folder)
+            contenders = {"portable": partial(r.ours, coder, tags="noasm"), "assembly": partial(r.ours, coder)}
+            if peers.HAVE_SPAMS:
+                contenders["SPAMS"] = partial(r.peer, "SPAMS", peers.spams_codes, family, 1)
+            rates = by_turns(contenders, work.rounds)
+            rows.append([coder, precision, *(ratio(rates, "portable", other) for other in ("assembly", "SPAMS"))])
+    print_table("The portable kernels", ["Coder", "Precision", "Against the assembly", "Against SPAMS"], rows)
 
 
 def on_large_dictionary(work: Workload) -> None:

@@ -61,24 +61,23 @@ def score(shard: Path, D: Matrix, folder: Path, *flags: object) -> float:
 
 
 @cache
-def benchmark_binary(package: str, folder: Path) -> Path:
-    binary = folder / f"{Path(package).name}.test"
-    output_of("go", "test", "-c", "-o", binary, package)
+def benchmark_binary(package: str, folder: Path, tags: str) -> Path:
+    binary = folder / f"{Path(package).name}{tags}.test"
+    output_of("go", "test", "-c", f"-tags={tags}", "-o", binary, package)
     return binary
 
 
-def go_benchmark(package: str, name: str, folder: Path, *flags: object) -> dict[str, float]:
+def go_benchmark(package: str, name: str, folder: Path, *flags: object, tags: str = "") -> dict[str, float]:
     """Run one benchmark for a moment, and return its figures by their units."""
     pattern = "/".join(f"^{level}$" for level in name.split("/"))
-    text = output_of(
-        benchmark_binary(package, folder), "-test.run=^$", f"-test.bench={pattern}", "-test.benchtime=0.2s", *flags
-    )
+    binary = benchmark_binary(package, folder, tags)
+    text = output_of(binary, "-test.run=^$", f"-test.bench={pattern}", "-test.benchtime=0.2s", *flags)
     return {unit: float(value) for value, unit in re.findall(r"([\d.]+) (\w+/\w+)", text)}
 
 
-def coder_alone(name: str, problem: Path, *flags: object) -> dict[str, float]:
+def coder_alone(name: str, problem: Path, *flags: object, tags: str = "") -> dict[str, float]:
     """Benchmark a coder, such as f32/omp, on the Y.npy and D.npy in a folder."""
-    return go_benchmark("./engine/internal/coder", f"BenchmarkCode/{name}", problem, "-problem", problem, *flags)
+    return go_benchmark("./engine/internal/coder", f"BenchmarkCode/{name}", problem, "-problem", problem, *flags, tags=tags)
 
 
 def set_problem(folder: Path, Y: Matrix, D: Matrix) -> None:

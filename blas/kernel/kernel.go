@@ -4,7 +4,7 @@
 // from the Gram matrix, updates the correlations and finds the next atom.
 //
 // Atoms have unit norm, samples have a norm near 1, and rows are padded with
-// zeros to a Width. Each pass has a plain Go form and an AVX2 form.
+// zeros to a Width. Each pass has a plain Go form, an AVX2 form and a portable one.
 package kernel
 
 import (

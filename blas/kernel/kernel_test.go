@@ -78,7 +78,7 @@ func pursuitMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 		pair[0].Run(pair[1])
 		for i, p := range pair {
 			twin := start(uint64(i), limits[i])
-			plainPursue(twin, nil)
+			twin.runBy(plainChoose)
 			plainSubstitute(twin)
 			index, value, gain := p.Code()
 			if !slices.Equal(index, twin.index[:twin.size]) || len(index) != min(atoms, limits[i]) {

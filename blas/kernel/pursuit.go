@@ -147,16 +147,14 @@ func (p *Pursuit[T]) Retake(k int) {
 
 func (p *Pursuit[T]) goesOn() bool { return p.size < p.Limit && p.Energy > p.Target }
 
-func plainPursue[T blas.Float](p, other *Pursuit[T]) {
+// runBy is Run for one sample, by the given form of Choose.
+func (p *Pursuit[T]) runBy(choose func(p *Pursuit[T], gramRow []T) int) {
 	for going := true; going; {
 		var row []T
 		if p.size > 0 {
 			row = p.gram[int(p.index[p.size-1])*p.width:][:p.width]
 		}
-		going = p.Take(plainChoose(p, row)) && p.goesOn()
-	}
-	if other != nil {
-		plainPursue(other, nil)
+		going = p.Take(choose(p, row)) && p.goesOn()
 	}
 }
 

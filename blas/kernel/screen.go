@@ -18,9 +18,9 @@ import (
 const mostCandidates = 12
 
 // ScreeningPays reports whether OMP gains by it. Short rows stay in the cache anyway,
-// and a long code widens the bound until little is left out.
+// and a long code widens the bound until little is left out. The coarse kernels have no portable form.
 func ScreeningPays(rowBytes, sparsity int) bool {
-	return rowBytes >= 8<<10 && sparsity <= rowBytes/256
+	return blas.Tier() == "avx2" && rowBytes >= 8<<10 && sparsity <= rowBytes/256
 }
 
 // screen is the state of a Pursuit that is screened. Its base is the pursuit's c.

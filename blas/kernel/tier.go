@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/kernel/portable"
+	"example.com/cksvd/blas/internal/portable"
 )
 
 // table is the kernels of one CPU tier. Each one's contract is on its plain form.
@@ -24,22 +24,50 @@ type table[T blas.Float] struct {
 	multiply              func(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)
 }
 
-func plain[T blas.Float]() table[T] {
+// anyCPU is the portable tier: C for the kernels that take the time, and plain Go for the rest.
+func anyCPU[T blas.Float]() table[T] {
 	return table[T]{
-		omp: plainPursue[T], ormp: plainPursue[T], substitute: plainSubstitute[T],
-		chooseOMP: plainChoose[T], chooseORMP: plainChoose[T], scaleEach: plainScaleEach[T], inverseRoots: plainInverseRoots[T],
-		advance: plainAdvance[T], descend: plainDescend[T], rank: plainRank,
+		omp: portablePursue[T], ormp: portablePursue[T], substitute: plainSubstitute[T],
+		chooseOMP: portableChoose[T], chooseORMP: portableChoose[T], scaleEach: plainScaleEach[T], inverseRoots: plainInverseRoots[T],
+		advance: portableAdvance[T], descend: plainDescend[T], rank: portableRank,
 		quantise: plainQuantise[T], shortlist: plainShortlist, fetch: func([]T, []int32) {},
 		transpose: plainTranspose[T], multiply: portable.Multiply[T],
 	}
 }
 
 // The tables in use, which a tier that this CPU has replaces at start-up.
-var single, double = plain[float32](), plain[float64]()
+var single, double = anyCPU[float32](), anyCPU[float64]()
 
 func tier[T blas.Float]() *table[T] {
 	if sizeOf[T]() == 4 {
 		return (*table[T])(unsafe.Pointer(&single))
 	}
 	return (*table[T])(unsafe.Pointer(&double))
+}
+
+func portableRank(ranks, index []int32) {
+	if len(index) < 12 { // done sooner than a call into C
+		plainRank(ranks, index)
+	} else {
+		portable.Rank(ranks, index)
+	}
+}
+
+func portablePursue[T blas.Float](p, other *Pursuit[T]) {
+	if p.runBy(portableChoose); other != nil {
+		other.runBy(portableChoose)
+	}
+}
+
+func portableChoose[T blas.Float](p *Pursuit[T], gramRow []T) int {
+	last := max(p.size-1, 0)
+	var inverse T
+	if p.recursive {
+		inverse = p.inverse[last]
+	}
+	return portable.Choose(p.c, p.distance, gramRow, p.rows, p.lower[last*p.stride:], p.size-1, p.step[last], inverse, p.noise, p.minPivot, onlyPositive(p.signs))
+}
+
+func portableAdvance[T blas.Float](p *Path[T], base []T, s int, scale, offsetStep, slopeStep T) int {
+	return portable.Advance(p.offset, p.slope, p.bound, base, p.rows, p.weight[:s], scale, offsetStep, slopeStep, p.noise, p.minGap, onlyPositive(p.signs))
 }

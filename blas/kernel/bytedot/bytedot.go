@@ -16,6 +16,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/internal/portable"
 	"example.com/cksvd/blas/kernel"
 )
 
@@ -122,7 +123,9 @@ func (t Table) Cosines(C []float32, stride int, a Rows, from, to int) {
 }
 
 // The kernels in use, which a tier that this CPU has replaces at start-up.
-var cosines, keepBest = plainCosines, plainKeepBest
+var cosines, keepBest = portable.ByteCosines, func(best, tags []int32, cosines []float32, mask uint32, scale float32) {
+	portable.KeepBest(best, tags, cosines, mask, scale, atomBits)
+}
 
 func plainCosines(c []float32, cStride int, a []int32, stride, rows int, b []int32, panels, depth int) {
 	for i := range rows {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas"
 )
 
 func TestOMPTakesTheMostCorrelatedAtomAtEveryStep(t *testing.T) {
@@ -43,6 +45,9 @@ func TestALargeDictionaryIsScreenedAndFollowsItsAtoms(t *testing.T) {
 	}
 	for i := 0; i < len(Y); i += 2 {
 		floats.AddScaledTo(Y[i], D[10*i], math.Pow(10, -5*rng.Float64()), Y[i])
+	}
+	if blas.Tier() != "avx2" {
+		t.Skip("the portable tier does not screen")
 	}
 	d := dictionaryOf[float64](unitRows(rng, len(D), 48))
 	c, atoms := newCoder(d, s), slices.Concat(D...)
