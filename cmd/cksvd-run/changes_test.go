@@ -136,6 +136,18 @@ func TestASmallEditOfAHugeCorpusIsNoticedBetweenAttempts(t *testing.T) {
 	}
 }
 
+func TestAHugeTrainingTellsAnEditThatKeepsTheTimeFromAMove(t *testing.T) {
+	f := newFolder(t)
+	shards := f.hugeCorpus(1030)
+	const train = "train --atoms 4 --sparsity 1 --iters 1 --out t.h5 --checkpoint t"
+	f.mustRun(train + " --same-data" + shards) // which must not switch off the checks of later attempts
+	f.overwrite("small.npy", make([]byte, 8))
+	f.mustRefuse(train+shards, "cannot resume", "--same-data")
+
+	f.check(os.Rename(f.path("small.npy"), f.path("moved.npy")))
+	f.mustRun(train+strings.Replace(shards, "small", "moved", 1), "resuming")
+}
+
 func TestDenoiseGoesByContent(t *testing.T) {
 	f := newFolder(t)
 	f.check(os.CopyFS(f.path("forms"), os.DirFS("../../io/testdata/forms")))

@@ -39,6 +39,8 @@ type checkpoints struct {
 	store *checkpoint.Store
 	// writes is false on a rank whose state is the same as rank 0's and would go to the same folder.
 	writes bool
+	// sameData is the user's word that files with other times hold the same data.
+	sameData bool
 
 	held    []*checkpoint.Checkpoint // newest first
 	damaged []error
@@ -199,14 +201,15 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 // checkUnchanged refuses to resume a run whose identity differs from the saved one.
 func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now identity) error {
 	changes := now.changesFrom(saved.Identity)
+	certain := slices.DeleteFunc(slices.Clone(changes), func(change string) bool { return strings.HasPrefix(change, timesOfFiles) })
 	switch {
-	case changes == nil:
-		return nil
-	case len(changes) == 1 && strings.HasPrefix(changes[0], timesOfFiles):
-		return setting.Errorf("cannot resume from %s: the data is too large to compare, and its files have other sizes or times; "+
+	case len(certain) > 0:
+		return c.refusal(strings.Join(certain, ", "))
+	case len(changes) > 0 && !c.sameData:
+		return setting.Errorf("cannot resume from %s: the data is too large to compare, and its files have been written, replaced or touched; "+
 			"if they were only copied or touched, add <same-data>", c.dir)
 	}
-	return c.refusal(strings.Join(changes, ", "))
+	return nil
 }
 
 func (c *checkpoints) refusal(change string) error {

@@ -61,19 +61,25 @@ func (r *Rank) identifyData(ctx context.Context, id identity, data *corpus) erro
 }
 
 // identifyFiles stands in for the digest of a larger corpus, which a training may never read in full. It is collective.
-func (t *training) identifyFiles() (err error) {
-	if t.corpus.values() <= mostDigested || t.corpus.files == nil {
+func (t *training) identifyFiles() error {
+	if !t.corpus.isUndigested() && (!t.Holdout.given() || !t.holdout.corpus.isUndigested()) {
 		return nil
 	}
-	var sum uint32
-	if t.Task.Rank == 0 || t.Data.Options.Own { // rank 0 has opened all that ranks share
-		sum = t.Guard.Times()
+	sums := make([]int64, 3)
+	if t.Task.Rank == 0 || t.Data.Options.Own || t.Holdout.Options.Own { // rank 0 has opened all that ranks share
+		sums = []int64{int64(t.Guard.Times()), int64(t.Guard.Places()), int64(t.Guard.Version())}
 	}
-	if sum, err = t.sumHashes(sum); err == nil && !t.SameData {
-		t.identity[timesOfFiles] = fmt.Sprintf("%08x", sum)
+	if err := t.Group.SumIntegers(sums); err != nil {
+		return err
 	}
-	return err
+	t.identity[timesOfFiles] = fmt.Sprintf("%08x", uint32(sums[0]))
+	// Files that have stayed in place must be the very same. Others give another name, which is not compared.
+	t.identity[fmt.Sprintf("%s at %08x", timesOfFiles, uint32(sums[1]))] = fmt.Sprintf("%08x", uint32(sums[2]))
+	t.checkpoints.sameData = t.SameData
+	return nil
 }
+
+func (c *corpus) isUndigested() bool { return c.values() > mostDigested && c.files != nil }
 
 // hashOver sums a hash of n rows from first over this rank's part of some spans, on all threads.
 func (r *Rank) hashOver(ctx context.Context, data *corpus, hash func(first, n int64) uint32, spans ...store.Span) (uint32, error) {

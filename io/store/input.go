@@ -210,6 +210,15 @@ func (g *Guard) Times() (sum uint32) {
 	return sum
 }
 
+// Places sums up where they lie, with their modes, owners and numbers of links. While that stays
+// the same, a new Version is not the work of mv, chmod, chown or ln.
+func (g *Guard) Places() (sum uint32) {
+	for _, in := range g.watchedNow() {
+		sum += crc32.Checksum(fmt.Append(nil, Resolved(in.Files[0]), statusOf(in.Files...).access), castagnoli)
+	}
+	return sum
+}
+
 // Watched returns the Input of a file that was given to Watch.
 func (g *Guard) Watched(path string) *Input {
 	g.turn.Lock()
