@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,6 +46,23 @@ func CheckName(path, format string) error {
 	}
 	name := strings.ToUpper(strings.Replace(format[1:], "h5", "hdf5", 1))
 	return fmt.Errorf("cannot write %s: this output is %s, so name it %s", path, name, strings.TrimSuffix(path, given)+format)
+}
+
+// CheckNotData refuses to put a result in the place of a shard, or of another program's HDF5 file.
+// That is what "--out shards/*.h5" asks for, when the output's own name was forgotten.
+func CheckNotData(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	if kind, _ := h5.Identify(path); kind != "" && kind != kindShard {
+		return nil
+	}
+	file, err := h5.OpenFile(path)
+	if err != nil {
+		return nil //nolint:nilerr // it may be a damaged result
+	}
+	file.Close()
+	return fmt.Errorf("the output %s holds data, and not an earlier result; if it was meant as an input, name another output, or else remove it", path)
 }
 
 // NewGuard returns a guard that knows what our files draw on, and what they were made from.

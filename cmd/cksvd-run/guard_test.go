@@ -72,6 +72,19 @@ func TestNoOutputReplacesAnInputOfAnyRank(t *testing.T) {
 	}
 }
 
+func TestAResultReplacesNoData(t *testing.T) {
+	f := newFolder(t)
+	f.mustRun("synth --out s --dim 8 --atoms 8 --sparsity 2 --samples 200 --shards 2")
+	f.check(os.CopyFS(f.path("parts"), os.DirFS("../../io/testdata/forms/parts")))
+	const train = "train --atoms 4 --sparsity 1 --iters 1 "
+	f.mustSpare(train+"--out s/shard-0000.h5 s/shard-0001.h5", "holds data")
+	f.mustSpare(train+"--out parts/whole.h5 s", "holds data")
+	f.mustSpare(smallEncode+"--out parts/whole.h5 y.h5", "holds data")
+	f.writeText("m.h5", "")
+	f.mustRun(train + "--out m.h5 s")
+	f.mustRun(train + "--out m.h5 s")
+}
+
 func TestDecodeSparesTheOriginals(t *testing.T) {
 	f := newFolder(t)
 	f.writeWaves("scan.npy", 10, 12, 12)

@@ -87,7 +87,7 @@ func (e *Encoding) Prepare(s *Setup) (_ map[string]any, err error) {
 	if ownDictionary && HasRank(e.Out) { // one file of codes means one dictionary
 		shared["--dict"] = nil
 	}
-	return shared, cmp.Or(s.Claim(e.Out), e.claim(s))
+	return shared, cmp.Or(s.claimResult(e.Out), e.claim(s))
 }
 
 // listData finds the shards or the images, and checks what is asked of those.

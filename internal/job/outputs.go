@@ -93,6 +93,11 @@ func (s *Setup) Claim(outputs ...string) error {
 	return nil
 }
 
+// claimResult is Claim for a model, codes or features.
+func (s *Setup) claimResult(output string) error {
+	return cmp.Or(s.Claim(output), ckio.CheckNotData(OutputOf(output, s.Task.Rank)))
+}
+
 // Confirm returns once no rank has found any of its inputs changed. It is collective.
 func (r *Rank) Confirm() error {
 	if err := r.Guard.CheckInputs(); err != nil {

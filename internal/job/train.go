@@ -78,7 +78,7 @@ func (t *Training) Prepare(s *Setup) (_ map[string]any, err error) {
 	if err := cmp.Or(CheckGramFits(t.Settings.Coding, t.Settings.Atoms, 1, 1, task.LocalRanks), t.listData(s)); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.Claim(t.Out, t.Picture), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png"), t.claim(s)); err != nil {
+	if err := cmp.Or(s.claimResult(t.Out), s.Claim(t.Picture), ckio.CheckName(t.Out, ".h5"), ckio.CheckName(t.Picture, ".png"), t.claim(s)); err != nil {
 		return nil, err
 	}
 	if t.identity = t.Data.withCut(identityOf(t, setting.Result)); t.Init != nil {
