@@ -36,6 +36,20 @@ func TestFewerDistinctRowsThanAtomsAreFitExactlyAndAtOnce(t *testing.T) {
 	}
 }
 
+func TestAnExactFitKeepsTheAtomsOfRowsThatOccurOnce(t *testing.T) {
+	rows := randomAtoms(18, 1)
+	Y := dense.New(2000, rows.Cols)
+	for i := range Y.Rows {
+		copy(Y.Row(i), rows.Row(max(0, rows.Rows-1-i)))
+	}
+	for seed := range uint64(10) {
+		got := run(t, Y, Settings{Coding: Coding{Sparsity: 1}, Atoms: 20, Seed: seed}, Site{Threads: 1})
+		if left := relativeError(t, got.D, rows, Coding{Sparsity: 1, Precision: "f64"}); left > 1e-6 {
+			t.Errorf("seed %d: %q after %d iterations, at %g", seed, got.trainer.Stopped(), len(got.history), left)
+		}
+	}
+}
+
 func TestRowsAreDrawnAgainAlikeOnAnyRanks(t *testing.T) {
 	Y, s := copies(randomAtoms(30, 1), 600), Settings{Coding: Coding{Sparsity: 1}, Atoms: 32}
 	if !slices.Equal(runSites(t, cut(Y, 7, 400), "ring", s, Site{})[2].D.Data, run(t, Y, s, Site{}).D.Data) {

@@ -114,7 +114,8 @@ func (r *Run[T]) useless() []int {
 
 // endReview returns the useless atoms, and new ones for as many of them as it can.
 func (r *Run[T]) endReview(ctx context.Context) (useless []int, fresh dense.Matrix, err error) {
-	if r.sums.BadlyFit != nil {
+	// An exact fit needs no new atom, and those that seem useless serve its rarest samples.
+	if r.sums.BadlyFit != nil && r.objectives[len(r.objectives)-1] != 0 {
 		useless = r.useless()
 	}
 	switch {
