@@ -111,6 +111,10 @@ func TestScaleIsNamedWithARemedyThatWorks(t *testing.T) {
 			change: func(i int, v float64) float64 { return v + oneIn(5, i%dim, 1e7*v) }, warning: "feature 5 (from 0) varies about",
 			mend: func(i int, v float64) float64 { return v / (1 + oneIn(5, i%dim, 1.3e7)) },
 		},
+		"half of the features": {
+			change: func(i int, v float64) float64 { return v + oneIn(1, i%2, 1e7*v) }, warning: "features 1, 3, 5, 7,",
+			mend: func(i int, v float64) float64 { return v / (1 + oneIn(1, i%2, 1e7)) },
+		},
 		"offset":        {change: func(i int, v float64) float64 { return v + 1e7*axis[i%dim] }, warning: "the samples' mean", remedy: "--center-features"},
 		"own offsets":   {change: func(i int, v float64) float64 { return v + 1e8*levels[i/dim] }, warning: "each sample's own mean", remedy: "--center"},
 		"one direction": {change: func(i int, v float64) float64 { return v + 1e7*levels[i/dim]*axis[i%dim] }, warning: "one direction holds all", remedy: "--preset ksvd"},

@@ -16,7 +16,7 @@ type Shape struct {
 	// OffAxis is the share that lies off the direction of one large sample, and OffLevel the share that
 	// would be left without each sample's own mean.
 	OffAxis, OffLevel float64
-	// Features lists those that are wild among features, by their variances. FeatureShare is their share
+	// Features lists those whose variances are wild, or lie above a wide gap. FeatureShare is their share
 	// of all variance, and FeatureRatio the largest one's deviation over that of an average other one.
 	Features                   []int
 	FeatureShare, FeatureRatio float64
@@ -79,7 +79,7 @@ func (s *Shape) findFeatures(variances []float64) {
 		census.Add(variance)
 	}
 	var wild, others, varying float64
-	bound := census.Wild().Bound
+	bound := min(census.Wild().Bound, aboveGap(variances))
 	for j, variance := range variances {
 		if variance >= bound {
 			s.Features, wild = append(s.Features, j), wild+variance
@@ -90,4 +90,19 @@ func (s *Shape) findFeatures(variances []float64) {
 	if s.Features != nil {
 		s.FeatureShare, s.FeatureRatio = wild/(wild+others), math.Sqrt(slices.Max(variances)/others*varying)
 	}
+}
+
+// unitGap, between one variance and the next, is a sign of other units.
+const unitGap = 1e4
+
+// aboveGap finds features in other units that are too many to be wild. It returns the variance above
+// the highest gap that has a quarter of the varying features below it, or +Inf.
+func aboveGap(variances []float64) float64 {
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(variances)), func(v float64) bool { return v == 0 })
+	for i := len(sorted) - 1; i > 0 && 4*i >= len(sorted); i-- {
+		if sorted[i] >= unitGap*sorted[i-1] {
+			return sorted[i]
+		}
+	}
+	return math.Inf(1)
 }
