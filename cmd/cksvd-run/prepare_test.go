@@ -149,6 +149,19 @@ func TestScaleIsNamedWithARemedyThatWorks(t *testing.T) {
 	}
 }
 
+func TestABoundBelowRoundingIsNamedWithARemedyThatWorks(t *testing.T) {
+	f := newFolder(t)
+	f.writeShard("g.h5", 12, gaussian(200*12, 5))
+	f.mustRun("train g.h5 --atoms 24 --max-error 1 --iters 2 --out m.h5")
+	const encode = "encode g.h5 --dict m.h5 --out c.h5 "
+	f.mustRun(encode).expectNo(t, "rounding")
+	f.mustRun(encode+"--max-error 1e-7", "above --max-error", "--precision f64")
+	f.mustRun(encode + "--max-error 1e-7 --precision f64")
+	if worst := slices.Max(f.array("c.h5", "error")); worst > 1e-7 {
+		t.Errorf("a residual of %g", worst)
+	}
+}
+
 func TestCodesRebuildTheSamplesAsGiven(t *testing.T) {
 	for _, flags := range []string{
 		"--sparsity 3 --center-features", "--sparsity 3 --normalize --center", "--lambda 0.2 --normalize --center --center-features", "--max-error 0.5 --normalize",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"example.com/cksvd/engine"
 	"example.com/cksvd/engine/setting"
@@ -95,6 +96,7 @@ func (d *dictionary) comment(r *Rank, fit engine.Fit) {
 	} else if fit.Incomplete > 0 {
 		r.Infof("%s; the error is per cell present", holes)
 	}
+	r.WarnOnce(d.missedByRounding(fit)...)
 	const few = 16 // samples, which may well be too faint for any atom
 	if fit.NonZeros > 0 || fit.SquaredError == 0 || fit.Samples <= few && (d.Lambda != 0 || d.MaxError != 0) {
 		return
@@ -106,4 +108,15 @@ func (d *dictionary) comment(r *Rank, fit engine.Fit) {
 		cause = setting.Errorf("lower <max-error>")
 	}
 	r.WarnOnce(fmt.Errorf("every code in %s is empty: %w", d.name, cause))
+}
+
+// missedByRounding warns of a bound on the error that nothing but float32 keeps the codes from.
+func (d *dictionary) missedByRounding(fit engine.Fit) []error {
+	otherLimit := d.Sparsity != 0 || d.MeanSparsity != 0 || d.Lambda != 0 || d.Positive || d.model.Atoms < d.model.Dim
+	residual := math.Sqrt(fit.SquaredError / float64(max(fit.Samples, 1)))
+	// The fit is of the samples as given, and the bound of normalised ones.
+	if d.MaxError == 0 || d.Precision != "f32" || otherLimit || d.Normalize || residual <= 1.01*d.MaxError {
+		return nil
+	}
+	return []error{setting.Errorf("the residuals' norms are about %.2g, above <max-error> %g; if the atoms span the samples, that is rounding, and <precision=f64> comes closer", residual, d.MaxError)}
 }
