@@ -92,7 +92,7 @@ func setupFor(threads int, tell func(any)) job.Setup {
 
 func failureOf(err error) *failure {
 	f := &failure{Kind: "input", Message: setting.Spell(err, spell)}
-	if errors.Is(err, job.ErrMemory) {
+	if errors.Is(err, job.ErrMemory) || errors.Is(err, syscall.ENOMEM) {
 		f.Kind = "memory"
 	} else if errno, ok := errors.AsType[syscall.Errno](err); ok || errors.Is(err, ckio.ErrStorage) {
 		f.Kind, f.Errno = "storage", int(errno)

@@ -28,6 +28,20 @@ def test_too_little_memory_is_an_exception_and_python_goes_on(fresh_python, limi
     )
 
 
+def test_residuals_that_cannot_be_mapped_are_a_memory_error(fresh_python):
+    fresh_python(
+        """
+        import resource, cksvd, numpy as np, pytest
+        Y = np.tile(np.random.default_rng(0).normal(size=(1000, 100)).astype("f4"), (400, 1))
+        learner = cksvd.DictionaryLearning(8, sparsity=1, preset="ksvd", max_iter=1, n_jobs=1).fit(Y[:100])
+        used = int(open("/proc/self/status").read().split("VmSize:")[1].split()[0]) << 10
+        resource.setrlimit(resource.RLIMIT_AS, (used + (300 << 20), resource.RLIM_INFINITY))
+        with pytest.raises(MemoryError, match="ulimit -v"):
+            learner.fit(Y)
+        """
+    )
+
+
 def test_the_limit_on_open_files_stays_the_hosts(fresh_python):
     fresh_python(
         """

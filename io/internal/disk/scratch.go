@@ -62,6 +62,9 @@ func (s *Scratch) allocate(size int64) error {
 }
 
 func (s *Scratch) failed(size int64, err error) error {
+	if errors.Is(err, unix.ENOMEM) { // no folder helps
+		return Failuref("cannot map %.1f MB of scratch: %w; raise ulimit -v, or use more ranks", float64(size)/1e6, Cause(err))
+	}
 	return Failuref("cannot keep %.1f MB of scratch in %s: %w; choose another folder with <scratch>", float64(size)/1e6, s.dir, Cause(err))
 }
 
