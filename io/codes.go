@@ -37,11 +37,11 @@ type Outcome struct {
 // Conclude, before Commit, gives the run's error, and the file's place among those of the run.
 func (o *Outcome) Conclude(rmse float64, part Part) { o.rmse, o.part = &rmse, part }
 
-func (o *Outcome) record(root hdf5.Object, kind string, options CodesOptions, rows int64) (err error) {
+func (o *Outcome) record(root hdf5.Object, version int64, options CodesOptions, rows int64) (err error) {
 	if o.rmse != nil { // Its last bits depend on the ranks, and the file must not.
 		err = root.SetAttributes(hdf5.Named{Name: "rmse", Value: strconv.FormatFloat(*o.rmse, 'g', 4, 64)})
 	}
-	return cmp.Or(err, o.part.write(root, rows), stamp(root, kind, 1),
+	return cmp.Or(err, o.part.write(root, rows), stamp(root, kindCodes, version),
 		root.SetAttributes(hdf5.Named{Name: "config", Value: cmp.Or(string(options.Config), "{}")}, hdf5.Named{Name: "dictionary", Value: options.Dictionary}))
 }
 
@@ -166,7 +166,7 @@ func (w *CodesWriter) describe() error {
 	}
 	return cmp.Or(
 		w.mean.finish(w.file, w.options.Compression, *cmp.Or(w.rmse, new(float64))),
-		w.record(root, kindCodes, w.options, w.samples),
+		w.record(root, w.places.version(), w.options, w.samples),
 		root.Write("usage", number.Int64, []int64{int64(len(w.usage))}, number.Bytes(w.usage)),
 		group.SetAttributes(
 			hdf5.Named{Name: "shape", Value: []int64{w.samples, int64(w.options.Atoms)}},

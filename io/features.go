@@ -8,6 +8,10 @@ import (
 	"example.com/cksvd/io/store"
 )
 
+// Features are stamped as codes of this version. Earlier readers ignore the version of a kind that they
+// do not know, and would take /F for one more shard of its folder.
+const featuresVersion = 3
+
 // FeaturesWriter writes a row of pooled codes for each image. It holds only the names.
 type FeaturesWriter struct {
 	Outcome
@@ -50,7 +54,7 @@ func (w *FeaturesWriter) Commit() error {
 	defer w.Abort()
 	root := w.file.Root()
 	if err := w.file.Note(cmp.Or(
-		w.record(root, kindFeatures, w.options, int64(len(w.names))), root.WriteStrings("names", w.names), root.WriteStrings("inputs", w.options.Inputs),
+		w.record(root, featuresVersion, w.options, int64(len(w.names))), root.WriteStrings("names", w.names), root.WriteStrings("inputs", w.options.Inputs),
 		root.SetAttributes(hdf5.Named{Name: "pool", Value: w.pool}, hdf5.Named{Name: "grid", Value: []int64{int64(w.grid[0]), int64(w.grid[1]), int64(w.grid[2])}}),
 	)); err != nil {
 		return err

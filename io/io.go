@@ -33,11 +33,11 @@ const (
 	kindShard    = "shard"
 	kindModel    = "model"
 	kindCodes    = "codes"
-	kindFeatures = "features"
+	kindFeatures = "features" // stored as codes, with the attribute "pool"
 )
 
 // formatVersion is the newest that is read. A file gets the lowest version whose readers understand it rightly.
-const formatVersion = int64(2)
+const formatVersion = int64(3)
 
 func stamp(file hdf5.Object, kind string, version int64) error {
 	return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: version})

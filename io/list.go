@@ -112,10 +112,10 @@ func (l *Listing) add(arg string) error {
 	return nil
 }
 
-// isResult reports whether path is one of our models or codes files.
+// isResult reports whether path is one of our models, codes or features.
 func isResult(path string) bool {
 	kind, _ := h5.Identify(path)
-	return kind == kindModel || kind == kindCodes
+	return kind != "" && kind != kindShard
 }
 
 // checkLeftOut refuses files that {rank} names for a rank that the job lacks. Rank 0 searches for them. Since

@@ -36,6 +36,8 @@ type PatchRun struct {
 	First  int64           `json:"first"`  // among the image's patches
 	Count  int64           `json:"count"`
 	Row    int64           `json:"row"`
+	// Version is the least format version of a file with this Layout, if that is above 1.
+	Version int64 `json:"version,omitempty"`
 }
 
 // placeColumns writes the datasets above. Rows that it is not told of belong to no image.
@@ -94,6 +96,15 @@ func (p *placeColumns) skipTo(row int64) {
 		p.place.Append(zeros[:])
 		p.mean.Append(zeros[:8])
 	}
+}
+
+// version is the least format version of a file with these runs. It is 1 on nil.
+func (p *placeColumns) version() int64 {
+	version := int64(1)
+	for i := 0; p != nil && i < len(p.runs); i++ {
+		version = max(version, p.runs[i].Version)
+	}
+	return version
 }
 
 // finish completes a file of so many rows. It does nothing on nil.

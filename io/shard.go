@@ -54,7 +54,7 @@ func CreateShard(out store.Output, options ShardOptions) (*ShardWriter, error) {
 	if options.Inputs != nil {
 		_ = w.file.Note(w.file.Root().WriteStrings("inputs", options.Inputs)) // the next Note gives it again
 	}
-	if err = w.file.Note(stamp(w.file.Root(), kindShard, options.Patch.version())); err == nil && cmp.Or(options.Compression, "none") == "none" {
+	if err = w.file.Note(nil); err == nil && cmp.Or(options.Compression, "none") == "none" {
 		err = w.allocate()
 	} else if err == nil {
 		if w.column, err = w.file.Column("Y", w.stored, options.Compression, int64(options.Dim)); err == nil {
@@ -137,6 +137,7 @@ func (w *ShardWriter) Commit() error {
 	if w.column == nil {
 		_ = w.file.Note(recordChecksum(w.file.Root(), w.checksum))
 	}
+	_ = w.file.Note(stamp(w.file.Root(), kindShard, max(w.options.Patch.version(), w.places.version()))) // the next Note gives it again
 	if err := cmp.Or(w.file.Note(w.options.Part.write(w.file.Root(), w.written)), w.places.finish(w.file, w.written)); err != nil {
 		return err
 	}

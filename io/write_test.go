@@ -196,7 +196,7 @@ func TestLaterFormatsAreRefused(t *testing.T) {
 			return file.SetAttributes(hdf5.Named{Name: "kind", Value: kind}, hdf5.Named{Name: "format_version", Value: formatVersion + 1})
 		}))
 		_, err := Inspect(t.Context(), path, Options{})
-		mustMention(t, err, "format version 3", "newer")
+		mustMention(t, err, "format version 4", "newer")
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/words"
+	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/array/arraytest"
 	"example.com/cksvd/io/images/raster"
 )
@@ -227,6 +228,47 @@ func TestOrderedBlocksOfVersion2StillOpen(t *testing.T) {
 		f.mustRun("decode " + codes + " --dict old/blocks-model.h5 --out back")
 		f.expectClose(codes, f.array("back/count.npy", ""), want, 0)
 	}
+}
+
+// The samples hold a picture of 4 × 6 that counts up from 0 in 12 bits, as patches of 2 × 2.
+func TestFilesOfVersion3StillOpen(t *testing.T) {
+	f := newFolder(t)
+	f.check(os.CopyFS(f.path("old"), os.DirFS("../../io/testdata/version3")))
+	f.writeIdentity("atoms.npy", 4)
+	f.mustRun("encode old/bits12.h5 --dict atoms.npy --sparsity 4 --out codes.h5")
+	want := make([]float64, 24)
+	for i := range want {
+		want[i] = float64(i)
+	}
+	for _, codes := range []string{"old/bits12-codes.h5", "codes.h5"} {
+		f.mustRun("decode " + codes + " --dict atoms.npy --out back")
+		_, got := f.levelsOf("back/count.tif")
+		f.expectClose(codes, got, want, 0)
+	}
+	f.expectClose("the features", f.array("old/features.h5", "/F"), []float64{3.5 / 4095, 2.5 / 4095, 2.5 / 4095, 3.5 / 4095}, 1e-9)
+	f.mustRefuse("decode old/features.h5 --dict atoms.npy --out rows.npy", "pooled features")
+}
+
+func TestWhatAnEarlierReleaseWouldMisreadHasVersion3(t *testing.T) {
+	f := meaningFolder(t)
+	f.writeBytes("v", 8, 8, 4)
+	f.writeIdentity("atoms.npy", 16)
+	const cut, coding = " --size 4 --stride 4 ", " --dict atoms.npy --sparsity 1 --missing skip "
+	expect := func(line, out string, want int64) {
+		f.mustRun(line)
+		if found, err := ckio.Inspect(t.Context(), f.path(out), ckio.Options{Threads: 1, KeepMissing: true}); err != nil || found.FormatVersion != want {
+			t.Errorf("%s: not version %d, but %+v, %v", line, want, found, err)
+		}
+	}
+	for name, version := range map[string]int64{
+		"bits12.tif": 3, "internal_mask.tif": 3, "ilastik_txyzc.h5": 3, "v.zarr": 3, "v.npy": 1, "profile.png": 1, "channels.tif": 1, "geo_rgb.tif": 1, "spaced.h5": 1,
+	} {
+		expect("patches "+name+cut+"--ordered --out p", "p/shard-0000.h5", version)
+		expect("encode p"+coding+"--out c.h5", "c.h5", version)
+	}
+	expect("patches bits12.tif"+cut+"--out p", "p/shard-0000.h5", 1)
+	expect("encode scratched.png bits12.tif"+cut+coding+"--ranks 2 --out c.h5", "c.h5", 3)
+	expect("encode scratched.png"+cut+coding+"--pool max --out c.h5", "c.h5", 3)
 }
 
 func TestReportedInputsOfPatches(t *testing.T) {

@@ -77,7 +77,7 @@ func (s *source) prepare(name string) (err error) {
 	if s.layout, err = json.Marshal(s.grid); err != nil {
 		return err
 	}
-	s.name = []byte(s.named(name))
+	s.name, s.version = []byte(s.named(name)), s.FormatVersion()
 	if s.Format != "tiff" && !s.IsArray() || s.Frames*s.Size.Cells()*s.Image.Channels > small {
 		return s.check(s.bandAt(0, bandPatches))
 	}

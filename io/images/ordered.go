@@ -89,7 +89,7 @@ func (p Piece) Places() (run ckio.PatchRun, places []int64) {
 	for s := range p.spots(p.First, len(p.Means)) {
 		places = append(places, int64(s.frame), int64(s.layer), int64(p.start(0, s.at[0])), int64(p.start(1, s.at[1])), int64(p.start(2, s.at[2])))
 	}
-	return ckio.PatchRun{Name: p.name, Layout: p.layout, First: p.First, Count: int64(len(p.Means))}, places
+	return ckio.PatchRun{Name: p.name, Layout: p.layout, First: p.First, Count: int64(len(p.Means)), Version: p.version}, places
 }
 
 // cut fills rows, which have the corpus's width, from first on.

@@ -19,6 +19,7 @@ type source struct {
 	row  int64  // of its first patch in the corpus
 
 	name, layout []byte // as a ckio.PatchRun has them, once it is prepared
+	version      int64  // likewise
 }
 
 // images counts a stack's pages, unless patches reach across them.

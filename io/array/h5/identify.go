@@ -22,8 +22,11 @@ func Identify(path string) (kind string, version int64) {
 func identify(file hdf5.Object) (kind string, version int64) {
 	kind = text(file, "kind")
 	stamp, _ := file.Attribute("format_version")
-	if len(stamp.Numbers) != 1 || !slices.Contains([]string{"shard", "model", "codes", "features"}, kind) {
+	if len(stamp.Numbers) != 1 || !slices.Contains([]string{"shard", "model", "codes"}, kind) {
 		return "", 0
+	}
+	if text(file, "pool") != "" && kind == "codes" {
+		kind = "features"
 	}
 	return kind, int64(stamp.Numbers[0])
 }

@@ -4,6 +4,7 @@ package raster
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,6 +84,25 @@ func (i Info) White() float64 {
 func (i Info) IsArray() bool {
 	return slices.Contains([]string{"npy", "npz", "hdf5", "zarr", "nifti", "safetensors"}, i.Format)
 }
+
+// plainAxes are the only orders in which readers of format version 2 rebuild an array.
+var plainAxes = regexp.MustCompile(`^(F*Z?Y?XC?|CYX)$`)
+
+// FormatVersion is the least of a file that records i, or 0 for any. Earlier readers would rebuild another
+// white, take masked pixels for data, scramble the axes, or write pages that nothing describes.
+func (i Info) FormatVersion() int64 {
+	known := plainAxes.MatchString(i.Axes) && i.Format != "zarr" && i.Format != "nifti"
+	if t := i.TIFF; t != nil {
+		known = i.endsInPlane() && len(t.Later) == 0 && (!t.Undescribed || len(i.Shape) < 3)
+	}
+	if known && i.Bits == 0 && !i.Masked {
+		return 0
+	}
+	return 3
+}
+
+// endsInPlane reports whether the last axes are those of a picture.
+func (i Info) endsInPlane() bool { return strings.HasSuffix(strings.TrimSuffix(i.Axes, "C"), "YX") }
 
 // String gives the width first, as is usual for images.
 func (i Info) String() string {
