@@ -71,6 +71,17 @@ var axisNames = map[byte][]string{
 	'F': {"f", "position", "positions", "scene", "series", "tile", "batch", "image", "images", "member"},
 }
 
+// LettersAttribute is where programs that have no convention for it name an array's axes, as in "ZCYX".
+const LettersAttribute = "axes"
+
+// SplitLetters gives the names in such an attribute, or none unless it has a letter for each of so many axes.
+func SplitLetters(text string, axes int) []string {
+	if names := strings.Split(text, ""); len(names) == axes && strings.EqualFold(AxesOf(names), text) {
+		return names
+	}
+	return nil
+}
+
 // AxesOf gives the letters for the names that a file has for its axes, or none if it knows none of them.
 func AxesOf(names []string) string {
 	axes := []byte(strings.Repeat("Q", len(names)))

@@ -144,7 +144,7 @@ func (c *Corpus) checkListing() error {
 	case len(c.Files) == 0 && len(c.Unreadable) > 0:
 		return errors.New(c.Unreadable[0])
 	case len(c.Files) == 0:
-		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s, and no HDF5 or .npy array", c.Name)
+		return fmt.Errorf("no PNG, JPEG, TIFF, BMP or WebP image in %s, and no array in HDF5, Zarr, NIfTI or .npy", c.Name)
 	}
 	return nil
 }

@@ -130,8 +130,20 @@ func (f *finder) visit(path, name string, named, regular bool) {
 	case !f.images:
 		f.Files = append(f.Files, File{Path: path})
 	case f.isNew(path):
-		f.Files = append(f.Files, File{path, f.uniqueName(path, cmp.Or(name, base))})
+		if name = cmp.Or(name, base); !regular && extension(path) != ".zarr" && zarr.Is(path) {
+			name = nameInStore(path, name)
+		}
+		f.Files = append(f.Files, File{path, f.uniqueName(path, name)})
 	}
+}
+
+// nameInStore names a Zarr that lacks the extension, such as plate.zarr/A/1/0, as one of its own: plate/A/1/0.zarr.
+func nameInStore(path, name string) string {
+	path, _ = filepath.Abs(path)
+	for dir := filepath.Dir(path); dir != path && zarr.Is(dir); dir = filepath.Dir(dir) {
+		name, path = filepath.Join(strings.TrimSuffix(filepath.Base(dir), ".zarr"), name), dir
+	}
+	return name + ".zarr"
 }
 
 // takes judges a file that was not named.
@@ -185,6 +197,9 @@ func isDirectory(path string) bool {
 
 func (f *finder) passOver(path string) {
 	name := filepath.Base(path)
+	if zarr.IsMetadata(name) { // which a glob within a store matches
+		return
+	}
 	if f.images && !strings.HasPrefix(name, ".cksvd") || !isHidden(name) && !slices.Contains(harmless, extension(path)) {
 		f.others = append(f.others, path)
 	}

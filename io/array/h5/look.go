@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ var (
 		spacingAttribute, "scale_factor", "add_offset", "packing_convention", "calibrated_nt", "valid_", "missing_value", ChecksumAttribute, "checked_",
 		"_", "DIMENSION_LIST", "CLASS", "VERSION", "TITLE", "PYTABLES_", "MATLAB_", "ImarisDataSet",
 	}
+	// resolution finds a pixel size, which has no unit, in axistags.
+	resolution = regexp.MustCompile(`"resolution":\s*[0.]*[1-9]`)
 	// ofOthers name other datasets.
 	ofOthers = []string{"coordinates", "grid_mapping", "ancillary_variables", "bounds", "PALETTE"}
 )
@@ -52,7 +55,7 @@ func (a *stored) readLook(file, dataset hdf5.Object) {
 	for _, name := range slices.DeleteFunc(dataset.AttributeNames(), isOwn) {
 		value, _ := dataset.Attribute(name)
 		extra, note := array.Extra{Name: "the attribute " + name}, annotation{Name: name, Texts: value.Texts}
-		if name == labelsAttribute || name == tagsAttribute {
+		if name == labelsAttribute || name == tagsAttribute && !resolution.MatchString(value.Text) {
 			extra.Name = ""
 		}
 		const exact, mostBytes = 1 << 53, 32 << 10 // an attribute lies in the header
@@ -96,7 +99,7 @@ func (a *stored) readAxes(file, dataset hdf5.Object) {
 	}
 	labels, _ := dataset.Attribute(labelsAttribute)
 	interlace := map[string][]string{"INTERLACE_PIXEL": {"y", "x", "c"}, "INTERLACE_PLANE": {"c", "y", "x"}}[text(dataset, "INTERLACE_MODE")]
-	descriptions := [][]string{keys, labels.Texts, scales, interlace}
+	descriptions := [][]string{keys, labels.Texts, scales, interlace, array.SplitLetters(text(dataset, array.LettersAttribute), len(a.Shape))}
 	for i, names := range descriptions {
 		if axes := array.AxesOf(names); axes != "" && a.Axes == "" && a.Misfit == nil {
 			if len(axes) != len(a.Shape) {

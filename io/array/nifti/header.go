@@ -29,6 +29,7 @@ var (
 	offsetField = field{{108, "float32"}, {168, "int64"}}
 	slopeField  = field{{112, "float32"}, {176, "float64"}} // and the intercept
 	unitsField  = field{{123, "uint8"}, {500, "int32"}}
+	textField   = field{{148, "uint8"}, {240, "uint8"}}
 	formsField  = field{{252, "int16"}, {344, "int32"}} // the codes of the quaternion and of the affine
 )
 

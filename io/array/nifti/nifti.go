@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -62,10 +63,7 @@ func Describe(path, _ string) ([]*array.Array, error) {
 		sizes = append([]float64{math.Abs(size)}, sizes...)
 	}
 	a.SetSpacing(sizes, units[int(h.get(unitsField, 1)[0])&7])
-	a.Extras = []array.Extra{{Format: "nifti", Data: h}}
-	if forms := h.get(formsField, 2); forms[0] > 0 || forms[1] > 0 {
-		a.Extras[0].Name = "the affine"
-	}
+	a.Extras = []array.Extra{{Name: strings.Join(h.particulars(a), ", "), Format: "nifti", Data: h}}
 	a.Layout, a.Run = "contiguous", &array.Run{File: path, Offset: int64(len(h)), Fortran: true}
 	if !zipped {
 		return []*array.Array{a}, a.CheckLength()
@@ -79,6 +77,28 @@ func Describe(path, _ string) ([]*array.Array, error) {
 		return stream, err
 	})
 	return []*array.Array{a}, nil
+}
+
+// particulars name what no other format takes over from the header of a.
+func (h Header) particulars(a *array.Array) (names []string) {
+	isSet := func(size float64) bool { return size != 0 && size != 1 }
+	sizes, unit := h.get(pixdimField, 5), int(h.get(unitsField, 1)[0])
+	for _, p := range []struct {
+		name    string
+		present bool
+	}{
+		{"the affine", slices.Max(h.get(formsField, 2)) > 0},
+		{"the pixel size, which has no unit", a.Unit == "" && slices.ContainsFunc(sizes[1:1+min(3, len(a.Shape))], isSet)},
+		{"the time step", len(a.Shape) > 3 && a.Shape[3] > 1 && (isSet(sizes[4]) || unit > 7)},
+		{"the intent", h.get(intentField, 1)[0] != 0},
+		{"the description", h.get(textField, 1)[0] != 0},
+		{"the extensions", h[h.size()] != 0},
+	} {
+		if p.present {
+			names = append(names, p.name)
+		}
+	}
+	return names
 }
 
 func open(path string) (_ io.ReadCloser, zipped bool, err error) {

@@ -18,6 +18,9 @@ var (
 	imageJTypes = []string{"uint8", "uint16", "int16", "float32"}
 )
 
+// IsOMEName reports whether a file's name promises OME's description.
+func IsOMEName(name string) bool { return omeName.MatchString(name) }
+
 // Describe gives a file of this name a description of its own: OME's if the name asks for that, ImageJ's if it has a depth
 // to measure, and otherwise tifffile's, which holds any axes. Look has their letters.
 func (s *Stack) Describe(name string, shape []int64, look array.Look, guessed bool) {
@@ -46,7 +49,7 @@ func (s *Stack) Describe(name string, shape []int64, look array.Look, guessed bo
 	var text string
 	perUnit, code := 1e4, Centimetre
 	switch {
-	case plain && omeName.MatchString(name) && omeAxes.MatchString(lead) && omeTypes[t.String()] != "":
+	case plain && IsOMEName(name) && omeAxes.MatchString(lead) && omeTypes[t.String()] != "":
 		text = s.describeAsOME(strings.TrimPrefix(lead, "F"), sizes, omeTypes[t.String()], size, unit)
 	case plain && size[0] > 0 && squeezed == look.Axes && imageJAxes.MatchString(lead) && s.Samples == 1 && slices.Contains(imageJTypes, t.String()):
 		text = fmt.Sprintf("ImageJ=1.11a\nimages=%d\nchannels=%d\nslices=%d\nframes=%d\nhyperstack=true\nmode=grayscale\nunit=%s\nspacing=%.12g\n",

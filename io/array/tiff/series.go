@@ -34,6 +34,7 @@ func (c *contents) newSeries(m image) (*series, error) {
 	}
 	s.arrange(m)
 	s.readLevels(m, tags)
+	s.doubtAlpha(tags)
 	s.readSpacing(m, tags)
 	s.describeStorage(c.BigEndian())
 	s.Files = m.files
@@ -82,6 +83,14 @@ func (s *series) arrange(m image) {
 		s.Alpha = axes[s.sampleAxis] == 'S' && (page.Alpha == associatedAlpha || page.Alpha == UnassociatedAlpha)
 		s.RGB = page.Photometric == RGB && (axes[s.sampleAxis] == 'S' || axes[s.sampleAxis] == 'C' && page.Samples == 3)
 		s.Premultiplied = s.Alpha && page.Alpha == associatedAlpha
+	}
+}
+
+// doubtAlpha speaks of one that other extra samples follow.
+func (s *series) doubtAlpha(tags Tags) {
+	kinds := tags.get(TagExtraSamples).Data
+	if !s.Alpha && s.sampleAxis >= 0 && s.Axes[s.sampleAxis] == 'S' && slices.Max(append([]byte{0}, kinds...)) > 0 {
+		s.Doubts = append(s.Doubts, errors.New("its alpha is not its last sample, so it counts as a channel, and transparent pixels as data; save it with alpha last"))
 	}
 }
 

@@ -36,6 +36,10 @@ int ck_decode(TIFF *file, uint32_t block, void *into, tmsize_t size) {
 	return got == size && !last_error[0];
 }
 
+tmsize_t ck_read_raw(TIFF *file, uint32_t block, void *into, tmsize_t size) {
+	return (TIFFIsTiled(file) ? TIFFReadRawTile : TIFFReadRawStrip)(file, block, into, size);
+}
+
 // ck_describe also has the JPEG codec give RGB, which libtiff forgets on every page.
 void ck_describe(TIFF *file, ck_page *p) {
 	*p = (ck_page){.photometric = PHOTOMETRIC_MINISBLACK};

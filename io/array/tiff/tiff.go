@@ -150,6 +150,12 @@ func (f *File) ReadBlock(p Page, block int) ([]byte, error) {
 	err := f.try(func() bool {
 		return C.ck_decode(f.handle, C.uint32_t(block), unsafe.Pointer(&packed[0]), C.tmsize_t(len(packed))) != 0
 	})
+	if err == nil && (p.compression == C.COMPRESSION_ADOBE_DEFLATE || p.compression == C.COMPRESSION_DEFLATE) {
+		raw := make([]byte, max(1, min(int(size), 2*len(packed)+1<<16)))
+		if C.ck_read_raw(f.handle, C.uint32_t(block), unsafe.Pointer(&raw[0]), C.tmsize_t(len(raw))) == C.tmsize_t(size) {
+			err = checkDeflate(raw, packed)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

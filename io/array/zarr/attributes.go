@@ -47,6 +47,7 @@ func (a *stored) readAttributes() error {
 	if len(l.Dimensions) == len(a.Shape) {
 		a.Axes = array.AxesOf(l.Dimensions)
 	}
+	a.Axes = cmp.Or(a.Axes, array.AxesOf(array.SplitLetters(a.node.attributes.text(array.LettersAttribute), len(a.Shape))))
 	if sizes := a.node.attribute(spacingAttribute).Numbers; len(sizes) == 2 || len(sizes) == 3 {
 		a.SetSpacing(sizes, "µm")
 	}
@@ -81,6 +82,9 @@ func (l layout) particulars() (names []string) {
 	if l.Image != nil && l.Image.isShifted() {
 		names = append(names, "the translation")
 	}
+	if l.Image != nil && l.Image.isTimed() {
+		names = append(names, "the time step")
+	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(l.Attributes)), slices.Sorted(maps.Keys(ome(l.Group)))) {
 		if !slices.Contains(stale, name) && !slices.Contains([]string{spacingAttribute, "multiscales", "version"}, name) {
 			return append(names, "attributes such as "+name)
@@ -93,6 +97,10 @@ func (i *image) isShifted() bool {
 	return slices.ContainsFunc(slices.Concat(i.Transforms, i.Datasets[0].Transforms), func(t transform) bool {
 		return slices.ContainsFunc(t.Translation, func(v float64) bool { return v != 0 })
 	})
+}
+
+func (i *image) isTimed() bool {
+	return slices.ContainsFunc(i.Axes, func(a axis) bool { return a.Type == "time" && a.Unit != "" })
 }
 
 // readGroups looks upwards, also beyond the folder that was named: one resolution of an image has its axes there.

@@ -23,6 +23,9 @@ var metadataFiles = []string{"zarr.json", ".zarray", ".zgroup"}
 // Is reports whether a path is an array or a group.
 func Is(path string) bool { return metadataFile(path) != "" }
 
+// IsMetadata reports whether a file of this name describes the folder that it lies in.
+func IsMetadata(name string) bool { return name == ".zattrs" || slices.Contains(metadataFiles, name) }
+
 func metadataFile(dir string) string {
 	for _, name := range metadataFiles {
 		if _, err := os.Lstat(dir + "/" + name); err == nil && dir != "" {

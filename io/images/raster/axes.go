@@ -184,6 +184,15 @@ func (i Info) lendAxes(shape []int64) string {
 	return ""
 }
 
+// isVolumeOf reports whether another file's names for its axes give a volume of this one's size. The shapes
+// cannot tell whether a cube is stored as ZYX or as XYZ.
+func (i Info) isVolumeOf(shape []int64, named string) bool {
+	var other Info
+	axes, _ := roles(shape, named)
+	other.setAxes(shape, axes)
+	return !i.Guessed && strings.Contains(named, "Z") && other.Size == i.Size && other.Frames <= i.Frames
+}
+
 func stackAxes(n int) string { return strings.Repeat("F", max(n-3, 0)) + "ZYX"[max(3-n, 0):] }
 
 // region gives a box's place in the stored array, with all its samples, and the strides that put those by depth, row, column and sample.

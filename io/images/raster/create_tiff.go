@@ -13,15 +13,18 @@ import (
 )
 
 func (w *Writer) startTIFF() error {
+	name := filepath.Base(w.path)
 	if w.to.TIFF == nil {
-		w.to.TIFF = w.to.newTIFFLayout()
+		if tiff.IsOMEName(name) && !w.to.endsInPlane() {
+			w.order = w.to.planesLast()
+		}
+		w.to.TIFF = w.to.transposed(w.order).newTIFFLayout()
 	}
 	if len(w.to.Palette) != 3<<(8*w.to.Type.number().Size) || w.to.Type.IsFloat() {
 		w.to.Palette = nil
 	}
-	name := filepath.Base(w.path)
 	w.to.TIFF = w.to.TIFF.Renamed(name)
-	stack, err := w.to.stack(name)
+	stack, err := w.to.transposed(w.order).stack(name)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
@@ -32,6 +35,28 @@ func (w *Writer) startTIFF() error {
 		w.lose("has the levels of %d bits in 16, so viewers will not take %g for white", w.to.Bits, w.to.White())
 	}
 	return w.startFile(stack.Header())
+}
+
+// planesLast orders the axes as OME must have them: each page is a picture.
+func (i Info) planesLast() (order []int) {
+	roles := "FZCYX"
+	if i.RGB {
+		roles = "FZYXC"
+	}
+	for _, role := range roles {
+		for axis, own := range i.Axes {
+			if own == role {
+				order = append(order, axis)
+			}
+		}
+	}
+	return order
+}
+
+// transposed describes the raster with its axes in some order, or as they are for nil.
+func (i Info) transposed(order []int) Info {
+	i.Shape, i.Axes, i.Named = inOrder(i.Shape, order), string(inOrder([]byte(i.Axes), order)), string(inOrder([]byte(i.letters()), order))
+	return i
 }
 
 // stack lays out a TIFF file of this name.

@@ -23,7 +23,8 @@ type Options struct {
 	Patch   geometry.Size // settles which axis of an array is channels; by default 8 × 8
 	Scratch string        // the folder where a large compressed input is unpacked; empty for the temporary one
 	Quiet   bool          // logs no doubt or guess
-	// Like is the image that this file goes with, as its mask or its copy. Where the shapes agree, so do the axes.
+	// Like is the image that this file goes with, as its mask or its copy. Where the shapes agree, so do the axes,
+	// unless both files name their own.
 	Like *Info
 }
 
@@ -101,7 +102,7 @@ func (o Options) describe(a *array.Array) (Info, error) {
 	}
 	i := Info{Format: a.Format, Type: typeOf(t), Look: a.Look, Guessed: guessed, Masked: a.Mask != nil}
 	i.TIFF, _ = a.Carried.(*tiff.Layout)
-	if i.Axes, i.Named = roles(a.Shape, named); o.Like != nil && !a.Alpha {
+	if i.Axes, i.Named = roles(a.Shape, named); o.Like != nil && !a.Alpha && (guessed || !o.Like.isVolumeOf(a.Shape, named)) {
 		i.Axes = cmp.Or(o.Like.lendAxes(a.Shape), i.Axes)
 	}
 	if _, own := roles(a.Shape, a.Axes); o.Axes != "" && own != i.Named { // an output must not repeat what was overridden

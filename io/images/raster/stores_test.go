@@ -55,6 +55,52 @@ func TestOtherImagesBecomeZarrAndNIfTI(t *testing.T) {
 	}
 }
 
+func TestAnOMETIFFHasPlanesWhateverTheOrderOfItsInput(t *testing.T) {
+	r, path := mustOpen(t, reported+"bold.nii.gz"), filepath.Join(t.TempDir(), "o.ome.tif")
+	copyTo(t, path, r, Output{})
+	got, whole := mustOpen(t, path), geometry.Box{Frame: r.Frames - 1, Size: r.Size}
+	if got.Named != "TZYX" || got.Size != r.Size || !same(mustRead(t, got, whole), mustRead(t, r, whole)) || !strings.Contains(got.TIFF.Tags[0].Text(), "<OME") {
+		t.Errorf("%s %s became %s %s", r.Named, r.Info, got.Named, got.Info)
+	}
+}
+
+// What a file says is applied, or else named when it is opened or when an output lacks it.
+func TestWhatElseAFileSays(t *testing.T) {
+	dir := t.TempDir()
+	python(t, "particulars.py", dir)
+	for name, want := range map[string]string{
+		"timed.nii":  "does not keep the time step, the description, the extensions",
+		"sized.nii":  "does not keep the pixel size, which has no unit",
+		"timed.zarr": "does not keep the time step",
+		"sized.h5":   "does not keep the attribute axistags",
+	} {
+		if warnings := copyTo(t, dir+"/o.npy", mustOpen(t, dir+"/"+name), Output{}); !strings.Contains(warnings, want) {
+			t.Errorf("%s warns %q", name, warnings)
+		}
+	}
+	for _, name := range []string{"lettered.h5", "lettered.zarr"} {
+		if r := mustOpen(t, dir+"/"+name); r.Named != "ZCYX" || r.Guessed || r.Channels != 2 {
+			t.Errorf("%s is %s %s", name, r.Named, r.Info)
+		}
+	}
+	cube := mustOpen(t, dir+"/cube.nii")
+	for _, name := range []string{"cube.tif", "cube.npy"} { // the first names other axes, and the second none
+		whole := geometry.Box{Size: cube.Size}
+		if twin, err := Open(dir+"/"+name, Options{Like: &cube.Info}); err != nil || !same(mustRead(t, twin, whole), mustRead(t, cube, whole)) {
+			t.Errorf("%s does not lie over cube.nii: %v", name, err)
+		}
+	}
+	if doubts := mustOpen(t, dir+"/alpha_first.tif").Array.Doubts; len(doubts) != 1 || !strings.Contains(doubts[0].Error(), "alpha") {
+		t.Error("an alpha that is not applied gives", doubts)
+	}
+	for name, damaged := range map[string]bool{"plain": false, "predicted": false, "plain-damaged": true, "predicted-damaged": true} {
+		r := mustOpen(t, dir+"/"+name+".tif")
+		if err := r.Read(geometry.Box{Size: r.Size}, make([]float64, r.Size.Cells())); (err != nil) != damaged {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestOnlyAZarrThatIsAsWeWroteItIsReplaced(t *testing.T) {
 	r := mustOpen(t, reported+"stack.tif")
 	for change, cause := range map[string]string{"": "", "notes.txt": "has been changed", "0/0/0": "has been changed", ".zattrs": "has been changed", ".zarray": "nothing shows"} {

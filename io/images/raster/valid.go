@@ -33,6 +33,11 @@ func (r *Raster) Read(b geometry.Box, dst []float64) error {
 	return err
 }
 
+// Opacity is from 0 to 1 for each pixel of a box, or nil if the file has neither alpha nor a mask.
+func (r *Raster) Opacity(b geometry.Box) ([]float64, error) {
+	return r.readStored(b, make([]float64, b.Size.Cells()*r.Channels))
+}
+
 // readStored gives the levels of all pixels, also of those without data. Their opacity is from 0 to 1, or nil if the file has none.
 func (r *Raster) readStored(b geometry.Box, dst []float64) (opacity []float64, err error) {
 	if !r.Alpha && !r.Masked {

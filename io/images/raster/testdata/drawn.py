@@ -238,7 +238,14 @@ def check(drawn: Case) -> None:
         copies = [(data[()], "".join(letters.get(dim.label, dim.label.upper()) for dim in data.dims))]
         assert not drawn["spacing"] or np.allclose(data.attrs["element_size_um"], drawn["spacing"]), name
         assert "hdf5" not in name or (data.attrs["units"], data.attrs["exposure"].dtype) == ("K", "i2"), name
-    copies += [read_tiff(folder / "copy" / f"{name}{ending}") for ending in (".tif", ".ome.tif")]
+    copies.append(read_tiff(folder / "copy" / f"{name}.tif"))
+    values, axes = read_tiff(folder / "copy" / f"{name}.ome.tif")
+    if name.endswith(".h5"):  # OME has its own order
+        assert axes.removesuffix("S").removesuffix("C").endswith("YX"), (name, axes)
+        own, given = long_axes(values, axes), long_axes(stored, drawn["axes"])
+        places = np.argsort(list(own), kind="stable")[np.argsort(np.argsort(list(given), kind="stable"))]
+        values, axes = values.squeeze().transpose(places), "".join(own[i] for i in places)
+    copies.append((values, axes))
     for values, axes in copies:
         assert np.array_equal(values.squeeze(), stored.squeeze(), equal_nan=True), (name, values.shape, stored.shape)
         assert long_axes(values, axes) == long_axes(stored, drawn["axes"]), (name, axes)
