@@ -18,7 +18,7 @@ type Coding struct {
 	MaxError     float64 `json:"max_error,omitempty" group:"Coding" placeholder:"E" least:"0" help:"Add no more atoms to a code once the norm of its residual is at most this."`
 	Solver       string  `json:"solver,omitempty" group:"Coding" placeholder:"NAME" choices:"auto,sweeps,homotopy" help:"How the lasso is solved: auto (the default), sweeps or homotopy. All reach the same minimiser."`
 	Positive     bool    `json:"positive_codes,omitempty" name:"positive codes" py:"positive_code" kong:"-" help:"Codes are never negative."`
-	Missing      string  `json:"missing,omitempty" pydefault:"refuse" group:"Coding" placeholder:"HOW" choices:"refuse,skip,mask" help:"For NaN and other missing cells: refuse (the default), skip such samples, or mask those cells and fit the rest."`
+	Missing      string  `json:"missing,omitempty" pydefault:"refuse" group:"Coding" placeholder:"HOW" choices:"refuse,skip,mask" help:"For NaN and other missing cells: refuse (the default for shards), skip such samples (that for images), or mask those cells and fit the rest."`
 	Center       bool    `json:"center,omitempty" group:"Coding" negatable:"" help:"Remove each sample's own mean first."`
 	Precision    string  `json:"precision" group:"Coding" placeholder:"f32|f64" choices:"f32,f64" help:"The arithmetic, however the samples are stored; f32 is faster. Default: the model's or the preset's."`
 }

@@ -63,6 +63,7 @@ type Summary struct {
 
 	PassedOver []string   `json:"passed_over,omitempty"` // the other matrices in the file
 	Sample     SampleKind `json:"-"`
+	HasPlanes  bool       `json:"-"` // it names its rows and columns, so it may be meant as an image
 	Warnings   []string   `json:"warnings,omitempty"`
 }
 
@@ -114,7 +115,7 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	}
 	s.WhyNotMapped = m.Obstacle()
 	s.Mapped = s.WhyNotMapped == ""
-	s.PassedOver, s.Sample = m.Bystanders, kindOf(m)
+	s.PassedOver, s.Sample, s.HasPlanes = m.Bystanders, kindOf(m), hasPlanes(m.Array) && !options.Transpose && !options.LastAxis
 	warn := func(doubt string) {
 		if doubt != "" {
 			s.Warnings = append(s.Warnings, m.Name()+": "+doubt)
@@ -123,7 +124,7 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	for _, doubt := range m.Doubts {
 		warn(doubt.Error())
 	}
-	if doubt := doubtOrientation(m.Rows, m, options); doubt != nil {
+	if doubt := doubtOrientation(m.Rows, m, options); doubt != nil && !s.HasPlanes {
 		s.Warnings = append(s.Warnings, doubt.Error())
 	}
 	tally, err := m.Survey(ctx, options.Scratch, options.Threads)
@@ -141,7 +142,7 @@ func inspectShard(ctx context.Context, path string, options Options, amongOthers
 	if err := Verify(ctx, m.Array); err != nil {
 		return s, err
 	}
-	if options.KeepMissing {
+	if options.KeepMissing || s.HasPlanes && m.Format != "hdf5" { // in an image, NaN is a cell without data
 		return s, tally.InfError()
 	}
 	if missing := tally.MissingError(missingRemedy); missing != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/io/array"
@@ -173,7 +174,14 @@ func axisHint(a *array.Array, options Options) error {
 	if len(a.Shape) > 2 && !options.LastAxis {
 		hint += "; for one sample a pixel, as in a spectral cube, add <last-axis>"
 	}
+	if hasPlanes(a) {
+		hint += "; to cut patches from it, add <size> to train, or <stride> to encode and score"
+	}
 	return setting.Errorf(hint)
+}
+
+func hasPlanes(a *array.Array) bool {
+	return strings.Contains(a.Axes, "Y") && strings.Contains(a.Axes, "X")
 }
 
 func dimsDiffer(a, b *array.Matrix) error {

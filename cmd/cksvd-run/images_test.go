@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"image"
+	"image/draw"
 	"math"
 	"os"
 	"slices"
@@ -26,6 +28,14 @@ func (f folder) writePhotos() {
 // breakPhoto adds a picture whose header is sound.
 func (f folder) breakPhoto(name string) {
 	f.check(os.Truncate(savePNG(f.t, f.path("photos"), name, waves(50, 50, 9)), 900))
+}
+
+// withoutCorner makes a square at the top left transparent.
+func withoutCorner(m image.Image, side int) image.Image {
+	cut := image.NewNRGBA(m.Bounds())
+	draw.Draw(cut, cut.Rect, m, image.Point{}, draw.Src)
+	draw.Draw(cut, image.Rect(0, 0, side, side), image.Transparent, image.Point{}, draw.Src)
+	return cut
 }
 
 func (f folder) expectSame(name, reference string, datasets ...string) {
@@ -69,6 +79,12 @@ func TestTrainOnImagesIsTrainOnTheirShards(t *testing.T) {
 	f.mustRun(resumable+"3", "resuming")
 	f.mustRun("train photos/a.png --holdout photos/more --size 4 --atoms 20 --sparsity 2 --iters 3 --out held.h5", "holding out patches")
 	f.mustRun("report m.h5 --out report.html").expectNo(t, "no examples")
+	f.mustRun("report m.h5 --out more.html --samples photos/more")
+	f.mustRun("report m.h5 --out e.html --samples photos/more/e.png")
+	if f.expectSameFile("more.html", "e.html"); bytes.Equal(f.bytesOf("more.html"), f.bytesOf("report.html")) {
+		t.Error("the examples are not from --samples")
+	}
+	f.mustRefuse("report m.h5 --out more.html --samples shards1/shard-0000.h5", "dim 45")
 
 	f.breakPhoto("b.png")
 	f.run("train photos --size 4 --atoms 20 --sparsity 2 --iters 1 --out short.h5").expect(t, exitInput, "b.png", "1 image could not be used")
@@ -152,6 +168,28 @@ func TestFeaturesAndMapsFollowFromTheCodes(t *testing.T) {
 		f.expectClose("the parts", append(f.array("part0.h5", "/F"), f.array("part1.h5", "/F")...), f.array("one.h5", "/F"), 0)
 	}
 	f.mustRefuse("decode one.h5 --dict m.h5 --out x.npy", "pooled features")
+	f.check(os.Mkdir(f.path("shards"), 0o777))
+	f.writeShard("shards/y.h5", 6*atoms, gaussian(6*atoms, 1))
+	f.check(os.Rename(f.path("one.h5"), f.path("shards/features.h5")))
+	if described := f.mustRun("inspect shards").stdout; strings.Contains(described, "features.h5") {
+		t.Error("features joined the shards of their folder:", described)
+	}
+	f.mustRun("train shards/features.h5 --atoms 2 --sparsity 1 --iters 1 --out of-features.h5")
+}
+
+func TestPatchesThatTouchTransparencyAreSkippedByDefault(t *testing.T) {
+	f := newFolder(t)
+	f.writePhotos()
+	savePNG(t, f.path("photos"), "sticker.png", withoutCorner(waves(20, 20, 9), 5))
+	const flags, counted = " photos --stride 4 --dict m.h5 ", "missing cells are in 4 of"
+	f.mustRun("encode" + flags + "--pool mean --out want.h5 --missing skip")
+	f.mustRun("encode"+flags+"--pool mean --out got.h5 --ranks 2", counted, "--missing mask")
+	f.expectSame("got.h5", "want.h5", "/F")
+	f.mustRun("score"+flags, counted)
+	f.mustRefuse("score"+flags+"--missing refuse", "sticker.png")
+
+	f.mustRun("train photos --size 4 --atoms 20 --sparsity 2 --iters 1 --missing mask --out m.h5")
+	f.mustRun("score"+flags, "per cell present")
 }
 
 func TestAVolumeResumesOnOtherRanks(t *testing.T) {
@@ -204,6 +242,26 @@ func TestRanksDrawOneMapSideBySide(t *testing.T) {
 	_, got := levelsOf(t, f.path("maps/v.zarr"))
 	_, want := levelsOf(t, f.path("maps/v.npy"))
 	f.expectClose("the map", got, want, 0)
+}
+
+func TestTheImagesOfAPlateAreNamedByTheirWells(t *testing.T) {
+	f := newFolder(t)
+	f.writeIdentity("atoms.npy", 16)
+	f.check(os.MkdirAll(f.path("plate.zarr/A"), 0o777))
+	f.check(os.MkdirAll(f.path("plate.zarr/B"), 0o777))
+	for _, group := range []string{"", "A", "B"} {
+		f.writeText("plate.zarr/"+group+"/.zgroup", `{"zarr_format": 2}`)
+		if group != "" {
+			f.writeBytes(group, 8, 8, 4)
+			f.check(os.Rename(f.path(group+".zarr"), f.path("plate.zarr/"+group+"/0")))
+		}
+	}
+	f.mustRun("encode plate.zarr/*/* --size 4 --stride 4 --dict atoms.npy --sparsity 16 --out c.h5 --error-maps maps").expectNo(t, "warning")
+	f.mustRun("decode c.h5 --dict atoms.npy --out back")
+	for _, well := range []string{"A", "B"} {
+		f.expectClose(well, f.array("back/plate/"+well+"/0.zarr", ""), f.array(well+".npy", ""), 0)
+		f.expectClose("its map", f.array("maps/plate/"+well+"/0.zarr", ""), make([]float64, 64), 1e-4)
+	}
 }
 
 func TestEachRankCutsItsOwnImages(t *testing.T) {

@@ -50,6 +50,20 @@ func TestInpaintFindsHolesInEveryForm(t *testing.T) {
 	}
 }
 
+func TestWhatStaysTransparentIsNotCountedAsFilled(t *testing.T) {
+	f := newFolder(t)
+	mask := image.NewGray(image.Rect(0, 0, 40, 32))
+	for _, pixel := range []int{0, 20*40 + 30, 21*40 + 30} { // the first is transparent
+		mask.Pix[pixel] = 255
+	}
+	savePNG(t, f.dir, "mask.png", mask)
+	savePNG(t, f.dir, "sticker.png", withoutCorner(waves(40, 32, 0), 16))
+	f.mustRun("inpaint sticker.png --mask mask.png --size 4 --plain --out o.png", "filled 6 values").expectNo(t, "deep in holes")
+	if !slices.Equal(f.opacities("o.png"), f.opacities("sticker.png")) {
+		t.Error("the transparency has changed")
+	}
+}
+
 func TestInpaintFillsCellsMarkedAsNoData(t *testing.T) {
 	f := reportedImages(t)
 	f.mustRun("inpaint in/no_data.h5 --out o.npy --plain", "filled 200 values")

@@ -70,6 +70,7 @@ func TestInspectGivesTheAxesOfEachImage(t *testing.T) {
 			t.Errorf("%s is %s, not %s", line, got, want)
 		}
 	}
+	f.mustRun("inspect ilastik_txyzc.h5 padded.ims").expectNo(t, "warning") // of samples and their dim
 	f.mustRefuse("inspect channels.tif --axes TZCYX", "--axes TZCYX does not fit", "3 x 16 x 16")
 	f.mustRefuse("inspect channels.tif --axes YYX", "a letter for each axis")
 	f.mustRefuse("inspect jpeg_damaged.tif", "damaged")

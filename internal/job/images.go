@@ -79,6 +79,9 @@ func (s *Samples) listAsModels(setup *Setup, in imageInput, dictionaries ...*dic
 				s.Cut.Color, in.channels = true, channels
 			}
 		}
+		if given && d.Missing == "" { // as train leaves them out; one transparent corner must not end a job on a folder
+			d.Missing = "skip"
+		}
 		in.verified = in.verified || d.MeanSparsity > 0 // its budget counts the rows
 	}
 	if given && s.Cut.Size == (geometry.Size{}) {

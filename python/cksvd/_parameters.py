@@ -40,8 +40,8 @@ CODING_HELP = """\
     positive_code : bool, default=False
         Codes are never negative.
     missing : str, default="refuse"
-        For NaN and other missing cells: refuse (the default), skip such samples, or mask those cells and fit the
-        rest.
+        For NaN and other missing cells: refuse (the default for shards), skip such samples (that for images), or
+        mask those cells and fit the rest.
     center : bool, default=False
         Remove each sample's own mean first.
     precision : str, default=None

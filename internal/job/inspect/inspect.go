@@ -145,6 +145,8 @@ func (in *Summary) add(r *job.Rank, s *ckio.Summary, arg int) {
 	case s.Samples == 0 || in.mixed:
 	case in.first == nil:
 		in.first, in.firstArg, in.Dim = s, arg, s.Dim
+	case s.Dim != in.Dim && (s.HasPlanes || in.first.HasPlanes): // images need not be of one size
+		in.mixed, in.Dim = true, 0
 	case s.Dim != in.Dim:
 		// One folder or glob is surely meant as one corpus; files named apart need not be.
 		differ := fmt.Errorf("shards differ in dim: %s has %d but %s has %d", in.first.Path, in.Dim, s.Path, s.Dim)

@@ -17,7 +17,7 @@ type Job struct {
 	Models     []string `arg:"" name:"model" help:"Models, or any files with a matrix /D of atoms. Several stand side by side."`
 	Out        string   `required:"" placeholder:"PAGE" help:"The HTML page to write."`
 	PatchShape []int    `placeholder:"[DEPTH,]ROWS,COLUMNS[,CHANNELS]" help:"Draw the atoms in this shape: 8,8, or 8,8,3 for colour, or 4,4,4 for a block. Default: the shape that the model records, else curves."`
-	Samples    []string `sep:"none" placeholder:"SHARD" help:"Take the examples and the relative error from this file, folder or glob; may be repeated. Default: the shards that the first model was trained on."`
+	Samples    []string `sep:"none" placeholder:"SHARD" help:"Take the examples and the relative error from this file, folder or glob of shards or images; may be repeated. Default: the shards that the first model was trained on."`
 	NoSamples  bool     `help:"Read no shard, so that the page holds no sample."`
 	job.Reading
 

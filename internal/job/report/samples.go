@@ -15,7 +15,9 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	ckio "example.com/cksvd/io"
+	"example.com/cksvd/io/array/h5"
 	"example.com/cksvd/io/images"
+	"example.com/cksvd/io/input"
 	"example.com/cksvd/io/report"
 )
 
@@ -55,18 +57,37 @@ func (j *Job) tryModels(ctx context.Context, r *job.Rank) error {
 	return nil
 }
 
-// drawSamples takes evenly spaced rows.
-func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (samples engine.Matrix, err error) {
+// drawSamples takes --samples for images if they are no shards, and either are pictures or are for a model of images.
+func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (engine.Matrix, error) {
+	var trained struct{ Images int64 }
+	ofImages := json.Unmarshal(model.Config, &trained) == nil && trained.Images > 0
+	if j.Samples == nil && ofImages {
+		return j.drawPatches(ctx, r, model, model.Inputs)
+	}
+	samples, err := j.drawRows(ctx, r, model)
+	if _, _, ofPatches := model.Patch.Sides(); err == nil || j.Samples == nil || !ofPatches {
+		return samples, err
+	}
+	if found, _ := images.List(j.Samples, r.Guard, nil); found.Listing != nil && len(found.Files) > 0 &&
+		(input.IsPicture(found.Files[0].Path) || ofImages && !isOurs(found.Files[0].Path)) {
+		return j.drawPatches(ctx, r, model, found.Paths())
+	}
+	return samples, err
+}
+
+func isOurs(path string) bool {
+	kind, _ := h5.Identify(path)
+	return kind != ""
+}
+
+// drawRows takes evenly spaced ones.
+func (j *Job) drawRows(ctx context.Context, r *job.Rank, model *ckio.Model) (samples engine.Matrix, err error) {
 	paths := model.Inputs
 	if j.Samples != nil {
 		paths, _, err = ckio.List(j.Samples, 0)
 	}
 	if err != nil || len(paths) == 0 {
 		return samples, cmp.Or(err, errors.New("no shards"))
-	}
-	var trained struct{ Images int64 }
-	if j.Samples == nil && json.Unmarshal(model.Config, &trained) == nil && trained.Images > 0 {
-		return j.drawPatches(ctx, r, model)
 	}
 	var parts []*ckio.Corpus
 	var weights []float64 // the rows that each stands for
@@ -107,11 +128,11 @@ func (j *Job) drawSamples(ctx context.Context, r *job.Rank, model *ckio.Model) (
 	return samples, err
 }
 
-// drawPatches cuts a few of the images that a model was trained on, as they were cut then.
-func (j *Job) drawPatches(ctx context.Context, r *job.Rank, model *ckio.Model) (samples engine.Matrix, err error) {
+// drawPatches cuts a few of some images, as a model's were cut.
+func (j *Job) drawPatches(ctx context.Context, r *job.Rank, model *ckio.Model, all []string) (samples engine.Matrix, err error) {
 	var paths []string
-	for i := range min(len(model.Inputs), stretches) {
-		paths = append(paths, model.Inputs[i*len(model.Inputs)/min(len(model.Inputs), stretches)])
+	for i := range min(len(all), stretches) {
+		paths = append(paths, all[i*len(all)/min(len(all), stretches)])
 	}
 	listing, err := images.List(paths, r.Guard, nil)
 	if err != nil {
@@ -119,7 +140,9 @@ func (j *Job) drawPatches(ctx context.Context, r *job.Rank, model *ckio.Model) (
 	}
 	size, channels, _ := model.Patch.Sides()
 	cutting := r.Cutting(images.Cut{Size: size, Color: channels > 1, MinStd: model.Patch.MinStd, KeepMean: !model.Patch.MeanRemoved}, 1)
-	cutting.Channels, cutting.Dataset, cutting.Warn = channels, j.Dataset, func(error) {} // train has said it all
+	if cutting.Channels, cutting.Dataset = channels, j.Dataset; j.Samples == nil {
+		cutting.Warn = func(error) {} // train has said it all
+	}
 	corpus, err := cutting.Survey(ctx, listing)
 	if err != nil {
 		return samples, err

@@ -130,6 +130,27 @@ func (in *input) punchHoles(b geometry.Box, values []float64) error {
 	return nil
 }
 
+// staysTransparent is true where a mask names the holes, so that transparent pixels are none.
+func (in *input) staysTransparent() bool { return in.mask != nil && in.Alpha }
+
+// discountTransparent takes the pixels that the output will hide out of a tile's counts. Any of them may have been remote.
+func (in *input) discountTransparent(b geometry.Box, tile *denoise.Tile) error {
+	opacity, err := in.Opacity(b)
+	if err != nil {
+		return err
+	}
+	for i, v := range tile.Values {
+		switch {
+		case opacity[i/in.Channels] != 0:
+		case math.IsNaN(v):
+			tile.Left--
+		default:
+			tile.Filled, tile.Remote = tile.Filled-1, max(tile.Remote-1, 0)
+		}
+	}
+	return nil
+}
+
 // ownWhite is that of an image of 8 or 16 bits, and else the given one, which may be 0.
 func ownWhite(info raster.Info, given float64) float64 {
 	if info.IsArray() {

@@ -39,7 +39,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 			return early(err)
 		}
 	}
-	o.Source, o.Filled = in.Raster, in.inpaint && (in.mask == nil || !in.Alpha)
+	o.Source, o.Filled = in.Raster, in.inpaint && !in.staysTransparent()
 	writer, err := raster.Create(out.From(f.source), in.Info, o)
 	if err != nil {
 		return early(err)

@@ -80,6 +80,11 @@ func (r *run) restoreTile(ctx context.Context, t task, in *input, s denoise.Sett
 	if err != nil {
 		return named(in, err)
 	}
+	if in.staysTransparent() {
+		if err := in.discountTransparent(in.tile(t.tile), &tile); err != nil {
+			return err
+		}
+	}
 	if err := r.keepTile(t.file, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
 		return err
 	}
