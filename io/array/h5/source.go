@@ -68,7 +68,7 @@ func (s chunkSource) Read(r array.Region, room *array.Room) ([]byte, []int64, er
 		onEdge = onEdge || corner[axis]+side > s.Shape[axis]
 	}
 	chunk, skipped, err := s.dataset.ReadChunk(corner, buffer[:half:half])
-	if err == nil && !(onEdge && s.storage.RawEdges) {
+	if err == nil && (!onEdge || !s.storage.RawEdges) {
 		chunk, err = room.Decoder.Decode(s.storage.Pipeline, skipped, chunk, buffer[half:])
 	}
 	if err == nil && int64(len(chunk)) != want {

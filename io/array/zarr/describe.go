@@ -80,7 +80,7 @@ func (a *stored) describe() error {
 	if a.index != nil {
 		a.Layout = "sharded"
 	}
-	a.Open = func() (array.Source, error) { return source{a, a.encoding.strides(a.Chunk)}, nil }
+	a.Open = func() (array.Source, error) { return source{a, a.strides(a.Chunk)}, nil }
 	if a.Cells() > 0 && !a.hasChunks() {
 		a.Doubts = append(a.Doubts, errors.New("no chunk of it was written, so every cell has the fill value; check that the writer finished"))
 	}
