@@ -16,7 +16,7 @@ type Coding struct {
 	Lambda       float64 `json:"lambda,omitempty" py:"alpha" group:"Coding" placeholder:"TAU" above:"0" help:"The lasso's τ in ½‖y − xD‖² + τ‖x‖₁. A larger one gives sparser codes."`
 	Lambda2      float64 `json:"lambda2,omitempty" name:"lambda2" group:"Coding" placeholder:"R" least:"0" help:"The R of a further penalty ½R‖x‖² for the lasso: the elastic net, which shares a code among similar atoms."`
 	MaxError     float64 `json:"max_error,omitempty" group:"Coding" placeholder:"E" least:"0" help:"Add no more atoms to a code once the norm of its residual is at most this."`
-	Solver       string  `json:"solver,omitempty" group:"Coding" placeholder:"NAME" choices:"auto,sweeps,homotopy" help:"How the lasso is solved: auto (the default), sweeps or homotopy. All reach the same minimiser."`
+	Solver       string  `json:"solver,omitempty" group:"Coding" placeholder:"NAME" choices:"auto,sweeps,homotopy" help:"How the lasso is solved: homotopy (for short codes), sweeps (for long codes or many atoms) or auto, the default, which chooses. All reach the same minimiser."`
 	Positive     bool    `json:"positive_codes,omitempty" name:"positive codes" py:"positive_code" kong:"-" help:"Codes are never negative."`
 	Missing      string  `json:"missing,omitempty" pydefault:"refuse" group:"Coding" placeholder:"HOW" choices:"refuse,skip,mask" help:"For NaN and other missing cells: refuse (the default for shards), skip such samples (that for images), or mask those cells and fit the rest."`
 	Center       bool    `json:"center,omitempty" group:"Coding" negatable:"" help:"Remove each sample's own mean first."`
@@ -47,7 +47,9 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 		return c, err
 	}
 	switch {
-	case atoms > maxGramAtoms && c.Coder != "shortlist":
+	case atoms > maxGramAtoms && lasso && !c.Sweeps(atoms):
+		return c, setting.Errorf("the lasso's homotopy takes at most %d atoms, not %d: give <solver=sweeps>, and no <max-error>", maxGramAtoms, atoms)
+	case atoms > maxGramAtoms && !lasso && c.Coder != "shortlist":
 		return c, setting.Errorf("the coder %s takes at most %d atoms, not %d: give <coder=shortlist>", c.Coder, maxGramAtoms, atoms)
 	case c.Sparsity > atoms:
 		return c, setting.Errorf("<sparsity> %d is more than the %d atoms", c.Sparsity, atoms)
@@ -70,6 +72,9 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 	}
 	return c, nil
 }
+
+// Sweeps reports whether the codes in so many atoms are the lasso's and are found by sweeps, which hold no Gram matrix.
+func (c Coding) Sweeps(atoms int) bool { return c.forCoder(atoms, 1).Sweeps(atoms) }
 
 // usualCoder is the default for so many atoms, in place of a greedy one.
 func usualCoder(greedy string, atoms int) string {

@@ -21,7 +21,8 @@ const (
 	converge = -1
 )
 
-// maxAtoms is the limit of the coder shortlist. maxGramAtoms, that of the others, bounds the Gram matrix, which every rank holds: 8 GiB in float64.
+// maxAtoms is the limit of the coder shortlist and of the lasso's sweeps. maxGramAtoms, that of the others,
+// bounds the Gram matrix, which every rank holds: 8 GiB in float64.
 const maxAtoms, maxGramAtoms = coder.MostAtoms, 1 << 15
 
 // maxValues bounds atoms × dim.

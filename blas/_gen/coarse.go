@@ -129,3 +129,18 @@ func fetch(g *gen) {
 	})
 	g.RET()
 }
+
+func strongest(g *gen) {
+	g.begin("strongest", "(c []T, tagMask int, signs T) int")
+	c, width, signs := g.base("c"), g.length("c"), g.broadcast(g.parameter("signs"))
+	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, nil, inRegister)
+	g.strips(g.bytes(width), func(s strip) {
+		top.offer(s, func(i int) reg.VecVirtual {
+			v := g.vector(s.in(c, i))
+			g.VANDNPS(v, signs, v)
+			return v
+		})
+	})
+	g.Store(top.winner(width), g.ReturnIndex(0))
+	g.end()
+}

@@ -62,21 +62,49 @@ func advance(g *gen) {
 	g.end()
 }
 
-func descend(g *gen) {
-	g.begin("descend", "(c, row, penalty []T, tagMask int, step, lambda, signs T) int")
-	c, row, penalty, width := g.base("c"), g.base("row"), g.base("penalty"), g.length("c")
-	step, lambda, signs := g.broadcast(g.parameter("step")), g.broadcast(g.parameter("lambda")), g.broadcast(g.parameter("signs"))
-	top := g.argmax(Mem{Base: g.address(g.parameter("tagMask"))}, nil, inRegister)
-	g.strips(g.bytes(width), func(s strip) {
-		top.offer(s, func(i int) reg.VecVirtual {
-			v := g.vector(s.in(c, i))
-			g.op("VFNMADD231P?", s.in(row, i), step, v)
-			g.VMOVUPS(v, s.in(c, i))
-			g.VANDNPS(v, signs, v)
-			g.op("VFNMADD231P?", s.in(penalty, i), lambda, v)
-			return v
-		})
+func dots(g *gen) {
+	g.begin("dots", "(sums, a []T, aStride int, b []T, start []int, n int)")
+	stride, start := g.word("aStride"), g.base("start")
+	left := []reg.Register{g.base("a")}
+	for i := range 2 {
+		left = append(left, g.address(g.element(left[i], stride)))
+	}
+	var right [4]reg.Register
+	var sums [3][4]reg.VecVirtual
+	for j := range right {
+		right[j] = g.address(g.element(g.base("b"), g.load(Mem{Base: start, Disp: 8 * j})))
+		for i := range left {
+			sums[i][j] = g.zeros()
+		}
+	}
+	x, y := []reg.VecVirtual{g.zeros(), g.zeros(), g.zeros()}, g.zeros() // the last four registers
+	g.cover(g.word("n"), g.lanes(), 2, func(pieces []piece) {
+		for _, p := range pieces {
+			for i := range x {
+				p.readInto(x[i], left[i], g.precision)
+			}
+			for j := range right {
+				p.readInto(y, right[j], g.precision)
+				for i := range x {
+					g.op("VFMADD231P?", y, x[i], sums[i][j])
+				}
+			}
+		}
 	})
-	g.Store(top.winner(width), g.ReturnIndex(0))
+	out := g.base("sums")
+	for i, s := range sums {
+		g.op("VHADDP?", s[1], s[0], s[0])
+		g.op("VHADDP?", s[3], s[2], s[2])
+		pairs := []reg.VecVirtual{s[0], s[2]}
+		if g.precision == single {
+			g.VHADDPS(s[2], s[0], s[0])
+			pairs = pairs[:1]
+		}
+		for j, v := range pairs {
+			g.VEXTRACTF128(U8(1), v, s[1].AsX())
+			g.op("VADDP?", s[1].AsX(), v.AsX(), v.AsX())
+			g.VMOVUPS(v.AsX(), Mem{Base: out, Disp: 4*i*g.size + 16*j})
+		}
+	}
 	g.end()
 }

@@ -37,7 +37,10 @@ func (p piece) of(base reg.Register, kind precision) Mem {
 
 // read loads the piece. The lanes beyond one number are zero.
 func (p piece) read(base reg.Register, kind precision) reg.VecVirtual {
-	v := p.YMM()
+	return p.readInto(p.YMM(), base, kind)
+}
+
+func (p piece) readInto(v reg.VecVirtual, base reg.Register, kind precision) reg.VecVirtual {
 	if p.whole {
 		p.VMOVUPS(p.of(base, kind), v)
 	} else {

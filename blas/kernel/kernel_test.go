@@ -151,14 +151,22 @@ func advanceMatchesTwin[T blas.Float](t *testing.T, atoms int) {
 	checks[0]()
 }
 
-func descendMatchesTwin[T blas.Float](t *testing.T, atoms int) {
-	q, positive := newProblem[T](3, atoms), atoms > 20 && atoms%2 == 0
-	row, want := q.gram[:q.width], slices.Clone(q.c)
-	check := fences(t, &q.c, &row, &q.penalty)
-	if a, b := Descend(q.c, row, q.penalty, 0.1, 1e-3, positive), plainDescend(want, row, q.penalty, 0, 0.1, 1e-3, signsOf[T](positive)); a != b {
-		t.Fatalf("%d atoms: %d offends most, want %d", atoms, a, b)
+func strongestMatchesTwin[T blas.Float](t *testing.T, atoms int) {
+	q, signs := newProblem[T](3, atoms), signsOf[T](atoms > 20 && atoms%2 == 0)
+	check := fences(t, &q.c)
+	if got, want := tier[T]().strongest(q.c, tagMask[T](q.width), signs), plainStrongest(q.c, 0, signs); got != want {
+		t.Fatalf("%d atoms: %d is strongest, want %d", atoms, got, want)
 	}
-	agree(t, "correlations", atoms, q.c, want)
+	check()
+}
+
+func dotsMatchTheirTwin[T blas.Float](t *testing.T, n int) {
+	rng, start := rand.New(rand.NewPCG(7, 1)), []int{n, 0, 3, n}
+	a, b, got, want := wholeNumbers[T](rng, 3*n+2), wholeNumbers[T](rng, 2*n+3), make([]T, 12), make([]T, 12)
+	check := fences(t, &a, &b, &got)
+	Dots(got, a, n+1, b, start, n)
+	plainDots(want, a, n+1, b, start, n)
+	agree(t, "inner products", n, got, want)
 	check()
 }
 
@@ -166,7 +174,8 @@ func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 	for atoms := 1; atoms < 300; atoms += 1 + atoms/20 {
 		for _, test := range []func(*testing.T, int){
 			pursuitMatchesTwin[float32], pursuitMatchesTwin[float64], advanceMatchesTwin[float32], advanceMatchesTwin[float64],
-			descendMatchesTwin[float32], descendMatchesTwin[float64], quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
+			strongestMatchesTwin[float32], strongestMatchesTwin[float64], dotsMatchTheirTwin[float32], dotsMatchTheirTwin[float64],
+			quantiseMatchesTwin[float32], quantiseMatchesTwin[float64],
 			transposeMatchesTwin[float32], transposeMatchesTwin[float64], chooseMatchesTwin[float32], chooseMatchesTwin[float64],
 			elementwiseMatchesTwins[float32], elementwiseMatchesTwins[float64],
 		} {
@@ -177,12 +186,14 @@ func TestKernelsMatchTheirTwinsBetweenSentinels(t *testing.T) {
 
 func firstOfTiedWins[T blas.Float](t *testing.T) {
 	const width = 144
-	zeros := make([]T, width)
+	p, path := NewPursuit[T](nil, width, 1, true), NewPath[T](width, false)
 	for first := range width {
 		for second := first; second < width; second++ {
 			c := slices.Repeat([]T{0.5}, width)
 			c[first], c[second] = 0.7, -0.7
-			if got := Descend(c, zeros, zeros, 0, 0, false); got != first {
+			p.Start(c, 1)
+			path.Start(c, p.ones, 1)
+			if got := [...]int{p.Choose(nil), path.Entering(), tier[T]().strongest(c, p.tagMask, p.signs)}; got != [...]int{first, first, first} {
 				t.Fatalf("%d and %d tie, and %d won", first, second, got)
 			}
 		}

@@ -89,11 +89,22 @@ func (p *Pursuit[T]) findCandidates(next *Pursuit[T]) {
 	if n := len(s.found); n > mostCandidates || n == 0 || int(s.found[n-1]) >= p.width {
 		blas.Residual(p.c, p.c, p.gram, index, s.moved[:p.size])
 		p.rebase()
-		s.found = append(s.found[:0], int32(Descend(p.c, p.c, p.c, 0, 0, false))) // with no step, only a search
+		s.found = append(s.found[:0], int32(tier[T]().strongest(p.c, p.tagMask, p.signs)))
 	}
 	for _, k := range s.found {
 		tier[T]().fetch(p.gram[int(k)*p.width:], index)
 	}
+}
+
+// plainStrongest returns the first of a Width of correlations that has the most Strength.
+func plainStrongest[T blas.Float](c []T, _ int, signs T) int {
+	best, top := 0, T(0)
+	for k, v := range c {
+		if strength := Strength(v, onlyPositive(signs)); strength > top {
+			best, top = k, strength
+		}
+	}
+	return best
 }
 
 // bestCandidate works out the correlations of the candidates in full, if there is a choice.

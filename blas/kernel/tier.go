@@ -13,7 +13,7 @@ type table[T blas.Float] struct {
 	chooseOMP, chooseORMP func(p *Pursuit[T], row []T) int
 	substitute            func(p *Pursuit[T])
 	advance               func(p *Path[T], base []T, s int, scale, offsetStep, slopeStep T) int
-	descend               func(c, row, penalty []T, tagMask int, step, lambda, signs T) int
+	strongest             func(c []T, tagMask int, signs T) int
 	rank                  func(ranks, index []int32)
 	quantise              func(to []int16, from []T, scale T)
 	shortlist             func(found []int32, scores, base, rows []int16, index []int32, weight []int16, window int16, next *int16) int
@@ -22,6 +22,7 @@ type table[T blas.Float] struct {
 	scaleEach             func(to, x, scale []T, factor T)
 	inverseRoots          func(x []T, least T) T
 	multiply              func(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)
+	dots                  func(sums, a []T, aStride int, b []T, start []int, n int)
 }
 
 // anyCPU is the portable tier: C for the kernels that take the time, and plain Go for the rest.
@@ -29,9 +30,9 @@ func anyCPU[T blas.Float]() table[T] {
 	return table[T]{
 		omp: portablePursue[T], ormp: portablePursue[T], substitute: plainSubstitute[T],
 		chooseOMP: portableChoose[T], chooseORMP: portableChoose[T], scaleEach: plainScaleEach[T], inverseRoots: plainInverseRoots[T],
-		advance: portableAdvance[T], descend: plainDescend[T], rank: portableRank,
+		advance: portableAdvance[T], strongest: plainStrongest[T], rank: portableRank,
 		quantise: plainQuantise[T], shortlist: plainShortlist, fetch: func([]T, []int32) {},
-		transpose: plainTranspose[T], multiply: portable.Multiply[T],
+		transpose: plainTranspose[T], multiply: portable.Multiply[T], dots: portable.Dots[T],
 	}
 }
 

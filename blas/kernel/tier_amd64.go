@@ -17,11 +17,11 @@ func init() {
 
 func avx2() (table[float32], table[float64]) {
 	return table[float32]{
-			omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, descend32, rank32, quantise32, shortlist16, fetch32,
-			transpose32, scaleEach32, inverseRoots32, multiply32,
+			omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, strongest32, rank32, quantise32, shortlist16, fetch32,
+			transpose32, scaleEach32, inverseRoots32, multiply32, dots32,
 		}, table[float64]{
-			omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, descend64, rank32, quantise64, shortlist16, fetch64,
-			transpose64, scaleEach64, inverseRoots64, multiply64,
+			omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, strongest64, rank32, quantise64, shortlist16, fetch64,
+			transpose64, scaleEach64, inverseRoots64, multiply64, dots64,
 		}
 }
 
@@ -51,8 +51,10 @@ func substitute32(p *Pursuit[float32])
 func substitute64(p *Pursuit[float64])
 func advance32(p *Path[float32], base []float32, s int, scale, offsetStep, slopeStep float32) int
 func advance64(p *Path[float64], base []float64, s int, scale, offsetStep, slopeStep float64) int
-func descend32(c, row, penalty []float32, tagMask int, step, lambda, signs float32) int
-func descend64(c, row, penalty []float64, tagMask int, step, lambda, signs float64) int
+func strongest32(c []float32, tagMask int, signs float32) int
+func strongest64(c []float64, tagMask int, signs float64) int
+func dots32(sums, a []float32, aStride int, b []float32, start []int, n int)
+func dots64(sums, a []float64, aStride int, b []float64, start []int, n int)
 func rank32(ranks, index []int32)
 func quantise32(to []int16, from []float32, scale float32)
 func quantise64(to []int16, from []float64, scale float64)

@@ -48,6 +48,8 @@ func (j Job) PowerSteps() int {
 	return j.PowerIters
 }
 
+func (j Job) holdsGram() bool { return j.Coder != "shortlist" && !j.Sweeps(j.Atoms) }
+
 func (j Job) sharesGram(ranks, threads int) bool {
-	return j.Coder != "shortlist" && ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= coder.SharedGramDim*threads
+	return j.holdsGram() && ranks >= 3 && j.Consensus == "exact" && !j.KeepSamples && j.Dim >= coder.SharedGramDim*threads
 }

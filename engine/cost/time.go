@@ -9,7 +9,7 @@ import (
 // Work is the seconds that the parts of an iteration take on one core.
 type Work struct {
 	Sample float64 // to draw and code one, and add up its part of the update
-	Gram   float64 // or, for the coder shortlist, the search for twins
+	Gram   float64 // or, for a coder that holds none, the search for twins
 	Atoms  float64 // the rest, which every rank repeats
 }
 
@@ -29,13 +29,22 @@ const (
 // Count estimates the work from the job's sizes alone, at the speed of a recent x86 core.
 func (j Job) Count() Work {
 	atoms, dim, nonZeros := float64(j.Atoms), float64(j.Dim), j.NonZeros()
-	const nanosecond = 1e-9
+	const nanosecond, reviews = 1e-9, 0.5 // the latter in an iteration
 	if j.Coder == "shortlist" {
-		const screens, reviews = 2, 0.5 // of a sample, and of an iteration
+		const screens = 2 // of a sample
 		screen := atoms * (0.1 + 0.007*dim)
 		w := Work{Sample: nanosecond * (5000 + screens*screen + nonZeros*(5*dim+nonZeros*(30+0.07*dim))), Atoms: nanosecond * (50_000 + 15*atoms*dim)}
 		if j.Replace == "on" {
 			w.Gram = nanosecond * reviews * atoms * (screen + 2*atoms)
+		}
+		return w
+	}
+	if j.Sweeps(j.Atoms) {
+		const sweeps = 5
+		sweep := atoms * (1 + 0.03*dim)
+		w := Work{Sample: nanosecond * (10_000 + sweeps*sweep + nonZeros*dim*(4+0.08*nonZeros)), Atoms: nanosecond * (50_000 + 12*atoms*dim)}
+		if j.Replace == "on" {
+			w.Gram = nanosecond * reviews * atoms * sweep
 		}
 		return w
 	}
@@ -49,7 +58,7 @@ func (j Job) Count() Work {
 // Seconds is the time of an iteration with such a batch, where each thread of each rank of g has a core.
 func (j Job) Seconds(w Work, batch int64, g *graph.Graph, threads int) float64 {
 	ranks := float64(g.Size())
-	if j.Coder == "shortlist" || j.sharesGram(g.Size(), threads) {
+	if !j.holdsGram() || j.sharesGram(g.Size(), threads) {
 		w.Gram /= ranks
 	}
 	rows, fixed := float64(batch)/ranks, w.Gram+w.Atoms

@@ -112,6 +112,10 @@ var jobs = rapid.Custom(func(t *rapid.T) job {
 		j.Training = drawTraining(t)
 	}
 	j.Mishap = rarely(t, slices.Sorted(maps.Keys(mishaps))...)
+	if j.Coding.Coder == "lasso" && j.Coding.Solver != "homotopy" && j.Coding.MaxError == 0 && j.Training == nil && pick(t, false, true) {
+		// So many atoms are swept by default, in several products.
+		j.Samples.Atoms, j.Samples.Rows = 4100, min(j.Samples.Rows, 40)
+	}
 	if j.Storage.Patches != nil { // an image has several patches to a row
 		j.Samples.Rows = min(max(j.Samples.Rows, 4*j.Storage.Files), 60)
 	}
@@ -163,7 +167,7 @@ func drawCoding(t *rapid.T, holes bool) coding {
 	}
 	switch c.Coder {
 	case "lasso":
-		c.Lambda, c.Lambda2, c.Solver = pick(t, 0.2, 0.03), rarely(t, 0.01, 0.5), rarely(t, "sweeps", "homotopy")
+		c.Lambda, c.Lambda2, c.Solver = pick(t, 0.2, 0.03), rarely(t, 0.01, 0.5), pick(t, "", "", "sweeps", "homotopy")
 	case "lars":
 		c.Sparsity = pick(t, 1, 2, 3)
 	default:

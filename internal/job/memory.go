@@ -26,13 +26,16 @@ func (memoryError) Is(target error) bool { return target == ErrMemory }
 
 // CheckGramFits refuses a dictionary too large for a rank, before anything is allocated for it.
 func CheckGramFits(c engine.Coding, atoms, dim, threads, localRanks int) error {
-	return checkFits(words.Counted(atoms, "atom")+" and "+heldBy(c), c.FixedBytes(atoms, dim, threads), threads, localRanks)
+	return checkFits(words.Counted(atoms, "atom")+" and "+heldBy(c, atoms), c.FixedBytes(atoms, dim, threads), threads, localRanks)
 }
 
 // heldBy names what a coder keeps besides the atoms.
-func heldBy(c engine.Coding) string {
-	if c.Coder == "shortlist" {
+func heldBy(c engine.Coding, atoms int) string {
+	switch {
+	case c.Coder == "shortlist":
 		return "their rounded copies"
+	case c.Sweeps(atoms):
+		return "their copies"
 	}
 	return "their Gram matrix"
 }

@@ -31,7 +31,7 @@ func (t *training) claimMemory() error {
 	if t.Holdout.given() || t.HoldoutShare > 0 {
 		need += s.FixedBytes(s.Atoms, dim, t.Threads)
 	}
-	if err := checkFits(fmt.Sprintf("%s of dim %d, %s and their training", words.Counted(s.Atoms, "atom"), dim, heldBy(s.Coding)), need, t.Threads, t.Task.LocalRanks); err != nil {
+	if err := checkFits(fmt.Sprintf("%s of dim %d, %s and their training", words.Counted(s.Atoms, "atom"), dim, heldBy(s.Coding, s.Atoms)), need, t.Threads, t.Task.LocalRanks); err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {

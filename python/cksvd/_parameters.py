@@ -36,7 +36,8 @@ CODING_HELP = """\
     max_error : float, default=None
         Add no more atoms to a code once the norm of its residual is at most this.
     solver : str, default=None
-        How the lasso is solved: auto (the default), sweeps or homotopy. All reach the same minimiser.
+        How the lasso is solved: homotopy (for short codes), sweeps (for long codes or many atoms) or auto, the
+        default, which chooses. All reach the same minimiser.
     positive_code : bool, default=False
         Codes are never negative.
     missing : str, default="refuse"

@@ -113,6 +113,19 @@ static void N(multiply)(T *c, long cStride, T *a, long aStride, long rows, T *b,
 		}
 }
 
+static void N(dots)(T *sums, T *a, long aStride, T *b, long *start, long n) {
+	V sum[3][4] = {0};
+	long t = 0;
+	for (; t + LANES <= n; t += LANES)
+		for (int j = 0; j < 4; j++)
+			for (int i = 0; i < 3; i++) sum[i][j] += *(V *)(a + i * aStride + t) * *(V *)(b + start[j] + t);
+	for (int i = 0; i < 3; i++)
+		for (int j = 0; j < 4; j++) sums[4 * i + j] = N(total)(sum[i][j]);
+	for (; t < n; t++)
+		for (int i = 0; i < 3; i++)
+			for (int j = 0; j < 4; j++) sums[4 * i + j] += a[i * aStride + t] * b[start[j] + t];
+}
+
 // A leader is, for each lane, the best score so far and the first line that had it. The
 // winning line is scored again at the end, which spares the pass a branch for every new best.
 typedef struct { V score; M line; } N(leader);

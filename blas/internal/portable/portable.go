@@ -108,6 +108,15 @@ func Multiply[T float](c []T, cStride int, a []T, aStride, rows int, b []T, pane
 	}
 }
 
+// Dots is kernel's plainDots.
+func Dots[T float](sums, a []T, aStride int, b []T, start []int, n int) {
+	if single[T]() {
+		C.dots32(f32(sums), f32(a), C.long(aStride), f32(b), first[C.long](start), C.long(n))
+	} else {
+		C.dots64(f64(sums), f64(a), C.long(aStride), f64(b), first[C.long](start), C.long(n))
+	}
+}
+
 // Choose is kernel's plainChoose. An inverse of 0 keeps the distances as they are.
 func Choose[T float](c, distance, base, rows, weight []T, last int, step, inverse, noise, minPivot T, positive bool) int {
 	if single[T]() {

@@ -68,11 +68,6 @@ func BenchmarkCode(b *testing.B) {
 
 func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 	Y, d, atoms := flatten[T](rows), dictionaryOf[T](D), slices.Concat(D...)
-	set := func() {
-		if *gramFlag {
-			d.set(atoms)
-		}
-	}
 	passes := func(b *testing.B, prepare func(), each func(block []T)) {
 		pass := func() {
 			prepare()
@@ -102,7 +97,12 @@ func benchmarkCoders[T blas.Float](b *testing.B, rows, D [][]float64) {
 			if s.Method == Lasso {
 				s.Lambda2 = *lambda2Flag
 			}
-			c := newCoder(d, s)
+			d := New[T](s, len(D), d.dim)
+			set := func() { _ = d.SetAtoms(atoms, 1, nil) }
+			if set(); !*gramFlag {
+				set = func() {}
+			}
+			c := d.NewCoder()
 			var out Codes[T]
 			passes(b, set, func(block []T) { c.Code(block, &out) })
 		})
@@ -117,32 +117,31 @@ func BenchmarkSetDictionary(b *testing.B) {
 	}
 }
 
-// BenchmarkLassoSolvers is the evidence for Auto's rule: samples of norm 1 and
-// atoms that are random or share a direction, from few non-zeros to many.
+// BenchmarkLassoSolvers is the evidence for Auto's rule: how many times as fast as the homotopy the sweeps are, in float32
+// and without the Gram matrix's own time. Samples and atoms have norm 1 and share a direction.
 func BenchmarkLassoSolvers(b *testing.B) {
-	for _, shape := range [][2]int{{64, 32}, {64, 256}, {784, 256}, {256, 1024}, {512, 2048}} {
-		for _, shared := range []float64{0, 2} {
-			rng := seeded(1)
-			Y, D := unitRows(rng, 32, shape[0]), unitRows(rng, shape[1]+1, shape[0])
-			for _, row := range slices.Concat(Y, D[1:]) {
-				floats.AddScaled(row, shared, D[0])
-				floats.Scale(1/norm(row), row)
-			}
-			samples, d := flatten[float64](Y), dictionaryOf[float64](D[1:])
-			for _, lambda := range []float64{2, 1} {
-				for _, s := range []Settings{{Solver: Homotopy}, {Solver: Sweeps}, {Solver: Auto}} {
-					s.Method, s.Lambda = Lasso, lambda/math.Sqrt(float64(d.dim))
-					b.Run(fmt.Sprintf("dim=%d/atoms=%d/shared=%g/lambda=%.2g/%s", d.dim, d.atoms, shared, s.Lambda, nameOf(s)), func(b *testing.B) {
-						c := newCoder(d, s)
-						var out Codes[float64]
-						for b.Loop() {
-							c.Code(samples, &out)
-						}
-						b.ReportMetric(float64(b.N*len(Y))/b.Elapsed().Seconds(), "samples/s")
-						b.ReportMetric(float64(len(out.Index))/float64(len(Y)), "non-zeros")
-					})
+	for _, shape := range [][2]int{{64, 256}, {256, 1024}, {64, 2048}, {512, 2048}, {64, 4096}, {512, 4096}, {256, 8192}} {
+		rng := seeded(1)
+		Y, D := unitRows(rng, 128, shape[0]), unitRows(rng, shape[1]+1, shape[0])
+		for _, row := range slices.Concat(Y, D[1:]) {
+			floats.Add(row, D[0])
+			floats.Scale(1/norm(row), row)
+		}
+		samples, d := flatten[float32](Y), dictionaryOf[float32](D[1:])
+		for _, lambda := range []float64{2.5, 1.2, 0.6} {
+			b.Run(fmt.Sprintf("dim=%d/atoms=%d/lambda=%g", d.dim, d.atoms, lambda), func(b *testing.B) {
+				var out Codes[float32]
+				var spent [Homotopy + 1]float64
+				for b.Loop() {
+					for _, solver := range []Solver{Homotopy, Sweeps} {
+						c := coderOf(d, Settings{Method: Lasso, Solver: solver, Lambda: lambda / math.Sqrt(float64(d.dim))})
+						c.Code(samples[:8*d.dim], &out)
+						spent[solver] += cpuSeconds(func() { c.Code(samples, &out) })
+					}
 				}
-			}
+				b.ReportMetric(spent[Homotopy]/spent[Sweeps], "homotopy/sweeps")
+				b.ReportMetric(float64(len(out.Index))/float64(len(Y)), "non-zeros")
+			})
 		}
 	}
 }
@@ -153,7 +152,7 @@ func BenchmarkOverProduct(b *testing.B) {
 	rows, D := benchmarkProblem(b)
 	d, blocks := dictionaryOf[float32](D), slices.Collect(slices.Chunk(flatten[float32](rows), BlockRows*len(D[0])))
 	C, out := dense.Aligned[float32](BlockRows*d.width), new(Codes[float32])
-	omp, ormp := newCoder(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), newCoder(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
+	omp, ormp := coderOf(d, Settings{Method: OMP, Sparsity: *sparsityFlag}), coderOf(d, Settings{Method: ORMP, Sparsity: *sparsityFlag})
 	ratios := map[string][]float64{}
 	for turn := 0; b.Loop(); turn++ {
 		Y := blocks[turn%len(blocks)]

@@ -18,28 +18,41 @@ func blockRows(atoms, dim, numberBytes int) int {
 	return BlockRows
 }
 
-// A gramCoder is the Coder of a gramDictionary.
-type gramCoder[T blas.Float] struct {
-	_ dense.Padding
-
-	dictionary *gramDictionary[T]
-	view       *view[T] // of the sample in hand
-	settings   Settings
+// An intake brings a block of samples to a norm near 1, and their codes back to the samples and atoms as given.
+type intake[T blas.Float] struct {
+	atoms    *unitAtoms[T]
+	settings Settings
 
 	block         []sample
 	partial       [][]T // each of them as given if it has missing cells, or else nil
 	scaled        []T   // the block's samples
-	correlations  []T   // a row for each
 	residual      []T
 	coming        []T     // samples of the next block that have yet to be asked for
 	places, ranks []int32 // where a code's atoms go: 0, 1, 2, …, or in ascending order
+	rescaled      []T     // if the code in hand is not of the unit atoms, the factor on each
+}
+
+func newIntake[T blas.Float](d *unitAtoms[T], s Settings, rows int) intake[T] {
+	return intake[T]{
+		atoms: d, settings: s, block: make([]sample, 0, rows), partial: make([][]T, rows), scaled: dense.Aligned[T](rows * d.dim),
+		residual: dense.Aligned[T](d.dim), places: counting(d.atoms), ranks: dense.Aligned[int32](d.atoms + kernel.RankSlack),
+	}
+}
+
+// A gramCoder is the Coder of a gramDictionary.
+type gramCoder[T blas.Float] struct {
+	_ dense.Padding
+
+	intake[T]
+	dictionary   *gramDictionary[T]
+	view         *view[T] // of the sample in hand
+	correlations []T      // a row for each sample of the block
 
 	pursuits [2]*kernel.Pursuit[T]
 	stepwise *stepwise[T]
 
-	path     *kernel.Path[T]
-	support  *support[T]
-	iterates []iterate[T]
+	path   *kernel.Path[T]
+	sweeps *sweeps[T] // whose iterates also hold the paths' codes
 
 	_ dense.Padding
 }
@@ -62,12 +75,7 @@ func (d *gramDictionary[T]) NewCoder() Coder[T] {
 func newCoder[T blas.Float](d *gramDictionary[T], s Settings) *gramCoder[T] {
 	number := int(unsafe.Sizeof(T(0)))
 	rows := blockRows(d.atoms, d.dim, number)
-	c := &gramCoder[T]{
-		dictionary: d, settings: s, view: newView(d, s.Masked), partial: make([][]T, rows),
-		block: make([]sample, 0, rows), scaled: dense.Aligned[T](rows * d.dim),
-		correlations: dense.Aligned[T](rows * d.width), residual: dense.Aligned[T](d.dim),
-		places: counting(d.atoms), ranks: dense.Aligned[int32](d.atoms + kernel.RankSlack),
-	}
+	c := &gramCoder[T]{intake: newIntake(&d.unitAtoms, s, rows), dictionary: d, view: newView(d, s.Masked), correlations: dense.Aligned[T](rows * d.width)}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
 	case OMP, ORMP:
@@ -77,20 +85,28 @@ func newCoder[T blas.Float](d *gramDictionary[T], s Settings) *gramCoder[T] {
 		if s.Positive || s.Masked {
 			c.stepwise = newStepwise(c.view, s, capacity)
 		}
-	case LARS:
-		c.path, c.iterates = kernel.NewPath[T](d.width, s.Positive), newIterates[T](rows, capacity)
-	case Lasso:
-		c.path = kernel.NewPath[T](d.width, s.Positive)
-		c.support = newSupport(c.view, c.ridge, rows, min(d.atoms, max(c.rank(), d.dim+d.dim/4+8)))
-		c.iterates = newIterates[T](rows, c.support.capacity)
+	case LARS, Lasso:
+		c.path, c.sweeps = kernel.NewPath[T](d.width, s.Positive), newSweeps(&d.unitAtoms, s, rows)
 	}
 	return c
 }
 
-func (c *gramCoder[T]) Adjust(s Settings) { c.settings.adjust(s) }
+func (c *intake[T]) Adjust(s Settings) { c.settings.adjust(s) }
 
 func (c *gramCoder[T]) Code(Y []T, out *Codes[T]) {
-	d := c.dictionary
+	c.inBlocks(Y, out, func() {
+		c.dictionary.correlate(c.correlations, c.scaled[:len(c.block)*c.atoms.dim])
+		if c.path == nil {
+			c.pursue(out)
+		} else {
+			c.followPaths(out)
+		}
+	})
+}
+
+// inBlocks is Code, given the way to emit the codes of a block.
+func (c *intake[T]) inBlocks(Y []T, out *Codes[T], code func()) {
+	d := c.atoms
 	rows := len(Y) / d.dim
 	if len(Y) != rows*d.dim {
 		panic("coder: the samples have another dim")
@@ -98,12 +114,7 @@ func (c *gramCoder[T]) Code(Y []T, out *Codes[T]) {
 	out.reset(rows, c.settings.Errors)
 	for next := 0; next < rows; {
 		next = c.fillBlock(Y, next, out)
-		d.correlate(c.correlations, c.scaled[:len(c.block)*d.dim])
-		if c.path == nil {
-			c.pursue(out)
-		} else {
-			c.solveLasso(out)
-		}
+		code()
 	}
 	// Rows that were passed over end where they start.
 	for i := range rows {
@@ -116,8 +127,8 @@ func (c *gramCoder[T]) Code(Y []T, out *Codes[T]) {
 
 // fillBlock takes samples from row next on, passing over samples whose norm alone
 // shows that their code is empty. It returns the first row not looked at.
-func (c *gramCoder[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
-	dim, noAtoms := c.dictionary.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
+func (c *intake[T]) fillBlock(Y []T, next int, out *Codes[T]) int {
+	dim, noAtoms := c.atoms.dim, c.settings.Method != Lasso && c.settings.Sparsity <= 0
 	c.block = c.block[:0]
 	for ; next*dim < len(Y) && len(c.block) < cap(c.block); next++ {
 		s, y, partial, unfit := examine(Y[next*dim:][:dim], c.residual, next, c.settings, out)
@@ -159,32 +170,31 @@ func examine[T blas.Float](y, scratch []T, row int, settings Settings, out *Code
 }
 
 // maxEnergy, minGain and lambda are the settings in the units of a scaled sample.
-func (c *gramCoder[T]) maxEnergy(s sample) float64 {
+func (c *intake[T]) maxEnergy(s sample) float64 {
 	e := c.settings.MaxError * s.scale
 	return e * e
 }
 
-func (c *gramCoder[T]) minGain(s sample) float64 {
-	if c.path != nil {
+func (c *intake[T]) minGain(s sample) float64 {
+	if c.settings.Method == LARS || c.settings.Method == Lasso {
 		return 0
 	}
 	return c.settings.MinGain * s.scale * s.scale
 }
 
-func (c *gramCoder[T]) lambda(s sample) float64 {
+func (c *intake[T]) lambda(s sample) float64 {
 	if c.settings.Method != Lasso {
 		return 0
 	}
-	return c.settings.Lambda * s.scale / c.dictionary.longest
+	return c.settings.Lambda * s.scale / c.atoms.longest
 }
 
-// ridge is Lambda2 for the view's atom k, which has norm 1.
-func (c *gramCoder[T]) ridge(k int32) T {
-	if c.settings.Lambda2 == 0 {
-		return 0
+// inverseNorm turns a coefficient of the code in hand into that of the given atom.
+func (c *intake[T]) inverseNorm(k int32) float64 {
+	if c.rescaled != nil {
+		return c.atoms.inverseNorm[k] * float64(c.rescaled[k])
 	}
-	inverseNorm := c.view.inverseNorm(k)
-	return T(min(c.settings.Lambda2*inverseNorm*inverseNorm, 1e30))
+	return c.atoms.inverseNorm[k]
 }
 
 // rank is the most atoms that the sample in hand can use. A ridge makes all independent.
@@ -196,22 +206,27 @@ func (c *gramCoder[T]) rank() int {
 }
 
 // fetchOne asks for a sample of the next block, which arrives while this one is coded.
-func (c *gramCoder[T]) fetchOne() {
-	if dim := c.dictionary.dim; len(c.coming) >= dim {
+func (c *intake[T]) fetchOne() {
+	if dim := c.atoms.dim; len(c.coming) >= dim {
 		blas.Prefetch(c.coming[:dim])
 		c.coming = c.coming[dim:]
 	}
 }
 
 // see takes the block's sample i in hand.
-func (c *gramCoder[T]) see(i int) { c.view.see(c.partial[i]) }
+func (c *gramCoder[T]) see(i int) {
+	c.view.see(c.partial[i])
+	if c.rescaled = nil; c.view.partial {
+		c.rescaled = c.view.scale
+	}
+}
 
 // trueEnergy is the squared norm of what a code leaves of the block's sample i.
 func (c *gramCoder[T]) trueEnergy(i int, index []int32, value []T) float64 {
 	return c.view.residual(c.residual, c.scaledRow(i), index, value)
 }
 
-func (c *gramCoder[T]) scaledRow(i int) []T { return c.scaled[i*c.dictionary.dim:][:c.dictionary.dim] }
+func (c *intake[T]) scaledRow(i int) []T { return c.scaled[i*c.atoms.dim:][:c.atoms.dim] }
 
 func (c *gramCoder[T]) correlationRow(i int) []T {
 	return c.correlations[i*c.dictionary.width:][:c.dictionary.width]

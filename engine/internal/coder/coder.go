@@ -1,15 +1,14 @@
 // Package coder finds sparse codes x with y ≈ x·D, for samples y and atoms D that are rows.
 // The rest of the engine sees only a [Dictionary] and its [Coder]s.
 //
-// Every method here starts from the correlations of a block of samples with the
-// atoms, one product, and goes on from the Gram matrix in package kernel.
+// Most methods here start from the correlations of a block of samples with the
+// atoms, one product, and go on from the Gram matrix in package kernel.
 // Samples are first scaled by a power of two to a norm near 1, and atoms to norm
 // 1, so every tolerance is relative and no square overflows.
 package coder
 
 import (
 	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/kernel"
 	"example.com/cksvd/engine/consensus"
 )
 
@@ -44,12 +43,15 @@ const BlockRows = 256
 
 // New returns the dictionary of that shape for the settings. It has yet to be given its atoms.
 func New[T blas.Float](s Settings, atoms, dim int) Dictionary[T] {
-	if s.Method == Shortlist {
+	switch {
+	case s.Method == Shortlist:
 		return &shortlistDictionary[T]{settings: s, atoms: atoms, dim: dim}
+	case s.Sweeps(atoms):
+		return &sweptDictionary[T]{unitAtoms: newUnitAtoms[T](atoms, dim), settings: s}
 	}
 	return newGramDictionary[T](s, atoms, dim)
 }
 
 func newGramDictionary[T blas.Float](s Settings, atoms, dim int) *gramDictionary[T] {
-	return &gramDictionary[T]{settings: s, atoms: atoms, dim: dim, width: kernel.Stride[T](atoms)}
+	return &gramDictionary[T]{unitAtoms: newUnitAtoms[T](atoms, dim), settings: s}
 }

@@ -72,11 +72,11 @@ func TestAUsedCoderGivesTheBitsOfANewOne(t *testing.T) {
 	original := slices.Clone(Y)
 	for _, s := range everyCoder(4, 0.1) {
 		var want, got Codes[float32]
-		newCoder(dictionaryOf[float32](D), s).Code(Y, &want)
+		coderOf(dictionaryOf[float32](D), s).Code(Y, &want)
 
 		d, before := dictionaryOf[float32](scaledRows(unitRows(rng, 37, 10), 3)), s
 		before.Sparsity, before.Lambda = 9, 0.01
-		used := newCoder(d, before)
+		used := coderOf(d, before)
 		used.Code(flatten[float32](unitRows(rng, 400, 10)), &got)
 		d.set(slices.Concat(D...))
 		used.Adjust(s)
@@ -94,21 +94,10 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	Y[5] = float32(math.NaN())
 	for _, s := range everyConstraint(5, 0.05, 0.1) {
 		s.Gains, s.Masked = true, true
-		c := newCoder(d, s)
+		c := coderOf(d, s)
 		var out Codes[float32]
 		if n := testing.AllocsPerRun(2, func() { c.Code(Y, &out) }); n != 0 {
 			t.Errorf("%s: %g allocations", nameOf(s), n)
-		}
-	}
-}
-
-func TestAutoReachesTheMinimiserAcrossItsHandOver(t *testing.T) {
-	rng := seeded(9)
-	Y, D := unitRows(rng, 2, 96), unitRows(rng, 2048, 96)
-	want := denseCodes[float64](t, Y, D, Settings{Method: Lasso, Solver: Homotopy, Lambda: 0.02})
-	for i, x := range denseCodes[float64](t, Y, D, Settings{Method: Lasso, Lambda: 0.02}) {
-		if err := differ(x, want[i], 1e-10); err != nil || nonZeros(x) <= dictionaryOf[float64](D).longPath() {
-			t.Errorf("row %d, with %d atoms: %v", i, nonZeros(x), err)
 		}
 	}
 }

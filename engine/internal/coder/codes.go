@@ -46,9 +46,9 @@ func (out *Codes[T]) reset(rows int, errors bool) {
 
 // emit appends the code of s, found for the view's atoms and the scaled sample. gain
 // may be nil.
-func (c *gramCoder[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
+func (c *intake[T]) emit(out *Codes[T], s sample, index []int32, value, gain []T) {
 	c.fetchOne()
-	first, unscale, view := len(out.Index), 1/s.scale, c.view
+	first, unscale := len(out.Index), 1/s.scale
 	places := c.places[:len(index)]
 	if c.settings.Sorted {
 		places = c.ranks[:len(index)]
@@ -58,7 +58,7 @@ func (c *gramCoder[T]) emit(out *Codes[T], s sample, index []int32, value, gain 
 	indices, values, value := out.Index[first:], out.Value[first:], value[:len(index)]
 	zeros := false
 	for j, k := range index {
-		v := T(float64(value[j]) * view.inverseNorm(k) * unscale)
+		v := T(float64(value[j]) * c.inverseNorm(k) * unscale)
 		indices[places[j]], values[places[j]] = k, v
 		if v == 0 {
 			zeros = true

@@ -20,7 +20,7 @@ func TestSortedCodesAreTheSameAndComeWithTheirErrors(t *testing.T) {
 		want := denseCodes[float32](t, Y, D, s)
 		s.Sorted, s.Errors = true, true
 		var out Codes[float32]
-		newCoder(dictionaryOf[float32](D), s).Code(flatten[float32](Y), &out)
+		coderOf(dictionaryOf[float32](D), s).Code(flatten[float32](Y), &out)
 		for i, x := range denseCodes[float32](t, Y, D, s) {
 			if index := out.Index[out.Start[i]:out.Start[i+1]]; !slices.IsSorted(index) || !slices.Equal(x, want[i]) {
 				t.Fatalf("%s, row %d: atoms %d, code %g for %g", nameOf(s), i, index, x, want[i])
@@ -33,7 +33,7 @@ func TestSortedCodesAreTheSameAndComeWithTheirErrors(t *testing.T) {
 }
 
 func TestAnAtomThatEndsAtZeroIsDroppedAndHandsOnItsGain(t *testing.T) {
-	c := newCoder(dictionaryOf[float64](identity(3)), Settings{Sparsity: 3})
+	c := coderOf(dictionaryOf[float64](identity(3)), Settings{Sparsity: 3})
 	var out Codes[float64]
 	out.reset(1, false)
 	c.emit(&out, sample{scale: 1}, []int32{2, 0, 1}, []float64{0, 5, 6}, []float64{4, 2, 1})

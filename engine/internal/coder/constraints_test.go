@@ -86,9 +86,9 @@ func TestMaskedErrorsCountOnlyTheCellsPresent(t *testing.T) {
 	for _, s := range everyConstraint(4, 0.1, 0.1) {
 		var complete, out Codes[float64]
 		s.Errors = true
-		newCoder(dictionaryOf[float64](D), s).Code(flatten[float64](Y[:2]), &complete)
+		coderOf(dictionaryOf[float64](D), s).Code(flatten[float64](Y[:2]), &complete)
 		s.Masked = true
-		c := newCoder(dictionaryOf[float64](D), s)
+		c := coderOf(dictionaryOf[float64](D), s)
 		c.Code(flatten[float64](Y), &out)
 		if out.Extreme || out.Start[2] != out.Start[3] || !slices.Equal(rowBits(&out, 1), rowBits(&complete, 1)) {
 			t.Errorf("%s: a complete sample changed, or one with no cell has a code: %+v", nameOf(s), out)
@@ -124,7 +124,7 @@ func TestPositiveGainsForetellWhereMinGainStops(t *testing.T) {
 	Y, D := unitRows(rng, 200, 16), unitRows(rng, 60, 16)
 	hardships["coherent"](rng, Y, D)
 	const threshold = 3e-4
-	c := newCoder(dictionaryOf[float64](D), Settings{Method: ORMP, Sparsity: 16, Positive: true, Gains: true})
+	c := coderOf(dictionaryOf[float64](D), Settings{Method: ORMP, Sparsity: 16, Positive: true, Gains: true})
 	var probe, out Codes[float64]
 	c.Code(flatten[float64](Y), &probe)
 	foretold := 0

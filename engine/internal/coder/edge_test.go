@@ -137,7 +137,7 @@ func TestGainsAreTheFallsInSquaredError(t *testing.T) {
 	Y, D := scaledRows(unitRows(rng, 9, 10), 50), scaledRows(unitRows(rng, 25, 10), 3)
 	for _, method := range []Method{OMP, ORMP} {
 		var out Codes[float64]
-		newCoder(dictionaryOf[float64](D), Settings{Method: method, Sparsity: 4, Gains: true}).Code(flatten[float64](Y), &out)
+		coderOf(dictionaryOf[float64](D), Settings{Method: method, Sparsity: 4, Gains: true}).Code(flatten[float64](Y), &out)
 		for i, y := range Y {
 			var atoms []int
 			before := floats.Dot(y, y)
@@ -163,7 +163,7 @@ func TestRowsThatAreNotFiniteAreFlaggedAndPassedOver(t *testing.T) {
 
 func flagsExtremes[T blas.Float](t *testing.T) {
 	for _, s := range everyCoder(1, 0.1) {
-		c := newCoder(dictionaryOf[T](identity(2)), s)
+		c := coderOf(dictionaryOf[T](identity(2)), s)
 		var out Codes[T]
 		for _, v := range []float64{math.NaN(), math.Copysign(math.NaN(), -1), math.Inf(1), math.Inf(-1), 3e30, 1e29, 1} {
 			c.Code([]T{1, 0, 0, T(v), 0, 0, 0, 1}, &out)

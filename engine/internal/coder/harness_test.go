@@ -86,23 +86,40 @@ func dictionaryOf[T blas.Float](D [][]float64) *gramDictionary[T] {
 
 func (d *gramDictionary[T]) set(D []float64) { _ = d.SetAtoms(D, 1, nil) }
 
+// A testCoder is a Coder whose settings can be read.
+type testCoder[T blas.Float] struct {
+	*intake[T]
+	Code func(Y []T, out *Codes[T])
+}
+
+// coderOf is the Coder that New would give for those atoms and settings.
+func coderOf[T blas.Float](d *gramDictionary[T], s Settings) testCoder[T] {
+	if s.Sweeps(d.atoms) {
+		c := newSweptCoder(&d.unitAtoms, s)
+		return testCoder[T]{&c.intake, c.Code}
+	}
+	c := newCoder(d, s)
+	return testCoder[T]{&c.intake, c.Code}
+}
+
 func denseCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
-	return codesBy(t, newCoder(dictionaryOf[T](D), s), Y)
+	return codesBy(t, coderOf(dictionaryOf[T](D), s), Y)
 }
 
 // screenedCodes screens OMP however small the dictionary.
 func screenedCodes[T blas.Float](t testing.TB, Y, D [][]float64, s Settings) [][]float64 {
 	t.Helper()
-	c := newCoder(dictionaryOf[T](D), s)
-	if s.Method == OMP && !s.Positive {
-		c.makePursuits(min(s.Sparsity, c.dictionary.rank()), true)
+	if s.Method != OMP || s.Positive {
+		return denseCodes[T](t, Y, D, s)
 	}
-	return codesBy(t, c, Y)
+	c := newCoder(dictionaryOf[T](D), s)
+	c.makePursuits(min(s.Sparsity, c.dictionary.rank()), true)
+	return codesBy(t, testCoder[T]{&c.intake, c.Code}, Y)
 }
 
 // codesBy also checks what Codes promises of every result.
-func codesBy[T blas.Float](t testing.TB, c *gramCoder[T], Y [][]float64) [][]float64 {
+func codesBy[T blas.Float](t testing.TB, c testCoder[T], Y [][]float64) [][]float64 {
 	t.Helper()
 	var out Codes[T]
 	s := c.settings
@@ -112,7 +129,7 @@ func codesBy[T blas.Float](t testing.TB, c *gramCoder[T], Y [][]float64) [][]flo
 	}
 	X := make([][]float64, len(Y))
 	for i := range X {
-		X[i] = make([]float64, c.dictionary.atoms)
+		X[i] = make([]float64, c.atoms.atoms)
 		for j := out.Start[i]; j < out.Start[i+1]; j++ {
 			k, v := out.Index[j], float64(out.Value[j])
 			if X[i][k] != 0 || v == 0 || math.IsNaN(v) || math.IsInf(v, 0) || s.Positive && v < 0 {

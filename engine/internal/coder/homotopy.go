@@ -4,73 +4,60 @@ import (
 	"math"
 	"unsafe"
 
-	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/kernel"
 )
 
-// iterate is the code of one sample of the block while it is being found.
-type iterate[T blas.Float] struct {
-	index []int32
-	value []T
-	done  bool
-}
-
-func newIterates[T blas.Float](count, capacity int) []iterate[T] {
-	iterates := make([]iterate[T], count)
-	index, value := make([]int32, count*capacity), make([]T, count*capacity)
-	for i := range iterates {
-		from, to := i*capacity, (i+1)*capacity
-		iterates[i] = iterate[T]{index: index[from:from:to], value: value[from:from:to]}
-	}
-	return iterates
-}
-
-// solveLasso codes the block by LARS or the lasso. Sweeps finish whatever the
-// homotopy could not.
-func (c *gramCoder[T]) solveLasso(out *Codes[T]) {
-	iterates, sweeps := c.iterates[:len(c.block)], c.settings.maySweep() && c.settings.Solver == Sweeps
-	emitted := 0
-	emit := func(x *iterate[T]) {
-		s := c.block[emitted]
-		c.emit(out, s, x.index, x.value, nil)
-		if c.settings.Errors {
-			out.Error[s.row] = s.unscaled(c.trueEnergy(emitted, x.index, x.value))
-		}
-		emitted++
-	}
+// followPaths codes the block by LARS or the lasso. Sweeps finish whatever the homotopy gives up.
+func (c *gramCoder[T]) followPaths(out *Codes[T]) {
+	iterates, emitted := c.sweeps.iterates[:len(c.block)], 0
 	for i := range iterates {
 		x := &iterates[i]
-		x.index, x.value, x.done = x.index[:0], x.value[:0], false
-		if !sweeps {
-			var lambda float64
-			lambda, x.done = c.follow(i)
-			x.index, x.value = c.path.Code(lambda, x.index, x.value)
-		}
-		if x.done && emitted == i { // while it is in hand
-			emit(x)
+		lambda, done := c.follow(i)
+		x.index, x.value = c.path.Code(lambda, x.index[:0], x.value[:0])
+		if x.done, x.sweeps = done, 0; !done {
+			c.sweeps.startFrom(x, &c.intake, i)
+		} else if emitted == i { // while it is in hand
+			c.emitFollowed(out, i, x)
+			emitted++
 		}
 	}
-	c.sweep(iterates, sweeps)
-	for emitted < len(iterates) {
-		c.see(emitted)
-		emit(&iterates[emitted])
+	c.sweeps.solve(iterates[emitted:])
+	for i := emitted; i < len(iterates); i++ {
+		if x := &iterates[i]; x.sweeps > 0 {
+			c.emitSwept(out, i, x)
+		} else {
+			c.see(i)
+			c.emitFollowed(out, i, x)
+		}
 	}
 }
 
-// longPath is the size of code from which sweeps beat the homotopy, whose every
-// step reads a row of all the atoms for each active one. By BenchmarkLassoSolvers
-// that takes rows too many for the second-level cache, and still far fewer active
-// atoms than there are atoms, since sweeps pay the cube of their number.
+func (c *gramCoder[T]) emitFollowed(out *Codes[T], i int, x *iterate[T]) {
+	s := c.block[i]
+	if c.emit(out, s, x.index, x.value, nil); c.settings.Errors {
+		out.Error[s.row] = s.unscaled(c.trueEnergy(i, x.index, x.value))
+	}
+}
+
+// longPath is the size of code from which sweeps beat the homotopy, whose every step reads a row of all
+// the atoms for each active one, or 0 if they never do. By BenchmarkLassoSolvers that takes rows too
+// many for the second-level cache, and still far fewer active atoms than there are atoms.
 func (d *gramDictionary[T]) longPath() int {
 	if size := (1 << 20) / (d.width * int(unsafe.Sizeof(T(0)))); size <= d.width/8 {
 		return max(size, 64)
 	}
-	return d.atoms
+	return 0
+}
+
+// growsLong reports whether a code of this size will be long once its λ has fallen by that factor.
+// A size seldom grows more slowly than the factor's root.
+func growsLong(size, long int, fall float64) bool {
+	return long > 0 && 4*size >= long && float64(size*size)*fall >= float64(long*long)
 }
 
 // follow walks the path of sample i from the empty code, and returns the λ at
-// which it stopped. A path ends early where it grows too ill-conditioned to trust
-// or goes round in ties; for the lasso, done is then false.
+// which it stopped. A path ends early where it grows too ill-conditioned to trust,
+// goes round in ties, or is better left to sweeps; for the lasso, done is then false.
 func (c *gramCoder[T]) follow(i int) (lambda float64, done bool) {
 	p, s := c.path, c.block[i]
 	c.see(i)
@@ -81,9 +68,9 @@ func (c *gramCoder[T]) follow(i int) (lambda float64, done bool) {
 		breakpoints = 4*c.settings.Sparsity + 8
 	}
 	target := c.maxEnergy(s) - energyRoundoff[T](s)
-	canGiveUp := c.settings.maySweep()
-	if canGiveUp && c.settings.Solver == Auto {
-		limit = min(limit, c.dictionary.longPath())
+	canGiveUp, long := c.settings.maySweep(), 0
+	if c.settings.Solver == Auto {
+		long = c.dictionary.longPath()
 	}
 	trusted := T(math.Sqrt(float64(kernel.Noise[T]())))
 
@@ -106,9 +93,9 @@ func (c *gramCoder[T]) follow(i int) (lambda float64, done bool) {
 			breakpoints--
 			continue
 		}
-		ridge := c.ridge(int32(p.Entering()))
+		ridge := ridgeOf[T](c.settings.Lambda2, c.inverseNorm(int32(p.Entering())))
 		switch pivot := p.Pivot(ridge); {
-		case canGiveUp && (pivot < trusted || p.Size() == limit):
+		case canGiveUp && (pivot < trusted || p.Size() == limit || growsLong(p.Size(), long, lambda/end)):
 			return lambda, false
 		case pivot == 0 || p.Size() == c.rank():
 			p.Exclude()

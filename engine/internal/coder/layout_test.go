@@ -38,8 +38,8 @@ func codeIgnoresItsNeighbours[T blas.Float](t *testing.T) {
 				Y = holed
 			}
 			var all, some Codes[T]
-			newCoder(d, s).Code(flatten[T](Y), &all)
-			c := newCoder(d, s)
+			coderOf(d, s).Code(flatten[T](Y), &all)
+			c := coderOf(d, s)
 			for _, size := range []int{1, 2, 3, 5, 11, 49} {
 				rows := rng.Perm(len(Y))[:min(size, len(Y))]
 				var block [][]float64

@@ -17,11 +17,11 @@ func (d *gramDictionary[T]) Bytes(coders int) int64 {
 	}
 	block := int64(blockRows(d.atoms, d.dim, number))
 	coder := size*block*(K+n) + size*depth*(K+depth)
-	switch {
-	case s.Method == Lasso:
-		coder += size*block*n + (size+4)*block*depth + 8*depth*depth
-	case s.Method == OMP && !s.Positive && kernel.ScreeningPays(d.atoms*number, s.Sparsity):
+	if s.Method == OMP && !s.Positive && kernel.ScreeningPays(d.atoms*number, s.Sparsity) {
 		dictionary += 2 * K * K
+	}
+	if s.maySweep() && s.Solver == Auto && d.longPath() > 0 {
+		coder += d.sweepsBytes()
 	}
 	if s.Masked {
 		dictionary += 2 * size * K * n

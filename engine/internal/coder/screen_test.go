@@ -54,7 +54,7 @@ func TestALargeDictionaryIsScreenedAndFollowsItsAtoms(t *testing.T) {
 	if d.set(atoms); d.coarse == nil {
 		t.Fatal("not screened")
 	}
-	for i, x := range codesBy(t, c, Y) {
+	for i, x := range codesBy(t, testCoder[float64]{&c.intake, c.Code}, Y) {
 		if err := differ(x, slowPursuit(Y[i], D, s), 1e-7); err != nil {
 			t.Fatalf("row %d: %v", i, err)
 		}

@@ -20,10 +20,9 @@ const (
 type Solver int
 
 const (
-	// Auto follows the homotopy, and hands a sample over to the sweeps if its code
-	// grows to where they are the faster. That depends on nothing but the sample.
+	// Auto is Sweeps beyond mostPathAtoms. Up to there it is Homotopy, which hands long codes over to them.
 	Auto Solver = iota
-	// Sweeps is coordinate descent on a block of samples, finished exactly.
+	// Sweeps solves on working sets, which products with all the atoms propose. It needs no Gram matrix.
 	Sweeps
 	// Homotopy follows the path of minimisers down to Lambda.
 	Homotopy
@@ -58,3 +57,11 @@ func (s *Settings) adjust(to Settings) {
 
 // maySweep reports whether sweeps can find the code.
 func (s Settings) maySweep() bool { return s.Method == Lasso && s.MaxError == 0 }
+
+// mostPathAtoms is as far as a Gram matrix is worth holding for the short codes, on which the homotopy wins.
+const mostPathAtoms = 4096
+
+// Sweeps reports whether they alone find the codes in so many atoms.
+func (s Settings) Sweeps(atoms int) bool {
+	return s.maySweep() && (s.Solver == Sweeps || s.Solver == Auto && atoms > mostPathAtoms)
+}

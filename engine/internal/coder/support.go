@@ -5,162 +5,117 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/blas/kernel"
 )
 
-// support solves the lasso exactly on the atoms that an iterate uses. With their
-// signs held it is a quadratic, so one Newton step lands on its minimiser, unless
-// a coefficient reaches zero on the way: then that atom leaves, and the step is
-// taken again. The arithmetic is float64 in either precision.
+// A support is the atoms that a code of the lasso uses. With their signs held the objective is a
+// quadratic, so one Newton step lands on its minimiser, unless a coefficient reaches zero on the
+// way: then that atom leaves, and the step is taken again. The factor is float64 in either precision.
 type support[T blas.Float] struct {
-	_ dense.Padding
-
-	view      *view[T]
-	ridge     func(k int32) T
-	capacity  int // sweeps may hold more atoms than can be independent
-	residuals []T // of a block
-
-	size      int
-	factor    []float64 // U, upper triangular with rows of stride, where UᵀU is the atoms' Gram matrix
-	stride    int
-	counting  []int32 // 0, 1, 2, …
-	value     []float64
-	gradient  []float64 // downhill
-	direction []float64
-
-	_ dense.Padding
+	index       []int32
+	value, sign []T
+	norm        []T       // of each atom, on the cells that the sample has
+	factor      []float64 // the rows of L, each up to its diagonal, where LLᵀ is the atoms' Gram matrix
 }
 
-func newSupport[T blas.Float](v *view[T], ridge func(k int32) T, rows, capacity int) *support[T] {
-	return &support[T]{
-		view: v, ridge: ridge, capacity: capacity, counting: counting(capacity), residuals: make([]T, rows*v.dictionary.dim),
-		factor: dense.Aligned[float64](capacity * capacity), value: dense.Aligned[float64](capacity),
-		gradient: dense.Aligned[float64](capacity), direction: dense.Aligned[float64](capacity),
-	}
+func triangle(rows int) int { return rows * (rows + 1) / 2 }
+
+func (s *support[T]) row(i int) []float64 { return s.factor[triangle(i):][:i+1] }
+
+func (s *support[T]) truncate(n int) {
+	s.index, s.value, s.sign, s.norm, s.factor = s.index[:n], s.value[:n], s.sign[:n], s.norm[:n], s.factor[:triangle(n)]
 }
 
-// solve moves x, whose residual has the given correlations. Coefficients that end
-// at negligible or less are dropped.
-func (s *support[T]) solve(x *iterate[T], correlation []T, lambda, negligible T) {
-	s.prune(x, 0)
-	s.size, s.stride = len(x.index), len(x.index)
-	for j, k := range x.index {
-		s.value[j] = float64(x.value[j])
-		s.gradient[j] = float64(correlation[k]) - float64(signed(lambda*s.view.penalty[k], x.value[j]))
-	}
-	s.factorise(x.index)
-	for leaving := s.step(); leaving >= 0; leaving = s.step() {
-		s.remove(leaving)
-		x.index = slices.Delete(x.index, leaving, leaving+1)
-	}
-	x.value = x.value[:s.size]
-	for j := range x.value {
-		x.value[j] = T(s.value[j])
-	}
-	s.prune(x, negligible/4)
+// add takes an atom at zero, given its row of L.
+func (s *support[T]) add(k int32, sign, norm T, row []float64) {
+	s.index, s.value, s.sign, s.norm = append(s.index, k), append(s.value, 0), append(s.sign, sign), append(s.norm, norm)
+	s.factor = append(s.factor, row...)
 }
 
-// prune drops the coefficients that move their own correlation by at most least.
-func (s *support[T]) prune(x *iterate[T], least T) {
-	n := 0
-	for j, v := range x.value {
-		if abs(v)*(1+s.ridge(x.index[j])) > least {
-			x.index[n], x.value[n] = x.index[j], v
-			n++
+// newton is the scratch memory for a support's steps.
+type newton[T blas.Float] struct {
+	direction, cos, sin []float64
+	sums                [kernel.DotRows * kernel.DotColumns]float64
+	start               [kernel.DotColumns]int
+	left                []int32 // the atoms that have left
+}
+
+// forward multiplies by L⁻¹ the start of each row of Z. Their number is a multiple of kernel.DotRows.
+func (n *newton[T]) forward(s *support[T], Z []float64, stride int) {
+	size := len(s.index)
+	for first := 0; first < size; first += kernel.DotColumns {
+		for j := range n.start {
+			n.start[j] = triangle(min(first+j, size-1))
 		}
-	}
-	x.index, x.value = x.index[:n], x.value[:n]
-}
-
-func (s *support[T]) row(i int) []float64 { return s.factor[i*s.stride:][:s.stride] }
-
-// factorise adds a ridge the size of rounding error. If the atoms are dependent,
-// the step then runs along their null direction until one of them leaves.
-func (s *support[T]) factorise(index []int32) {
-	noise := float64(kernel.Noise[T]())
-	for i, k := range index {
-		row, gram, above := s.row(i), s.view.gramRow(int(k)), s.direction[:i]
-		for j := i; j < len(index); j++ {
-			row[j] = float64(gram[index[j]])
-		}
-		for j := range above {
-			above[j] = s.factor[j*s.stride+i]
-		}
-		blas.Residual(row, row, s.factor, s.counting[:i], above)
-		row[i] = max(row[i]+float64(s.ridge(k)), 0) + noise
-		blas.Scale(1/math.Sqrt(row[i]), row, row)
-		clear(row[:i])
-	}
-}
-
-// step goes towards the minimiser, and returns the place of the coefficient that
-// stopped it by reaching zero, or −1.
-func (s *support[T]) step() (leaving int) {
-	direction, value, gradient := s.direction[:s.size], s.value[:s.size], s.gradient[:s.size]
-	copy(direction, gradient)
-	for j := range direction {
-		row := s.row(j)[:s.size]
-		direction[j] /= row[j]
-		subtract(direction[j+1:], direction[j], row[j+1:])
-	}
-	for j := s.size - 1; j >= 0; j-- {
-		row := s.row(j)[:s.size]
-		direction[j] = (direction[j] - dot(row[j+1:], direction[j+1:])) / row[j]
-	}
-	length, leaving := 1.0, -1
-	for j, v := range value {
-		if v*(v+length*direction[j]) <= 0 {
-			length, leaving = 0, j
-			if v != 0 {
-				length = -v / direction[j]
+		for tile := Z; len(tile) > 0; tile = tile[kernel.DotRows*stride:] {
+			kernel.Dots(n.sums[:], tile, stride, s.factor, n.start[:], first)
+			for j := range min(kernel.DotColumns, size-first) {
+				l := s.factor[n.start[j]+first:][:j+1]
+				for i := range kernel.DotRows {
+					z := tile[i*stride+first:][:j+1]
+					rest := z[j] - n.sums[i*kernel.DotColumns+j]
+					for t, v := range l[:j] {
+						rest -= v * z[t]
+					}
+					z[j] = rest / l[j]
+				}
 			}
 		}
 	}
-	blas.Axpy(length, direction, value)
-	blas.Scale(1-length, gradient, gradient)
-	return leaving
 }
 
-// remove takes an atom's column out of the factor, which Givens rotations then
-// make triangular again.
-func (s *support[T]) remove(place int) {
-	copy(s.value[place:], s.value[place+1:s.size])
-	copy(s.gradient[place:], s.gradient[place+1:s.size])
-	for i := range s.size {
-		row := s.row(i)
-		copy(row[place:], row[place+1:s.size])
-	}
-	s.size--
-	for j := place; j < s.size; j++ {
-		upper, lower := s.row(j)[j:s.size], s.row(j + 1)[j:s.size]
-		length := math.Sqrt(upper[0]*upper[0] + lower[0]*lower[0])
-		cos, sin := upper[0]/length, lower[0]/length
-		for i, u := range upper {
-			upper[i], lower[i] = cos*u+sin*lower[i], cos*lower[i]-sin*u
+// descend moves the code to the minimiser. w is L⁻¹ times the downhill gradient, and is overwritten.
+func (n *newton[T]) descend(s *support[T], w []float64) {
+	for {
+		w = w[:len(s.index)]
+		d := append(n.direction[:0], w...)
+		for i := len(d) - 1; i >= 0; i-- {
+			row := s.row(i)
+			d[i] /= row[i]
+			blas.Axpy(-d[i], row[:i], d[:i])
 		}
+		length, leaving := 1.0, -1
+		for j, v := range s.value {
+			if sign := float64(s.sign[j]); sign*d[j] < 0 && sign*(float64(v)+length*d[j]) <= 0 {
+				length, leaving = max(-float64(v)/d[j], 0), j
+			}
+		}
+		for j := range s.value {
+			s.value[j] += T(length * d[j])
+		}
+		if n.direction = d; leaving < 0 {
+			return
+		}
+		blas.Scale(1-length, w, w)
+		n.remove(s, leaving)
+		n.rotate(w, w, leaving)
 	}
 }
 
-// shortVector is the length below which a call to a kernel costs more than it saves.
-const shortVector = 24
-
-func subtract(y []float64, a float64, x []float64) {
-	if len(x) >= shortVector {
-		blas.Axpy(-a, x, y)
-		return
+// remove takes an atom's row out of L, which Givens rotations of the columns then make triangular again.
+func (n *newton[T]) remove(s *support[T], place int) {
+	size := len(s.index) - 1
+	n.left, n.cos, n.sin = append(n.left, s.index[place]), resized(n.cos, size), resized(n.sin, size)
+	for i := place; i < size; i++ {
+		from, to := s.row(i+1), s.row(i)
+		copy(to, from[:place])
+		last, beyond := n.rotate(to, from[:i+1], place), from[i+1]
+		to[i] = math.Sqrt(last*last + beyond*beyond)
+		n.cos[i], n.sin[i] = last/to[i], beyond/to[i]
 	}
-	for i, v := range x {
-		y[i] -= a * v
+	s.index = slices.Delete(s.index, place, place+1)
+	for _, numbers := range [][]T{s.value, s.sign, s.norm} {
+		copy(numbers[place:], numbers[place+1:])
 	}
+	s.truncate(size)
 }
 
-func dot(x, y []float64) (sum float64) {
-	if len(x) >= shortVector {
-		return blas.Dot(x, y)
+// rotate applies the rotations from first on to a row. It returns the last number, and stores the others.
+func (n *newton[T]) rotate(to, from []float64, first int) float64 {
+	carried, from := from[first], from[first+1:]
+	to, cos, sin := to[first:][:len(from)], n.cos[first:][:len(from)], n.sin[first:][:len(from)]
+	for j, v := range from {
+		to[j], carried = cos[j]*carried+sin[j]*v, cos[j]*v-sin[j]*carried
 	}
-	for i := len(x) - 1; i >= 0; i-- {
-		sum += x[i] * y[i]
-	}
-	return sum
+	return carried
 }

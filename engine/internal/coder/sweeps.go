@@ -3,94 +3,137 @@ package coder
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"example.com/cksvd/blas"
-	"example.com/cksvd/blas/kernel"
+	"example.com/cksvd/blas/dense"
 )
 
-// sweep brings every iterate that is not done to the lasso's minimiser. A round
-// finds the correlations of all their residuals in one product. Each iterate
-// that is not yet optimal then gets a sweep of coordinate moves, which finds the
-// atoms, and an exact solve on them, since moves alone converge only linearly.
-// As each round starts from true residuals, rounding errors do not build up.
-//
-// fresh says that the iterates are all empty, so that the block's correlations
-// are those of their residuals.
-func (c *gramCoder[T]) sweep(iterates []iterate[T], fresh bool) {
-	if c.support == nil {
-		return
+const (
+	// sweptAtoms go into one product, so that the correlations are still in the cache when they are read.
+	sweptAtoms = 512
+	// factorBytes bounds the factors of the samples that are swept together.
+	factorBytes = 64 << 20
+)
+
+// sweeps solves the lasso for a block of samples with no Gram matrix. A sweep is CBLAS's product of their
+// residuals with all atoms. It only proposes each sample's working set, on which the code is then improved.
+// As each sweep starts from true residuals, rounding errors do not build up.
+type sweeps[T blas.Float] struct {
+	_ dense.Padding
+
+	workingSet[T]
+	iterates     []iterate[T]
+	swept        []*iterate[T]
+	residuals    []T // theirs
+	correlations []T
+
+	_ dense.Padding
+}
+
+// An iterate is one sample's code while it is being found.
+type iterate[T blas.Float] struct {
+	support[T]
+	proposal proposal[T]
+	y        []T // scaled, with zeros in the missing cells
+	partial  []T // as given, if it has any
+	lambda   T
+	residual []T
+	energy   float64 // its squared norm
+	sweeps   int
+	done     bool
+}
+
+func newSweeps[T blas.Float](atoms *unitAtoms[T], s Settings, rows int) *sweeps[T] {
+	return &sweeps[T]{workingSet: workingSet[T]{atoms: atoms, positive: s.Positive, lambda2: s.Lambda2}, iterates: make([]iterate[T], rows)}
+}
+
+// sweepsBytes is a guess at their memory, which is taken only as far as the codes reach.
+func (d *unitAtoms[T]) sweepsBytes() int64 {
+	number, dim := int64(unsafe.Sizeof(T(0))), int64(d.dim)
+	size := min(int64(d.atoms), 8+dim/4)
+	return BlockRows*number*(2*dim+sweptAtoms+8*size) + min(BlockRows*4*size*size, 2*factorBytes)
+}
+
+// start makes x the empty code of the block's sample i.
+func (x *iterate[T]) start(c *intake[T], i int) {
+	x.truncate(0)
+	x.y, x.partial, x.lambda = c.scaledRow(i), c.partial[i], T(c.lambda(c.block[i]))
+	x.residual, x.energy, x.sweeps, x.done = append(x.residual[:0], x.y...), c.block[i].energy, 0, false
+}
+
+// startFrom is start, with the atoms that x has as its first working set. Their coefficients need not be sound.
+func (s *sweeps[T]) startFrom(x *iterate[T], c *intake[T], i int) {
+	x.proposal.only(x.index)
+	x.start(c, i)
+	s.improve(x)
+	x.done = false // no other atom has been seen
+}
+
+func (c *intake[T]) emitSwept(out *Codes[T], i int, x *iterate[T]) {
+	s := c.block[i]
+	c.rescaled = nil
+	if c.emit(out, s, x.index, x.value, nil); c.settings.Errors {
+		out.Error[s.row] = s.unscaled(x.energy)
 	}
-	for range 64 + 4*c.support.capacity {
-		if !fresh && !c.correlateResiduals(iterates) {
-			return
-		}
-		fresh = false
-		row := 0
-		for i := range iterates {
-			if x := &iterates[i]; !x.done {
-				c.see(i)
-				c.improve(x, c.view.adapt(c.correlationRow(row)), T(c.lambda(c.block[i])))
-				row++
+}
+
+// solve brings the iterates that are not done to their minimisers.
+func (s *sweeps[T]) solve(iterates []iterate[T]) {
+	for s.gather(iterates) {
+		s.propose()
+		for _, x := range s.swept {
+			s.improve(x)
+			// Only rounding errors can keep a code moving for so long.
+			if x.sweeps++; x.done || x.sweeps > 256+4*len(x.index) {
+				x.done, x.partial = true, nil
+				if 8*cap(x.factor) > factorBytes/len(s.iterates) {
+					x.factor = nil
+				}
 			}
 		}
 	}
 }
 
-// correlateResiduals gives each unfinished iterate, in order, a row of
-// correlations. It reports whether there was any.
-func (c *gramCoder[T]) correlateResiduals(iterates []iterate[T]) bool {
-	d, rows := c.dictionary, 0
-	for i, x := range iterates {
-		if !x.done {
-			c.see(i)
-			c.view.residual(c.support.residuals[rows*d.dim:][:d.dim], c.scaledRow(i), x.index, x.value)
-			rows++
+// gather chooses the iterates of the next sweep, and reports whether there are any.
+func (s *sweeps[T]) gather(iterates []iterate[T]) bool {
+	s.swept, s.residuals = s.swept[:0], s.residuals[:0]
+	for i, bytes := 0, 0; i < len(iterates) && bytes < factorBytes; i++ {
+		if x := &iterates[i]; !x.done {
+			s.swept, s.residuals, bytes = append(s.swept, x), append(s.residuals, x.residual...), bytes+8*len(x.factor)
 		}
 	}
-	d.correlate(c.correlations, c.support.residuals[:rows*d.dim])
-	return rows > 0
+	return len(s.swept) > 0
 }
 
-// improve marks x done if it meets the optimality conditions to within rounding,
-// and otherwise lowers its objective.
-func (c *gramCoder[T]) improve(x *iterate[T], correlation []T, lambda T) {
-	v, positive := c.view, c.settings.Positive
-	var squares, worst T
-	for j, k := range x.index {
-		correlation[k] -= c.ridge(k) * x.value[j]
-		squares += x.value[j] * x.value[j]
-		worst = max(worst, abs(correlation[k]-signed(lambda*v.penalty[k], x.value[j])))
+func (s *sweeps[T]) propose() {
+	d := s.atoms
+	for _, x := range s.swept {
+		// The dearer a sweep is, the more candidates pay to spare one.
+		x.proposal.start(min(64, 8+d.atoms/32)+len(x.index)/2+d.atoms/256, x.lambda, T(math.Sqrt(x.energy)), d.dim)
 	}
-	tolerance := kernel.Noise[T]() * T(1+math.Sqrt(float64(squares)))
-	excess := func(k int) T { return kernel.Strength(correlation[k], positive) - lambda*v.penalty[k] }
-
-	k := kernel.Descend(correlation, correlation, v.penalty, 0, lambda, positive) // with no step, only a search
-	if x.done = max(worst, excess(k)) <= tolerance; x.done {
-		return
-	}
-	// Coherent atoms would nearly all enter in a cyclic sweep, so this one goes
-	// from the worst offender to the next.
-	for moves := 8 + len(x.index); moves > 0 && excess(k) > tolerance; moves-- {
-		j := slices.Index(x.index, int32(k))
-		if j < 0 {
-			if j = len(x.index); j == c.support.capacity {
-				break
+	first := 0
+	for atoms := range slices.Chunk(d.unit[:d.atoms*d.dim], sweptAtoms*d.dim) {
+		n := len(atoms) / d.dim
+		s.correlations = resized(s.correlations, len(s.swept)*n)
+		blas.Correlate(s.correlations, s.residuals, atoms, d.dim)
+		for i, x := range s.swept {
+			row := s.correlations[i*n:][:n]
+			for _, k := range x.index {
+				if at := int(k) - first; uint(at) < uint(n) {
+					row[at] = T(math.NaN())
+				}
 			}
-			x.index, x.value = append(x.index, int32(k)), append(x.value, 0)
+			x.proposal.offer(row, d.penalty, first, x.lambda, s.positive, &s.ranking)
 		}
-		ridge := c.ridge(int32(k))
-		free := (1+ridge)*x.value[j] + correlation[k]
-		moved := signed(max(kernel.Strength(free, positive)-lambda*v.penalty[k], 0), free) / (1 + ridge)
-		correlation[k] -= ridge * (moved - x.value[j])
-		k = kernel.Descend(correlation, v.gramRow(k), v.penalty, moved-x.value[j], lambda, positive)
-		x.value[j] = moved
+		first += n
 	}
-	c.support.solve(x, correlation, lambda, tolerance)
 }
 
-func abs[T blas.Float](x T) T { return T(math.Abs(float64(x))) }
-
-// signed is magnitude with the sign of like.
-func signed[T blas.Float](magnitude, like T) T {
-	return T(math.Copysign(float64(magnitude), float64(like)))
+// ridgeOf is lambda2 for an atom that has been brought to norm 1.
+func ridgeOf[T blas.Float](lambda2, inverseNorm float64) T {
+	if lambda2 == 0 {
+		return 0
+	}
+	return T(min(lambda2*inverseNorm*inverseNorm, 1e30))
 }

@@ -125,14 +125,6 @@ func (v *view[T]) gramRow(k int) []T {
 	return v.row
 }
 
-// inverseNorm turns the coefficient of the view's atom into that of the given one.
-func (v *view[T]) inverseNorm(k int32) float64 {
-	if v.partial {
-		return v.dictionary.inverseNorm[k] * float64(v.scale[k])
-	}
-	return v.dictionary.inverseNorm[k]
-}
-
 // residual sets r to what a code leaves of y, with zeros in the missing cells, and returns rᵀr.
 func (v *view[T]) residual(r, y []T, index []int32, value []T) float64 {
 	if !v.partial {
