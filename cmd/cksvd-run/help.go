@@ -30,6 +30,13 @@ Examples:
   cksvd-run score photos/ --dict model.h5 --stride 8
   cksvd-run score test/ --dict small.h5 --dict large.h5 --sparsity 8 --json`,
 
+	"compare": `Pairs the atoms one to one, whatever their signs and order. An atom recurs if it has a partner with |cos| from 0.9 up
+in every other model. Chance is what random atoms give that crowd into the same directions. report draws the pairs.
+
+Example:
+
+  cksvd-run compare seed-1.h5 seed-2.h5 seed-3.h5`,
+
 	"decode": `Each sample is its code times the atoms, plus every mean that was taken from it. Missing cells are filled in.
 
 Examples:
@@ -86,6 +93,7 @@ Examples:
 
 	"report": `The page needs no other file. It shows samples beside their reconstructions, the relative error, the numbered atoms,
 error against time, atom usage, coherence, time by phase and rank, and the settings.
+Of several models it also shows the atoms in pairs, as compare finds them, the most stable first.
 
 Examples:
 

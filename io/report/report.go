@@ -28,6 +28,7 @@ type page struct {
 	// With several models: a row for each fact, and their errors in one chart.
 	Comparison [][]string
 	Errors     template.HTML
+	Pairs      *pairsPart
 }
 
 // modelPart is the column of one model. A part that the model has no record of is left zero.
@@ -56,7 +57,7 @@ type Entry struct {
 }
 
 // WriteAll writes a page with models side by side.
-func WriteAll(ctx context.Context, w io.Writer, entries []Entry) (err error) {
+func WriteAll(ctx context.Context, w io.Writer, entries []Entry, threads int) (err error) {
 	var p page
 	var titles []string
 	for _, entry := range entries {
@@ -67,6 +68,9 @@ func WriteAll(ctx context.Context, w io.Writer, entries []Entry) (err error) {
 		p.Models, titles = append(p.Models, part), append(titles, part.Title)
 	}
 	if p.Title = strings.Join(titles, ", "); len(entries) > 1 {
+		if p.Pairs, err = describePairs(ctx, entries, threads); err != nil {
+			return err
+		}
 		p.Comparison = compare(p.Models)
 		p.Errors, err = compareErrors(entries)
 	}

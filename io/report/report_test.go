@@ -56,7 +56,7 @@ func TestOddRecordsStillGiveAPage(t *testing.T) {
 	} {
 		m.Atoms, m.Dim, m.D = 2, 2, []float64{1, 0, 0, 0}
 		var page strings.Builder
-		if err := cmp.Or(WriteAll(t.Context(), &page, []Entry{{Title: "<i>", Model: &m}}), WriteAll(t.Context(), io.Discard, slices.Repeat([]Entry{{Model: &m}}, 2))); err != nil {
+		if err := cmp.Or(WriteAll(t.Context(), &page, []Entry{{Title: "<i>", Model: &m}}, 1), WriteAll(t.Context(), io.Discard, slices.Repeat([]Entry{{Model: &m}}, 2), 1)); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 		text := regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(page.String(), "")

@@ -6,7 +6,17 @@ Samples and atoms are rows: for samples Y, the codes X and the dictionary D give
 from ._coder import SparseCoder
 from ._errors import EngineError, EngineWarning
 from ._learning import DictionaryLearning, load
+from ._measures import compare
 from ._progress import Progress
 from ._shards import write_shards
 
-__all__ = ["DictionaryLearning", "EngineError", "EngineWarning", "Progress", "SparseCoder", "load", "write_shards"]
+__all__ = [
+    "DictionaryLearning",
+    "EngineError",
+    "EngineWarning",
+    "Progress",
+    "SparseCoder",
+    "compare",
+    "load",
+    "write_shards",
+]

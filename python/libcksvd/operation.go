@@ -23,6 +23,7 @@ type operation interface {
 var operations = map[string]func() operation{
 	"train":         func() operation { return new(train) },
 	"command":       func() operation { return new(command) },
+	"compare":       func() operation { return new(compare) },
 	"read_dataset":  func() operation { return new(readDataset) },
 	"load":          func() operation { return new(load) },
 	"save":          func() operation { return new(save) },

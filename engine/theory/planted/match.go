@@ -1,11 +1,13 @@
 package planted
 
 import (
-	"cmp"
+	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/engine/match"
 )
 
 // recoveredAbove is the |cos| to its partner above which an atom counts as recovered.
@@ -17,30 +19,12 @@ type Matching struct {
 	cosine  []float64
 }
 
-// Match pairs the true atoms with as many learned ones, of unit norm, up to
-// sign and order. It takes the closest pairs first: the best total could split
-// a recovered pair to improve two lost ones.
+// Match pairs the true atoms with as many learned ones, up to sign and order, as [match.Closest] does.
 func (c *Corpus) Match(learned []float64) Matching {
-	type pair struct {
-		truth, learned int
-		cosine         float64
-	}
-	atoms, dim := c.model.Atoms, c.model.Dim
-	pairs := make([]pair, 0, atoms*atoms)
-	for k := range atoms {
-		for j := range atoms {
-			pairs = append(pairs, pair{k, j, floats.Dot(c.atom(k), learned[j*dim:][:dim])})
-		}
-	}
-	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Compare(math.Abs(b.cosine), math.Abs(a.cosine)) })
-	m := Matching{slices.Repeat([]int{-1}, atoms), make([]float64, atoms)}
-	taken := make([]bool, atoms)
-	for _, p := range pairs {
-		if m.partner[p.truth] < 0 && !taken[p.learned] {
-			m.partner[p.truth], m.cosine[p.truth], taken[p.learned] = p.learned, p.cosine, true
-		}
-	}
-	return m
+	truth := dense.Matrix{Rows: c.model.Atoms, Cols: c.model.Dim, Data: c.D}
+	found := dense.Matrix{Rows: truth.Rows, Cols: truth.Cols, Data: learned[:len(c.D)]}
+	m, _ := match.Closest(context.Background(), truth, found, 1) // only its context can end it
+	return Matching{m.Partner, m.Cosine}
 }
 
 // Recovered is the share of true atoms whose partner has |cos| > 0.99.

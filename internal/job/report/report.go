@@ -65,7 +65,7 @@ func (j *Job) Work(ctx context.Context, r *job.Rank) error {
 			return err
 		}
 	}
-	if err := r.Guard.At(j.Out).Write(func(w io.Writer) error { return report.WriteAll(ctx, w, j.entries) }); err != nil {
+	if err := r.Guard.At(j.Out).Write(func(w io.Writer) error { return report.WriteAll(ctx, w, j.entries, r.Threads) }); err != nil {
 		return err
 	}
 	j.Summary = Summary{j.entries[0].Model.Atoms, j.entries[0].Model.Dim, j.Out}
