@@ -8,12 +8,12 @@ type round struct{ fresh, grown, kept, spare, part, parts int }
 const usualSize = 32
 
 var (
-	roughRounds = []round{{32, 8, 4, 28, 0, 1}, {32, 24, 16, 48, 0, 2}, {32, 40, 32, 0, 1, 2}}
-	fineRounds  = []round{{32, 4, 2, 30, 0, 1}, {32, 12, 8, 56, 0, 1}, {32, 20, 16, 48, 0, 1}, {32, 28, 24, 40, 0, 1}, {32, 36, 29, 35, 0, 1}, {32, 40, 32, 32, 0, 1}}
+	roughRounds = []round{{48, 8, 4, 44, 0, 1}, {32, 24, 16, 64, 0, 2}, {48, 40, 32, 48, 1, 2}}
+	fineRounds  = []round{{64, 5, 3, 61, 0, 1}, {64, 14, 10, 70, 0, 1}, {48, 24, 18, 62, 0, 1}, {48, 33, 26, 54, 0, 1}, {48, 40, 32, 48, 0, 1}}
 )
 
 // manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
-var manyAtoms = 1 << 13
+var manyAtoms = 1 << 11
 
 // adaptive reports whether the sample decides how long its code is.
 func (s Settings) adaptive() bool { return s.MaxError > 0 || s.MinGain > 0 || s.Gains }

@@ -1,0 +1,159 @@
+// Command large times coders on a large dictionary, in CPU time on one thread and in float32.
+//
+//	go run ./bench/large [flags] encode|iteration|train CORPUS.h5 HELD-OUT.h5
+//
+// encode and iteration take the atoms of -dict, and add the normalised residuals of samples until there are -atoms.
+// An iteration's time is worked out from two small batches, since a whole one takes minutes. train starts from samples.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
+	"example.com/cksvd/engine"
+	ckio "example.com/cksvd/io"
+)
+
+var (
+	dict     = flag.String("dict", "", "a model")
+	atoms    = flag.Int("atoms", 16384, "")
+	sparsity = flag.Int("sparsity", 32, "")
+	coders   = flag.String("coders", "ormp,shortlist", "")
+	samples  = flag.Int("samples", 1024, "that are timed or scored")
+	iters    = flag.Int("iters", 0, "of train, or 0 to converge")
+	batch    = flag.Int64("batch", 0, "of train, or 0 for the default")
+
+	ctx = context.Background()
+)
+
+func must[V any](v V, err error) V {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
+
+// seconds is the CPU time of this thread, which does all the work, and not that of the BLAS's idle ones.
+func seconds(work func()) float64 {
+	var before, after unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before) // it fails only for a bad pointer
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return float64(after.Nano()-before.Nano()) / 1e9
+}
+
+func rows(data engine.Source, first int64, n int) engine.Matrix {
+	Y := engine.Matrix{Rows: n, Cols: data.Dim(), Data: make([]float64, n*data.Dim())}
+	copy(Y.Data, data.Rows64(first, n, Y.Data))
+	return Y
+}
+
+// grown is the model's atoms, and then what OMP with 16 of them leaves of the corpus's last samples.
+func grown(corpus engine.Source) engine.Matrix {
+	model := must(ckio.ReadModel(*dict))
+	D := engine.Matrix{Rows: min(model.Atoms, *atoms), Cols: model.Dim, Data: model.D[:min(model.Atoms, *atoms)*model.Dim]}
+	if D.Rows == *atoms {
+		return D
+	}
+	R, next := rows(corpus, corpus.Len()-int64(*atoms-D.Rows), *atoms-D.Rows), 0
+	must(must(engine.NewEncoder(D, engine.Coding{Sparsity: 16, Precision: "f32"}, 0)).Encode(ctx, R, func(c *engine.Codes) error {
+		for i := range c.Error {
+			r := R.Row(next)
+			blas.Scale(1/math.Sqrt(blas.Residual(r, r, D.Data, c.Index[c.Start[i]:c.Start[i+1]], c.Value[c.Start[i]:c.Start[i+1]])), r, r)
+			next++
+		}
+		return nil
+	}))
+	return engine.Matrix{Rows: *atoms, Cols: D.Cols, Data: append(D.Data, R.Data...)}
+}
+
+// productSeconds is a sample's share of CBLAS's product with all atoms.
+func productSeconds(D, Y engine.Matrix) float64 {
+	const block = 256
+	A, B := cast.Slice(make([]float32, block*Y.Cols), Y.Data[:block*Y.Cols]), cast.Slice(make([]float32, len(D.Data)), D.Data)
+	C, least := make([]float32, block*D.Rows), math.Inf(1)
+	for range 3 {
+		least = min(least, seconds(func() { blas.Correlate(C, A, B, D.Cols) }))
+	}
+	return least / block
+}
+
+func encode(D, Y engine.Matrix, c engine.Coding) string {
+	var encoder *engine.Encoder
+	var fit engine.Fit
+	setUp := seconds(func() { encoder = must(engine.NewEncoder(D, c, 1)) })
+	sample := seconds(func() { fit = must(encoder.Encode(ctx, Y, nil)) }) / float64(Y.Rows)
+	return fmt.Sprintf("%.2f s to set up, %.0f µs a sample, RMSE × 1000 %.3f", setUp, 1e6*sample, 1e3*math.Sqrt(fit.SquaredError/float64(fit.Cells)))
+}
+
+// iteration times the first batch of a default run, of 128 uses an atom. Every other such iteration also looks for twins.
+func iteration(D, Y engine.Matrix, c engine.Coding) string {
+	const few = 64
+	// Atoms that come from samples are searched for twins at once, which is the time that a start with one such atom has more.
+	run := func(given int, batch int64) (start, step float64) {
+		var t *engine.Trainer
+		runtime.GC()
+		site := engine.Site{Threads: 1, Start: &engine.Start{D: engine.Matrix{Rows: given, Cols: D.Cols, Data: D.Data[:given*D.Cols]}}}
+		start = seconds(func() { t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Coding: c}, site)) })
+		if c.Coder == "shortlist" { // the first has pages to fault in, which a Gram matrix dwarfs
+			must(t.Step(ctx))
+		}
+		return start, seconds(func() { must(t.Step(ctx)) })
+	}
+	plainStart, small := run(D.Rows, few)
+	given := D.Rows
+	if c.Coder == "shortlist" { // in a Gram matrix the search costs next to nothing
+		given--
+	}
+	start, large := run(given, int64(few+*samples))
+	sample, twins, size := (large-small)/float64(*samples), max(start-plainStart, 0), 128*float64(D.Rows)/float64(c.Sparsity)
+	whole := small + twins/2 + (size-few)*sample
+	return fmt.Sprintf("%.2f s besides the samples, %.2f s for twins, %.0f µs a sample: %.1f s an iteration, or %.0f µs a sample in all",
+		small-few*sample, twins, 1e6*sample, whole, 1e6*whole/size)
+}
+
+func train(corpus engine.Source, heldOut engine.Matrix, c engine.Coding) string {
+	t := must(engine.NewTrainer(ctx, corpus, engine.Settings{Atoms: *atoms, Iters: *iters, Batch: *batch, Coding: c, Seed: 1}, engine.Site{Threads: 1}))
+	n := 0
+	taken := seconds(func() {
+		for ; t.Stopped() == ""; n++ {
+			must(t.Step(ctx))
+		}
+	})
+	c.Coder = "ormp"
+	return fmt.Sprintf("%d iterations in %.1f s; by ORMP %s", n, taken, encode(t.Dictionary(), heldOut, c))
+}
+
+func main() {
+	runtime.LockOSThread()
+	if flag.Parse(); flag.NArg() != 3 {
+		log.Fatal("usage: large [flags] encode|iteration|train CORPUS.h5 HELD-OUT.h5")
+	}
+	corpus, heldOut := must(ckio.OpenCorpus(ctx, flag.Args()[1:2], ckio.Options{})), must(ckio.OpenCorpus(ctx, flag.Args()[2:], ckio.Options{}))
+	Y := rows(heldOut, 0, min(*samples, int(heldOut.Len())))
+	var D engine.Matrix
+	if flag.Arg(0) != "train" {
+		D = grown(corpus)
+		fmt.Printf("%d atoms of dim %d, sparsity %d: the product takes %.0f µs a sample\n", D.Rows, D.Cols, *sparsity, 1e6*productSeconds(D, Y))
+	}
+	for name := range strings.SplitSeq(*coders, ",") {
+		c := engine.Coding{Coder: name, Sparsity: *sparsity, Precision: "f32"}
+		switch flag.Arg(0) {
+		case "encode":
+			fmt.Printf("%s: %s\n", name, encode(D, Y, c))
+		case "iteration":
+			fmt.Printf("%s: %s\n", name, iteration(D, rows(corpus, 0, 8**samples), c))
+		default:
+			fmt.Printf("%s: %s\n", name, train(corpus, Y, c))
+		}
+	}
+}
