@@ -47,10 +47,10 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 		return c, err
 	}
 	switch {
-	case atoms > maxGramAtoms && lasso && !c.Sweeps(atoms):
-		return c, setting.Errorf("the lasso's homotopy takes at most %d atoms, not %d: give <solver=sweeps>, and no <max-error>", maxGramAtoms, atoms)
-	case atoms > maxGramAtoms && !lasso && c.Coder != "shortlist":
-		return c, setting.Errorf("the coder %s takes at most %d atoms, not %d: give <coder=shortlist>", c.Coder, maxGramAtoms, atoms)
+	case atoms > MaxGramAtoms && lasso && !c.Sweeps(atoms):
+		return c, setting.Errorf("the lasso's homotopy takes at most %d atoms, not %d: give <solver=sweeps>, and no <max-error>", MaxGramAtoms, atoms)
+	case atoms > MaxGramAtoms && !lasso && c.Coder != "shortlist":
+		return c, setting.Errorf("the coder %s takes at most %d atoms, not %d: give <coder=shortlist>", c.Coder, MaxGramAtoms, atoms)
 	case c.Sparsity > atoms:
 		return c, setting.Errorf("<sparsity> %d is more than the %d atoms", c.Sparsity, atoms)
 	case c.MeanSparsity > float64(cmp.Or(c.Sparsity, atoms)):
@@ -76,9 +76,12 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 // Sweeps reports whether the codes in so many atoms are the lasso's and are found by sweeps, which hold no Gram matrix.
 func (c Coding) Sweeps(atoms int) bool { return c.forCoder(atoms, 1).Sweeps(atoms) }
 
-// usualCoder is the default for so many atoms, in place of a greedy one.
+// shortlistAtoms is where shortlist overtakes ormp, in training and in encoding.
+const shortlistAtoms = 1 << 14
+
+// usualCoder is the default for so many atoms, in place of a greedy one. A preset that names omp is after the classic result, and keeps it as long as it can.
 func usualCoder(greedy string, atoms int) string {
-	if atoms > maxGramAtoms {
+	if atoms > MaxGramAtoms || greedy == "ormp" && atoms >= shortlistAtoms {
 		return "shortlist"
 	}
 	return greedy

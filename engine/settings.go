@@ -21,9 +21,11 @@ const (
 	converge = -1
 )
 
-// maxAtoms is the limit of the coder shortlist and of the lasso's sweeps. maxGramAtoms, that of the others,
-// bounds the Gram matrix, which every rank holds: 8 GiB in float64.
-const maxAtoms, maxGramAtoms = coder.MostAtoms, 1 << 15
+// MaxGramAtoms is the limit of the coders that hold a Gram matrix on every rank: 8 GiB in float64.
+const MaxGramAtoms = 1 << 15
+
+// maxAtoms is that of the coder shortlist and of the lasso's sweeps.
+const maxAtoms = coder.MostAtoms
 
 // maxValues bounds atoms × dim.
 const maxValues = 1 << 30

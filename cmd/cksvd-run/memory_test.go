@@ -11,8 +11,8 @@ func (f folder) largeJobs() []string {
 	savePNG(f.t, f.dir, "waves.png", waves(64, 64, 5))
 	f.mustRun("synth --out large --dim 16 --atoms 32768 --sparsity 2 --samples 10")
 	return []string{
-		"train y.h5 --out m.h5 --atoms 32768 --sparsity 2 --iters 1",
-		"train y.h5 --out m.h5 --atoms 32768 --sparsity 2 --iters 1 --ranks 2",
+		"train y.h5 --out m.h5 --atoms 32768 --coder ormp --sparsity 2 --iters 1",
+		"train y.h5 --out m.h5 --atoms 32768 --coder ormp --sparsity 2 --iters 1 --ranks 2",
 		"encode large --dict large/truth.h5 --sparsity 2 --out codes.h5",
 		"score large --dict large/truth.h5 --sparsity 2",
 		"denoise waves.png --out clean.png --dict large/truth.h5 --size 4",

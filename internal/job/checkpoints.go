@@ -41,6 +41,8 @@ type checkpoints struct {
 	writes bool
 	// sameData is the user's word that files with other times hold the same data.
 	sameData bool
+	// mayBeORMP lets a run that took the coder shortlist by default resume one that began when ormp was the default.
+	mayBeORMP bool
 
 	held    []*checkpoint.Checkpoint // newest first
 	damaged []error
@@ -200,6 +202,9 @@ func (c *checkpoints) newestOfAny() (*checkpoint.Checkpoint, error) {
 
 // checkUnchanged refuses to resume a run whose identity differs from the saved one.
 func (c *checkpoints) checkUnchanged(saved *checkpoint.Checkpoint, now identity) error {
+	if c.mayBeORMP && saved.Identity["--coder"] == "ormp" {
+		now = now.with(map[string]any{"--coder": "ormp"})
+	}
 	changes := now.changesFrom(saved.Identity)
 	certain := slices.DeleteFunc(slices.Clone(changes), func(change string) bool { return strings.HasPrefix(change, timesOfFiles) })
 	switch {

@@ -13,12 +13,12 @@ import (
 )
 
 // CheckResume finds, after Prepare and without the data, a checkpoint that the run would refuse.
-func (t *Training) CheckResume() error { return checkResume(t.Checkpoint, t.identity) }
+func (t *Training) CheckResume() error { return checkResume(t.Checkpoint, t.identity, t.coderIsUsual) }
 
 // CheckResume is as for a Training.
-func (e *Encoding) CheckResume() error { return checkResume(e.Checkpoint, e.identity) }
+func (e *Encoding) CheckResume() error { return checkResume(e.Checkpoint, e.identity, false) }
 
-func checkResume(dir string, now identity) error {
+func checkResume(dir string, now identity, mayBeORMP bool) error {
 	dir, _ = ckio.ForRank(dir, 0)
 	if _, err := os.Stat(dir); err != nil {
 		return nil //nolint:nilerr // the run makes the folder
@@ -29,6 +29,7 @@ func checkResume(dir string, now identity) error {
 	if err != nil {
 		return err
 	}
+	c.mayBeORMP = mayBeORMP
 	for _, held := range c.held {
 		if err := c.checkUnchanged(held, now); err != nil {
 			return err

@@ -42,7 +42,9 @@ type Training struct {
 
 	initFile string
 	identity identity // what a resumed run must share with this one
-	ignored  []error  // warnings about settings
+	// coderIsUsual says that only the number of atoms has chosen the coder shortlist.
+	coderIsUsual bool
+	ignored      []error // warnings about settings
 }
 
 // InProcess is what only a caller in this process can give a Training.
@@ -135,7 +137,7 @@ func (t *Training) resolveSettings(initFile string, task slurm.Task) (err error)
 			return err
 		}
 		stored.Precision = "" // it shapes no model
-		if s.Preset != "" && stored.Coder != "lasso" {
+		if stored.Coder != "lasso" && (s.Preset != "" || s.Atoms > engine.MaxGramAtoms) {
 			stored.Coder = "" // the preset names one
 		}
 		now := t.inheritance().inherit(stored, t.Given)
@@ -146,9 +148,11 @@ func (t *Training) resolveSettings(initFile string, task slurm.Task) (err error)
 	}
 	s.KeepSamples = s.KeepSamples || t.ShareSamples == "off" || t.ShareSamples == "" && task.Launcher == slurm.Peers
 	t.ShareSamples = cmp.Or(t.ShareSamples, map[bool]string{true: "off", false: "on"}[s.KeepSamples])
+	unnamed := s.Coder == ""
 	if *s, err = s.Resolve(); err != nil {
 		return err
 	}
+	t.coderIsUsual = unnamed && s.Coder == "shortlist"
 	if !slices.Contains([]string{"on", "off"}, t.ShareSamples) {
 		return setting.Errorf("<share-samples> %q is neither on nor off", t.ShareSamples)
 	}

@@ -43,6 +43,7 @@ func (t *training) learn(ctx context.Context) (err error) {
 		if t.checkpoints, err = t.openCheckpoints(t.Checkpoint, !t.exact()); err != nil {
 			return err
 		}
+		t.checkpoints.mayBeORMP = t.coderIsUsual
 	}
 	if err := t.openData(ctx); err != nil {
 		return err
@@ -160,6 +161,13 @@ func (t *training) resume(ctx context.Context) (engine.State, error) {
 		t.holdout.resume(&t.history)
 	}
 	t.Infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
+	if coder := saved.Identity["--coder"]; t.coderIsUsual && coder != t.Settings.Coder {
+		t.Infof("going on by %s, with which the run began", coder)
+		t.Settings.Coder, t.identity["--coder"] = coder, coder
+		if err := t.claimMemory(); err != nil {
+			return nil, err
+		}
+	}
 	if saved.Iteration == 0 {
 		return nil, nil
 	}

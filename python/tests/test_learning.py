@@ -122,7 +122,7 @@ def test_a_dictionary_too_large_for_memory_is_refused_before_it_is_made(fresh_py
     done = fresh_python(
         """
         import cksvd, numpy as np
-        for job in cksvd.DictionaryLearning(30000).fit, cksvd.SparseCoder(np.ones((30000, 2))).transform:
+        for job in cksvd.DictionaryLearning(30000, coder="ormp").fit, cksvd.SparseCoder(np.ones((30000, 2))).transform:
             try:
                 job(np.ones((5, 2)))
             except MemoryError as error:

@@ -21,7 +21,7 @@ def test_too_little_memory_is_an_exception_and_python_goes_on(fresh_python, limi
         with pytest.raises(MemoryError, match="20,?000 atoms.*ulimit"):
             cksvd.SparseCoder(D).transform(Y)
         with pytest.raises(MemoryError, match="20,?000 atoms.*ulimit"):
-            cksvd.DictionaryLearning(20000, max_iter=1, n_jobs=2).fit(Y)
+            cksvd.DictionaryLearning(20000, coder="ormp", max_iter=1, n_jobs=2).fit(Y)
         for seed in range(8):  # each leaves a Gram matrix behind
             cksvd.SparseCoder(D[seed : seed + 5000], n_jobs=2).transform(Y)
         """
