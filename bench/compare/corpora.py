@@ -1,6 +1,7 @@
 """Write the panel of corpora that default training is judged on: NAME.h5 and NAME-test.h5, each with /Y."""
 
 import argparse
+import os
 import re
 import subprocess
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 import scipy
 from measure import Matrix
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from product import load, save
 from skimage import color, data, img_as_float32, img_as_float64
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -19,6 +21,8 @@ from sklearn.utils.extmath import randomized_svd
 
 HELD_OUT = 4096
 PHOTOGRAPHS = ("camera", "astronaut", "coffee", "chelsea", "rocket", "coins", "moon", "brick", "grass", "gravel")
+# Where Debian's plasma-workspace-wallpapers puts them.
+WALLPAPERS = Path(os.environ.get("WALLPAPERS", "/usr/share/wallpapers"))
 
 
 def unit_rows(A: Matrix) -> Matrix:
@@ -40,9 +44,8 @@ def gray_patches(side: int, count: int) -> Matrix:
     return Y
 
 
-def colour_patches(side: int, count: int) -> Matrix:
+def colour_patches(images: list[Matrix], side: int, count: int) -> Matrix:
     rng = np.random.default_rng(0)
-    images = [img_as_float32(getattr(data, name)()) for name in ("astronaut", "coffee", "chelsea", "rocket")]
     owner = rng.integers(len(images), size=count)
     Y = np.empty((count, side * side * 3), "f4")
     for i, image in enumerate(images):
@@ -51,6 +54,20 @@ def colour_patches(side: int, count: int) -> Matrix:
         Y[mine] = w[rows, columns].reshape(len(mine), -1)
     Y -= Y.mean(axis=1, keepdims=True)
     return Y
+
+
+def colour_photographs(side: int, count: int) -> Matrix:
+    names = ("astronaut", "coffee", "chelsea", "rocket")
+    return colour_patches([img_as_float32(getattr(data, name)()) for name in names], side, count)
+
+
+def wallpapers(side: int, count: int) -> Matrix:
+    """Those patches of twelve large photographs that are not flat. Each is halved, to be rid of JPEG's blocks."""
+    names = "FallenLeaf Path Autumn EveningGlow Grey Kite ColorfulCups OneStandsOut ColdRipple BytheWater summer_1am"
+    files = [WALLPAPERS / name / "contents/images/2560x1600.jpg" for name in [*names.split(), "DarkestHour"]]
+    images = [img_as_float32(np.asarray(Image.open(file).convert("RGB").reduce(2))) for file in files]
+    Y = colour_patches(images, side, count)
+    return np.asarray(Y[Y.std(axis=1) > 0.02])
 
 
 def text_vectors(dim: int, count: int) -> Matrix:
@@ -104,7 +121,8 @@ class Corpus:
 PANEL = {
     "patches8": Corpus(partial(gray_patches, 8, 1_000_000 + HELD_OUT), 256, 8),
     "patches16": Corpus(partial(gray_patches, 16, 600_000 + HELD_OUT), 1024, 16),
-    "colour16": Corpus(partial(colour_patches, 16, 400_000 + HELD_OUT), 4096, 32),
+    "colour16": Corpus(partial(colour_photographs, 16, 400_000 + HELD_OUT), 4096, 32),
+    "wall16": Corpus(partial(wallpapers, 16, 500_000 + HELD_OUT), 16384, 32),
     "text128": Corpus(partial(text_vectors, 128, 30_000 + HELD_OUT), 512, 16),
     "text384": Corpus(partial(text_vectors, 384, 100_000 + HELD_OUT), 2048, 32),
     "digits": Corpus(None, 256, 8),
@@ -122,6 +140,9 @@ def provide(name: str, folder: Path, mnist: Path | None) -> Path | None:
     make = PANEL[name].make or (partial(digits, mnist) if mnist else None)
     if make is None:
         print(f"{name} is left out: give --mnist, {MNIST_HELP}", flush=True)
+        return None
+    if name == "wall16" and not (WALLPAPERS / "FallenLeaf").is_dir():
+        print(f"{name} is left out: install plasma-workspace-wallpapers, or set WALLPAPERS to its folder", flush=True)
         return None
     Y = make().astype("f4", copy=False)
     held = min(HELD_OUT, len(Y) // 5)
