@@ -26,7 +26,7 @@ func main() {
 		coder + "/wide_amd64.s":        {wide(multiply), wide(pursueOMP), wide(pursueORMP), wide(chooseOMP), wide(chooseORMP), wide(advance)},
 		coder + "/coarse_amd64.s":      {quantise, once(shortlist), fetch, strongest},
 
-		coder + "/bytedot/kernels_amd64.s": {once(byteCosines), once(keepBest)},
+		coder + "/bytedot/kernels_amd64.s": {once(byteCosines), once(wide(byteCosines)), once(keepBest), largest, roundEntries},
 	} {
 		if err := write(filepath.Join(os.Args[1], path), kernels); err != nil {
 			log.Fatalf("%s: %v", path, err)

@@ -20,13 +20,8 @@ import (
 	"example.com/cksvd/blas/kernel"
 )
 
-const (
-	bias, largestEntry = 32, 31
-	// aimedNorm leaves room for rounding to lengthen a vector.
-	aimedNorm = 176
-	// Panel is how many vectors of a Table are multiplied together.
-	Panel = 16
-)
+// Panel is how many vectors of a Table are multiplied together.
+const Panel = 16
 
 // Rows holds rounded vectors. Each is a row of words: what takes its own terms and the bias out of a
 // sum, then depth words of four entries, and then 1 / its norm as a float32. A row of zeros is a zero vector.
@@ -59,42 +54,6 @@ func (r Rows) len() int { return len(r.words) / r.stride }
 func view[E any](words []int32) []E {
 	var element E
 	return unsafe.Slice((*E)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words)/int(unsafe.Sizeof(element)))
-}
-
-// Round sets vector i to the direction of v, whose squared norm is energy. Its norm is 0, or within 2^±100.
-func Round[T blas.Float](r Rows, i int, v []T, energy float64) {
-	row := r.Row(i)
-	if clear(row); energy == 0 {
-		return
-	}
-	var least, most T
-	for _, x := range v {
-		if x > most {
-			most = x
-		} else if x < least {
-			least = x
-		}
-	}
-	entries := view[byte](row[1:][:r.depth])
-	for j := len(v); j < len(entries); j++ {
-		entries[j] = bias
-	}
-	for scale := T(min(aimedNorm/math.Sqrt(energy), largestEntry/float64(max(most, -least)))); ; scale *= 0.95 {
-		sum, squares := 0, 0
-		for j, x := range v {
-			entry := int(T(scale*x) + (bias + 0.5))
-			entries[j], sum, squares = byte(entry), sum+entry-bias, squares+(entry-bias)*(entry-bias)
-		}
-		if squares <= math.MaxInt16 {
-			own := bias*sum + bias*bias/2*len(entries)
-			for e := entries; len(e) >= 8; e = e[8:] {
-				own += int(e[0])*int(e[4]) + int(e[1])*int(e[5]) + int(e[2])*int(e[6]) + int(e[3])*int(e[7])
-			}
-			row[0] = int32(uint16(-own))
-			row[r.depth+1] = int32(math.Float32bits(float32(1 / math.Sqrt(float64(max(squares, 1))))))
-			return
-		}
-	}
 }
 
 // A Table is Rows that others are multiplied with. It holds them again in panels, each transposed word by word.

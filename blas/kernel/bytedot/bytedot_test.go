@@ -40,21 +40,24 @@ func cosine(a, b []float64) float64 {
 	return blas.Dot(a, b) / max(math.Sqrt(blas.SumSquares(a)*blas.SumSquares(b)), 1e-300)
 }
 
-func TestCosinesAreNearTheTrueOnesAndTheSameInEveryTier(t *testing.T) {
+func TestCosinesAreNearTheTrueOnesAndTheSameInEveryTier(t *testing.T) { checkCosines(t) }
+
+func checkCosines(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, dim := range []int{1, 3, 4, 17, 24, 25, 64, 768, 3001} {
-		const count, stride = 48, 53
+		const count, stride = 6 * Panel, 6*Panel + 5
 		vectors, table := drawn(rng, count, dim)
 		for rows := 1; rows <= 13; rows++ {
 			got := slices.Repeat([]float32{7}, (rows+1)*stride)
 			want, a := slices.Clone(got), table.Slice(count-rows, count)
-			table.Cosines(got, stride, a, Panel, count)
-			plainCosines(want, stride, a.words, a.stride, rows, table.panels[Panel*a.stride:], 2, a.depth)
+			panels := 1 + (rows+dim)%5
+			table.Cosines(got, stride, a, Panel, (1+panels)*Panel)
+			plainCosines(want, stride, a.words, a.stride, rows, table.panels[Panel*a.stride:], panels, a.depth)
 			if !slices.Equal(got, want) {
 				t.Fatalf("dim %d, %d rows:\n got %v\nwant %v", dim, rows, got, want)
 			}
-			for i := range rows * 2 * Panel {
-				i, k := i/(2*Panel), i%(2*Panel)
+			for i := range rows * panels * Panel {
+				i, k := i/(panels*Panel), i%(panels*Panel)
 				// A spike leaves the other entries few bits.
 				within := map[bool]float64{false: 0.025, true: 0.1}[(count-rows+i)%8 == 1 || k%8 == 1]
 				if exact := cosine(vectors[count-rows+i], vectors[Panel+k]); math.Abs(float64(got[i*stride+k])-exact) > within {
@@ -63,6 +66,32 @@ func TestCosinesAreNearTheTrueOnesAndTheSameInEveryTier(t *testing.T) {
 			}
 		}
 	}
+}
+
+func checkRounder[T blas.Float](t *testing.T, rng *rand.Rand) {
+	for n := range 90 {
+		v := make([]T, n)
+		for j := range v {
+			v[j] = T(rng.NormFloat64())
+		}
+		most := plainLargest(v)
+		if got := Largest(v); got != most {
+			t.Fatalf("the largest of %v is not %v", v, got)
+		}
+		got, want := make([]byte, n+8), make([]byte, n+8)
+		var gotSums, wantSums [3]int
+		gotSums[0], gotSums[1], gotSums[2] = rounderOf[T]().round(got, v[:n/8*8], largestEntry/most)
+		wantSums[0], wantSums[1], wantSums[2] = plainRound(want, v[:n/8*8], largestEntry/most)
+		if !slices.Equal(got, want) || gotSums != wantSums {
+			t.Fatalf("\n got %v, %v\nwant %v, %v", got, gotSums, want, wantSums)
+		}
+	}
+}
+
+func TestRoundingIsTheSameInEveryTier(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 1))
+	checkRounder[float32](t, rng)
+	checkRounder[float64](t, rng)
 }
 
 func TestKeepBestIsTheSameInEveryTier(t *testing.T) {
@@ -95,7 +124,9 @@ func TestScreenListsTheBestAtomsInOrder(t *testing.T) {
 			for i := range samples {
 				table.Cosines(all, 0, rows.Slice(i, i+1), 0, len(all))
 				var want []int32
-				score := func(k int32) int { return int(scoreOne * map[bool]float32{true: all[k], false: max(all[k], -all[k])}[positive]) }
+				score := func(k int32) int {
+					return int(scoreOne * map[bool]float32{true: all[k], false: max(all[k], -all[k])}[positive])
+				}
 				for k := range int32(atoms) {
 					if int(k)/chunk%parts == parts-1 && score(k) > 0 {
 						want = append(want, k)
@@ -107,7 +138,7 @@ func TestScreenListsTheBestAtomsInOrder(t *testing.T) {
 					lost, taken[k%chunk] = taken[k%chunk], true
 					return lost
 				})
-				if got := s.Best(i); !slices.Equal(got, want) {
+				if got := s.Best(i, 1+10*i); !slices.Equal(got, want[:min(len(want), 1+10*i)]) {
 					t.Fatalf("sample %d, %d parts, positive %v:\n got %v\nwant %v", i, parts, positive, got, want)
 				}
 			}

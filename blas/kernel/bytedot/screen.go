@@ -24,10 +24,10 @@ const (
 // into buckets, and keeps the best of each, which takes no branch. So it misses an atom that shares a bucket with a better one:
 // never the best, and the last that is wanted one time in bucketsPerAtom.
 type Screen struct {
-	buckets            int
-	best, ranks, found []int32
-	tags               [chunk]int32
-	cosines            [rowsAtOnce * chunk]float32
+	buckets                  int
+	best, keys, ranks, found []int32
+	tags                     [chunk]int32
+	cosines                  [rowsAtOnce * chunk]float32
 }
 
 // Run screens the samples, for about so many atoms each, with one of so many equal parts of the table. If positive, it
@@ -55,19 +55,29 @@ func (s *Screen) Run(t Table, samples Rows, wanted, part, parts int, positive bo
 	}
 }
 
-// Best returns the atoms that the last Run kept for sample i, best first, valid until the next call. It leaves out those that score 0.
-func (s *Screen) Best(i int) []int32 {
-	keys := s.best[i*s.buckets:][:s.buckets]
-	s.ranks, s.found = dense.Sized(s.ranks, len(keys)+kernel.RankSlack), dense.Sized(s.found, len(keys))
-	kernel.Rank(s.ranks, keys)
-	n := 0
-	for j, key := range keys {
-		if key >= MostAtoms {
-			s.found[len(keys)-1-int(s.ranks[j])] = ^key & (MostAtoms - 1)
-			n++
-		}
+// Best returns the best n atoms that the last Run kept for sample i, best first, valid until the next call. It leaves out those that score 0.
+func (s *Screen) Best(i, n int) []int32 {
+	// Ranking takes the square of the keys' number, so a histogram first drops most of them.
+	const binShift = atomBits + 5
+	var counts [1 << (31 - binShift)]int32
+	all, bin := s.best[i*s.buckets:][:s.buckets], len(counts)
+	for _, key := range all {
+		counts[uint8(key>>binShift)]++
 	}
-	return s.found[:n]
+	for above := 0; above < n && bin > 0; above += int(counts[bin]) {
+		bin--
+	}
+	keys, kept, least := dense.Sized(s.keys, len(all)), 0, max(int32(bin)<<binShift, MostAtoms)
+	for _, key := range all {
+		keys[kept] = key
+		kept += int(uint32(least-1-key) >> 31)
+	}
+	s.keys, s.ranks, s.found = keys[:kept], dense.Sized(s.ranks, kept+kernel.RankSlack), dense.Sized(s.found, kept)
+	kernel.Rank(s.ranks, s.keys)
+	for j, key := range s.keys {
+		s.found[kept-1-int(s.ranks[j])] = ^key & (MostAtoms - 1)
+	}
+	return s.found[:min(n, kept)]
 }
 
 // plainKeepBest raises each of best to the key of its cosine, of whose bits it takes those in mask.

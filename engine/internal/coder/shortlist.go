@@ -130,7 +130,7 @@ func (c *shortlistCoder[T]) runRound(n int) {
 	for i, p := range active {
 		rank := min(c.dictionary.atoms, c.dictionary.dim-len(p.missing))
 		size, before := min(r.kept, rank), p.left
-		c.extend(p, c.screen.Best(i), r.fresh)
+		c.extend(p, i, r.fresh)
 		proposed := size
 		c.proposed = nil
 		switch {
@@ -163,13 +163,13 @@ func (c *shortlistCoder[T]) runRound(n int) {
 // exactFit is a squared residual of a scaled sample that is all rounding in any precision.
 const exactFit = 1e-32
 
-// extend adds to p's shortlist about so many of the atoms found, as far as they are new.
-func (c *shortlistCoder[T]) extend(p *pursued[T], found []int32, fresh int) {
+// extend adds to p's shortlist about so many of the atoms that the screen has found for its row, as far as they are new.
+func (c *shortlistCoder[T]) extend(p *pursued[T], row, fresh int) {
 	had, room := len(p.list), roomFor(len(p.list)+fresh-bytedot.Panel/2)
 	for _, k := range p.list {
 		c.listed[k] = true
 	}
-	for _, k := range found {
+	for _, k := range c.screen.Best(row, room) {
 		if len(p.list) >= room {
 			break
 		} else if !c.listed[k] {
