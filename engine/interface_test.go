@@ -34,9 +34,9 @@ func (d *plainDictionary) SetAtoms(D []float64, _ int, _ *consensus.Group) error
 	return nil
 }
 
-func (d *plainDictionary) Cosines(lo, hi, _ int, visit func(int, []float64)) {
+func (d *plainDictionary) Cosines(lo, hi, _ int, visit func(int, int, []float64) float64) {
 	for k := lo; k < hi; k++ {
-		visit(k, d.products(d.D.Row(k)))
+		visit(k, 0, d.products(d.D.Row(k)))
 	}
 }
 

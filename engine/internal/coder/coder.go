@@ -22,9 +22,9 @@ type Dictionary[T blas.Float] interface {
 	SetAtoms(D []float64, threads int, group *consensus.Group) error
 	// Atoms returns those rows in T. They must not be changed.
 	Atoms() []T
-	// Cosines shows visit, for each atom k from lo up to hi, its cosines with all atoms. They last
-	// for that call, and calls may overlap.
-	Cosines(lo, hi, threads int, visit func(k int, cosines []T))
+	// Cosines shows visit, for each atom k from lo up to hi, its cosines with all atoms, a stretch at a time. They last for that
+	// call, and calls for different k may overlap. It may pass over those whose square is at most what visit last returned for k.
+	Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) (known T))
 	// NewCoder returns a Coder that uses whatever atoms there are at the time of each call.
 	NewCoder() Coder[T]
 }

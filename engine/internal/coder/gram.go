@@ -123,11 +123,11 @@ func (d *gramDictionary[T]) coarseGram() *kernel.Coarse[T] {
 	return d.coarse
 }
 
-func (d *gramDictionary[T]) Cosines(lo, hi, threads int, visit func(k int, cosines []T)) {
+func (d *gramDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
 	const task = 4
 	parallel.Do(threads, (hi-lo+task-1)/task, func(_, i int) {
 		for k := lo + i*task; k < min(hi, lo+(i+1)*task); k++ {
-			visit(k, d.gramRow(k)[:d.atoms])
+			visit(k, 0, d.gramRow(k)[:d.atoms])
 		}
 	})
 }

@@ -83,24 +83,28 @@ func (d *shortlistDictionary[T]) Atoms() []T { return d.held }
 const nearlyParallel = 0.95
 
 // Cosines are those of the rounded atoms, but for atoms that are nearly parallel.
-func (d *shortlistDictionary[T]) Cosines(lo, hi, threads int, visit func(k int, cosines []T)) {
-	const task = 24
-	width := (d.atoms + bytedot.Panel - 1) / bytedot.Panel * bytedot.Panel
+func (d *shortlistDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
+	const task, chunk = 96, 16 * bytedot.Panel
 	blocks, rows := make([][]float32, threads), make([][]T, threads)
 	parallel.Do(threads, (hi-lo+task-1)/task, func(thread, i int) {
-		blocks[thread], rows[thread] = dense.Sized(blocks[thread], task*width), dense.Sized(rows[thread], d.atoms)
-		block, row, top := blocks[thread], rows[thread], lo+i*task
-		const chunk = 16 * bytedot.Panel
-		for from := 0; from < width; from += chunk {
-			d.rounded.Cosines(block[from:], width, d.rounded.Slice(top, min(hi, top+task)), from, min(width, from+chunk))
-		}
-		for k := top; k < min(hi, top+task); k++ {
-			for j, cosine := range block[(k-top)*width:][:len(row)] {
-				if row[j] = T(cosine); cosine*cosine > nearlyParallel*nearlyParallel {
-					row[j] = T(float64(blas.Dot(d.atom(k), d.atom(j))) * d.inverseNorm[k] * d.inverseNorm[j])
+		blocks[thread], rows[thread] = dense.Sized(blocks[thread], task*chunk), dense.Sized(rows[thread], chunk)
+		var known [task]T
+		top, end := lo+i*task, min(hi, lo+(i+1)*task)
+		for first := 0; first < d.atoms; first += chunk {
+			row := rows[thread][:min(chunk, d.atoms-first)]
+			d.rounded.Cosines(blocks[thread], chunk, d.rounded.Slice(top, end), first, first+(len(row)+bytedot.Panel-1)/bytedot.Panel*bytedot.Panel)
+			for k := top; k < end; k++ {
+				coarse := blocks[thread][(k-top)*chunk:][:len(row)]
+				if most := T(bytedot.Largest(coarse)); most <= nearlyParallel && most*most <= known[k-top] {
+					continue
 				}
+				for j, cosine := range coarse {
+					if row[j] = T(cosine); cosine*cosine > nearlyParallel*nearlyParallel {
+						row[j] = T(float64(blas.Dot(d.atom(k), d.atom(first+j))) * d.inverseNorm[k] * d.inverseNorm[first+j])
+					}
+				}
+				known[k-top] = visit(k, first, row)
 			}
-			visit(k, row)
 		}
 	})
 }

@@ -183,18 +183,42 @@ func TestShortlistCosinesAreExactForTwins(t *testing.T) {
 	rng := seeded(4)
 	D := unitRows(rng, 301, 50)
 	hardships["near twins"](rng, nil, D)
-	d, seen := New[float64](Settings{Method: Shortlist}, len(D), 50), make([]bool, len(D))
+	d, seen := New[float64](Settings{Method: Shortlist}, len(D), 50), make([]int, len(D))
 	_ = d.SetAtoms(slices.Concat(D...), 1, nil)
-	d.Cosines(7, 290, 2, func(k int, cosines []float64) {
-		seen[k] = len(cosines) == len(D)
+	d.Cosines(7, 290, 2, func(k, first int, cosines []float64) float64 {
+		seen[k] += len(cosines)
 		for j, got := range cosines {
+			j += first
 			want := floats.Dot(D[k], D[j]) / norm(D[k]) / norm(D[j])
 			if math.Abs(got-want) > map[bool]float64{true: 1e-14, false: 0.03}[want > 0.97] {
 				t.Errorf("atoms %d and %d have the cosine %g, not %g", k, j, want, got)
 			}
 		}
+		return 0
 	})
-	if slices.Contains(seen[7:290], false) || seen[6] || seen[290] {
+	if slices.Min(seen[7:290]) != len(D) || seen[6]+seen[290] != 0 {
 		t.Errorf("it showed %v", seen)
+	}
+}
+
+func TestShortlistCosinesPassOverNoneThatIsWanted(t *testing.T) {
+	rng := seeded(5)
+	D := unitRows(rng, 1100, 12)
+	d := New[float32](Settings{Method: Shortlist}, len(D), 12)
+	_ = d.SetAtoms(slices.Concat(D...), 1, nil)
+	nearest := func(heed float32) []float32 {
+		squares := make([]float32, len(D))
+		d.Cosines(0, len(D), 2, func(k, first int, cosines []float32) float32 {
+			for j, cosine := range cosines {
+				if first+j != k {
+					squares[k] = max(squares[k], cosine*cosine)
+				}
+			}
+			return heed * squares[k]
+		})
+		return squares
+	}
+	if got, want := nearest(1), nearest(0); !slices.Equal(got, want) || slices.Min(want) == 0 {
+		t.Errorf("\n got %v\nwant %v", got, want)
 	}
 }

@@ -95,9 +95,9 @@ func TestCosinesWithNoGramMatrixIgnoreTheCut(t *testing.T) {
 		t.Fatal(err)
 	}
 	whole, cut := make([][]float32, len(D)), make([][]float32, len(D))
-	d.Cosines(0, len(D), 1, func(k int, cosines []float32) { whole[k] = slices.Clone(cosines) })
+	d.Cosines(0, len(D), 1, func(k, _ int, cosines []float32) float32 { whole[k] = slices.Clone(cosines); return 0 })
 	for _, part := range [][2]int{{0, 7}, {7, 7}, {7, len(D)}} {
-		d.Cosines(part[0], part[1], 3, func(k int, cosines []float32) { cut[k] = slices.Clone(cosines) })
+		d.Cosines(part[0], part[1], 3, func(k, _ int, cosines []float32) float32 { cut[k] = slices.Clone(cosines); return 0 })
 	}
 	for k := range D {
 		near := func(got float32, atom []float64) bool { return math.Abs(float64(got)-floats.Dot(D[k], atom)/9) < 1e-6 }

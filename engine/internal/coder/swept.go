@@ -33,7 +33,7 @@ func (d *sweptDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus.Gro
 // cosineRows share one pass over the atoms.
 const cosineRows = 8 * kernel.DotRows
 
-func (d *sweptDictionary[T]) Cosines(lo, hi, threads int, visit func(k int, cosines []T)) {
+func (d *sweptDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
 	scratch := make([][]T, threads)
 	parallel.Do(threads, (hi-lo+cosineRows-1)/cosineRows, func(thread, task int) {
 		scratch[thread] = dense.Sized(scratch[thread], cosineRows*(d.width+d.dim))
@@ -52,7 +52,7 @@ func (d *sweptDictionary[T]) Cosines(lo, hi, threads int, visit func(k int, cosi
 			}
 		}
 		for i := range rows {
-			visit(top+i, cosines[i*d.width:][:d.atoms])
+			visit(top+i, 0, cosines[i*d.width:][:d.atoms])
 		}
 	})
 }

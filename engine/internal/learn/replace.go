@@ -71,14 +71,16 @@ func (r *Run[T]) beginReview(size int64) {
 // findOverlaps sets, for this rank's share of the atoms, the largest squared cosine with a stronger one, or with an earlier one as strong.
 func (r *Run[T]) findOverlaps(overlap []int64, strength []float64) {
 	lo, hi := r.Group.Share(r.Atoms)
-	r.pass.Dictionary.Cosines(lo, hi, r.Threads, func(k int, cosines []T) {
-		var largest T
-		for j, cosine := range cosines {
-			if cosine*cosine > largest && (cosine > 0 || !r.Coder.Positive) && (strength[j] > strength[k] || strength[j] == strength[k] && j < k) {
+	found := make([]T, r.Atoms)
+	r.pass.Dictionary.Cosines(lo, hi, r.Threads, func(k, first int, cosines []T) T {
+		largest := found[k]
+		for i, cosine := range cosines {
+			if j := first + i; cosine*cosine > largest && (cosine > 0 || !r.Coder.Positive) && (strength[j] > strength[k] || strength[j] == strength[k] && j < k) {
 				largest = cosine * cosine
 			}
 		}
-		overlap[k] = int64(min(float64(largest), 1) / overlapQuantum)
+		found[k], overlap[k] = largest, int64(min(float64(largest), 1)/overlapQuantum)
+		return largest
 	})
 }
 
