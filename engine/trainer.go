@@ -24,6 +24,7 @@ type Trainer struct {
 		Stopped() string
 		Progress() float64
 		Dictionary(room []float64) Matrix
+		Idle() []float64
 		State(room map[string][]float64) map[string][]float64
 		Measure(ctx context.Context, D Matrix, data Source, size int64) (Measure, error)
 		Usage() []float64
@@ -123,6 +124,9 @@ func (t *Trainer) Dictionary() Matrix { return t.DictionaryInto(Matrix{}) }
 
 // DictionaryInto is Dictionary in the memory of an earlier result, which it overwrites.
 func (t *Trainer) DictionaryInto(old Matrix) Matrix { return t.run.Dictionary(old.Data) }
+
+// BorrowDictionary is Dictionary in memory that the next Step takes back.
+func (t *Trainer) BorrowDictionary() Matrix { return t.run.Dictionary(t.run.Idle()) }
 
 // A Measure is how a dictionary fits a corpus.
 type Measure = pass.Measure

@@ -17,18 +17,20 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	}
 	if j.Descends() {
 		state++
-		sums = wide + number*(2+1/float64(ranks))
+		sums = wide + 2*number
 		// The codes of a batch are kept in arrays that grow, and each piece of it has a product besides its residuals.
 		_, batch := j.Batches()
 		bytes += 2 * (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.NonZeros() / float64(ranks)
 		bytes += float64(j.FixedBytes(1, j.Dim, threads))
 	}
-	// The result is one copy. A pause needs the state, or else the result of ranks that may be an iteration apart.
+	// The result is one copy, unless it lies where the sums did. A pause needs the state, or else the result of ranks that may be an iteration apart.
 	snapshots := 1.0
 	if checkpoints {
 		snapshots = state
 	} else if j.Preset != "fast" {
 		snapshots = float64(min(ranks, 2))
+	} else if j.Descends() {
+		snapshots = 0
 	}
 	return processBytes + int64(bytes+atoms*float64(j.Dim)*(wide*(state-1+snapshots)+sums))
 }

@@ -52,10 +52,14 @@ func (t *training) finish() error {
 	last := t.recent[0]
 	if t.Out == "" || t.StoresResiduals() {
 		t.State = t.trainer.StateInto(last.state)
-	} else if last.state != nil {
-		last.dictionary.Data = last.state["atoms"]
 	}
-	model, err := t.model(t.trainer.DictionaryInto(last.dictionary), t.stopReason)
+	var D engine.Matrix
+	if t.Settings.Descends() {
+		D = t.trainer.BorrowDictionary()
+	} else {
+		D = t.trainer.DictionaryInto(last.dictionary)
+	}
+	model, err := t.model(D, t.stopReason)
 	if err != nil {
 		return err
 	}

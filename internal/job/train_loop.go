@@ -20,7 +20,7 @@ func (t *training) iterate(ctx context.Context) error {
 		if reason != "" {
 			err = t.measureModel(ctx)
 		} else if t.holdout != nil && t.holdout.due(t.history.last(samplesColumn), t.Settings.Atoms) {
-			_, err = t.scoreHoldout(ctx, t.trainer.Dictionary())
+			_, err = t.scoreHoldout(ctx, t.trainer.BorrowDictionary())
 		}
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ func (t *training) measureModel(ctx context.Context) (err error) {
 	if t.Unmeasured && t.holdout == nil {
 		return nil
 	}
-	D := t.trainer.Dictionary()
+	D := t.trainer.BorrowDictionary()
 	if !t.exact() { // the sites' atoms differ, and only rank 0's are written, unless each site keeps its own
 		keepsOwn := []float64{truth(t.Task.Rank == 0 && HasRank(t.Out))}
 		if err = t.Group.Max(keepsOwn); err == nil && keepsOwn[0] == 0 {

@@ -1,6 +1,8 @@
 package learn
 
 import (
+	"unsafe"
+
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
 )
@@ -22,6 +24,15 @@ func (r *Run[T]) blend() {
 		blas.Scale(1-share, r.average.Row(k), r.average.Row(k))
 		blas.Axpy(share, r.atoms.Row(k), r.average.Row(k))
 	})
+}
+
+// Idle is memory for a dictionary that only Step uses, or nil.
+func (r *Run[T]) Idle() []float64 {
+	if d, ok := r.rule.(*descent[T]); ok {
+		sum := d.solver.products.Sum
+		return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(sum))), len(sum))
+	}
+	return nil
 }
 
 // Dictionary returns the result so far, in the room given if that is enough.

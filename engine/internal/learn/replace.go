@@ -126,7 +126,7 @@ func (r *Run[T]) endReview(ctx context.Context) (useless []int, fresh dense.Matr
 		fresh = r.splitAtoms(len(useless))
 	case r.Coder.Sparsity == 1:
 		// A code with no room for a residual beside its atom would never take it up.
-		fresh, err = r.gatherSamples(r.sums.BadlyFit, len(useless))
+		fresh, err = r.gatherSamples(r.sums.BadlyFit, len(useless), nil)
 	default:
 		fresh, err = r.badResiduals(ctx, len(useless))
 	}

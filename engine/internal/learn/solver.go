@@ -23,9 +23,8 @@ type solver[T blas.Float] struct {
 	*Run[T]
 	products *pass.Products[T]
 	lo, hi   int // the atoms owned
-	// directions are two matrices of atoms × dim, whose best mix is the step.
+	// directions are two matrices of atoms × dim, whose best mix is the step. Until the second is set, its owned rows hold the gradient.
 	directions [2][]T
-	gradient   []T // of the atoms owned
 	// damping is what is added to each owned atom's diagonal of H.
 	damping []float64
 	// batches is how many of this size make a fair one.
@@ -57,7 +56,7 @@ func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
 	}
 	s.directions = [2][]T{dense.Aligned[T](r.Atoms * dim), dense.Aligned[T](r.Atoms * dim)}
-	s.gradient, s.damping, s.terms = dense.Aligned[T]((s.hi-s.lo)*dim), make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
+	s.damping, s.terms = make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
 	for range r.Threads {
 		s.scratch = append(s.scratch, rowScratch{make([]float64, dim), make([]float64, dim), make([]float64, dim), make([]float64, dim)})
 	}
@@ -147,20 +146,20 @@ func ratio(a, b float64) float64 {
 
 // firstDirection sets an atom's row of P, and returns its terms of G·P, of the damping's part of P·H·P, and of G·P by chance.
 func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
-	energy, dim := s.sums.AtomEnergy(k), s.atoms.Cols
+	energy := s.sums.AtomEnergy(k)
 	G := s.row(w.gradient, k)
 	s.tangent(G, k)
 	// An atom also holds back if it rests on fewer samples than a fair batch gives it.
 	s.damping[k-s.lo] = s.present*(damping*energy+max(0, s.batches*s.memory.energy[k]-energy)) + leastEnergy
-	cast.Slice(s.gradient[(k-s.lo)*dim:], G)
+	cast.Slice(s.direction(1, k), G)
 	P := s.precondition(w.direction, G, G, 0, k)
 	return [3]float64{blas.Dot(G, P), s.damping[k-s.lo] * blas.Dot(P, P), s.sums.Noise(k) / (energy + s.damping[k-s.lo])}
 }
 
 // secondDirection sets an atom's row of Q, and returns its terms of G·Q, of the damping's part of Q·H·Q, and of P·H·Q.
 func (s *solver[T]) secondDirection(w rowScratch, k int) [3]float64 {
-	dim, damping := s.atoms.Cols, s.damping[k-s.lo]
-	G, HP := cast.Slice(w.gradient, s.gradient[(k-s.lo)*dim:][:dim]), s.row(w.product, k)
+	damping := s.damping[k-s.lo]
+	G, HP := cast.Slice(w.gradient, s.direction(1, k)), s.row(w.product, k)
 	blas.Scatter(HP, s.direction(0, k), []int32{0}, []float64{damping})
 	s.tangent(HP, k)
 	copy(w.row, G)

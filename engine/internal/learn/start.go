@@ -63,11 +63,9 @@ func (r *Run[T]) start(ctx context.Context) (err error) {
 	if fromSamples {
 		list := draw.NewShortlist(r.key(forSeedRows), r.Atoms-given)
 		r.window.Nominate(list)
-		drawn, err := r.gatherSamples(list, r.Atoms-given)
-		if err != nil {
+		if _, err := r.gatherSamples(list, r.Atoms-given, r.atoms.Data[len(r.Start.Data):]); err != nil {
 			return err
 		}
-		copy(r.atoms.Data[len(r.Start.Data):], drawn.Data)
 	}
 	if r.PositiveAtoms {
 		given = 0
@@ -100,15 +98,16 @@ func (r *Run[T]) randomAtom(k int) {
 	r.project(atom)
 }
 
-// gatherSamples returns at most so many of the samples that the ranks' lists agree on.
-func (r *Run[T]) gatherSamples(list *draw.Shortlist, most int) (dense.Matrix, error) {
+// gatherSamples returns at most so many of the samples that the ranks' lists agree on, in the room given if that is enough.
+func (r *Run[T]) gatherSamples(list *draw.Shortlist, most int, room []float64) (dense.Matrix, error) {
 	rows, err := list.Agree(r.Group.Reduce)
 	if err != nil || len(rows) == 0 {
 		return dense.Matrix{}, err
 	}
-	D := dense.New(min(len(rows), most), r.atoms.Cols)
+	D := dense.Matrix{Rows: min(len(rows), most), Cols: r.atoms.Cols}
+	D.Data = dense.Reuse(room, D.Rows*D.Cols)
 	r.eachAtom(0, D.Rows, func(_, k int) {
-		if r.pass.Mine().Has(rows[k]) {
+		if clear(D.Row(k)); r.pass.Mine().Has(rows[k]) {
 			// Adding to zeros, as other ranks will, leaves no negative zero.
 			blas.Axpy(1, r.pass.Sample(rows[k]), D.Row(k))
 		}
@@ -168,7 +167,7 @@ func (r *Run[T]) redraw(ctx context.Context, atoms []int, key draw.Key) error {
 	}}); err != nil {
 		return err
 	}
-	fresh, err := r.gatherSamples(r.sums.BadlyFit, len(atoms))
+	fresh, err := r.gatherSamples(r.sums.BadlyFit, len(atoms), nil)
 	for i, k := range atoms[:fresh.Rows] {
 		if r.admit(fresh.Row(i)) {
 			copy(r.atoms.Row(k), fresh.Row(i))
