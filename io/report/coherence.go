@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"image/color"
 	"math"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,6 +13,9 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel/bytedot"
+	"example.com/cksvd/engine/parallel"
 )
 
 type coherencePart struct {
@@ -52,7 +56,7 @@ func describeCoherence(ctx context.Context, D []float64, dim int) (*coherencePar
 
 // nearestAtoms finds, for each atom, the other one with the largest |cos|. It never holds the whole Gram matrix.
 func nearestAtoms(ctx context.Context, D []float64, dim int) (cosine []float64, partner []int, err error) {
-	const blockRows = 128
+	const block = 512
 	atoms := len(D) / dim
 	unit := make([]float32, len(D))
 	for k := range atoms {
@@ -62,17 +66,25 @@ func nearestAtoms(ctx context.Context, D []float64, dim int) (cosine []float64, 
 		}
 	}
 	cosine, partner = slices.Repeat([]float64{-1}, atoms), make([]int, atoms)
-	gram := make([]float32, blockRows*atoms)
-	for first := 0; first < atoms && ctx.Err() == nil; first += blockRows {
-		rows := min(blockRows, atoms-first)
-		blas.Correlate(gram[:rows*atoms], unit[first*dim:][:rows*dim], unit, dim)
-		for k := first; k < first+rows; k++ {
-			for other, product := range gram[(k-first)*atoms:][:atoms] {
-				if c := min(math.Abs(float64(product)), 1); other != k && c > cosine[k] {
-					cosine[k], partner[k] = c, other
+	blocks := make([][]float32, runtime.GOMAXPROCS(0))
+	parallel.Do(len(blocks), (atoms+block-1)/block, func(thread, i int) {
+		top, end := i*block, min(atoms, (i+1)*block)
+		for first := 0; first < atoms && ctx.Err() == nil; first += block {
+			width := min(block, atoms-first)
+			blocks[thread] = dense.Sized(blocks[thread], (end-top)*width)
+			blas.Correlate(blocks[thread], unit[top*dim:end*dim], unit[first*dim:][:width*dim], dim)
+			for k := top; k < end; k++ {
+				row := blocks[thread][(k-top)*width:][:width]
+				if float64(bytedot.Largest(row)) <= cosine[k] {
+					continue
+				}
+				for j, product := range row {
+					if c := min(math.Abs(float64(product)), 1); first+j != k && c > cosine[k] {
+						cosine[k], partner[k] = c, first+j
+					}
 				}
 			}
 		}
-	}
+	})
 	return cosine, partner, context.Cause(ctx)
 }
