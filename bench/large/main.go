@@ -12,7 +12,9 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"os"
 	"runtime"
+	"runtime/pprof"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +33,7 @@ var (
 	samples  = flag.Int("samples", 1024, "that are timed or scored")
 	iters    = flag.Int("iters", 0, "of train, or 0 to converge")
 	batch    = flag.Int64("batch", 0, "of train, or 0 for the default")
+	profile  = flag.String("cpuprofile", "", "a file for go tool pprof")
 
 	ctx = context.Background()
 )
@@ -144,6 +147,10 @@ func main() {
 	if flag.Arg(0) != "train" {
 		D = grown(corpus)
 		fmt.Printf("%d atoms of dim %d, sparsity %d: the product takes %.0f µs a sample\n", D.Rows, D.Cols, *sparsity, 1e6*productSeconds(D, Y))
+	}
+	if *profile != "" {
+		must(0, pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
 	}
 	for name := range strings.SplitSeq(*coders, ",") {
 		c := engine.Coding{Coder: name, Sparsity: *sparsity, Precision: "f32"}
