@@ -27,7 +27,9 @@ type Pruner[T blas.Float] struct {
 // Prune takes a least-squares code x on p's atoms, and drops the atom that is missed least until at most size are left,
 // and none that p's signs forbid. It leaves the least-squares code on those, with zeros for the others.
 func (e *Pruner[T]) Prune(p *Pursuit[T], x []T, size int) {
-	n, width := p.size, Width[T](p.size)
+	// blas.Residual is fastest on whole strips of eight vectors, whose sums do not wait for each other.
+	strip := 8 * vectorBytes / sizeOf[T]()
+	n, width := p.size, (p.size+strip-1)/strip*strip
 	e.rows, e.weight, e.factors = dense.Sized(e.rows, 2*n*width), append(e.weight[:0], p.inverse[:n]...), dense.Sized(e.factors, 2*n)
 	e.diagonal = dense.Sized(e.diagonal, n)
 	for len(e.counting) < 2*n {

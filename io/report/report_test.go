@@ -16,7 +16,7 @@ import (
 )
 
 func TestNearestAtomsMatchEveryPair(t *testing.T) {
-	const atoms, dim = 131, 7
+	const atoms, dim = 1031, 7
 	random, D := rand.New(rand.NewPCG(1, 2)), make([]float64, atoms*dim)
 	for i := range D {
 		D[i] = random.NormFloat64() * float64(1+i/dim)

@@ -17,7 +17,7 @@ import (
 //  3. The true atoms give the residual.
 //
 // Rounded atoms only propose. A code is settled by ORMP on the true atoms of the proposal: in the
-// last round, or in each one if the sample decides when to stop.
+// last round, or in each one if the sample decides when to stop. Rough codes mostly do without.
 type shortlistCoder[T blas.Float] struct {
 	_ dense.Padding
 
@@ -143,6 +143,9 @@ func (c *shortlistCoder[T]) runRound(n int) {
 			c.propose(p, c.residuals.Slice(i, i+1), min(r.grown, rank), size)
 			proposed = len(p.value)
 		}
+		if last && c.settings.Rough && !adaptive && size > 1 && c.accept(p, before) {
+			continue
+		}
 		// Rounded atoms that are nearly dependent may fit worse than before.
 		if adaptive || last || !(c.residual(p) < before) {
 			goesOn := c.settle(p, min(proposed, len(p.list)), size, !last && !adaptive)
@@ -158,6 +161,17 @@ func (c *shortlistCoder[T]) runRound(n int) {
 		c.keepCosines(p)
 		c.activate(p, c.row)
 	}
+}
+
+// accept makes the proposal p's code, unsettled, if that is as good. Rounding spoils about a hundredth
+// of the last round's change, which shows only if the round has left much less than it found.
+func (c *shortlistCoder[T]) accept(p *pursued[T], before float64) bool {
+	left, code := c.residual(p), &p.code
+	if !(before/4 < left && left < min(before, code.left)) || c.settings.Positive && len(p.value) > 0 && slices.Min(p.value) < 0 {
+		return false
+	}
+	code.index, code.value, code.left = append(code.index[:0], p.list[:len(p.value)]...), append(code.value[:0], p.value...), left
+	return true
 }
 
 // exactFit is a squared residual of a scaled sample that is all rounding in any precision.
@@ -272,10 +286,11 @@ func (c *shortlistCoder[T]) settler(p *pursued[T], atoms []int32) *gramCoder[T] 
 		d.inverseNorm[j] = c.see(d.unit[j*dim:][:dim], p, k)
 	}
 	clear(d.unit[len(atoms)*dim : n*dim])
-	fillGram(d.gram, d.width, n, line, func(first int) {
+	for first := 0; first < n; first += line {
 		d.packed.Set(first, d.unit[first*dim:][:line*dim])
 		d.packed.Correlate(d.gram[first*d.width+first:], d.width, d.unit[first*dim:n*dim], first, first+line)
-	})
+	}
+	mirror(d.gram, d.width, n, line)
 	return c.settlers[n]
 }
 

@@ -79,8 +79,8 @@ func (d *shortlistDictionary[T]) atom(k int) []T { return d.held[k*d.dim:][:d.di
 
 func (d *shortlistDictionary[T]) Atoms() []T { return d.held }
 
-// nearlyParallel is the cosine of rounded atoms from which that of the atoms themselves is worked out.
-const nearlyParallel = 0.95
+// nearlyParallel is the cosine of rounded atoms from which that of the atoms themselves is worked out, unless it is too far below the known one.
+const nearlyParallel, parallelRoundoff = 0.95, 0.01
 
 // Cosines are those of the rounded atoms, but for atoms that are nearly parallel.
 func (d *shortlistDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
@@ -95,11 +95,13 @@ func (d *shortlistDictionary[T]) Cosines(lo, hi, threads int, visit func(k, firs
 			d.rounded.Cosines(blocks[thread], chunk, d.rounded.Slice(top, end), first, first+(len(row)+bytedot.Panel-1)/bytedot.Panel*bytedot.Panel)
 			for k := top; k < end; k++ {
 				coarse := blocks[thread][(k-top)*chunk:][:len(row)]
-				if most := T(bytedot.Largest(coarse)); most <= nearlyParallel && most*most <= known[k-top] {
+				least := float32(math.Sqrt(float64(known[k-top])))
+				doubtful := max(nearlyParallel, least-parallelRoundoff)
+				if bytedot.Largest(coarse) <= min(least, doubtful) {
 					continue
 				}
 				for j, cosine := range coarse {
-					if row[j] = T(cosine); cosine*cosine > nearlyParallel*nearlyParallel {
+					if row[j] = T(cosine); cosine*cosine > doubtful*doubtful {
 						row[j] = T(float64(blas.Dot(d.atom(k), d.atom(first+j))) * d.inverseNorm[k] * d.inverseNorm[first+j])
 					}
 				}

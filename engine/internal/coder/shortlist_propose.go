@@ -28,11 +28,11 @@ func roomFor(atoms int) int {
 	return (max(atoms, 1) + step - 1) / step * step
 }
 
-// fillGram makes a Gram matrix of n unit atoms. strip computes the line columns from first on, from their diagonal down, and it mirrors them.
-func fillGram[T blas.Float](gram []T, width, n, line int, strip func(first int)) {
+// mirror completes a Gram matrix of n unit atoms from its lower triangle, which is of squares of that side.
+func mirror[T blas.Float](gram []T, width, n, line int) {
 	for first := 0; first < n; first += line {
 		corner := gram[first*width+first:]
-		if strip(first); first+line < n {
+		if first+line < n {
 			kernel.Transpose(corner[line:], width, corner[line*width:], width, n-first-line, line)
 		}
 		for j := range line {
@@ -54,7 +54,7 @@ func (c *shortlistCoder[T]) proposer(p *pursued[T]) *proposer[T] {
 			w.pursuit.OnlyPositive()
 		}
 	}
-	const ahead = 2
+	const ahead = 6
 	for j, k := range p.list {
 		if len(p.missing) > 0 {
 			w.factor[j] = c.see(c.row, p, k)
@@ -71,12 +71,12 @@ func (c *shortlistCoder[T]) proposer(p *pursued[T]) *proposer[T] {
 	for j, cosines := 0, p.cosines; j < p.known; j++ {
 		cosines = cosines[copy(w.gram[j*width:], cosines[:j|(bytedot.Panel-1)+1]):]
 	}
-	fillGram(w.gram, width, n, bytedot.Panel, func(first int) {
-		w.atoms.Pack(first)
-		if top := max(first, p.known); top < n {
-			w.atoms.Cosines(w.gram[top*width+first:], width, w.atoms.Slice(top, n), first, first+bytedot.Panel)
+	for first := 0; first < n; first += bytedot.Panel {
+		if w.atoms.Pack(first); first >= p.known {
+			w.atoms.Cosines(w.gram[first*width:], width, w.atoms.Slice(first, first+bytedot.Panel), 0, first+bytedot.Panel)
 		}
-	})
+	}
+	mirror(w.gram, width, n, bytedot.Panel)
 	c.proposed = w
 	return w
 }
