@@ -58,8 +58,8 @@ func checkCosines(t *testing.T) {
 			}
 			for i := range rows * panels * Panel {
 				i, k := i/(panels*Panel), i%(panels*Panel)
-				// A spike leaves the other entries few bits.
-				within := map[bool]float64{false: 0.025, true: 0.1}[(count-rows+i)%8 == 1 || k%8 == 1]
+				// A spike leaves the other entries few bits, and a vector of three entries is one.
+				within := map[bool]float64{false: 0.025, true: 0.1}[(count-rows+i)%8 == 1 || k%8 == 1 || dim <= 4]
 				if exact := cosine(vectors[count-rows+i], vectors[Panel+k]); math.Abs(float64(got[i*stride+k])-exact) > within {
 					t.Fatalf("dim %d: vectors %d and %d have the cosine %v, not %v", dim, count-rows+i, Panel+k, exact, got[i*stride+k])
 				}

@@ -46,6 +46,9 @@ func checkShortlist[T blas.Float](p precision, Y, D [][]float64, s Settings) err
 		if !(norm(r) <= norm(y)) || !(math.Abs(math.Sqrt(out.Error[i])-norm(r)) <= 10*within) {
 			return fmt.Errorf("row %d has the residual %g, and reports %g", i, norm(r), math.Sqrt(out.Error[i]))
 		}
+		if s.Rough && !s.adaptive() { // it may be left as the rounded atoms proposed it
+			within += 0.05 * norm(r)
+		}
 		for _, k := range index {
 			if c := floats.Dot(r, atoms[k]) / norm(atoms[k]); math.Abs(c) > within {
 				return fmt.Errorf("row %d: atom %d has correlation %g", i, k, c)
