@@ -120,7 +120,7 @@ func TestAGramMatrixThatCannotFitIsRefused(t *testing.T) {
 	f := newFolder(t)
 	f.writeShard("wide.h5", 12, gaussian(20000*12, 3))
 	f.check(ckio.WriteModel(storetest.At(f.path("big.h5")), &ckio.Model{Atoms: 20000, Dim: 12, D: f.array("wide.h5", "/Y")}))
-	for _, line := range []string{"train --out model.h5 --atoms 20000", "encode --out codes.h5 --dict big.h5", "audit --atoms 20000"} {
+	for _, line := range []string{"train --out model.h5 --atoms 20000 --coder ormp", "encode --out codes.h5 --dict big.h5", "audit --atoms 20000"} {
 		args := append([]string{"SLURM_MEM_PER_NODE=1000", program}, strings.Fields(line+" wide.h5 --sparsity 3")...)
 		f.startOther("env", args...).wait().expectError(t, 2, "20000 atoms", "Gram matrix")
 	}

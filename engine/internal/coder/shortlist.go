@@ -163,11 +163,11 @@ func (c *shortlistCoder[T]) runRound(n int) {
 	}
 }
 
-// accept makes the proposal p's code, unsettled, if that is as good. Rounding spoils about a hundredth
-// of the last round's change, which shows only if the round has left much less than it found.
+// accept makes the proposal p's code, unsettled, if that is as good. The atoms' rounding spoils
+// about a hundredth of the last change of the coefficients, which shows only if that is far larger than the residual.
 func (c *shortlistCoder[T]) accept(p *pursued[T], before float64) bool {
 	left, code := c.residual(p), &p.code
-	if !(before/4 < left && left < min(before, code.left)) || c.settings.Positive && len(p.value) > 0 && slices.Min(p.value) < 0 {
+	if !(c.proposed.moved < 16*left && left < min(before, code.left)) || c.settings.Positive && len(p.value) > 0 && slices.Min(p.value) < 0 {
 		return false
 	}
 	code.index, code.value, code.left = append(code.index[:0], p.list[:len(p.value)]...), append(code.value[:0], p.value...), left

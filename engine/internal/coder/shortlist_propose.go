@@ -20,6 +20,7 @@ type proposer[T blas.Float] struct {
 	x                  []float32
 	value              []T
 	keys, ranks, order []int32
+	moved              float64 // the squared norm of the last change of the coefficients
 }
 
 // roomFor rounds a number of atoms up to whole panels, and to one of few sizes.
@@ -130,6 +131,11 @@ func (c *shortlistCoder[T]) propose(p *pursued[T], residual bytedot.Rows, grown,
 		w.x[j] += float32(float64(v) / w.factor[j])
 	}
 	w.pruner.Prune(q, w.x, kept)
+	w.moved = blas.SumSquares(w.x[len(p.value):])
+	for j, v := range p.value {
+		change := float64(w.x[j]) - float64(v)/w.factor[j]
+		w.moved += change * change
+	}
 
 	// A key is the bits of a positive float32, with the place in the lowest, so that no two are equal.
 	keys, places := w.keys[:len(p.list)], int32(1)<<bits.Len(uint(len(p.list)))-1
