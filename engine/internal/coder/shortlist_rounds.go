@@ -8,7 +8,7 @@ type round struct{ fresh, grown, kept, spare, part, parts int }
 const usualSize = 32
 
 var (
-	roughRounds = []round{{48, 8, 4, 44, 0, 1}, {32, 24, 16, 64, 0, 2}, {48, 40, 32, 48, 1, 2}}
+	roughRounds = []round{{48, 8, 4, 44, 0, 2}, {32, 24, 16, 64, 1, 2}, {48, 40, 32, 48, 0, 1}}
 	fineRounds  = []round{{64, 5, 3, 61, 0, 1}, {64, 14, 10, 70, 0, 1}, {48, 24, 18, 62, 0, 1}, {48, 33, 26, 54, 0, 1}, {48, 40, 32, 48, 0, 1}}
 )
 
