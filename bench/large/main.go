@@ -3,7 +3,7 @@
 //	go run ./bench/large [flags] encode|iteration|train CORPUS.h5 HELD-OUT.h5
 //
 // encode and iteration take the atoms of -dict, and add the normalised residuals of samples until there are -atoms.
-// An iteration's time is worked out from two small batches, since a whole one takes minutes. train starts from samples.
+// An iteration's time is worked out from batches of 64 and of -samples more, since a whole one takes minutes. train starts from samples.
 package main
 
 import (
@@ -106,12 +106,10 @@ func iteration(D, Y engine.Matrix, c engine.Coding) string {
 		var t *engine.Trainer
 		runtime.GC()
 		site := engine.Site{Threads: 1, Start: &engine.Start{D: engine.Matrix{Rows: given, Cols: D.Cols, Data: D.Data[:given*D.Cols]}}}
-		start = seconds(func() { t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Coding: c}, site)) })
-		if c.Coder == "shortlist" { // the first has pages to fault in, which a Gram matrix dwarfs
-			must(t.Step(ctx))
-		}
+		start = seconds(func() { t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Replace: "off", Coding: c}, site)) })
 		return start, seconds(func() { must(t.Step(ctx)) })
 	}
+	run(D.Rows, few) // the first has pages to fault in
 	plainStart, small := run(D.Rows, few)
 	given := D.Rows
 	if c.Coder == "shortlist" { // in a Gram matrix the search costs next to nothing
@@ -158,7 +156,7 @@ func main() {
 		case "encode":
 			fmt.Printf("%s: %s\n", name, encode(D, Y, c))
 		case "iteration":
-			fmt.Printf("%s: %s\n", name, iteration(D, rows(corpus, 0, 8**samples), c))
+			fmt.Printf("%s: %s\n", name, iteration(D, rows(corpus, 0, 2**samples), c))
 		default:
 			fmt.Printf("%s: %s\n", name, train(corpus, Y, c))
 		}
