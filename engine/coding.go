@@ -35,7 +35,7 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 	if c.Coder == "" && c.Lambda != 0 {
 		c.Coder = "lasso"
 	}
-	c.Coder, c.Precision = cmp.Or(c.Coder, usualCoder(greedy, atoms)), cmp.Or(c.Precision, precision)
+	c.Coder, c.Precision = cmp.Or(c.Coder, c.usualCoder(greedy, atoms)), cmp.Or(c.Precision, precision)
 	if c.Missing == "refuse" {
 		c.Missing = ""
 	}
@@ -76,12 +76,13 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 // Sweeps reports whether the codes in so many atoms are the lasso's and are found by sweeps, which hold no Gram matrix.
 func (c Coding) Sweeps(atoms int) bool { return c.forCoder(atoms, 1).Sweeps(atoms) }
 
-// shortlistAtoms is where shortlist overtakes ormp, in training and in encoding.
-const shortlistAtoms = 1 << 14
+// shortlist overtakes ormp at shortlistAtoms, and at half as many if codes have shortlistSparsity.
+const shortlistAtoms, shortlistSparsity = 1 << 14, 16
 
 // usualCoder is the default for so many atoms, in place of a greedy one. A preset that names omp is after the classic result, and keeps it as long as it can.
-func usualCoder(greedy string, atoms int) string {
-	if atoms > MaxGramAtoms || greedy == "ormp" && atoms >= shortlistAtoms {
+func (c Coding) usualCoder(greedy string, atoms int) string {
+	overtaken := atoms >= shortlistAtoms || atoms >= shortlistAtoms/2 && c.Sparsity >= shortlistSparsity && c.MeanSparsity == 0 && c.MaxError == 0
+	if atoms > MaxGramAtoms || greedy == "ormp" && overtaken {
 		return "shortlist"
 	}
 	return greedy

@@ -72,7 +72,7 @@ var presets = map[string]Settings{
 // PresetCoding is the coder and the precision that a preset trains so many atoms with.
 func PresetCoding(preset string, atoms int) (Coding, error) {
 	if found, known := presets[preset]; known {
-		found.Coder = usualCoder(found.Coder, atoms)
+		found.Coder = found.usualCoder(found.Coder, atoms)
 		return found.Coding, nil
 	}
 	return Coding{}, Settings{Preset: preset}.check()

@@ -42,7 +42,7 @@ type Training struct {
 
 	initFile string
 	identity identity // what a resumed run must share with this one
-	// coderIsUsual says that only the number of atoms has chosen the coder shortlist.
+	// coderIsUsual says that only the size of the job has chosen the coder shortlist.
 	coderIsUsual bool
 	ignored      []error // warnings about settings
 }
