@@ -106,7 +106,9 @@ func iteration(D, Y engine.Matrix, c engine.Coding) string {
 		var t *engine.Trainer
 		runtime.GC()
 		site := engine.Site{Threads: 1, Start: &engine.Start{D: engine.Matrix{Rows: given, Cols: D.Cols, Data: D.Data[:given*D.Cols]}}}
-		start = seconds(func() { t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Replace: "off", Coding: c}, site)) })
+		start = seconds(func() {
+			t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Replace: "off", Coding: c}, site))
+		})
 		return start, seconds(func() { must(t.Step(ctx)) })
 	}
 	run(D.Rows, few) // the first has pages to fault in

@@ -66,7 +66,7 @@ func plainLargest[T blas.Float](v []T) (most T) {
 // plainRound sets whole pairs of words. It returns the sums of their entries, of the squares, and of the products of the first words with the second.
 func plainRound[T blas.Float](entries []byte, v []T, scale T) (sum, squares, own int) {
 	for j, x := range v {
-		entry := int(T(scale*x) + (bias + 0.5))
+		entry := int(T(scale*x) + (bias + 0.5)) //nolint:unconvert // it forbids a fused multiply-add, which would round otherwise
 		if entries[j], sum, squares = byte(entry), sum+entry, squares+entry*entry; j&4 != 0 {
 			own += entry * int(entries[j-4])
 		}

@@ -131,7 +131,7 @@ func (c *shortlistCoder[T]) runRound(n int) {
 		rank := min(c.dictionary.atoms, c.dictionary.dim-len(p.missing))
 		size, before := min(r.kept, rank), p.left
 		c.extend(p, i, r.fresh)
-		proposed := size
+		var proposed int
 		c.proposed = nil
 		switch {
 		case last && size == 1: // which is the best of the list
