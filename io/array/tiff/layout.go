@@ -5,6 +5,7 @@ import (
 	"html"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -162,6 +163,28 @@ func (l Layout) Undescribe() *Layout {
 // Place gives the tags that stay true whatever a pixel's samples become.
 func (l Layout) Place() Tags {
 	return l.Undescribe().Tags.without(TagExtraSamples, tagBands, TagNoData)
+}
+
+// omeType finds what OME's description says of the samples' type.
+var omeType = regexp.MustCompile(`\s(Pixel)?Type="u?int\d+"|\sSignificantBits="\d+"`)
+
+// OfFloats gives the layout of a file in which whole numbers have become float32.
+func (l Layout) OfFloats() *Layout {
+	l.Tags, l.Later = slices.Clone(l.Tags), maps.Clone(l.Later)
+	for i, t := range l.Tags {
+		if authorOf(t) == ome {
+			l.Tags[i] = Text(t.ID, omeType.ReplaceAllStringFunc(t.Text(), func(attribute string) string {
+				if name, _, _ := strings.Cut(attribute, "="); strings.HasSuffix(name, "Type") {
+					return name + `="float"`
+				}
+				return ""
+			}))
+		}
+	}
+	for page, tags := range l.Later {
+		l.Later[page] = tags.without(TagPalette)
+	}
+	return &l
 }
 
 // Renamed gives the layout of a file of this name.

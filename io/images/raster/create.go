@@ -26,16 +26,37 @@ func CheckName(path string) error {
 	return nil
 }
 
+// HoldsFloats tells the formats that do from those of photographs.
+func HoldsFloats(path string) bool {
+	format := input.OutputFormat(path)
+	return format == "tiff" || Info{Format: format}.IsArray()
+}
+
 // Output says how to write a raster.
 type Output struct {
 	// White is the level that becomes white in an image of 8 or 16 bits, if the input has no white of its own or is an array.
 	// Without it, a TIFF file keeps the levels, and other images take 1, 255 or 65535, whichever holds them.
-	White  float64
+	White float64
+	// Type, if it is given, is float32 or the input's. Without it the format chooses.
+	Type   Type
 	Source *Raster     // whose transparency and mask to copy; without it, pixels that are NaN get those of no data
 	Filled bool        // the pixels that have no data in Source have now
 	Warn   func(error) // is told on Commit what the output could not hold
 	// Team, for an output that IsShared, are ranks that all Create it, Write what it Wants of them, and Finish.
 	Team store.Team
+}
+
+// Rounds reports whether an output without a Type would round to the whole levels of its input.
+func (o Output) Rounds(like Info, path string) bool {
+	switch format := input.OutputFormat(path); {
+	case like.Type.IsFloat():
+		return false
+	case format == "npy" || format == "hdf5":
+		return like.IsArray() && (like.NoData == nil || format == "hdf5")
+	case Info{Format: format}.IsArray():
+		return true
+	}
+	return o.White == 0 || !like.IsArray() // or else the levels are scaled
 }
 
 // canvas is a file in the making, in which the cells follow one another from some offset.
@@ -76,15 +97,20 @@ func Create(out store.Output, like Info, o Output) (*Writer, error) {
 	if w.to.Format = input.OutputFormat(path); w.to.Format != "tiff" {
 		w.to.Masked, w.to.Premultiplied = false, false
 	}
+	if o.Type != "" && o.Type != like.Type {
+		w.to.Type, w.to.Bits = o.Type, 0
+	}
 	var err error
 	switch {
+	case o.Type == "float32" && !HoldsFloats(path):
+		err = fmt.Errorf("%s cannot hold float32; write .tif, .npy or .h5", path)
 	case w.to.Format == "zarr":
 		err = w.startZarr()
 	case w.to.Format == "nifti":
 		err = w.startNIfTI()
 	case w.to.IsArray():
 		err = w.startArray()
-	case w.to.Format == "tiff" && !(o.White > 0 && like.IsArray() && w.fitsPicture() == nil):
+	case w.to.Format == "tiff" && (o.Type != "" || o.White == 0 || !like.IsArray() || w.fitsPicture() != nil):
 		err = w.startTIFF()
 	default:
 		err = w.startPicture()

@@ -22,8 +22,10 @@ func (w *Writer) startFile(header []byte) error {
 }
 
 func (w *Writer) startArray() error {
-	if w.dropAlpha(); !w.like.IsArray() || w.like.NoData != nil && w.to.Format == "npy" {
-		w.to.Type, w.to.NoData = typeOf(number.Float64), nil
+	if w.dropAlpha(); !w.like.IsArray() && w.Type == "" || w.like.NoData != nil && w.to.Format == "npy" {
+		if w.to.NoData = nil; w.Type != "float32" {
+			w.to.Type = typeOf(number.Float64)
+		}
 	} else if w.to.Type == "float16" && w.to.Format == "hdf5" { // which libhdf5 has no name for
 		w.to.Type = typeOf(number.Float32)
 	}

@@ -21,9 +21,14 @@ func (w *Writer) startTIFF() error {
 		w.to.TIFF = w.to.transposed(w.order).newTIFFLayout()
 	}
 	if len(w.to.Palette) != 3<<(8*w.to.Type.number().Size) || w.to.Type.IsFloat() {
-		w.to.Palette = nil
+		if w.to.Palette = nil; w.like.Palette != nil && w.to.Type != w.like.Type {
+			w.lose("cannot show float32 through the palette, and is gray")
+		}
 	}
 	w.to.TIFF = w.to.TIFF.Renamed(name)
+	if w.to.Type != w.like.Type {
+		w.to.TIFF = w.to.TIFF.OfFloats()
+	}
 	stack, err := w.to.transposed(w.order).stack(name)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
