@@ -14,6 +14,7 @@ var bandStarts = [...]float64{0.57, 0.78, 0.85}
 // block is 8 × 8 pixels of one channel, or 64 of a signal, as mean squares of its DCT.
 type block struct {
 	mean, peak      float64
+	zeros           float64 // the share of values that are 0 or less
 	coarse          float64 // below the first band
 	middle          float64 // the upper half of coarse
 	fine            [len(bandStarts)]float64
@@ -57,8 +58,8 @@ func transformBlocks(pieces []piece, patchSize geometry.Size, channel, count int
 		step[2] = step[1]
 	}
 	all := blocks{independent: float64(step.Within(w).Cells()) / float64(w.Cells())}
-	basis, starts := frequencies(w)
-	patch, spectrum := make([]float64, w.Cells()), make([]float64, w.Cells()-1)
+	dct, starts := frequencies(w)
+	patch, spectrum := make([]float64, w.Cells()), make([]float64, w.Cells())
 	for _, p := range pieces {
 		for z := range size[0] {
 			for y := 0; y+w[1] <= size[1]; y += step[1] {
@@ -69,7 +70,7 @@ func transformBlocks(pieces []piece, patchSize geometry.Size, channel, count int
 							patch[row*w[2]+i] = from[i*p.channels] / unit
 						}
 					}
-					all.add(patch, w, basis, starts, spectrum)
+					all.add(patch, w, dct, starts, spectrum)
 				}
 			}
 		}
@@ -77,11 +78,14 @@ func transformBlocks(pieces []piece, patchSize geometry.Size, channel, count int
 	return all
 }
 
-func (all *blocks) add(patch []float64, w geometry.Size, basis []float64, starts [len(bandStarts)]int, spectrum []float64) {
+func (all *blocks) add(patch []float64, w geometry.Size, dct *squareMatrix[float64], starts [len(bandStarts)]int, spectrum []float64) {
 	b := block{peak: math.Inf(-1)}
 	for _, v := range patch {
 		if b.mean += v / float64(len(patch)); v > b.peak {
 			b.peak = v
+		}
+		if v <= 0 {
+			b.zeros += 1 / float64(len(patch))
 		}
 	}
 	switch near, far := changes(patch, w); {
@@ -94,9 +98,8 @@ func (all *blocks) add(patch []float64, w geometry.Size, basis []float64, starts
 		all.drawn++
 		return
 	}
-	for k := range spectrum {
-		spectrum[k] = blas.Dot(patch, basis[k*len(patch):][:len(patch)])
-	}
+	dct.apply(spectrum, patch)
+	spectrum = spectrum[1:]
 	b.coarse, b.middle = meanSquare(spectrum[:starts[0]]), meanSquare(spectrum[starts[0]/2:starts[0]])
 	b.sparse, b.specked = specks(patch, w)
 	for band, start := range starts {
@@ -111,24 +114,23 @@ func (all *blocks) add(patch []float64, w geometry.Size, basis []float64, starts
 
 func meanSquare(values []float64) float64 { return blas.SumSquares(values) / float64(len(values)) }
 
-// frequencies is the orthonormal DCT less its flat row, by rising frequency, and the row at which each band starts.
-func frequencies(w geometry.Size) (basis []float64, starts [len(bandStarts)]int) {
-	wave := func(k, i, n int) float64 {
-		return math.Sqrt(float64(min(k+1, 2))/float64(n)) * math.Cos(math.Pi*float64(k)*(float64(i)+0.5)/float64(n))
-	}
-	height, width := w[1], w[2]
-	top := height + width - 2
+// frequencies is the orthonormal DCT by rising frequency, with 0 for the flat row, and where each band starts after that.
+func frequencies(w geometry.Size) (dct *squareMatrix[float64], starts [len(bandStarts)]int) {
+	height, width, n := w[1], w[2], w.Cells()
+	top, columns, k := height+width-2, make([]float64, n*n), 0
 	for diagonal := 1; diagonal <= top; diagonal++ {
 		for u := max(0, diagonal-width+1); u <= min(diagonal, height-1); u++ {
-			for i := range w.Cells() {
-				basis = append(basis, wave(u, i/width, height)*wave(diagonal-u, i%width, width))
+			down, across := wave(u, height), wave(diagonal-u, width)
+			k++
+			for i := range n {
+				columns[i*n+k] = down[i/width] * across[i%width]
 			}
 		}
 		for band, share := range bandStarts {
 			if float64(diagonal) < share*float64(top) {
-				starts[band] = len(basis) / w.Cells()
+				starts[band] = k
 			}
 		}
 	}
-	return basis, starts
+	return newSquareMatrix(columns, n), starts
 }

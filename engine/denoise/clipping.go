@@ -8,15 +8,22 @@ import (
 )
 
 // clipping is the range to which noisy values were cut off; an end is infinite where they were not.
-type clipping struct{ low, high float64 }
+type clipping struct {
+	low, high float64
+	rician    bool // they are magnitudes above low instead
+}
 
-var noClipping = clipping{math.Inf(-1), math.Inf(1)}
+var noClipping = clipping{low: math.Inf(-1), high: math.Inf(1)}
 
 // reach is the distance from an end, in σ, beyond which clipping has no effect.
 const reach = 6
 
 // moments are the mean and variance of x plus noise, clipped.
 func (c clipping) moments(x, sigma float64) (mean, variance float64) {
+	if c.rician {
+		mean, variance = riceMoments((x - c.low) / sigma)
+		return c.low + sigma*mean, sigma * sigma * variance
+	}
 	a, b := max((c.low-x)/sigma, -2*reach), min((c.high-x)/sigma, 2*reach)
 	below, above := distuv.UnitNormal.CDF(a), distuv.UnitNormal.Survival(b)
 	atA, atB := distuv.UnitNormal.Prob(a), distuv.UnitNormal.Prob(b)
@@ -49,6 +56,9 @@ func (c clipping) table(sigma float64) clipTable {
 // lookUp returns the true level whose clipped mean is given, and the variance there.
 func (t *clipTable) lookUp(mean float64) (level, variance float64) {
 	if min(mean-t.low, t.high-mean) > (reach-1)*t.sigma {
+		if t.rician {
+			mean = t.low + math.Sqrt((mean-t.low)*(mean-t.low)-t.sigma*t.sigma)
+		}
 		return mean, t.sigma * t.sigma
 	}
 	i, _ := slices.BinarySearch(t.mean, mean)

@@ -6,6 +6,6 @@
 //
 // A [Plan] does that to a [Volume] of any size, a tile at a time.
 //
-// Inside the package a tile is a list of planes in which the noise is white with σ = 1, and a
-// patch is its planes' windows one after another.
+// Inside the package a tile is a list of planes in which the noise has σ = 1, and a patch is its planes' windows
+// one after another. Noise that is correlated, or that varies, is made white and even patch by patch.
 package denoise

@@ -3,6 +3,7 @@ package denoise
 import (
 	"slices"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/geometry"
 )
 
@@ -98,7 +99,7 @@ func changes(patch []float64, w geometry.Size) (near, far float64) {
 	return share(1, 1), share((w[1]+1)/2, (w[2]+1)/2)
 }
 
-func hasConstantEdge(patch []float64, w geometry.Size) bool {
+func hasConstantEdge[T blas.Float](patch []T, w geometry.Size) bool {
 	constant := func(first, step, n int) bool {
 		for i := range n {
 			if patch[first+i*step] != patch[first] {

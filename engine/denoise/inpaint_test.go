@@ -36,7 +36,7 @@ func TestEachStageOfInpaintingLowersTheError(t *testing.T) {
 		plan := planned(t, given, Settings{Inpaint: true, Threads: 3})
 		smooth, filled := plan.mixing.whitened(given), given.mapped(func(_ int, v float64) float64 { return v })
 		smooth.fillSmoothly()
-		plan.overwrite(filled, smooth)
+		plan.overwrite(filled, smooth, nil)
 		refined := restoredBox(t, plan, geometry.Box{Size: c.size}).Values
 		a, b := rmse(filled.values, truth.values, nil), rmse(restored(t, given, Settings{Inpaint: true, Plain: true}), truth.values, nil)
 		if e := rmse(refined, truth.values, nil); !(b < a && e < b/2) {

@@ -39,24 +39,24 @@ func (l lattice) offset(at [3]int) int {
 
 // list appends a zone's corners in a box of that size. It takes all on the box's edges, where fewer patches overlap.
 func (l lattice) list(corners []int, zone geometry.Box, size, window geometry.Size) []int {
-	last := size.Corners(window)
-	onFace := func(axis, at int) int {
-		if at == 0 || at == last[axis]-1 {
-			return 1
-		}
-		return 0
-	}
+	all := size.Corners(window)
 	for row := range zone.Rows(size) {
-		at := size.Place(row)
-		faces, offset := onFace(0, at[0])+onFace(1, at[1]), l.offset(at)
-		for x := range zone.Size[2] {
-			if offset == 0 || faces+onFace(2, at[2]+x) >= 2 {
+		for at, x := size.Place(row), 0; x < zone.Size[2]; at[2], x = at[2]+1, x+1 {
+			if l.period == 1 || l.takes(at, all) {
 				corners = append(corners, row+x)
-			}
-			if offset += l.steps[2]; offset >= l.period {
-				offset -= l.period
 			}
 		}
 	}
 	return corners
+}
+
+// takes reports whether list has the corner at a place, among so many.
+func (l lattice) takes(at [3]int, corners geometry.Size) bool {
+	faces := 0
+	for axis := range at {
+		if at[axis] == 0 || at[axis] == corners[axis]-1 {
+			faces++
+		}
+	}
+	return faces >= 2 || l.offset(at) == 0
 }

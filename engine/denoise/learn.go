@@ -20,7 +20,7 @@ const (
 )
 
 // learn trains a dictionary on the patches of some boxes, from the overcomplete DCT.
-func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, error) {
+func (s Settings) learn(ctx context.Context, boxes []noisy) (engine.Matrix, error) {
 	start := cosines(s.Patch, boxes[0].count)
 	data := s.samplePatches(boxes)
 	if len(data.patches) < fewestPatches {
@@ -38,7 +38,7 @@ func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, err
 	}
 	trainer, err := engine.NewTrainer(ctx, data, engine.Settings{
 		Coding: coding, Atoms: start.Rows, Iters: iterations, Batch: batch, Replace: "off", Seed: s.Seed,
-	}, engine.Site{Threads: s.Threads, Start: &engine.Start{D: start}})
+	}, engine.Site{Threads: s.Threads, Start: &engine.Start{D: data.whitenings[0].atoms(start, false)}})
 	if err != nil {
 		return engine.Matrix{}, err
 	}
@@ -51,7 +51,7 @@ func (s Settings) learn(ctx context.Context, boxes []planes) (engine.Matrix, err
 		}
 		done(1)
 	}
-	return trainer.Dictionary(), nil
+	return data.whitenings[0].atoms(trainer.Dictionary(), true), nil
 }
 
 // cosines is the overcomplete DCT in the first plane, and a quarter as many
@@ -71,25 +71,31 @@ func cosines(window geometry.Size, planes int) engine.Matrix {
 	return D
 }
 
-// patchSource is an engine.Source that cuts patches, less their means, when they are asked for.
+// patchSource is an engine.Source that cuts patches, whitened and less their means, when they are asked for.
 type patchSource struct {
-	boxes   []planes
-	window  geometry.Size
-	patches []patchPlace
-	known   float64 // the values of all patches that are not missing
+	boxes      []noisy
+	whitenings []whitening // of each box
+	window     geometry.Size
+	patches    []patchPlace
+	known      float64 // the values of all patches that are not missing
 }
 
 type patchPlace struct{ box, corner int }
 
 // samplePatches draws patches in random order. It leaves out those within the
 // noise, whose codes are empty and would move no atom.
-func (s Settings) samplePatches(boxes []planes) *patchSource {
+func (s Settings) samplePatches(boxes []noisy) *patchSource {
 	window := s.Patch
 	const maxLookedAt = 1 << 17
 	source := &patchSource{boxes: boxes, window: window}
 	random := rand.New(rand.NewPCG(s.Seed, 0))
 	patch, bound := make([]float32, source.Dim()), math.Pow(noiseBound(source.Dim()), 2)
 	for b, box := range boxes {
+		if b > 0 && slices.EqualFunc(box.spectra, boxes[b-1].spectra, func(a, b spectrum) bool { return slices.Equal(a.power, b.power) }) {
+			source.whitenings = append(source.whitenings, source.whitenings[b-1])
+		} else {
+			source.whitenings = append(source.whitenings, newWhitening(box.spectra, window, codingFloor))
+		}
 		corners := box.size.Corners(window)
 		total := corners.Cells()
 		for i, run := 0, (total-1)*len(boxes)/maxLookedAt+1; i < total; i += run {
@@ -114,6 +120,12 @@ func (s *patchSource) cut(patch []float32, place patchPlace) {
 	s.boxes[place.box].cut(patch, s.window, place.corner)
 	for plane := range slices.Chunk(patch[:s.Dim()], s.window.Cells()) {
 		center(plane)
+	}
+	if w := s.whitenings[place.box]; w != nil {
+		w.apply(patch, make([]float32, s.window.Cells()), false)
+	}
+	if sigma := s.boxes[place.box].field.at(place.corner, s.window); sigma != 1 {
+		blas.Scale(1/sigma, patch, patch)
 	}
 }
 

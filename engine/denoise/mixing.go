@@ -86,6 +86,14 @@ func (m mixing) whitened(p piece) planes {
 	return out
 }
 
+func (m mixing) whitenedAll(pieces []piece) []planes {
+	boxes := make([]planes, len(pieces))
+	for i, p := range pieces {
+		boxes[i] = m.whitened(p)
+	}
+	return boxes
+}
+
 // farthest keeps the squares of a patch finite in float32.
 const farthest = 1e15
 

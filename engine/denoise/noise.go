@@ -1,7 +1,6 @@
 package denoise
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -13,8 +12,11 @@ type Noise struct {
 	// With a Gain the noise is Poisson's, and its variance is Gain·(level − Offset). Gaussian
 	// noise of variance v on top of it is the same as an Offset that is lower by v/Gain.
 	Gain, Offset float64
-	// Doubtful marks an estimate from a picture that looks nowhere like white noise.
+	// Rician noise is that of a magnitude, and Correlated noise is shared by neighbouring pixels.
+	Rician, Correlated bool
+	// Doubtful marks noise that was taken as white in a picture that looks nowhere so.
 	Doubtful bool
+	counted  bool // the levels are whole counts
 	// Low and High are the extremes of the levels that were sampled.
 	Low, High float64
 }
@@ -44,6 +46,9 @@ func gaussianLevel(list []block, clip clipping, independent float64) float64 {
 // restore returns the blocks that clipping has touched least, scaled as if it had not.
 func (c clipping) restore(list []block, sigma float64) []block {
 	const enough = 0.8
+	if c == noClipping {
+		return slices.Clone(list)
+	}
 	table := c.table(sigma)
 	shares := make([]float64, len(list)) // of the noise's variance that is left
 	for i, b := range list {
@@ -63,16 +68,23 @@ func (c clipping) restore(list []block, sigma float64) []block {
 // quietLevel measures the blocks whose coarse part could be noise of a given σ, or else the quietest few.
 // It reorders the list.
 func quietLevel(list []block, sigma float64, fewest int) float64 {
-	quiet := 0
-	for i, b := range list {
-		if b.coarse < slack*sigma*sigma {
-			list[i], list[quiet] = list[quiet], b
-			quiet++
+	gather := func(below float64) (n int) {
+		for i := range list {
+			if list[i].coarse < below {
+				list[i], list[n] = list[n], list[i]
+				n++
+			}
 		}
+		return n
 	}
+	quiet := gather(slack * sigma * sigma)
 	if quiet < fewest {
-		slices.SortFunc(list, func(a, b block) int { return cmp.Compare(a.coarse, b.coarse) })
-		quiet = min(len(list), fewest)
+		coarse := make([]float64, len(list))
+		for i := range list {
+			coarse[i] = list[i].coarse
+		}
+		slices.Sort(coarse)
+		quiet = gather(math.Nextafter(coarse[min(len(list), fewest)-1], math.Inf(1)))
 	}
 	return math.Sqrt(weakestBand(list[:quiet]))
 }

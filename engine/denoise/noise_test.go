@@ -27,7 +27,8 @@ func photons(side int, peak float64) piece {
 
 func noiseOf(p piece, s Settings) Noise {
 	pieces := []piece{p}
-	return s.withDefaults(p.volume()).findNoise(measure(pieces, 0))
+	found, _ := s.withDefaults(p.volume()).findNoise(measure(pieces, 0))
+	return found
 }
 
 func TestMeanCountUndoesTheMeanOfAnscombe(t *testing.T) {

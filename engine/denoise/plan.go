@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"context"
+	"slices"
 
 	"example.com/cksvd/engine"
 )
@@ -14,12 +15,17 @@ const jointPlanes = 3
 type Plan struct {
 	// Noise has an entry for each channel. One whose Sigma is 0 is left as it is.
 	Noise []Noise
+	// Varying tells that the noise changes from place to place. Each tile then measures its own, as a multiple of Noise.
+	Varying bool
 
-	settings Settings
-	volume   Volume
-	mixing   mixing
-	twins    []int // of each channel
-	bundles  []bundle
+	settings   Settings
+	volume     Volume
+	mixing     mixing
+	spectra    []spectrum // of the planes, if the noise is correlated
+	fromCamera bool
+	hot        hotRule
+	twins      []int // of each channel
+	bundles    []bundle
 }
 
 // A bundle is planes that are restored together.
@@ -44,7 +50,7 @@ func NewPlan(ctx context.Context, v Volume, s Settings) (*Plan, error) {
 	for first, planeCount := 0, len(p.mixing.channels); first < planeCount; first += joint {
 		b := bundle{first, min(joint, planeCount-first), given}
 		if given.Rows == 0 {
-			boxes := make([]planes, len(sample))
+			boxes := make([]noisy, len(sample))
 			for i, box := range sample {
 				boxes[i] = box.slice(b.first, b.count)
 			}
@@ -58,7 +64,7 @@ func NewPlan(ctx context.Context, v Volume, s Settings) (*Plan, error) {
 }
 
 // survey returns a plan that lacks only its dictionaries, and the planes of a sample of so many pixels.
-func survey(v Volume, s Settings, pixels int) (*Plan, []planes, error) {
+func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 	if err := s.Suit(v); err != nil {
 		return nil, nil, err
 	}
@@ -68,7 +74,31 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []planes, error) {
 		return nil, nil, err
 	}
 	p := &Plan{settings: s, volume: v, Noise: make([]Noise, v.Channels), twins: make([]int, v.Channels)}
-	for c := range v.Channels {
+	p.findChannels(pieces, s)
+	if p.isCorrelated() && slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Doubtful }) { // one channel settles it for the others
+		s.Noise = "correlated"
+		p.findChannels(pieces, s)
+	}
+	if len(p.mixing.channels) == 0 {
+		return p, nil, nil
+	}
+	sample := p.examine(p.mixing.whitenedAll(pieces))
+	if p.Varying && slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Gain > 0 && !n.counted }) {
+		s.Noise = "gaussian" // the noise only happens to be stronger where the picture is bright
+		p.findChannels(pieces, s)
+		sample = p.examine(p.mixing.whitenedAll(pieces))
+	}
+	return p, sample, nil
+}
+
+func (p *Plan) isCorrelated() bool {
+	return slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Correlated })
+}
+
+// findChannels finds the noise of each, and lists those that are restored.
+func (p *Plan) findChannels(pieces []piece, s Settings) {
+	p.mixing.channels = nil
+	for c := range p.twins {
 		if p.twins[c] = twinOf(pieces, c); p.twins[c] != c {
 			p.Noise[c] = p.Noise[p.twins[c]]
 			continue
@@ -80,31 +110,78 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []planes, error) {
 			}
 			continue
 		}
-		if p.Noise[c] = s.findNoise(l); l.count > 0 {
+		var power spectrum
+		if p.Noise[c], power = s.findNoise(l); l.count > 0 {
 			p.Noise[c].Low, p.Noise[c].High = l.low, l.high
 		}
 		if live, ok := newChannel(p.Noise[c], l); ok {
+			live.spectrum = power
 			p.mixing.channels = append(p.mixing.channels, live)
 		}
 	}
-	if len(p.mixing.channels) == 0 {
-		return p, nil, nil
+}
+
+// examine finds what the channels of a sample share: a field, hot pixels and their axes. It turns them into planes.
+func (p *Plan) examine(boxes []planes) []noisy {
+	p.spectra, p.Varying, p.fromCamera = nil, false, false
+	s, sample := p.settings, make([]noisy, len(boxes))
+	if !s.Inpaint && !s.KeepHot && s.Patch.Axes() > 1 { // a signal's spikes are often what it is about
+		p.hot = rareHot
 	}
-	sample := make([]planes, len(pieces))
-	for i, piece := range pieces {
-		sample[i] = p.mixing.whitened(piece)
+	hot, values := 0, 0
+	for _, box := range boxes {
+		hot, values = hot+len(p.hot.find(box, p.mixing.channels)), values+len(box.pix)
 	}
-	p.mixing.rotation = principalAxes(sample)
-	for _, box := range sample {
+	if float64(hot) >= max(3, commonShare*float64(values)) {
+		p.hot = commonHot
+	}
+	for i := 0; hot > 0 && i < len(boxes); i++ {
+		p.punchHot(boxes[i])
+	}
+	p.mixing.rotation = principalAxes(boxes)
+	p.findSpectra(boxes)
+	fields := p.findFields(boxes)
+	for i, box := range boxes {
 		p.prepare(box)
+		sample[i] = noisy{box, p.spectra, fields[i]}
 	}
-	return p, sample, nil
+	return sample
+}
+
+// findSpectra leaves none if the noise is white, and each channel has its own.
+func (p *Plan) findSpectra(boxes []planes) {
+	s := p.settings
+	if p.isCorrelated() {
+		p.spectra = p.mixing.planeSpectra(boxes, s.Patch)
+		if p.fromCamera = s.Sigma == nil && isFromCamera(boxes, p.spectra); p.fromCamera {
+			addSmoothedNoise(p.spectra)
+		}
+	} else if !s.Inpaint && s.estimates() && p.mixing.rotation != nil {
+		p.spectra = sharedWhite(p.mixing.planeSpectra(boxes, s.Patch))
+	}
+}
+
+// findFields also settles whether the noise varies.
+func (p *Plan) findFields(boxes []planes) []field {
+	s, fields := p.settings, make([]field, len(boxes))
+	if s.Inpaint || !s.estimates() || p.fromCamera {
+		return fields
+	}
+	var sure, bounds []float32
+	for i, box := range boxes {
+		f, some, all := p.mixing.measureField(box, s.Patch)
+		fields[i], sure, bounds = f, append(sure, some...), append(bounds, all...)
+	}
+	if p.Varying = varies(sure, bounds, p.mixing.channels[0].Correlated); !p.Varying {
+		clear(fields)
+	}
+	return fields
 }
 
 // Learn returns one dictionary for several volumes, to be given to each as Settings.Dictionary.
 // Its atoms have one channel. It has no rows if none of the volumes has anything to restore.
 func Learn(ctx context.Context, volumes []Volume, s Settings) (engine.Matrix, error) {
-	var boxes []planes
+	var boxes []noisy
 	for _, v := range volumes {
 		p, sample, err := survey(v, s, v.tilePixels()/min(len(volumes), 8))
 		if err != nil {
@@ -112,7 +189,9 @@ func Learn(ctx context.Context, volumes []Volume, s Settings) (engine.Matrix, er
 		}
 		s = p.settings
 		for _, box := range sample {
-			boxes = append(boxes, box.plane(0).clone())
+			box = box.slice(0, 1)
+			box.planes = box.clone()
+			boxes = append(boxes, box)
 		}
 	}
 	if len(boxes) == 0 {

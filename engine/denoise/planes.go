@@ -1,6 +1,7 @@
 package denoise
 
 import (
+	"math"
 	"slices"
 
 	"example.com/cksvd/engine/geometry"
@@ -61,5 +62,12 @@ func (p planes) add(weight float32, patch []float32, window geometry.Size, corne
 				patch, at = patch[width:], at+p.size[2]
 			}
 		}
+	}
+}
+
+// erase makes a box of the first plane a hole.
+func (p planes) erase(b geometry.Box) {
+	for row := range b.Rows(p.size) {
+		fill(p.pix[row:][:b.Size[2]], float32(math.NaN()))
 	}
 }

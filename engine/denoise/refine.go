@@ -19,19 +19,23 @@ type refinement struct {
 	noise  float32 // the variance that the filter assumes: low at first, since that pilot is too smooth
 }
 
-func (s Settings) refine(ctx context.Context, estimate, noisy planes) error {
+// refiningFloor is as codingFloor, for the filters.
+const refiningFloor = 0.01
+
+func (s Settings) refine(ctx context.Context, estimate planes, given noisy) error {
 	pilot := newPlanes(estimate.size, estimate.count)
 	for pass, r := range s.refinements() {
 		copy(pilot.pix, estimate.pix)
-		c := newCanvas(estimate, r.window.Within(noisy.size))
+		c := newCanvas(estimate, r.window.Within(given.size))
+		w := newWhitening(given.spectra, c.window, refiningFloor)
 		err := c.paint(ctx, s, fmt.Sprint("refining, pass ", pass+1), r.zones, func() func([]int) {
-			return s.newRefiner(r, c, noisy, pilot).refineZone
+			return s.newRefiner(r, c, given, w, pilot).refineZone
 		})
 		if err != nil {
 			return err
 		}
 		if s.Inpaint {
-			keepKnown(estimate, noisy)
+			keepKnown(estimate, given.planes)
 		}
 	}
 	return nil
@@ -76,21 +80,24 @@ func (g *groupRoom) averagePilots(n int) {
 // refiner is one thread's scratch.
 type refiner struct {
 	refinement
-	canvas       *canvas
-	noisy, pilot planes
-	grouper      grouper
-	filter       groupFilter
-	padded       int       // the length of a window, with zeros after it
-	pilots       []float32 // of a zone
-	estimates    []float32 // of a group
+	canvas    *canvas
+	noisy     noisy
+	pilot     planes
+	whitening whitening
+	scratch   []float32
+	grouper   grouper
+	filter    groupFilter
+	padded    int       // the length of a window, with zeros after it
+	pilots    []float32 // of a zone
+	estimates []float32 // of a group
 }
 
 // lanes is the floats of a vector register. Rows that fill them are summed fastest.
 const lanes = 8
 
-func (s Settings) newRefiner(pass refinement, c *canvas, noisy, pilot planes) *refiner {
-	r := &refiner{refinement: pass, canvas: c, noisy: noisy, pilot: pilot, padded: (c.window.Cells() + lanes - 1) / lanes * lanes}
-	r.estimates = make([]float32, r.group*c.window.Cells()*noisy.count)
+func (s Settings) newRefiner(pass refinement, c *canvas, given noisy, w whitening, pilot planes) *refiner {
+	r := &refiner{refinement: pass, canvas: c, noisy: given, whitening: w, scratch: make([]float32, c.window.Cells()), pilot: pilot, padded: (c.window.Cells() + lanes - 1) / lanes * lanes}
+	r.estimates = make([]float32, r.group*c.window.Cells()*given.count)
 	if room := newGroupRoom(r.group, r.padded); s.Inpaint {
 		r.filter = newKriging(room, r.group)
 	} else {
@@ -104,24 +111,34 @@ func (r *refiner) refineZone(corners []int) {
 	area, padded, dim := w.Cells(), r.padded, r.padded*planeCount
 	r.pilots = dense.Sized(r.pilots, len(corners)*dim)
 	for plane := range planeCount {
+		pilot, whitening := r.pilot.plane(plane), r.whitening.plane(plane)
 		for i, corner := range corners {
-			r.pilot.plane(plane).cut(r.pilots[i*dim+plane*padded:], w, corner)
+			pilot.cut(r.pilots[i*dim+plane*padded:], w, corner)
+			whitening.apply(r.pilots[i*dim+plane*padded:][:area], r.scratch, false)
 		}
 	}
 	r.grouper.split(r.pilots, dim, r.group, func(members []int32) {
-		var passed float32
+		var passed, variance float32
+		for _, m := range members {
+			sigma := r.noisy.field.at(corners[m], w)
+			variance += sigma * sigma
+		}
+		variance /= float32(len(members))
 		for plane := range planeCount {
 			pilots, noisy := r.filter.inputs(len(members))
+			given, whitening := r.noisy.plane(plane), r.whitening.plane(plane)
 			for i, m := range members {
 				copy(pilots[i*padded:], r.pilots[int(m)*dim+plane*padded:][:padded])
 				clear(noisy[i*padded+area : (i+1)*padded])
-				r.noisy.plane(plane).cut(noisy[i*padded:], w, corners[m])
+				given.cut(noisy[i*padded:], w, corners[m])
+				whitening.apply(noisy[i*padded:][:area], r.scratch, false)
 			}
-			passed += r.filter.apply(len(members), r.noise)
+			passed += r.filter.apply(len(members), r.noise*variance)
 			for i := range members {
 				copy(r.estimates[(i*planeCount+plane)*area:], noisy[i*padded:][:area])
 			}
 		}
+		r.whitening.apply(r.estimates[:len(members)*planeCount*area], r.scratch, true)
 		for i, m := range members {
 			r.canvas.add(corners[m], r.estimates[i*planeCount*area:], 1/(1+passed)) // less noise, more weight
 		}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/engine/geometry"
 )
 
 // twinOf returns the first channel that equals this one all over the sample, as those of a gray
@@ -24,20 +27,95 @@ func twinOf(pieces []piece, channel int) int {
 	return channel
 }
 
-// findNoise takes what the settings say of a channel's noise, and estimates the rest.
-func (s Settings) findNoise(l levels) Noise {
+// estimates reports whether nothing is said of the noise that rules out some kind.
+func (s Settings) estimates() bool {
+	return s.Sigma == nil && s.Gain == 0 && (s.Noise == "" || s.Noise == "auto" || s.Noise == "correlated")
+}
+
+// findNoise takes what the settings say of a channel's noise, and estimates the rest. The spectrum is in units of its σ.
+func (s Settings) findNoise(l levels) (Noise, spectrum) {
+	white := s.findWhiteNoise(l, max(1<<15/l.pieces[0].channels, 1<<12))
+	forced := s.Noise == "correlated"
+	if s.Gain > 0 || white.Rician || white.Sigma == 0 || l.halfSpan() == 0 || s.Sigma != nil && !forced {
+		return white, spectrum{}
+	}
+	unit := max(white.Sigma, l.halfSpan()*2e-7)
+	q, boxes, ok := l.spectrumIn(Noise{Sigma: unit}, s.Patch)
+	if !ok {
+		return white, spectrum{}
+	}
+	// A fine pattern passes for noise in small blocks. A tone that sweeps has no peak, but it fills few coefficients.
+	high := float64(quantile(q.ring(highFrom, 2), 0.5))
+	swept := q.usual < 0.4*high
+	if forced || s.estimates() && !swept && q.isCorrelatedNoise(meanSquareOf(boxes)) {
+		variance := q.variance()
+		blas.Scale(float32(1/variance), q.power, q.power)
+		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true}, q.spectrum
+	}
+	patterned, least := q.peaked || swept, min(high, q.usual)
+	if level := least; patterned && !white.counted && s.Noise != "poisson" {
+		if white.Gain > 0 { // the quietest blocks are the darkest, and have less by right
+			even, _, _ := l.spectrumIn(white, s.Patch)
+			level = even.usual
+		}
+		if level < 0.75 {
+			white = Noise{Sigma: unit * math.Sqrt(least)}
+		}
+	}
+	white.Doubtful = !patterned && white.Doubtful || q.tilt() > max(3*q.chance, q.rise) && (q.climb() < 0.55 || q.rise < 1.2)
+	return white, spectrum{}
+}
+
+// spectrumIn measures that of the levels in units of some noise, and returns them in those units.
+func (l levels) spectrumIn(noise Noise, patch geometry.Size) (quietSpectrum, []planes, bool) {
+	c := channel{index: l.channel, Noise: noise, mean: l.mean, floor: l.floor, ceiling: l.ceiling}
+	boxes := mixing{channels: []channel{c}}.whitenedAll(l.pieces)
+	q, ok := measureSpectrum(boxes, patch, quietShare)
+	return q, boxes, ok
+}
+
+// isCorrelatedNoise tells that from a texture under white noise, in a picture of a variance. A texture's power
+// climbs on towards the lowest frequencies, where that of noise levels off. And the more of the
+// picture is at stake, the more plainly the blocks must reach one floor.
+func (q quietSpectrum) isCorrelatedNoise(variance float64) bool {
+	tilt, slope, climb, stake := q.tilt()/q.chance, q.slope(), q.climb(), q.variance()/variance
+	oneFloor := q.rise < 1.15
+	levelsOff := tilt > 1.55 && climb < min(0.14*tilt-0.12, 0.5) || tilt > 2.8 && oneFloor && climb < 0.45 || tilt > 5 && q.rise < 1.25 && stake < 0.05
+	if q.window.Axes() == 1 && tilt > 2 && oneFloor && stake < 0.25 { // along one axis no noise tilts far
+		return true
+	}
+	if stake > 0.75 { // nothing else is in the picture, so it must be just what slightly blurred noise gives
+		return levelsOff && oneFloor && slope > 1.2 && slope < 2.2 && q.window.Axes() > 1
+	}
+	return levelsOff && (slope < 2 && stake < 0.35 || (min(q.rise, 1.8)-1.15)*stake < 0.02)
+}
+
+func meanSquareOf(boxes []planes) float64 {
+	var squares, count float64
+	for _, box := range boxes {
+		for _, v := range box.pix {
+			if !isNaN(v) {
+				squares, count = squares+float64(v)*float64(v), count+1
+			}
+		}
+	}
+	return squares / count
+}
+
+// findWhiteNoise chooses among the kinds that are independent from pixel to pixel, by about so many blocks.
+func (s Settings) findWhiteNoise(l levels, blockCount int) Noise {
 	switch {
 	case s.Gain > 0 && s.Offset != nil && s.Sigma != nil:
 		return poissonNoise(s.Gain, *s.Offset-*s.Sigma**s.Sigma/s.Gain, l)
 	case s.Sigma != nil:
-		return Noise{Sigma: *s.Sigma}
+		return Noise{Sigma: *s.Sigma, Rician: s.Noise == "rician"}
 	case l.halfSpan() == 0 || l.twoLevels && s.Gain == 0:
 		return Noise{}
 	}
 	// In this unit no square overflows, and a power of two changes no digit.
 	unit := math.Ldexp(1, math.Ilogb(l.halfSpan()))
-	all := transformBlocks(l.pieces, s.Patch, l.channel, max(1<<15/l.pieces[0].channels, 1<<12), unit)
-	list, clip := all.usable(), clipping{l.clip.low / unit, l.clip.high / unit}
+	all := transformBlocks(l.pieces, s.Patch, l.channel, blockCount, unit)
+	list, clip := all.usable(), clipping{low: l.clip.low / unit, high: l.clip.high / unit}
 	if s.Gain > 0 {
 		offset := l.low // all that is known, if no block is quiet
 		if fit, quiet := fitLine(list, clip, s.Gain/unit); len(quiet) > 0 {
@@ -48,16 +126,26 @@ func (s Settings) findNoise(l levels) Noise {
 		}
 		return poissonNoise(s.Gain, offset, l)
 	}
+	var counts Noise
+	switch s.Noise {
+	case "rician":
+		return Noise{Sigma: unit * cmp.Or(ricianLevel(list, l, unit), gaussianLevel(list, magnitudes(0), all.independent)), Rician: true}
+	case "", "auto", "poisson":
+		// A few counts need no more proof. Of many, the variance may equal the mean by chance.
+		const fewCounts = 8
+		if counts = all.asCounts(l, unit, clip); counts.Gain > 0 && l.mean-counts.Offset < fewCounts*counts.Gain {
+			return counts
+		}
+	}
 	sigma := gaussianLevel(list, clip, all.independent)
 	gaussian := Noise{Sigma: sigma * unit, Doubtful: sigma > 0 && !anyWhite(list)}
-	if s.Noise == "gaussian" {
+	if s.Noise == "gaussian" || s.Noise == "correlated" {
 		return gaussian
 	}
-	// A few counts need no more proof. Of many, the variance may equal the mean by chance.
-	const fewCounts = 8
-	counts := all.asCounts(l, unit, clip)
-	if counts.Gain > 0 && l.mean-counts.Offset < fewCounts*counts.Gain {
-		return counts
+	if l.low >= 0 && s.Noise != "poisson" {
+		if sigma := ricianLevel(list, l, unit); sigma > 0 {
+			return Noise{Sigma: sigma * unit, Rician: true}
+		}
 	}
 	fit, quiet := fitLine(list, clip, 0)
 	if fit.slope <= 0 {
@@ -85,7 +173,9 @@ func (all blocks) asCounts(l levels, unit float64, clip clipping) Noise {
 	step := l.step()
 	for _, zero := range []float64{0, l.low} {
 		if step > 0 && zero <= l.low && all.areCounts(step/unit, zero/unit, clip) {
-			return poissonNoise(step, zero, l)
+			noise := poissonNoise(step, zero, l)
+			noise.counted = true
+			return noise
 		}
 	}
 	return Noise{}
@@ -112,6 +202,9 @@ func newChannel(noise Noise, l levels) (channel, bool) {
 	}
 	if isFinite(l.clip.high) {
 		clip.high = c.whiten(l.high)
+	}
+	if c.Rician {
+		clip = magnitudes(c.whiten(0))
 	}
 	c.clip = clip.table(1)
 	return c, true

@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"context"
+	"slices"
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/geometry"
@@ -12,6 +13,11 @@ type Tile struct {
 	// Values are in the order of Volume.Read.
 	Values []float64
 	Holes
+	// Hot counts the hot and dead values that were filled.
+	Hot int64
+	// Weakest and Strongest bound the noise in the tile, and Typical is its mean, as multiples of the Plan's.
+	Weakest, Typical, Strongest float64
+	Removed                     Removed
 }
 
 // Holes counts missing values. Only inpainting does so.
@@ -27,6 +33,7 @@ type Holes struct {
 // the box, so that no seam shows between tiles. Several may be restored at once.
 func (p *Plan) Restore(ctx context.Context, b geometry.Box) (tile Tile, err error) {
 	s := p.settings
+	tile.Weakest, tile.Typical, tile.Strongest = 1, 1, 1
 	outer := b.Grown(s.margin(), p.volume.Size)
 	for axis := range b.At {
 		b.At[axis] -= outer.At[axis]
@@ -39,15 +46,29 @@ func (p *Plan) Restore(ctx context.Context, b geometry.Box) (tile Tile, err erro
 		tile.Filled = box.missing(b)
 	}
 	if len(p.bundles) > 0 && (tile.Filled > 0 || !s.Inpaint) {
-		given := p.mixing.whitened(box)
+		given := noisy{planes: p.mixing.whitened(box), spectra: p.spectra}
 		if s.Inpaint {
-			tile.Remote = remoteHoles(given, b, s.Patch)
+			tile.Remote = remoteHoles(given.planes, b, s.Patch)
 		}
+		hot := p.punchHot(given.planes)
+		if p.Varying {
+			given.field, _, _ = p.mixing.measureField(given.planes, s.Patch)
+		}
+		if cells := given.field.cells.pix; cells != nil {
+			tile.Weakest, tile.Typical, tile.Strongest = float64(slices.Min(cells)), mean(cells), float64(slices.Max(cells))
+		}
+		tile.Hot = int64(howMany(hot, func(i int) bool { return within(b, box.size.Place(i%box.size.Cells())) }))
 		estimate, err := p.estimate(ctx, given)
 		if err != nil {
 			return tile, err
 		}
-		p.overwrite(box, estimate)
+		if !s.Inpaint {
+			p.mixing.rotate(given.planes, true)
+			if tile.Removed = p.mixing.removed(given, estimate); p.fromCamera {
+				tile.Removed.Expected *= busyNoise
+			}
+		}
+		p.overwrite(box, estimate, hot)
 	}
 	if s.Inpaint {
 		tile.Left = box.missing(b)
@@ -74,6 +95,10 @@ func (p piece) missing(b geometry.Box) (n int64) {
 	return n
 }
 
+func within(b geometry.Box, at [3]int) bool {
+	return geometry.Size(at).Holds(b.At) && b.Size.Holds(geometry.Size{at[0] - b.At[0] + 1, at[1] - b.At[1] + 1, at[2] - b.At[2] + 1})
+}
+
 // prepare turns whitened channels into the planes that are learned from and coded.
 func (p *Plan) prepare(given planes) {
 	if !p.settings.Inpaint {
@@ -83,9 +108,9 @@ func (p *Plan) prepare(given planes) {
 }
 
 // estimate overwrites the whitened channels that it is given.
-func (p *Plan) estimate(ctx context.Context, given planes) (planes, error) {
+func (p *Plan) estimate(ctx context.Context, given noisy) (planes, error) {
 	s := p.settings
-	p.prepare(given)
+	p.prepare(given.planes)
 	estimate := newPlanes(given.size, given.count)
 	for _, b := range p.bundles {
 		to, from := estimate.slice(b.first, b.count), given.slice(b.first, b.count)
@@ -102,7 +127,7 @@ func (p *Plan) estimate(ctx context.Context, given planes) (planes, error) {
 }
 
 // overwrite puts the estimate in place of the values that are restored.
-func (p *Plan) overwrite(box piece, estimate planes) {
+func (p *Plan) overwrite(box piece, estimate planes, hot []int) {
 	inpaint := p.settings.Inpaint
 	for i := range p.mixing.channels {
 		c := &p.mixing.channels[i]
@@ -112,6 +137,10 @@ func (p *Plan) overwrite(box piece, estimate planes) {
 				twins = append(twins, other)
 			}
 		}
+		share := c.countsKept(box, estimate.plane(i).pix, func(at int) bool {
+			_, is := slices.BinarySearch(hot, i*box.size.Cells()+at)
+			return is
+		})
 		for at, v := range estimate.plane(i).pix {
 			pixel := box.values[at*box.channels:][:box.channels]
 			before := pixel[c.index]
@@ -119,6 +148,9 @@ func (p *Plan) overwrite(box piece, estimate planes) {
 				continue
 			}
 			after := c.level(float64(v))
+			if share != 1 {
+				after = c.Offset + share*(after-c.Offset)
+			}
 			for _, twin := range twins {
 				// Outside the sample a twin may differ after all, and then it keeps its value.
 				if inpaint && !isFinite(pixel[twin]) || pixel[twin] == before {

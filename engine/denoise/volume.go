@@ -51,6 +51,11 @@ func divide(whole geometry.Size, pixels int) []geometry.Box {
 		counts[axis]++
 		largest[axis] = (whole[axis] + counts[axis] - 1) / counts[axis]
 	}
+	return split(whole, counts)
+}
+
+// split cuts a whole into so many boxes along each axis.
+func split(whole, counts geometry.Size) []geometry.Box {
 	boxes := make([]geometry.Box, counts.Cells())
 	for i := range boxes {
 		for axis, n := range counts.Place(i) {

@@ -9,6 +9,7 @@ import (
 type Denoising struct {
 	Noisy []string `arg:"" scope:"rank" help:"Images, stacks or arrays: files, folders (searched at any depth) or globs."`
 	denoise.KnownNoise
+	Type string `enum:"auto,same,float32" default:"auto" help:"The result's type: same is the input's, and so is auto, unless rounding to that would spoil the result."`
 	Job
 }
 
@@ -17,7 +18,7 @@ func (d *Denoising) Outline() job.Outline { return d.outline(d.Noisy) }
 
 // Prepare lists the inputs, and checks the outputs.
 func (d *Denoising) Prepare(s *job.Setup) (map[string]any, error) {
-	d.inputs, d.settings.KnownNoise = d.Noisy, d.KnownNoise
+	d.inputs, d.settings.KnownNoise, d.resultType = d.Noisy, d.KnownNoise, d.Type
 	return d.prepare(s)
 }
 

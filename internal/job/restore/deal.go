@@ -98,6 +98,9 @@ func (r *run) examineFile(f *file, intact bool) error {
 	if out := r.ledger.Path(name); errors.Is(unix.Access(out, unix.W_OK), unix.EACCES) { // a rename would ignore that
 		return fmt.Errorf("%s: its output %s is write-protected", f.In, out)
 	}
+	if err := r.foreseeRounding(in, r.ledger.Path(name)); err != nil {
+		return err
+	}
 	for i := range costs {
 		costs[i] = int64(in.tile(i).Size.Cells() * in.Channels)
 	}
@@ -162,7 +165,7 @@ func (r *run) announce() {
 		r.Infof("%s in %s, on %s of %s", words.Counted(len(r.files), "file"), words.Counted(tiles, "tile"),
 			words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"))
 	}
-	if tiles := r.tiles(); r.Reports() && tiles < int64(r.Task.Size) {
+	if tiles := r.tiles(); r.Reports() && max(tiles, 1) < int64(r.Task.Size) {
 		r.Warnf("%s cannot keep %d ranks busy; fewer ranks with more threads each would be faster", words.Counted(tiles, "tile"), r.Task.Size)
 	}
 	if r.kept > 0 {

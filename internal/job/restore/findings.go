@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,28 +11,42 @@ import (
 
 // findings are sums over tiles.
 type findings struct {
-	Tiles    int          `json:"tiles"`
-	Channels []noiseTally `json:"channels"`
-	Silent   int          `json:"silent"` // tiles with detail, but no noise in any channel
+	Tiles    int             `json:"tiles"`
+	Channels []noiseTally    `json:"channels"`
+	Silent   int             `json:"silent"` // tiles with detail, but no noise in any channel
+	Odd      int             `json:"odd"`    // tiles from which something other than the noise was taken
+	Hot      int64           `json:"hot"`
+	Removed  denoise.Removed `json:"removed"`
 	denoise.Holes
 }
 
 // noiseTally counts the tiles with noise in a channel, and has the means of their estimates.
 type noiseTally struct {
-	Noisy, Poisson, Doubtful int
-	Sigma, Gain, Offset      float64
-	Low, High                float64 // of the levels
+	Noisy, Poisson, Rician, Correlated, Doubtful int
+	Sigma, Gain, Offset                          float64
+	Low, High                                    float64 // of the levels
+	// Weakest and Strongest bound σ in the tiles where it varies, and are else 0.
+	Weakest, Strongest float64
+	// Sum is that of the result above darkness, and Shift what rounding would add to it.
+	Sum, Shift float64
 }
 
 func findingsOf(plan *denoise.Plan, tile denoise.Tile) findings {
-	found := findings{Tiles: 1, Holes: tile.Holes}
-	for _, n := range plan.Noise {
-		found.Channels = append(found.Channels, noiseTally{
-			count(n.Sigma > 0), count(n.Gain > 0), count(n.Doubtful), n.Sigma, n.Gain, n.Offset, n.Low, n.High,
-		})
+	found := findings{Tiles: 1, Holes: tile.Holes, Hot: tile.Hot, Removed: tile.Removed}
+	for c, n := range plan.Noise {
+		t := noiseTally{
+			Noisy: count(n.Sigma > 0), Poisson: count(n.Gain > 0), Rician: count(n.Rician), Correlated: count(n.Correlated), Doubtful: count(n.Doubtful),
+			Sigma: n.Sigma * tile.Typical, Gain: n.Gain, Offset: n.Offset, Low: n.Low, High: n.High,
+		}
+		t.Sum, t.Shift = sumAndShift(tile.Values[c:], len(plan.Noise), n.Offset)
+		if plan.Varying {
+			t.Weakest, t.Strongest = n.Sigma*tile.Weakest, n.Sigma*tile.Strongest
+		}
+		found.Channels = append(found.Channels, t)
 	}
 	found.Silent = count(!slices.ContainsFunc(plan.Noise, func(n denoise.Noise) bool { return n.Sigma > 0 }) &&
 		slices.ContainsFunc(plan.Noise, func(n denoise.Noise) bool { return n.Low < n.High }))
+	found.Odd = count(tile.Removed.Odd())
 	return found
 }
 
@@ -51,11 +66,16 @@ func (f *findings) add(other findings) {
 		f.Channels[c].add(other.Channels[c])
 	}
 	f.Tiles, f.Silent = f.Tiles+other.Tiles, f.Silent+other.Silent
+	f.Odd, f.Hot = f.Odd+other.Odd, f.Hot+other.Hot
+	f.Removed.Add(other.Removed)
 	f.Filled, f.Remote, f.Left = f.Filled+other.Filled, f.Remote+other.Remote, f.Left+other.Left
 }
 
 func (t *noiseTally) add(other noiseTally) {
 	t.Noisy, t.Poisson, t.Doubtful = t.Noisy+other.Noisy, t.Poisson+other.Poisson, t.Doubtful+other.Doubtful
+	t.Sum, t.Shift = t.Sum+other.Sum, t.Shift+other.Shift
+	t.Rician, t.Correlated = t.Rician+other.Rician, t.Correlated+other.Correlated
+	t.Weakest, t.Strongest = min(cmp.Or(t.Weakest, other.Weakest), cmp.Or(other.Weakest, t.Weakest)), max(t.Strongest, other.Strongest)
 	t.Low, t.High = min(t.Low, other.Low), max(t.High, other.High)
 	ofNoisy, ofPoisson := float64(other.Noisy)/float64(max(t.Noisy, 1)), float64(other.Poisson)/float64(max(t.Poisson, 1))
 	t.Sigma += (other.Sigma - t.Sigma) * ofNoisy
@@ -83,14 +103,17 @@ func (r *run) judge(in *input, f findings) error {
 	switch {
 	case in.inpaint:
 		return r.judgeHoles(in, f.Holes)
-	case given != nil && r.settings.Gain == 0:
-		if *given > noise.High-noise.Low || *given > 0 && *given < 0.5 && ownWhite(in.Info, 0) > 0 {
-			r.Warnf("<sigma> is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
-		}
+	case given != nil && r.settings.Gain == 0 && (*given > noise.High-noise.Low || *given > 0 && *given < 0.5 && ownWhite(in.Info, 0) > 0):
+		r.Warnf("<sigma> is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
+	case given != nil && f.Odd > 0:
+		r.Warnf("what was taken out of %s does not look like the noise that was given (%s); leave out <sigma> to have the noise estimated", part(f.Odd), f.Removed)
+	case given != nil:
 	case f.Silent > 0:
 		r.Warnf("found no noise in %s, and changed nothing there; if there is some, give <sigma>, or <gain> for photons", part(f.Silent))
 	case noise.Doubtful > 0:
-		r.Warnf("no part of %s looks like white noise, so sigma %.4g is a guess; if the result is too noisy or too smooth, give <sigma>", in.Path, noise.Sigma)
+		r.Warnf("even the quietest parts of %s hold more than white noise of sigma %.4g; that was kept as texture, and if it is noise, give <noise> correlated", in.Path, noise.Sigma)
+	case f.Odd > 0:
+		r.Warnf("what was taken out of %s does not look like the noise that was assumed (%s); if the result is too noisy or too smooth, give <noise> or <sigma>", part(f.Odd), f.Removed)
 	case r.settings.Noise == "poisson" && noise.Poisson < noise.Noisy:
 		r.Warnf("the noise in %s does not grow with the level everywhere, and there it was taken as Gaussian; if that is wrong, give <gain> and <offset>", in.Path)
 	}

@@ -20,16 +20,24 @@ func (r *run) join(ctx context.Context, f *file) error {
 	// Until the ranks have written, no failure is the file's alone: the others would wait for this rank.
 	together := r.joinsTogether(f)
 	leads, early := !together || r.Task.Rank == 0, func(err error) error { return err }
-	o := raster.Output{White: r.White, Warn: r.Warn}
-	if together {
-		o.Team, early = r.Group, func(err error) error { return cmp.Or(context.Cause(ctx), job.Failure(err)) }
-	}
 	in, err := r.reopen(f)
 	if err != nil {
 		return err
 	}
 	defer in.close()
-	name, made := string(f.Name), outputNote{}
+	name, made, o := string(f.Name), outputNote{}, r.output(in)
+	if o.Warn = r.Warn; together {
+		o.Team, early = r.Group, func(err error) error { return cmp.Or(context.Cause(ctx), job.Failure(err)) }
+	}
+	if made.Findings, err = r.sumFindings(ctx, f); err != nil {
+		return early(err)
+	}
+	widened := r.resultType == "auto" && o.Rounds(in.Info, name) && made.Findings.spoiltByRounding(name)
+	if widened && !raster.HoldsFloats(name) {
+		return errors.Join(cannotHold(in, r.ledger.Path(name)), r.ledger.DropPieces(name))
+	} else if widened {
+		o.Type, made.Widened = "float32", true
+	}
 	if in.reference == nil { // or else it is not done before it has its PSNR
 		made.Stamp = f.stamp
 	}
@@ -45,7 +53,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 		return early(err)
 	}
 	defer writer.Abort()
-	if made.Findings, err = r.copyTiles(ctx, f, in, writer); err != nil {
+	if err := r.copyTiles(ctx, f, in, writer); err != nil {
 		return early(err)
 	}
 	if err := writer.Finish(); err != nil {
@@ -58,6 +66,9 @@ func (r *run) join(ctx context.Context, f *file) error {
 	}
 	if err := writer.Commit(); err != nil {
 		return err
+	}
+	if r.resultType == "same" && !in.Type.IsFloat() && made.Findings.spoiltByRounding(name) {
+		r.Warnf("rounding to %s spoils %s, whose picture is faint; <type> auto keeps its fractions", in.Type, out.Path())
 	}
 	if white := writer.White(); white > 0 {
 		r.Infof("%s has %g as white; <white> sets another level", out.Path(), white)
@@ -79,25 +90,34 @@ func (r *run) join(ctx context.Context, f *file) error {
 	return r.ledger.DropPieces(name)
 }
 
-func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.Writer) (all findings, err error) {
+func (r *run) sumFindings(ctx context.Context, f *file) (all findings, err error) {
+	tiles := r.tilesOf(f)
+	err = tiles.Join(ctx, store.Span{End: int64(len(f.costs))}, func(tile store.Span) error {
+		var note tileNote
+		err := tiles.Note(tile, &note)
+		if err == nil {
+			all.add(note.Findings)
+		}
+		return err
+	})
+	return all, err
+}
+
+func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.Writer) error {
 	var values []float64
 	var unwritten error // is no fault of the tile
 	tiles := r.tilesOf(f)
-	err = tiles.Join(ctx, store.Span{End: int64(in.tileCount())}, func(tile store.Span) error {
+	err := tiles.Join(ctx, store.Span{End: int64(in.tileCount())}, func(tile store.Span) error {
 		box := in.tile(int(tile.First))
 		if !writer.Wants(box) {
-			var note tileNote
-			err := tiles.Note(tile, &note)
-			all.add(note.Findings)
-			return err
+			return nil
 		}
 		values = slices.Grow(values[:0], box.Size.Cells()*in.Channels)[:box.Size.Cells()*in.Channels]
-		found, err := readTile(tiles, tile, values, in.floatWidth())
+		err := readTile(tiles, tile, values, in.floatWidth())
 		if err == nil && unwritten == nil {
-			all.add(found)
 			unwritten = writer.Write(box, values)
 		}
 		return err
 	})
-	return all, cmp.Or(unwritten, err)
+	return cmp.Or(unwritten, err)
 }

@@ -128,7 +128,7 @@ func (j *Job) checkFile(guard *store.Guard) error {
 	if err != nil {
 		return err
 	}
-	out, err := raster.Create(guard.At(j.Out), in.Info, raster.Output{White: j.White})
+	out, err := raster.Create(guard.At(j.Out), in.Info, j.output(in))
 	if err == nil {
 		out.Abort()
 	}

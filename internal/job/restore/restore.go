@@ -39,12 +39,13 @@ type Job struct {
 
 	Summary Summary `kong:"-"` // on rank 0
 
-	inputs   []string
-	mask     string
-	settings denoise.Settings
-	ledger   store.Ledger
-	toFolder bool
-	listing  listing // on rank 0
+	inputs     []string
+	mask       string
+	resultType string // empty for inpainting
+	settings   denoise.Settings
+	ledger     store.Ledger
+	toFolder   bool
+	listing    listing // on rank 0
 }
 
 func (j *Job) outline(inputs []string) job.Outline {

@@ -38,7 +38,7 @@ func (r *run) identify(ctx context.Context) error {
 	if err := cmp.Or(r.Group.SumIntegers(marks), r.agreeOnFailures()); err != nil {
 		return err
 	}
-	common := []any{job.Commit, r.undeclared(), setting.Identity(r.Job, setting.Result), setting.Identity(r.settings.KnownNoise, setting.Result)}
+	common := []any{job.Commit, r.undeclared(), r.resultType, setting.Identity(r.Job, setting.Result), setting.Identity(r.settings.KnownNoise, setting.Result)}
 	if r.ShareDict {
 		for _, i := range spread(len(r.files), mostTeachers) {
 			common = append(common, marks[2*i+1])

@@ -23,7 +23,8 @@ type tileNote struct {
 type outputNote struct {
 	Stamp    string   `json:"stamp"`
 	Findings findings `json:"findings"`
-	PSNR     *float64 `json:"psnr"` // nil if it is infinite or not asked for
+	Widened  bool     `json:"widened,omitempty"` // to float32, unasked
+	PSNR     *float64 `json:"psnr"`              // nil if it is infinite or not asked for
 }
 
 func (r *run) tilesOf(f *file) store.Pieces { return r.ledger.Pieces(string(f.Name), f.stamp) }
@@ -50,19 +51,19 @@ func (r *run) keepTile(f *file, i int, found findings, values []float64, width i
 }
 
 // readTile fills values.
-func readTile(tiles store.Pieces, tile store.Span, values []float64, width int) (findings, error) {
+func readTile(tiles store.Pieces, tile store.Span, values []float64, width int) error {
 	var note tileNote
 	if err := tiles.Note(tile, &note); err != nil {
-		return findings{}, err
+		return err
 	}
 	content, err := os.ReadFile(tiles.Path(tile))
 	if err != nil || len(content) != width*len(values) || crc32.ChecksumIEEE(content) != note.Checksum {
-		return findings{}, fmt.Errorf("the finished tile %s is damaged", tiles.Path(tile))
+		return fmt.Errorf("the finished tile %s is damaged", tiles.Path(tile))
 	}
 	if width == 4 {
 		cast.Slice(values, wire.View[float32](content))
 	} else {
 		copy(wire.View[byte](values), content)
 	}
-	return note.Findings, nil
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 
 	"example.com/cksvd/engine/words"
 )
@@ -36,31 +37,51 @@ type Result struct {
 	Out string `json:"out"`
 	*Noise
 	Channels []*Noise `json:"channels,omitempty"` // if there are several
-	Filled   *int64   `json:"filled,omitempty"`
+	Hot      *int64   `json:"hot_pixels,omitempty"`
+	// Removed is the size of what was taken out, as a share of the noise's, and Structure its excess correlation.
+	Removed   *float64 `json:"removed,omitempty"`
+	Structure *float64 `json:"removed_structure,omitempty"`
+	Widened   bool     `json:"made_float32,omitempty"`
+	Filled    *int64   `json:"filled,omitempty"`
 	// PSNR is absent without a reference, and null if the output equals it.
 	PSNR **float64 `json:"psnr,omitempty"`
 }
 
 // Noise is the mean over the tiles and channels that have any.
 type Noise struct {
-	Kind   string   `json:"noise"` // gaussian or poisson, as most have it
-	Sigma  float64  `json:"sigma"`
-	Gain   *float64 `json:"gain,omitempty"`
-	Offset *float64 `json:"offset,omitempty"`
+	Kind   string    `json:"noise"` // gaussian, poisson, correlated or rician, as most have it
+	Sigma  float64   `json:"sigma"`
+	Gain   *float64  `json:"gain,omitempty"`
+	Offset *float64  `json:"offset,omitempty"`
+	Range  []float64 `json:"sigma_range,omitempty"` // if it varies
 }
 
 func (t noiseTally) summary() *Noise {
-	if 2*t.Poisson > t.Noisy {
-		return &Noise{"poisson", t.Sigma, &t.Gain, &t.Offset}
+	n := &Noise{Kind: "gaussian", Sigma: t.Sigma}
+	switch {
+	case 2*t.Poisson > t.Noisy:
+		n.Kind, n.Gain, n.Offset = "poisson", &t.Gain, &t.Offset
+	case 2*t.Rician > t.Noisy:
+		n.Kind = "rician"
+	case 2*t.Correlated > t.Noisy:
+		n.Kind = "correlated"
 	}
-	return &Noise{Kind: "gaussian", Sigma: t.Sigma}
+	if t.Strongest > 0 {
+		n.Range = []float64{t.Weakest, t.Strongest}
+	}
+	return n
 }
 
 func (n *Noise) String() string {
+	name := map[string]string{"gaussian": "Gaussian", "rician": "Rician", "correlated": "correlated"}[n.Kind]
+	text := fmt.Sprintf("%s noise of sigma %.4g", name, n.Sigma)
 	if n.Gain != nil {
-		return fmt.Sprintf("Poisson noise of gain %.4g and offset %.4g, so sigma %.4g at the mean level", *n.Gain, *n.Offset, n.Sigma)
+		text = fmt.Sprintf("Poisson noise of gain %.4g and offset %.4g, so sigma %.4g at the mean level", *n.Gain, *n.Offset, n.Sigma)
 	}
-	return fmt.Sprintf("Gaussian noise of sigma %.4g", n.Sigma)
+	if n.Range != nil {
+		text += fmt.Sprintf(", which varies from %.3g to %.3g", n.Range[0], n.Range[1])
+	}
+	return text
 }
 
 func (r *run) result(in, out string, found findings, psnr *float64) Result {
@@ -73,6 +94,7 @@ func (r *run) result(in, out string, found findings, psnr *float64) Result {
 		return result
 	}
 	result.Noise = found.overChannels().summary()
+	result.Hot, result.Removed, result.Structure = &found.Hot, new(found.Removed.Share()), new(found.Removed.Structure())
 	for _, c := range found.Channels {
 		if len(found.Channels) > 1 {
 			result.Channels = append(result.Channels, c.summary())
@@ -95,6 +117,7 @@ func (r *run) summarise() error {
 			return err
 		}
 		s.Files, s.AlreadyDone = append(s.Files, r.result(string(f.In), filepath.Clean(r.ledger.Path(string(f.Name))), last.Findings, last.PSNR)), s.AlreadyDone+count(f.already)
+		s.Files[len(s.Files)-1].Widened = last.Widened
 		if last.PSNR != nil {
 			psnr, scored = psnr+*last.PSNR, scored+1
 		}
@@ -130,6 +153,16 @@ func (r *run) report(s Summary) {
 		r.Infof("found %s", s.Noise)
 	default:
 		r.Infof("took %s", s.Noise)
+	}
+	if s.Hot != nil && *s.Hot > 0 {
+		r.Infof("filled %s; <keep-hot> keeps such pixels", words.Counted(*s.Hot, "hot or dead pixel"))
+	}
+	if widened := slices.DeleteFunc(slices.Clone(s.Files), func(f Result) bool { return !f.Widened }); len(widened) > 0 {
+		others := ""
+		if len(widened) > 1 {
+			others = ", like " + words.Counted(len(widened)-1, "other file")
+		}
+		r.Infof("%s is float32%s, since rounding would spoil so faint a picture; <type> same rounds it", widened[0].Out, others)
 	}
 	if !r.toFolder {
 		r.Infof("wrote %s", r.Out)
