@@ -24,7 +24,7 @@ endif
 
 include .ci/libraries.mk
 
-.PHONY: build demo test test-drawn examples lint generate check-generated soak bench theory install clean
+.PHONY: build demo test test-arm64 test-drawn examples lint generate check-generated soak bench theory install clean
 
 build:
 	@.ci/needs build
@@ -45,6 +45,10 @@ test:
 	go test -race $(CONCURRENT)
 	go test -race -run 'Threads|Ranks|Cancel' ./engine ./engine/denoise
 	go test -race -run '$(CONCURRENT_JOBS)' ./cmd/cksvd-run
+
+test-arm64:
+	@.ci/needs arm64
+	.ci/arm64
 
 # Whole jobs drawn at random: always the same ones here, and new ones in each soak.
 DRAWN = go test ./internal/drawn -count 1 -v -timeout 0 -build "$(CURDIR)" -rapid.nofailfile -rapid.shrinktime 2m
