@@ -114,7 +114,7 @@ var jobs = rapid.Custom(func(t *rapid.T) job {
 	j.Mishap = rarely(t, slices.Sorted(maps.Keys(mishaps))...)
 	if j.Coding.Coder == "lasso" && j.Coding.Solver != "homotopy" && j.Coding.MaxError == 0 && j.Training == nil && pick(t, false, true) {
 		// So many atoms are swept by default, in several products.
-		j.Samples.Atoms, j.Samples.Rows = 4100, min(j.Samples.Rows, 40)
+		j.Samples.Atoms, j.Samples.Rows = 8200, min(j.Samples.Rows, 40)
 	}
 	if j.Storage.Patches != nil { // an image has several patches to a row
 		j.Samples.Rows = min(max(j.Samples.Rows, 4*j.Storage.Files), 60)

@@ -41,10 +41,10 @@ func (c *gramCoder[T]) emitFollowed(out *Codes[T], i int, x *iterate[T]) {
 
 // longPath is the size of code from which sweeps beat the homotopy, whose every step reads a row of all
 // the atoms for each active one, or 0 if they never do. By BenchmarkLassoSolvers that takes rows too
-// many for the second-level cache, and still far fewer active atoms than there are atoms.
+// many for the second-level cache, far fewer active atoms than there are atoms, and enough to pay for more products.
 func (d *gramDictionary[T]) longPath() int {
 	if size := (1 << 20) / (d.width * int(unsafe.Sizeof(T(0)))); size <= d.width/8 {
-		return max(size, 64)
+		return max(size, d.dim/12)
 	}
 	return 0
 }

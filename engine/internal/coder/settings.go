@@ -59,7 +59,7 @@ func (s *Settings) adjust(to Settings) {
 func (s Settings) maySweep() bool { return s.Method == Lasso && s.MaxError == 0 }
 
 // mostPathAtoms is as far as a Gram matrix is worth holding for the short codes, on which the homotopy wins.
-const mostPathAtoms = 4096
+const mostPathAtoms = 8192
 
 // Sweeps reports whether they alone find the codes in so many atoms.
 func (s Settings) Sweeps(atoms int) bool {
