@@ -26,6 +26,7 @@ PARTS = {
     "coders": coding.on_patches,
     "large": coding.on_large_dictionary,
     "portable": coding.portable,
+    "lasso": coding.lasso_in_many_atoms,
     "product": coding.over_product,
     "constraints": constraints.speed,
     "power": coding.power_step,

@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 import peers
 from corpora import PANEL, provide, unit_rows
-from measure import Matrix, by_turns, print_table, ratio, steady_seconds
-from product import coder_alone, encode, go_benchmark, load, set_problem
+from measure import Matrix, by_turns, cpu_seconds, print_table, ratio, steady_seconds
+from product import cksvd, coder_alone, encode, go_benchmark, load, set_problem
 from workload import SPARSITY, Workload
 
 PRECISIONS: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
@@ -139,6 +139,36 @@ def on_large_dictionary(work: Workload) -> None:
     rng = np.random.default_rng(0)
     D, Y = rng.standard_normal((2048, 512)), rng.standard_normal((8192, 512))
     race(work, Y, D / np.linalg.norm(D, axis=1)[:, None], 16, {"omp": ("omp", "ormp")})
+
+
+def spams_lasso_without_gram(r: Race) -> float:
+    """Samples a second. On a few empty samples SPAMS makes its Gram matrix and nothing else."""
+    Y, D = r.Y.astype(np.float32), r.D.astype(np.float32)
+    gram = cpu_seconds(lambda: peers.spams_codes("lasso", 0 * Y[:16], D, 0, r.penalty))
+    spent = cpu_seconds(lambda: r.codes.update(SPAMS=peers.spams_codes("lasso", Y, D, 0, r.penalty)))
+    return len(Y) / (spent - gram)
+
+
+def lasso_in_many_atoms(work: Workload) -> None:
+    """In float32, on 4,096 atoms that have had 10 iterations. No time includes a Gram matrix, which a long job shares out."""
+    rows, solvers = [], ("lasso", "lasso-sweeps")
+    for name in work.only or ["wall16"]:
+        if not (shard := provide(name, work.corpora or work.folder, work.mnist)):
+            continue
+        model, Y = work.folder / "many.h5", load(shard.with_name(f"{name}-test.h5"), "Y")[:512]
+        cksvd("train", shard, "--out", model, "--atoms", 4096, "--sparsity", 32, "--iters", 10, "--batch", 8192)
+        set_problem(work.folder, Y, D := load(model, "D"))
+        for penalty in (0.1, 0.03):
+            r = Race(Y, D, 1, penalty, "f32", work.folder)
+            contenders = {coder: partial(r.ours, coder, "-gram=false") for coder in solvers}
+            if peers.HAVE_SPAMS:
+                contenders["SPAMS"] = partial(spams_lasso_without_gram, r)
+            rates, X = by_turns(contenders, work.rounds), r.our_codes("lasso")
+            speeds = [f"{1e6 / statistics.median(rates['lasso']):.0f}", *(ratio(rates, s, "SPAMS") for s in solvers)]
+            objectives = ", ".join(f"{r.fit('lasso', codes):.7g}" for codes in (X, *r.codes.values()))
+            rows.append([name, str(penalty), f"{X.nnz / len(Y):.0f}", *speeds, objectives])
+    header = ["Corpus", "Lambda", "Non-zeros", "auto, µs a sample", "Against SPAMS", "sweeps against SPAMS"]
+    print_table("The lasso in 4,096 atoms", [*header, "Objective: ours, SPAMS's"], rows)
 
 
 def over_product(work: Workload) -> None:

@@ -117,10 +117,10 @@ func BenchmarkSetDictionary(b *testing.B) {
 	}
 }
 
-// BenchmarkLassoSolvers is the evidence for Auto's rule: how many times as fast as the homotopy the sweeps are, in float32
+// BenchmarkLassoSolvers is the evidence for Auto's rule: how many times as fast as the homotopy the others are, in float32
 // and without the Gram matrix's own time. Samples and atoms have norm 1 and share a direction.
 func BenchmarkLassoSolvers(b *testing.B) {
-	for _, shape := range [][2]int{{64, 256}, {256, 1024}, {64, 2048}, {512, 2048}, {64, 4096}, {512, 4096}, {256, 8192}} {
+	for _, shape := range [][2]int{{64, 256}, {256, 1024}, {512, 2048}, {512, 4096}, {256, 8192}, {256, 16384}} {
 		rng := seeded(1)
 		Y, D := unitRows(rng, 128, shape[0]), unitRows(rng, shape[1]+1, shape[0])
 		for _, row := range slices.Concat(Y, D[1:]) {
@@ -128,18 +128,19 @@ func BenchmarkLassoSolvers(b *testing.B) {
 			floats.Scale(1/norm(row), row)
 		}
 		samples, d := flatten[float32](Y), dictionaryOf[float32](D[1:])
-		for _, lambda := range []float64{2.5, 1.2, 0.6} {
+		for _, lambda := range []float64{9, 2, 0.8} {
 			b.Run(fmt.Sprintf("dim=%d/atoms=%d/lambda=%g", d.dim, d.atoms, lambda), func(b *testing.B) {
 				var out Codes[float32]
 				var spent [Homotopy + 1]float64
 				for b.Loop() {
-					for _, solver := range []Solver{Homotopy, Sweeps} {
+					for _, solver := range []Solver{Homotopy, Sweeps, Auto} {
 						c := coderOf(d, Settings{Method: Lasso, Solver: solver, Lambda: lambda / math.Sqrt(float64(d.dim))})
-						c.Code(samples[:8*d.dim], &out)
+						c.Code(samples, &out)
 						spent[solver] += cpuSeconds(func() { c.Code(samples, &out) })
 					}
 				}
 				b.ReportMetric(spent[Homotopy]/spent[Sweeps], "homotopy/sweeps")
+				b.ReportMetric(spent[Homotopy]/spent[Auto], "homotopy/auto")
 				b.ReportMetric(float64(len(out.Index))/float64(len(Y)), "non-zeros")
 			})
 		}
