@@ -144,7 +144,7 @@ def volume(_: int) -> None:
         subprocess.run(submit.split(), check=True)
         while state := subprocess.check_output(["squeue", "-h", "-o", "%i %T"], text=True).split():
             if not paused and len(list(pathlib.Path("four.h5.checkpoint").glob("codes-*.h5"))) >= 4:
-                paused = subprocess.run(["scancel", "--batch", "--signal=USR1", state[0]], check=True).returncode == 0
+                paused = subprocess.run(["scancel", "--signal=USR1", state[0]], check=True).returncode == 0
             if state[1] == "PENDING":  # Slurm holds a requeued job back for two minutes
                 subprocess.run(["scontrol", "update", f"JobId={state[0]}", "StartTime=now"], check=False)
             peak = max(peak, peak_of_ranks())

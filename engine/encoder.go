@@ -68,8 +68,8 @@ func NewModelEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, 
 		return nil, err
 	}
 	e := &Encoder{coding: c, dim: D.Cols, calibrated: c.MeanSparsity == 0}
-	// A code that only counts its atoms scales with its sample.
-	steps := samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize && (c.Lambda != 0 || c.MaxError != 0 || c.MeanSparsity != 0)}
+	// Even a code that only scales with its sample is normalised as in training, or rounding could break a tie the other way.
+	steps := samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize}
 	if c.Precision == "f32" {
 		e.precise, err = newEncoderOf(coder.New[float32], D, c, steps, threadsOrAll(threads))
 	} else {

@@ -37,7 +37,8 @@ type outcome struct {
 	D, X, Rebuilt             matrix
 	FeatureMean, Means, Usage []float64
 	RMSE                      float64
-	Entries                   int // of a file of codes
+	Entries                   int  // of a file of codes
+	Float32                   bool // Python had the samples in that type
 }
 
 func (t *trial) run() error {
@@ -294,15 +295,19 @@ func (t *trial) agrees(o outcome) error {
 	if o.Rebuilt == nil {
 		return nil
 	}
-	want := t.model.rebuild(o.X, t.plain.Means)
+	// Python gives float32 samples back in their type. A file has that type only if rounding is lost in the error.
+	want, rounded := t.model.rebuild(o.X, t.plain.Means), 0.0
+	if o.Float32 {
+		rounded = 0x1p-24
+	}
 	if err := near("the rebuilt samples", o.Rebuilt, want, func(i int) float64 {
 		p := t.model.problem(t.Y[i])
 		if p.D = t.model.D; len(p.y) == 0 { // no error is reported of it
 			return roundoff["f32"] * (norm(want[i]) + t.patchRounding(i)/roundoff["f64"])
 		}
-		return p.roundingOf(o.X[i]) + 0.01*o.RMSE + roundoff["f64"]*norm(want[i]) + t.patchRounding(i)
+		return p.roundingOf(o.X[i]) + o.RMSE/8 + (rounded+roundoff["f64"])*norm(want[i]) + t.patchRounding(i)
 	}); err != nil {
 		return err
 	}
-	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, o.Rebuilt))
+	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, want))
 }

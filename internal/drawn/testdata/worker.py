@@ -285,7 +285,8 @@ def outcome(values: Array, dtype: str, make: Callable[[Array], Any]) -> Record:
     np.testing.assert_array_equal(estimator.transform(Y, sparse_output=True).toarray(), X, "the sparse codes")
     np.testing.assert_array_equal(Y, values, "the samples after Python had them")
     D = estimator.dictionary if isinstance(estimator, cksvd.SparseCoder) else estimator.components_
-    return {"D": D, "FeatureMean": getattr(estimator, "mean_", None), "X": X, "Rebuilt": rebuilt, "RMSE": rmse}
+    found = {"D": D, "FeatureMean": getattr(estimator, "mean_", None), "X": X, "Rebuilt": rebuilt, "RMSE": rmse}
+    return found | {"Float32": dtype.endswith("f4")}
 
 
 def code(values: Array, dtype: str, atoms: Array, parameters: Record) -> Record:
