@@ -9,8 +9,8 @@ import (
 	"example.com/cksvd/io/internal/stream"
 )
 
-// isNegligible reports whether rounding errors up to some size leave the error of a fit as it is, to half a percent.
-func isNegligible(rounding, rmse float64) bool { return rounding <= rmse/8 }
+// isNegligible reports whether rounding errors up to some size leave the error of a fit as it is, to 1%, however few the cells.
+func isNegligible(rounding, rmse float64) bool { return rounding <= rmse/100 }
 
 // meanColumn writes /mean. Beside float32 codes the means wait in a scratch file, since
 // only the error of the whole fit tells whether float32 will do for them too.

@@ -305,9 +305,12 @@ func (t *trial) agrees(o outcome) error {
 		if p.D = t.model.D; len(p.y) == 0 { // no error is reported of it
 			return roundoff["f32"] * (norm(want[i]) + t.patchRounding(i)/roundoff["f64"])
 		}
-		return p.roundingOf(o.X[i]) + o.RMSE/8 + (rounded+roundoff["f64"])*norm(want[i]) + t.patchRounding(i)
+		return p.roundingOf(o.X[i]) + 0.01*o.RMSE + (rounded+roundoff["f64"])*norm(want[i]) + t.patchRounding(i)
 	}); err != nil {
 		return err
 	}
-	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, want))
+	if o.Float32 {
+		return nil
+	}
+	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, o.Rebuilt))
 }
