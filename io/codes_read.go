@@ -83,7 +83,7 @@ func (d *Decoder) NeedsFloat64(ctx context.Context) (bool, error) {
 	recorded, _ := c.file.Attribute("rmse")
 	rmse, err := strconv.ParseFloat(recorded.Text, 64)
 	if err != nil { // an earlier release wrote them, so expect a close fit
-		const closeFit, glance = 1e-5, 1 << 16
+		const closeFit, glance = 1e-4, 1 << 16
 		rmse, err = c.largest(ctx, "/X/data", min(c.nonZeros, glance))
 		rmse *= closeFit
 	}
