@@ -94,6 +94,7 @@ bench: build
 	go test -run '^$$' -bench . ./...
 	$(PYTHON) bench/compare
 	$(PYTHON) bench/images.py
+	$(PYTHON) bench/choosing.py
 
 THEORY = out/theory
 RECOVERY = bin/cksvd-run phase --out $(THEORY)/recovery --experiments sweep --per-sample --sparsity 3

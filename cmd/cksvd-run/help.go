@@ -30,6 +30,15 @@ Examples:
   cksvd-run score photos/ --dict model.h5 --stride 8
   cksvd-run score test/ --dict small.h5 --dict large.h5 --sparsity 8 --json`,
 
+	"select": `Trains a grid of sizes, and judges each by how well it predicts cells that were hidden from held-out samples.
+It picks the smallest within noise of the best. By default a fifth of the samples, up to 8,192, are held out.
+Each trial is one rank's work. With --out or --checkpoint, after a pause or a kill, the same command does only what is left.
+
+Examples:
+
+  cksvd-run select shards/ --atoms 32,64,128 --sparsity 2,4,8 --out sizes/
+  srun cksvd-run select photos/ --size 8 --atoms 128,256,512 --lambda 0.05,0.1,0.2 --out sizes/`,
+
 	"compare": `Pairs the atoms one to one, whatever their signs and order. An atom recurs if it has a partner with |cos| from 0.9 up
 in every other model. Chance is what random atoms give that crowd into the same directions. report draws the pairs.
 
@@ -64,7 +73,7 @@ are marked as missing are counted.
 Example:
   cksvd-run inspect shards/ model.h5 codes.h5`,
 
-	"sbatch": `A train, encode, denoise or inpaint job pauses before its time limit, is requeued, and resumes,
+	"sbatch": `A train, encode, select, denoise or inpaint job pauses before its time limit, is requeued, and resumes,
 until it is done. If it needs a --checkpoint and has none, it gets one beside its --out, until it succeeds.
 
 Examples:

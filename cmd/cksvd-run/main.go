@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -34,6 +36,7 @@ func newParser(only string) *kong.Kong {
 		kong.Description("Learn sparse dictionaries with Cloud K-SVD, on one machine or a cluster."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(parseValue)),
+		kong.PostBuild(dropUndeclared),
 		kong.PostBuild(completeHelp),
 	}
 	// Strings too: the parser's own way leads through JSON, which spoils a file name that is not UTF-8.
@@ -66,6 +69,30 @@ func parseValue(ctx *kong.DecodeContext, target reflect.Value) error {
 		return errors.New("it is empty")
 	}
 	return setting.Parse(target, ctx.Value.Tag, token.String())
+}
+
+// dropUndeclared takes away the flags that a job leaves out of a struct that it embeds. The parser
+// would have refused two of one name, so that struct's have a prefix until now.
+func dropUndeclared(parser *kong.Kong) error {
+	const prefix = "embedded:"
+	for _, command := range parser.Model.Children {
+		command.Flags = slices.DeleteFunc(command.Flags, func(flag *kong.Flag) bool {
+			if !strings.HasPrefix(flag.Name, prefix) {
+				return false
+			}
+			flag.Name = strings.TrimPrefix(flag.Name, prefix)
+			for s := range setting.All(command.Target.FieldByName("Job").Interface()) {
+				if s.Flag == flag.Name {
+					return s.Value.Addr().Interface() != flag.Target.Addr().Interface()
+				}
+			}
+			return true
+		})
+		for _, argument := range command.Positional {
+			argument.Name = strings.TrimPrefix(argument.Name, prefix)
+		}
+	}
+	return nil
 }
 
 func completeHelp(parser *kong.Kong) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/io/store"
 	"example.com/cksvd/slurm"
 )
 
@@ -24,8 +26,7 @@ type queuedCommand struct {
 	args          []string
 	tasks         []int  // of a job array
 	ownCheckpoint string // the folder that we added, where the user gave none
-	out           string
-	resumes       bool // it pauses on a signal
+	resumes       bool   // it pauses on a signal
 }
 
 // newQueuedCommand checks a command line now, and not after hours in the queue,
@@ -53,9 +54,9 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 		return q, err
 	}
 	_, checkpoints := command.Job.(checkpointer)
-	q.out, q.resumes = q.typed("out"), checkpoints || command.Job.Outline().Resumes
-	if checkpoints && q.out != "" && q.typed("checkpoint") == "" {
-		q.ownCheckpoint = filepath.Clean(job.OutputOf(q.out, 0)) + ".checkpoint"
+	q.resumes = checkpoints || command.Job.Outline().Resumes
+	if checkpoints && q.typed("checkpoint") == "" {
+		q.ownCheckpoint = filepath.Clean(job.OutputOf(cmp.Or(q.typed("out"), q.nameOfJob()), 0)) + ".checkpoint"
 		if strings.HasPrefix(q.ownCheckpoint, "-") {
 			q.ownCheckpoint = "./" + q.ownCheckpoint
 		}
@@ -63,6 +64,15 @@ func newQueuedCommand(args []string, batch slurm.Batch) (q queuedCommand, err er
 		q.args = slices.Concat(args[:end], []string{"--checkpoint", q.ownCheckpoint}, args[end:])
 	}
 	return q, nil
+}
+
+// nameOfJob stands in for an --out, and differs for any other command line or task.
+func (q queuedCommand) nameOfJob() string {
+	name := q.args[0] + "-" + store.Hash(q.args)
+	if q.tasks != nil {
+		name += "-" + slurm.ArrayField
+	}
+	return name
 }
 
 // A checkpointer is a job that takes --checkpoint.
@@ -121,12 +131,12 @@ func (q queuedCommand) checkTasksDiffer() error {
 // check makes the checks with which rank 0 will start.
 func (q queuedCommand) check(ranks int) error {
 	for i := range min(max(len(q.tasks), 1), checkedTasks) {
-		if folder := q.fill(q.ownCheckpoint, i); hasFinished(folder, job.OutputOf(q.fill(q.out, i), 0)) {
-			return fmt.Errorf("%s is the checkpoint of a job that has finished; remove it to start anew, or give it as --checkpoint to go on", folder)
-		}
 		command, err := q.parse(i)
 		if err != nil {
 			return err
+		}
+		if folder := q.fill(q.ownCheckpoint, i); hasFinished(folder, job.OutputOf(command.Job.Outline().Output, 0)) {
+			return fmt.Errorf("%s is the checkpoint of a job that has finished; remove it to start anew, or give it as --checkpoint to go on", folder)
 		}
 		setup := command.setup(slurm.Task{Launcher: slurm.Srun, Size: ranks, LocalRanks: 1})
 		err = setup.Check(command.Job)

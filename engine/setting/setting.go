@@ -13,7 +13,8 @@
 //	scope        is "run" or "rank" for a setting that does not shape the result; see [Scope].
 //
 // The command line's parser reads its own tags beside these: arg, default, required, group and so on.
-// A struct that is embedded, or tagged embed, adds its settings, and hands its scope on to them.
+// A struct that is embedded, or tagged embed, adds its settings, and hands its scope on to them. Its tag without
+// lists the flags of those to leave out, whose names are then free for others. The parser then needs the tag prefix:"embedded:" too.
 package setting
 
 import (
@@ -21,6 +22,7 @@ import (
 	"iter"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -89,7 +91,8 @@ func declare(t reflect.Type, at []int, outer Scope) (all []*Declaration) {
 		index := append(at[:len(at):len(at)], field.Index...)
 		scope := max(outer, map[string]Scope{"run": Run, "rank": Rank}[field.Tag.Get("scope")])
 		if _, embed := field.Tag.Lookup("embed"); embed || field.Anonymous && field.Type.Kind() == reflect.Struct {
-			all = append(all, declare(field.Type, index, scope)...)
+			without := strings.Split(field.Tag.Get("without"), ",")
+			all = append(all, slices.DeleteFunc(declare(field.Type, index, scope), func(d *Declaration) bool { return slices.Contains(without, d.Flag) })...)
 		} else if field.Tag.Get("help") != "" {
 			d := &Declaration{Scope: scope, Tag: field.Tag, index: index, limits: limits{}}
 			for _, key := range []string{"above", "least", "most", "words", "unit"} {

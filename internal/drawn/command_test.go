@@ -30,6 +30,7 @@ type summary struct {
 	Samples, Incomplete int
 	NonZeros            int `json:"non_zeros"`
 	RMSE                float64
+	Model               string // that select has chosen
 }
 
 func (t *trial) command(args ...string) (summary, error) {

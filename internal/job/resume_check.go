@@ -76,7 +76,6 @@ func (t *training) identifyFiles() error {
 	t.identity[timesOfFiles] = fmt.Sprintf("%08x", uint32(sums[0]))
 	// Files that have stayed in place must be the very same. Others give another name, which is not compared.
 	t.identity[fmt.Sprintf("%s at %08x", timesOfFiles, uint32(sums[1]))] = fmt.Sprintf("%08x", uint32(sums[2]))
-	t.checkpoints.sameData = t.SameData
 	return nil
 }
 

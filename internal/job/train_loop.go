@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -53,7 +54,7 @@ func (t *training) betweenIterations() (reason string, err error) {
 	if t.NoIterations {
 		return "iters", nil
 	}
-	if reason = t.trainer.Stopped(); reason != "" || !t.comparesClocks() {
+	if reason = cmp.Or(t.trainer.Stopped(), t.dropped()); reason != "" || !t.comparesClocks() {
 		return reason, nil
 	}
 	n, seconds := t.history.iterations(), t.history.columns[secondsColumn]

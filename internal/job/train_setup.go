@@ -25,6 +25,7 @@ type training struct {
 	holdout     *holdout     // nil if nothing is held out
 	checkpoints *checkpoints // nil without --checkpoint
 	trainer     *engine.Trainer
+	share       float64 // of the usual work, after which a trial is dropped; 0 for all of it
 
 	history                           history
 	recent                            [2]snapshot
@@ -48,10 +49,14 @@ func (t *training) learn(ctx context.Context) (err error) {
 	if err := t.openData(ctx); err != nil {
 		return err
 	}
-	site := engine.Site{Group: t.Group, Threads: t.Threads, Start: StartOf(t.Init), Resume: t.Resume, Phase: t.beginPhase}
-	site.Allocate = t.planMemory().allocate
+	t.introduce()
+	site := t.site()
 	if t.checkpoints != nil {
-		if site.Resume, err = t.resume(ctx); err != nil {
+		t.checkpoints.sameData = t.SameData
+		if err := t.identifyAllData(ctx); err != nil {
+			return err
+		}
+		if site.Resume, err = t.resume(); err != nil {
 			return err
 		}
 		t.recent[0].state = site.Resume // its memory serves again
@@ -70,6 +75,10 @@ func (t *training) learn(ctx context.Context) (err error) {
 		return err
 	}
 	return t.verifyLate(ctx)
+}
+
+func (t *training) site() engine.Site {
+	return engine.Site{Group: t.Group, Threads: t.Threads, Start: StartOf(t.Init), Resume: t.Resume, Phase: t.beginPhase, Allocate: t.planMemory().allocate}
 }
 
 func (t *training) beginPhase(phase engine.Phase) {
@@ -102,41 +111,48 @@ func (t *training) openData(ctx context.Context) (err error) {
 	if t.holdout != nil && t.holdout.corpus != nil {
 		t.describeInput("holding out", t.holdout.corpus)
 	}
+	t.WarnOnce(t.ignored...)
+	if s.Positive && s.PositiveAtoms && t.corpus.sample.Patch.MeanRemoved {
+		t.WarnOnce(setting.Errorf("these patches had their means removed, so <positive=both> cannot fit their negative half; cut them with <keep-mean>"))
+	}
+	return nil
+}
+
+// introduce logs what is about to be learned, and warns if the samples are too few for it.
+func (t *training) introduce() {
+	s := &t.Settings
 	t.Infof("preset %s: %s from %s of dim %d, by %s", s.Preset, words.Counted(s.Atoms, "atom"),
 		words.Counted(t.trainedOn.Total, "sample"), t.corpus.Dim(), t.inheritance().describe())
 	if t.HoldoutShare > 0 {
 		t.Infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
 	}
-	t.WarnOnce(t.ignored...)
 	t.warnOfIdleCores()
-	if s.Positive && s.PositiveAtoms && t.corpus.sample.Patch.MeanRemoved {
-		t.WarnOnce(setting.Errorf("these patches had their means removed, so <positive=both> cannot fit their negative half; cut them with <keep-mean>"))
-	}
 	problem := theory.Problem{
 		Dim: t.corpus.Dim(), Atoms: s.Atoms, Sparsity: cmp.Or(s.MeanSparsity, float64(s.Sparsity)), Samples: t.trainedOn.Total,
 	}
 	if warning := problem.Warning(); warning != "" && t.Resume == nil {
 		t.WarnOnce(errors.New(warning))
 	}
-	return nil
 }
 
-// resume returns the state to go on from, which is nil at iteration 0. It is collective.
-func (t *training) resume(ctx context.Context) (engine.State, error) {
+// identifyAllData adds the corpus and the holdout to the identity. It is collective.
+func (t *training) identifyAllData(ctx context.Context) error {
 	if err := t.identifyData(ctx, t.identity, t.corpus); err != nil {
-		return nil, err
+		return err
 	}
 	if held := (identity{}); t.Holdout.given() { // or else its curve would be of two sets
 		if err := t.identifyData(ctx, held, t.holdout.corpus); err != nil {
-			return nil, err
+			return err
 		}
 		for name, value := range held {
 			t.identity[name+" of --holdout"] = value
 		}
 	}
-	if err := t.identifyFiles(); err != nil {
-		return nil, err
-	}
+	return t.identifyFiles()
+}
+
+// resume returns the state to go on from, which is nil at iteration 0. It is collective.
+func (t *training) resume() (engine.State, error) {
 	if !t.exact() { // the result then depends on the layout
 		t.identity["the number of ranks"] = fmt.Sprint(t.Task.Size)
 		t.identity["the fingerprint of --topology"] = t.Graph.Fingerprint()

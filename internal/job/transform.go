@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
 	"example.com/cksvd/engine/samples"
+	"example.com/cksvd/engine/sizing"
 	ckio "example.com/cksvd/io"
 )
 
@@ -26,18 +27,36 @@ var alone = sync.OnceValue(func() *graph.Graph {
 	return g
 })
 
-// Run takes its threads and its listener from s.
-func (t Transform) Run(ctx context.Context, s Setup) (fit engine.Fit, err error) {
+// open settles how the samples are coded.
+func (t Transform) open(s Setup) (*dictionary, *Rank, error) {
 	d, err := readDictionary("", t.Model, t.Overrides)
 	if err != nil {
-		return fit, err
+		return nil, nil, err
 	}
 	r := &Rank{Group: consensus.NewGroup(alone(), 0, nil), Threads: max(s.Threads, 1), listener: s.Listener}
 	data := &corpus{Part: samples.Part{Source: t.Samples, Total: t.Samples.Len()}, sample: ckio.SampleKind{File: "the array", Dim: t.Samples.Dim()}}
 	if t.Model.Patch.MeanRemoved {
 		err = data.glance(r)
 	}
-	if err = cmp.Or(err, r.matchModel(data, d.model, d.name, &d.Center, t.Given["center"])); err != nil {
+	return d, r, cmp.Or(err, r.matchModel(data, d.model, d.name, &d.Center, t.Given["center"]))
+}
+
+// Judge scores the model as select does, and emits nothing.
+func (t Transform) Judge(ctx context.Context, s Setup) (sizing.Score, error) {
+	d, r, err := t.open(s)
+	if err == nil {
+		err = CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, r.Threads, 1)
+	}
+	if err != nil {
+		return sizing.Score{}, err
+	}
+	return sizing.Judge(ctx, sizing.Model{D: DictionaryOf(d.model), Coding: d.Coding, FeatureMean: d.model.FeatureMean, Normalize: d.Normalize}, t.Samples, r.Threads)
+}
+
+// Run takes its threads and its listener from s.
+func (t Transform) Run(ctx context.Context, s Setup) (fit engine.Fit, err error) {
+	d, r, err := t.open(s)
+	if err != nil {
 		return fit, err
 	}
 	encoder, err := idle.take(d, r.Threads)

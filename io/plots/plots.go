@@ -1,4 +1,4 @@
-// Package plots draws the line charts of the theory commands.
+// Package plots draws the line charts of select and the theory commands.
 package plots
 
 import (
@@ -51,6 +51,9 @@ var palette = []color.NRGBA{
 	{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255},
 	{230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255},
 }
+
+// Black is the last Colour.
+const Black = 6
 
 const (
 	panelWidth  = 4.2 * vg.Inch

@@ -6,7 +6,7 @@ Samples and atoms are rows: for samples Y, the codes X and the dictionary D give
 from ._coder import SparseCoder
 from ._errors import EngineError, EngineWarning
 from ._learning import DictionaryLearning, load
-from ._measures import compare
+from ._measures import compare, hidden_score
 from ._progress import Progress
 from ._shards import write_shards
 
@@ -17,6 +17,7 @@ __all__ = [
     "Progress",
     "SparseCoder",
     "compare",
+    "hidden_score",
     "load",
     "write_shards",
 ]

@@ -101,7 +101,10 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         return rebuilt
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return minus the root mean square error per cell of coding X, so that higher is better."""
+        """Return minus the root mean square error per cell of coding X, so that higher is better.
+
+        A larger model nearly always scores higher. To choose a size, use `cksvd.hidden_score`.
+        """
         return -float(self._encode(*self._problem(X), score=True)["rmse"])
 
     @contextmanager

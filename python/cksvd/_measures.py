@@ -4,6 +4,8 @@ import os
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 from sklearn.utils import assert_all_finite
 
 from . import _calls, _inputs
@@ -11,6 +13,20 @@ from . import _checks as check
 from ._base import BaseCoder
 from ._inputs import Matrix
 from ._learning import load
+
+
+def hidden_score(estimator: Any, X: ArrayLike, y: object = None) -> float:
+    """Return minus the root mean square error of predicting cells of X that are hidden while its codes are found.
+
+    X should be samples that the estimator was not fitted to. This is a scorer for `GridSearchCV`, and what the
+    command select judges by. Unlike `score`, it does not reward more atoms for their own sake.
+    The estimator is one of cksvd's, or a `Pipeline` that ends with one.
+    """
+    while isinstance(estimator, Pipeline):
+        X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
+    if not isinstance(estimator, BaseCoder):
+        raise TypeError(f"hidden_score needs a cksvd.DictionaryLearning or SparseCoder, not {type(estimator).__name__}")
+    return -float(estimator._encode(*estimator._problem(X), hidden=True)["rmse"])
 
 
 def compare(first: Any, second: Any, *more: Any, n_jobs: int | None = None) -> Matrix:

@@ -36,6 +36,8 @@ type encode struct {
 	// Means takes what centring removed from each sample.
 	Means *array
 	Score bool // the result must have an error
+	// Hidden asks for no codes, but for the error in hidden cells.
+	Hidden bool
 }
 
 type encoded struct {
@@ -45,10 +47,22 @@ type encoded struct {
 }
 
 func (e *encode) run(ctx context.Context, tell func(any)) (any, error) {
+	if e.Hidden {
+		return e.judge(ctx, tell)
+	}
 	if e.Samples.single() {
 		return encodeAs[float32](ctx, e, tell)
 	}
 	return encodeAs[float64](ctx, e, tell)
+}
+
+func (e *encode) judge(ctx context.Context, tell func(any)) (_ *encoded, err error) {
+	work := job.Transform{Samples: e.Samples.source()}
+	if work.Model, work.Overrides, err = e.open(); err != nil {
+		return nil, err
+	}
+	score, err := work.Judge(ctx, setupFor(e.Threads, tell))
+	return &encoded{RMSE: score.HiddenRMSE()}, err
 }
 
 func encodeAs[T float32 | float64](ctx context.Context, e *encode, tell func(any)) (_ *encoded, err error) {

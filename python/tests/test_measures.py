@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import cksvd
 
@@ -27,3 +30,23 @@ def test_compare_refuses_what_has_no_answer(D):
         cksvd.compare(D, D * np.nan)
     with pytest.raises(ValueError, match="not fitted"):
         cksvd.compare(D, cksvd.DictionaryLearning(3))
+
+
+def test_a_search_by_hidden_score_finds_the_planted_size(Y):
+    noisy = Y + 0.08 * np.random.default_rng(0).normal(size=Y.shape)
+    grid = {"n_components": [15, 30, 90], "sparsity": [1, 3, 8]}
+    learner = cksvd.DictionaryLearning(max_iter=60, random_state=0)
+    search = GridSearchCV(learner, grid, scoring=cksvd.hidden_score, cv=2, refit=False).fit(noisy)
+    assert search.best_params_ == {"n_components": 30, "sparsity": 3}
+
+
+def test_hidden_score_is_the_error_of_a_prediction():
+    # Each cell is predicted as the other one, since the atom says that they are equal.
+    coder, Y = cksvd.SparseCoder([[1.0, 1.0]], sparsity=1), np.array([[1.0, 4.0], [2.0, -2.0]])
+    assert cksvd.hidden_score(coder, Y) == pytest.approx(-np.sqrt((9 + 16) / 2))
+    doubled = make_pipeline(FunctionTransformer(lambda Y: 2 * Y), coder).fit(Y)
+    assert cksvd.hidden_score(doubled, Y) == pytest.approx(-np.sqrt(50))
+    with pytest.raises(ValueError, match="NaN"):
+        cksvd.hidden_score(coder, Y * [1, np.nan])
+    with pytest.raises(TypeError, match="FunctionTransformer"):
+        cksvd.hidden_score(FunctionTransformer(), Y)

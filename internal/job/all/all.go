@@ -4,6 +4,7 @@ package all
 import (
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/internal/job/audit"
+	"example.com/cksvd/internal/job/choose"
 	"example.com/cksvd/internal/job/compare"
 	"example.com/cksvd/internal/job/decode"
 	"example.com/cksvd/internal/job/doctor"
@@ -31,6 +32,7 @@ var Jobs = []Entry{
 	{"train", blank[job.Training], true, "Learn a dictionary from shards or images."},
 	{"encode", blank[job.Encoding], true, "Compute the sparse codes of shards or images in a dictionary."},
 	{"score", blank[job.Scoring], true, "Say how well dictionaries fit shards or images."},
+	{"select", blank[choose.Job], true, "Find how many atoms, and how sparse a code, the samples bear out."},
 	{"compare", blank[compare.Job], false, "Say which atoms recur in several models."},
 	{"decode", blank[decode.Job], true, "Rebuild samples, or whole images, from their codes."},
 	{"patches", blank[patches.Job], true, "Cut images, volumes or signals into shards of patches."},
