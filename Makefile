@@ -7,7 +7,9 @@ export PYTHON
 # For every go command alike, those that tests start too, so that all share one build cache.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-COMMIT := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
+# An sdist has no repository, and names its commit in a file.
+COMMIT := $(shell cat COMMIT 2>/dev/null || git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
+BUILD_PROGRAM = go build -ldflags '-X main.commit=$(COMMIT)'
 ARCHIVE = cksvd-$(COMMIT)-$(shell go env GOOS)-$(shell go env GOARCH)
 CONCURRENT = ./engine/consensus ./slurm/mesh ./engine/parallel ./slurm ./io ./io/store/... ./io/images/... ./internal/job/...
 # These run the jobs as real ranks, with threads, signals and pauses. The program is a copy of the test, so it is watched too.
@@ -28,7 +30,7 @@ include .ci/libraries.mk
 
 build:
 	@.ci/needs build
-	go build -ldflags '-X main.commit=$(COMMIT)' -o bin/cksvd-run ./cmd/cksvd-run
+	$(BUILD_PROGRAM) -o bin/cksvd-run ./cmd/cksvd-run
 
 demo: build
 	@[ "$(origin IMAGES)" != file ] || .ci/photographs "$(IMAGES)"

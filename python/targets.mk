@@ -6,22 +6,45 @@ export CHECK_PYTHON ?= $(PYTHON_ENV)/bin/python
 BUNDLE = PYTHONPATH=python $(PYTHON) -m bundle
 # Go would otherwise preempt its threads with SIGURG, which belongs to the host.
 LIBRARY_FLAGS = -X example.com/cksvd/internal/job.Commit=$(COMMIT) -X runtime.godebugDefault=asyncpreemptoff=1
+BUILD_LIBRARY = go build -buildmode=c-shared -ldflags '$(LIBRARY_FLAGS)'
 
-.PHONY: python wheel dist test-python test-python-race test-bundles lint-python
+.PHONY: python bundled-program wheel sdist dist test-python test-python-race test-bundles lint-python
 
 python: build
 	@.ci/needs bundle
-	go build -buildmode=c-shared -ldflags '$(LIBRARY_FLAGS)' -o out/libcksvd.so ./python/libcksvd
+	$(BUILD_LIBRARY) -o out/libcksvd.so ./python/libcksvd
 	$(BUNDLE) fill python/cksvd/_native bin/cksvd-run out/libcksvd.so
 
 bench: python
 
-wheel: python
-	$(BUNDLE) wheel dist '$(COMMIT)'
+# Bundles are built apart from bin/ and python/cksvd/_native, since they have other libraries.
+PORTABLE ?= yes
+BUNDLE_TOOLS ?= $(HOME)/.cache/cksvd-bundles
+ifeq ($(PORTABLE),yes)
+WITH_TOOLS = .ci/portable "$(BUNDLE_TOOLS)"
+FILL = $(WITH_TOOLS) env $(BUNDLE) fill --portable
+else
+FILL = $(BUNDLE) fill
+endif
 
-dist: build
+bundled-program:
+ifeq ($(PORTABLE),no)
 	@.ci/needs bundle
-	$(BUNDLE) fill "out/$(ARCHIVE)" bin/cksvd-run
+else ifneq ($(PORTABLE),yes)
+	$(error PORTABLE is yes or no, not "$(PORTABLE)")
+endif
+	$(WITH_TOOLS) $(BUILD_PROGRAM) -o out/bundle/cksvd-run ./cmd/cksvd-run
+
+wheel: bundled-program
+	$(WITH_TOOLS) $(BUILD_LIBRARY) -o out/bundle/libcksvd.so ./python/libcksvd
+	$(FILL) out/bundle/native out/bundle/cksvd-run out/bundle/libcksvd.so
+	$(WITH_TOOLS) env $(BUNDLE) wheel dist out/bundle/native '$(COMMIT)'
+
+sdist:
+	$(BUNDLE) sdist dist '$(COMMIT)'
+
+dist: bundled-program
+	$(FILL) "out/$(ARCHIVE)" out/bundle/cksvd-run
 	cp -R --parents README.md CHANGELOG.md docs slurm/example.sbatch "out/$(ARCHIVE)"
 	mkdir -p dist
 	tar -czf "dist/$(ARCHIVE).tar.gz" --owner=0 --group=0 -C out "$(ARCHIVE)"
@@ -41,7 +64,7 @@ test-python-race: build
 
 test-bundles:
 	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"
-	.ci/bundles "$(CHECK_PYTHON)"
+	.ci/bundles "$(CHECK_PYTHON)" "$(BUNDLE_TOOLS)"
 
 lint-python:
 	@.ci/python-env "$(PYTHON_ENV)" "$(CHECK_PYTHON)"

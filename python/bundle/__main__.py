@@ -1,10 +1,10 @@
-"""The two steps that the Makefile calls."""
+"""The steps that the Makefile calls."""
 
 import argparse
 import shutil
 from pathlib import Path
 
-from . import libraries, licences, wheel
+from . import libraries, licences, portable, sdist, wheel
 
 
 def fill(folder: Path, binaries: list[Path]) -> None:
@@ -25,14 +25,23 @@ def main() -> None:
     filling = steps.add_parser("fill", help=fill.__doc__)
     filling.add_argument("folder", type=Path)
     filling.add_argument("binaries", type=Path, nargs="+")
+    filling.add_argument("--portable", action="store_true", help=portable.check.__doc__)
     packing = steps.add_parser("wheel", help=wheel.write.__doc__)
     packing.add_argument("folder", type=Path)
+    packing.add_argument("native", type=Path)
     packing.add_argument("commit")
+    source = steps.add_parser("sdist", help=sdist.write.__doc__)
+    source.add_argument("folder", type=Path)
+    source.add_argument("commit")
     args = parser.parse_args()
     if args.step == "fill":
         fill(args.folder.absolute(), [binary.absolute() for binary in args.binaries])
+        if args.portable:
+            portable.check(args.folder.absolute())
+    elif args.step == "wheel":
+        wheel.write(args.folder, args.native.absolute(), args.commit)
     else:
-        wheel.write(args.folder, args.commit)
+        sdist.write(args.folder, args.commit)
 
 
 if __name__ == "__main__":

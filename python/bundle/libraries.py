@@ -1,7 +1,6 @@
 """Private copies of the shared libraries that programs load."""
 
 import re
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,10 +26,19 @@ def private_name(name: str) -> str:
     return "libcksvd-" + name.removeprefix("lib")
 
 
+def with_private_versions(code: bytes) -> bytes:
+    """Rename the C++ runtime's symbol versions, where they are defined and where they are asked for.
+
+    Our copy serves them. Under their usual names a host's copy could too, and auditwheel takes them for demands on the
+    system. The loader compares stored hashes and then names, so names of the same length need no other change.
+    """
+    return code.replace(b"GLIBCXX_3.4", b"CKSVDXX_3.4").replace(b"CXXABI_1.3", b"CKSVDA_1.3")
+
+
 def copy_linked(source: Path, target: Path, libraries: dict[str, Path]) -> None:
     """Copy a program or library, and make it load the private libraries in the folder lib beside its own."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
+    target.write_bytes(with_private_versions(source.read_bytes()))
     target.chmod(0o755)
     needed = [name for name in output_of("patchelf", "--print-needed", target).split() if name in libraries]
     # Each change has its own call: some releases of patchelf corrupt a file when given several.
@@ -41,7 +49,8 @@ def copy_linked(source: Path, target: Path, libraries: dict[str, Path]) -> None:
     output_of("patchelf", "--set-rpath", "$ORIGIN/../lib", target)
 
 
-def oldest_glibc(files: Iterable[Path]) -> int:
-    """The least N for which glibc 2.N can load all the files."""
+def oldest_glibc(bundle: Path) -> int:
+    """The least N for which glibc 2.N can load all of a bundle."""
+    files = [*bundle.glob("bin/*"), *bundle.glob("lib/*")]
     versions = re.findall(r"\bGLIBC_2\.(\d+)", output_of("readelf", "--version-info", "--wide", *files))
     return max(17, *map(int, versions))  # pip knows no older tag on arm64

@@ -11,6 +11,9 @@ from pathlib import Path
 from . import output_of
 
 NOTICE = re.compile(r"licen[cs]e|copying|copyright|notice|patents", re.IGNORECASE)
+NOT_FOUND = "NOT FOUND"
+# Two of the licences ask for these words.
+CREDIT = "This software is based in part on the work of the FreeType Team and of the Independent JPEG Group."
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,10 @@ def from_conda(library: Path) -> Origin | None:
         for path in prefix.glob("conda-meta/*.json"):
             record = json.loads(path.read_text())
             if str(library.relative_to(prefix)) in record["files"]:
-                texts = sorted(Path(record["extracted_package_dir"]).glob("info/licenses/*"))
+                package = Path(record["extracted_package_dir"])
+                texts = sorted(package.glob("info/licenses/*"))
+                if "GCC-exception" in record.get("license", ""):  # it has the exception, and the linker has the GPL
+                    texts += sorted(package.parent.glob("ld_impl*/info/licenses/COPYING3"))[:1]
                 texts += [prefix / name for name in record["files"] if name.startswith("share/licenses/")]
                 description = f"conda package {record['name']} {record['version']}, {record.get('license')}"
                 return Origin(record["name"], description, tuple(texts))
@@ -72,6 +78,8 @@ def from_prefix(library: Path) -> Origin:
 
 
 def origin_of(library: Path) -> Origin:
+    if library.parent.name == "relinked":  # by .ci/portable, from the static library
+        library = library.parents[1] / library.with_suffix(".a").name
     library = library.resolve()
     return from_conda(library) or from_dpkg(library) or from_rpm(library) or from_prefix(library)
 
@@ -93,10 +101,10 @@ def collect(folder: Path, binaries: Iterable[Path], libraries: dict[str, Path]) 
     for part, origin in parts:
         if not origin.texts:
             print(f"warning: found no licence for {origin.name}; add it before you pass this bundle on")
-        index.append(f"{part}\t{origin.description}\t{origin.name if origin.texts else 'NOT FOUND'}")
+        index.append(f"{part}\t{origin.description}\t{origin.name if origin.texts else NOT_FOUND}")
         for text in origin.texts:
             for file in sorted(filter(Path.is_file, [text, *text.glob("**/*")])):
                 copy = folder / origin.name / file.relative_to(text.parent)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)
-    (folder / "README").write_text("\n".join(index) + "\n")
+    (folder / "README").write_text("\n".join([*index, "", CREDIT]) + "\n")

@@ -85,5 +85,8 @@ herr_t ck_register_filters(void) {
 	// libhdf5 creates a dataset only if its filters claim an encoder, even when chunks arrive encoded.
 	static const H5Z_class2_t lzf = {H5Z_CLASS_T_VERS, LZF, 0, 1, "lzf", NULL, NULL, decode_lzf};
 	static const H5Z_class2_t zstd = {H5Z_CLASS_T_VERS, ZSTD, 1, 1, "zstd", NULL, NULL, decode_zstd};
+#ifdef CKSVD_PLUGINS // a bundle's folder for plugins, in the place of the one built into its libhdf5
+	if (!getenv("HDF5_PLUGIN_PATH") && H5PLreplace(CKSVD_PLUGINS, 0) < 0) return -1;
+#endif
 	return H5Zregister(&lzf) < 0 ? -1 : H5Zregister(&zstd);
 }
