@@ -10,17 +10,19 @@ import (
 // busyNoise is about how much more variance its noise has over all than in the quietest blocks.
 const busyNoise = 1.7
 
-// isFromCamera tells such a picture by JPEG's grid, and by a colour with less fine noise than the brightness.
-func isFromCamera(channels []planes, spectra []spectrum) bool {
-	if len(spectra) != 3 || slices.ContainsFunc(spectra, func(s spectrum) bool { return s.power == nil }) ||
-		min(fineNoise(spectra[1]), fineNoise(spectra[2])) > 0.6*fineNoise(spectra[0]) {
-		return false
-	}
+// hasJPEGGrid takes the channels of a colour picture.
+func hasJPEGGrid(channels []planes) bool {
 	var grid float64
 	for _, box := range channels {
 		grid += (blockiness(box, 1) + blockiness(box, 2)) / float64(2*len(channels))
 	}
 	return grid > max(0.08, 22/math.Sqrt(float64(channels[0].size.Cells()))) // beyond chance
+}
+
+// hasSmoothColours reports whether one has less fine noise than the brightness.
+func hasSmoothColours(spectra []spectrum) bool {
+	return !slices.ContainsFunc(spectra, func(s spectrum) bool { return s.power == nil }) &&
+		min(fineNoise(spectra[1]), fineNoise(spectra[2])) < 0.6*fineNoise(spectra[0])
 }
 
 func fineNoise(s spectrum) float32 { return float32(mean(s.ring(0.4, 0.75))) }

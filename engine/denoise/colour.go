@@ -7,19 +7,22 @@ import (
 )
 
 // planeSpectra measures them anew after the rotation, since a camera's channels share much of their noise.
-func (m mixing) planeSpectra(channels []planes, patch geometry.Size) (spectra []spectrum) {
+func (m mixing) planeSpectra(channels []planes, patch geometry.Size, compressed, varying bool) (spectra []spectrum) {
 	rotated := make([]planes, len(channels))
 	for i, box := range channels {
 		rotated[i] = box.clone()
 		m.rotate(rotated[i], false)
 	}
 	for i, c := range m.channels {
-		boxes, share := make([]planes, len(rotated)), quietShare
+		boxes, share := make([]planes, len(rotated)), quietShare/3 // which hold less of the picture
 		for b, box := range rotated {
 			boxes[b] = box.plane(i)
 		}
-		if i > 0 && m.rotation != nil { // differences of colours have little texture, and in gray parts too little noise
+		switch colour := i > 0 && m.rotation != nil; {
+		case colour && compressed: // the quietest blocks have lost their noise, above all in the colours
 			share = 0.4
+		case colour || compressed || varying: // a field is a multiple of what that share has
+			share = quietShare
 		}
 		if q, ok := measureSpectrum(boxes, patch, share); ok {
 			q.boundLowBand(0.5)

@@ -139,8 +139,11 @@ func (p *Plan) examine(boxes []planes) []noisy {
 		p.punchHot(boxes[i])
 	}
 	p.mixing.rotation = principalAxes(boxes)
-	p.findSpectra(boxes)
 	fields := p.findFields(boxes)
+	if p.findSpectra(boxes); p.fromCamera { // whose spectra allow for that already
+		p.Varying = false
+		clear(fields)
+	}
 	for i, box := range boxes {
 		p.prepare(box)
 		sample[i] = noisy{box, p.spectra, fields[i]}
@@ -152,19 +155,20 @@ func (p *Plan) examine(boxes []planes) []noisy {
 func (p *Plan) findSpectra(boxes []planes) {
 	s := p.settings
 	if p.isCorrelated() {
-		p.spectra = p.mixing.planeSpectra(boxes, s.Patch)
-		if p.fromCamera = s.Sigma == nil && isFromCamera(boxes, p.spectra); p.fromCamera {
+		compressed := len(p.mixing.channels) == 3 && hasJPEGGrid(boxes)
+		p.spectra = p.mixing.planeSpectra(boxes, s.Patch, compressed, p.Varying)
+		if p.fromCamera = s.Sigma == nil && compressed && hasSmoothColours(p.spectra); p.fromCamera {
 			addSmoothedNoise(p.spectra)
 		}
 	} else if !s.Inpaint && s.estimates() && p.mixing.rotation != nil {
-		p.spectra = sharedWhite(p.mixing.planeSpectra(boxes, s.Patch))
+		p.spectra = sharedWhite(p.mixing.planeSpectra(boxes, s.Patch, false, p.Varying))
 	}
 }
 
 // findFields also settles whether the noise varies.
 func (p *Plan) findFields(boxes []planes) []field {
 	s, fields := p.settings, make([]field, len(boxes))
-	if s.Inpaint || !s.estimates() || p.fromCamera {
+	if s.Inpaint || !s.estimates() {
 		return fields
 	}
 	var sure, bounds []float32
