@@ -14,6 +14,9 @@ import (
 // notableRise is the least, as a factor, that gets a warning.
 const notableRise = 1.05
 
+// longRun is the iterations from which a run is watched for a rise.
+const longRun = 32
+
 // trend returns the mean objective over the last quarter of a run, and a warning if that
 // is above the best quarter by more than the noise of the batches explains.
 func trend(objectives []float64) (last float64, warning error) {
@@ -51,7 +54,7 @@ func (t *training) watchOver(step engine.Iteration) {
 		t.Warnf("this site has too few samples to hide them in its sums, so it withholds its part for most atoms and adds little to the model; " +
 			"give it more samples, use fewer <atoms>, or allow <share-samples=on>")
 	}
-	if n := t.history.iterations(); n >= 32 && n&(n-1) == 0 && !t.warnedOfRise {
+	if n := t.history.iterations(); n >= longRun && n&(n-1) == 0 && !t.warnedOfRise {
 		if _, warning := trend(t.history.columns[objectiveColumn]); warning != nil {
 			t.warnedOfRise = true
 			t.WarnOnce(warning)
@@ -69,9 +72,13 @@ func (t *training) verdict() (warnings []error) {
 		return warnings
 	}
 	objectives := t.history.columns[objectiveColumn]
-	if last, warning := trend(objectives); warning != nil {
+	// A few iterations from given atoms are one round of the user's own loop, and too few to show a trend.
+	refit := t.Init != nil && t.stopReason == "iters" && len(objectives) < longRun
+	switch last, warning := trend(objectives); {
+	case refit:
+	case warning != nil:
 		warnings = append(warnings, warning)
-	} else if last >= (1-1e-6)*objectives[0] {
+	case last >= (1-1e-6)*objectives[0]:
 		warnings = append(warnings, setting.Errorf("the run ends no better than it began: its start was as good as these settings get; try more <iters>, <atoms> or <batch>"))
 	}
 	scores := slices.DeleteFunc(slices.Clone(t.history.columns[holdoutColumn]), math.IsNaN)

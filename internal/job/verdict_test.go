@@ -23,7 +23,7 @@ func TestAPoorRunSaysSo(t *testing.T) {
 		{[]float64{5, 5.02, 4.99, 5.01}, nil, "no better than it began"},
 		{[]float64{9, 7, 6}, []float64{7, nan, 8}, "held-out error has risen from 7 to 8"},
 	} {
-		run := &training{dataRMS: 10}
+		run := &training{Training: &Training{}, dataRMS: 10}
 		run.history.columns[rmseColumn], run.history.columns[objectiveColumn], run.history.columns[holdoutColumn] = c.objectives, c.objectives, c.scores
 		if got := strings.Trim(fmt.Sprint(run.verdict()), "[]"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%v gives %q, want %q", c.objectives, got, c.want)
@@ -31,15 +31,17 @@ func TestAPoorRunSaysSo(t *testing.T) {
 	}
 }
 
-func TestARunThatCannotImproveSaysSo(t *testing.T) {
+func TestARunThatCannotImproveSaysSoUnlessItIsAShortRefit(t *testing.T) {
 	// Each sample lies beside one atom of the start, evenly to both sides.
 	Y := engine.Matrix{Rows: 4, Cols: 2, Data: []float64{1, 0.25, 1, -0.25, 0.25, 1, -0.25, 1}}
-	var log strings.Builder
-	err := Run(t.Context(), Setup{Listener: Listener{Warn: func(w error) { fmt.Fprintln(&log, w) }}}, &Training{
-		Settings: engine.Settings{Coding: engine.Coding{Sparsity: 1}, Preset: "ksvd", Iters: 3},
-		Data:     Samples{Source: Y}, InProcess: InProcess{Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}}},
-	})
-	if err != nil || !strings.Contains(log.String(), "no better than it began") {
-		t.Errorf("%v, and the log:\n%s", err, log.String())
+	for iters, warns := range map[int]bool{3: false, longRun: true} {
+		var log strings.Builder
+		err := Run(t.Context(), Setup{Listener: Listener{Warn: func(w error) { fmt.Fprintln(&log, w) }}}, &Training{
+			Settings: engine.Settings{Coding: engine.Coding{Sparsity: 1}, Preset: "ksvd", Iters: iters},
+			Data:     Samples{Source: Y}, InProcess: InProcess{Init: &ckio.Model{Atoms: 2, Dim: 2, D: []float64{1, 0, 0, 1}}},
+		})
+		if err != nil || strings.Contains(log.String(), "no better than it began") != warns {
+			t.Errorf("%d iterations: %v, and the log:\n%s", iters, err, log.String())
+		}
 	}
 }
