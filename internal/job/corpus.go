@@ -94,7 +94,9 @@ func (r *Rank) openCorpus(ctx context.Context, s Samples) (c *corpus, err error)
 		r.releases = append(r.releases, c.files.Close)
 		c.Source, c.paths, mine, unmapped[0] = c.files, c.files.Paths(), c.files.Kind(), truth(c.files.Unpacked())
 	}
-	mine.Dim = c.Dim()
+	if mine.Dim = c.Dim(); s.Patch.Shape != nil && mine.Patch.Shape == nil { // the caller knows what the shards do not say
+		mine.Patch.Shape = s.Patch.Shape
+	}
 	if c.First, c.Total, err = r.Group.Place(c.Len()); err != nil {
 		return nil, err
 	}

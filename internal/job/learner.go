@@ -48,15 +48,16 @@ type Learner struct {
 // DigestOf tells atoms apart that a user may have changed.
 func DigestOf(atoms []float64) uint32 { return crc32.ChecksumIEEE(wire.View[byte](atoms)) }
 
-// Fit runs a training that has no Out, and keeps its model.
+// Fit runs a training that has no Out, and keeps its model, even after a Shortfall.
 func (l *Learner) Fit(ctx context.Context, s Setup, t *Training) error {
-	if err := Run(ctx, s, t); err != nil {
+	err := Run(ctx, s, t)
+	if _, short := errors.AsType[Shortfall](err); err != nil && !short {
 		return err
 	}
 	steps := len(t.Model.History.RMSE)
 	l.Model, l.State, l.Digest = *t.Model, t.State, DigestOf(t.Model.D)
 	l.Iterations, l.Steps = l.Iterations+steps, l.Steps+steps
-	return nil
+	return err
 }
 
 // PartialFit learns from the samples of t, with its settings but without its rules for stopping.
@@ -87,7 +88,7 @@ func (l *Learner) PartialFit(ctx context.Context, s Setup, t *Training) error {
 		return p.gather(ctx, data)
 	}
 	if l.Fresh > 0 {
-		if err := p.step(ctx, p.recent(data.Dim())); err != nil && !tooFaint(err) {
+		if err := p.step(ctx, p.recent(data.Dim())); err != nil && !TooFaint(err) {
 			return err
 		}
 	}
@@ -110,8 +111,8 @@ func (p *partialPass) recent(dim int) engine.Matrix {
 
 func (p *partialPass) fitsExactly() bool { return p.settings.BytesPerSample(1) > 0 }
 
-// tooFaint is true of an error that more samples may mend.
-func tooFaint(err error) bool {
+// TooFaint is true of an error that more samples may mend.
+func TooFaint(err error) bool {
 	return errors.Is(err, engine.ErrNothingToLearn) || errors.Is(err, engine.ErrEmptyCodes)
 }
 
@@ -143,7 +144,7 @@ func (p *partialPass) gather(ctx context.Context, data engine.Source) error {
 	}
 	p.Fresh = 0
 	err := p.step(ctx, p.recent(dim))
-	if !tooFaint(err) || int64(kept+rows) >= p.window && p.State == nil && p.Streamed > 0 {
+	if !TooFaint(err) || int64(kept+rows) >= p.window && p.State == nil && p.Streamed > 0 {
 		return err
 	}
 	if p.Model.D == nil {

@@ -14,13 +14,13 @@ import (
 
 // Cut says how patches are taken from images. Every job that cuts them has these settings.
 type Cut struct {
-	Size        geometry.Size `py:"-" placeholder:"SIZE" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal. Default: 8 for patches, and the model's for encode and score."`
-	Stride      Strides       `py:"-" placeholder:"N" help:"The distance between patches in pixels: one number, or one for each axis. Default: 1."`
-	Count       int64         `py:"-" above:"0" placeholder:"N" help:"Take a uniform sample of N patches. Default: all, but for train 2,048 an atom, up to 1 GiB."`
-	Color       bool          `py:"-" help:"Put all channels in one patch. Default: the luma of red, green and blue, and other channels one by one."`
-	MinStd      float64       `py:"-" least:"0" placeholder:"S" help:"Leave out flat patches: those with a standard deviation below S, where white is 1 in 8 and 16 bits."`
-	KeepMean    bool          `py:"-" help:"Do not subtract each patch's mean."`
-	KeepMissing bool          `py:"-" help:"Keep the patches that have cells without data, as NaN, for <missing=mask>. Default: leave them out, unless patches are taken in order."`
+	Size        geometry.Size `placeholder:"SIZE" help:"A patch in pixels: 8 is a square, 4,16 an oblong, 6,6,6 a block of a volume, and 128, a window along a signal. Default: 8 for patches, and the model's for encode and score."`
+	Stride      Strides       `placeholder:"N" help:"The distance between patches in pixels: one number, or one for each axis. Default: 1."`
+	Count       int64         `above:"0" placeholder:"N" help:"Take a uniform sample of N patches. Default: all, but for train 2,048 an atom, up to 1 GiB."`
+	Color       bool          `help:"Put all channels in one patch. Default: the luma of red, green and blue, and other channels one by one."`
+	MinStd      float64       `least:"0" placeholder:"S" help:"Leave out flat patches: those with a standard deviation below S, where white is 1 in 8 and 16 bits."`
+	KeepMean    bool          `help:"Do not subtract each patch's mean."`
+	KeepMissing bool          `help:"Keep the patches that have cells without data, as NaN, for <missing=mask>. Default: leave them out, unless patches are taken in order."`
 	raster.Naming
 }
 

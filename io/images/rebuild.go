@@ -48,20 +48,23 @@ func (g *grid) write(ctx context.Context, output store.Output, like raster.Info,
 		return err
 	}
 	defer out.Abort()
-	err = parallel.Each(ctx, threads, g.tiles, func(_ context.Context, tile geometry.Box) error {
+	if err := g.fill(ctx, out, like.Channels, threads, read); err != nil {
+		return err
+	}
+	return out.Commit()
+}
+
+func (g *grid) fill(ctx context.Context, out *raster.Writer, channels, threads int, read patchReader) error {
+	return parallel.Each(ctx, threads, g.tiles, func(_ context.Context, tile geometry.Box) error {
 		if !out.Wants(tile) {
 			return nil
 		}
-		levels, err := g.rebuild(tile, like.Channels, read)
+		levels, err := g.rebuild(tile, channels, read)
 		if err != nil {
 			return err
 		}
 		return out.Write(tile, levels)
 	})
-	if err != nil {
-		return err
-	}
-	return out.Commit()
 }
 
 // tiles covers the image with boxes of a few patches a side at least, since a patch on a border is rebuilt for each side of it.

@@ -16,6 +16,7 @@ type window struct {
 	levels []float64
 	pixels []float64
 	patch  []float64
+	strips []float64 // room for takeBand
 }
 
 var windows = sync.Pool{New: func() any { return new(window) }}

@@ -5,6 +5,7 @@ Samples and atoms are rows: for samples Y, the codes X and the dictionary D give
 
 from ._coder import SparseCoder
 from ._errors import EngineError, EngineWarning
+from ._images import assemble_patches, denoise, extract_patches, inpaint
 from ._learning import DictionaryLearning, load
 from ._measures import compare, hidden_score
 from ._progress import Progress
@@ -16,8 +17,12 @@ __all__ = [
     "EngineWarning",
     "Progress",
     "SparseCoder",
+    "assemble_patches",
     "compare",
+    "denoise",
+    "extract_patches",
     "hidden_score",
+    "inpaint",
     "load",
     "write_shards",
 ]

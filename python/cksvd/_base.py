@@ -1,6 +1,5 @@
 """What both estimators do with a dictionary."""
 
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from sklearn.utils import check_array
 from . import _calls, _inputs
 from . import _checks as check
 from ._errors import EngineWarning
-from ._inputs import Matrix
+from ._inputs import Matrix, Samples
 from ._parameters import CODING_HELP, CodingParameters
 
 # Up to here the engine is done long before Ctrl-C is due, so it runs on the caller's thread, which is quicker.
@@ -26,18 +25,12 @@ _PIECE_ROWS = 256
 
 
 def given(estimator: object, defaults: dict[str, Any]) -> dict[str, Any]:
-    """The parameters that are not at their defaults. What JSON cannot hold goes as text, for the engine to refuse."""
+    """The parameters that are not at their defaults."""
     values = {}
     for name, default in defaults.items():
         if (value := getattr(estimator, name)) is not None and value is not default:
-            value = value.tolist() if isinstance(value, (np.generic, np.ndarray)) else value
-            plain = isinstance(value, (int, str, list, tuple)) or isinstance(value, float) and math.isfinite(value)
-            values[name] = value if plain else str(value)
+            values[name] = _inputs.for_json(value)
     return values
-
-
-def _warn(news: dict[str, str]) -> None:
-    warnings.warn(news["warning"], EngineWarning, stacklevel=5)
 
 
 def defaults_of(parameters: Any) -> dict[str, Any]:
@@ -62,23 +55,37 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
     sparse_output: bool = False
     n_jobs: int | None = None
 
-    def transform(self, X: ArrayLike, sparse_output: bool | None = None) -> Any:
+    def transform(self, X: Samples, sparse_output: bool | None = None, **reading: object) -> Any:
         """Return the codes of the samples X: a row for each sample and a column for each atom.
 
         They are float32 for float32 samples, and otherwise float64. With `sparse_output=True`, here or as
         the estimator's parameter, they are a `scipy.sparse.csr_matrix`.
+
+        X may also be a path, or a list of paths, that `cksvd-run encode` takes. Its flags for shards and images are
+        then keywords, such as `stride=4`, and the codes have the type of the `precision`.
         """
+        sparse = check.flag("sparse_output", self.sparse_output if sparse_output is None else sparse_output)
+        if files := _inputs.files(X, reading):
+            found = self._encode_files(files)
+            values = found["values"].astype(np.float32 if found["precision"] == "f32" else np.float64, copy=False)
+            shape = len(found["ends"]), self.n_components_
+            matrix = csr_matrix((values, found["indices"], np.append(0, found["ends"])), shape=shape)
+            return matrix if sparse else matrix.toarray()
         Y, D = self._problem(X)
-        if check.flag("sparse_output", self.sparse_output if sparse_output is None else sparse_output):
+        if sparse:
             return self._sparse_codes(Y, D)
         codes = np.zeros((len(Y), len(D)), Y.dtype)
         self._encode(Y, D, dense=codes)
         return codes
 
-    def fit_transform(self, X: ArrayLike, y: object = None, sparse_output: bool | None = None) -> Any:
+    def fit_transform(self, X: Samples, y: object = None, sparse_output: bool | None = None, **reading: object) -> Any:
         """`fit`, and then `transform`."""
+        # Training draws some patches of the size that it is given, and coding takes all at a stride.
+        coded = {name: value for name, value in reading.items() if name not in ("count", "min_std")}
+        if "size" in coded:
+            coded.setdefault("stride", 1)
         with self._all_or_nothing():
-            return self.fit(X).transform(X, sparse_output)
+            return self.fit(X, **reading).transform(X, sparse_output, **coded)
 
     def inverse_transform(self, X: ArrayLike) -> Matrix:
         """Return the samples that the codes X, dense or sparse, stand for.
@@ -100,11 +107,14 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         rebuilt += means[:, None]
         return rebuilt
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def score(self, X: Samples, y: object = None, **reading: object) -> float:
         """Return minus the root mean square error per cell of coding X, so that higher is better.
 
+        X is an array or paths, as for `transform`.
         A larger model nearly always scores higher. To choose a size, use `cksvd.hidden_score`.
         """
+        if files := _inputs.files(X, reading):
+            return -float(self._encode_files(files, score=True)["rmse"])
         return -float(self._encode(*self._problem(X), score=True)["rmse"])
 
     @contextmanager
@@ -117,6 +127,9 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
             self.__dict__ = before
             raise
 
+    def _hear(self, news: dict[str, str]) -> None:
+        warnings.warn(news["warning"], EngineWarning, stacklevel=5)
+
     def _check_fitted(self) -> None:
         pass
 
@@ -127,7 +140,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """What a fit adds to the arguments of encode."""
         return {"coding": {}}
 
-    def _problem(self, X: ArrayLike) -> tuple[Matrix, Matrix]:
+    def _problem(self, X: Samples) -> tuple[Matrix, Matrix]:
         self._check_fitted()
         Y = _inputs.samples(self, X, reset=False)
         return Y, self._dictionary_for(Y)
@@ -157,7 +170,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         short = len(Y) <= _FEW_ROWS and len(D) <= _FEW_ATOMS and D.size <= _FEW_VALUES
         return (_calls.call if short else _calls.run)(
             "encode",
-            _warn,
+            self._hear,
             samples=Y,
             atoms=D,
             coding=coding,
@@ -165,6 +178,13 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
             **arguments,
             **outputs,
         )
+
+    def _encode_files(self, files: dict[str, Any], score: bool = False) -> Any:
+        self._check_fitted()
+        D, arguments = self._dictionary(getattr(self, "n_features_in_", 0)), self._trained()
+        arguments["coding"] = self._coding(*D.shape) | arguments["coding"]
+        threads = check.threads(self.n_jobs)
+        return _calls.run("encode_files", self._hear, atoms=D, threads=threads, score=score, **files, **arguments)
 
     def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
         if len(Y) == 1:  # NumPy finds one row's entries sooner than it takes over the engine's arrays

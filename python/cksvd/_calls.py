@@ -113,7 +113,7 @@ def _adopt(fields: dict[str, Any]) -> object:
     return np.asarray(_Memory(**fields)) if fields.keys() == {"address", "shape", "dtype"} else fields
 
 
-_TYPE_NAMES = {np.dtype(name): name for name in ("float32", "float64", "int64", "uint8")}
+_TYPE_NAMES = {np.dtype(code): np.dtype(code).name for code in "efdbBhHiIlL"}
 _encode = json.JSONEncoder(default=_describe, allow_nan=False, check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder(object_hook=_adopt).decode
 

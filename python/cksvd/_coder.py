@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite
 
-from . import _inputs
+from . import _calls, _inputs
 from ._base import SHARED_HELP, BaseCoder
-from ._inputs import Matrix
+from ._inputs import Matrix, Samples
 
 
 @dataclass(repr=False, eq=False)
@@ -28,9 +28,11 @@ class SparseCoder(BaseCoder):
 
     dictionary: ArrayLike | None = None
 
-    def fit(self, X: ArrayLike, y: object = None) -> "SparseCoder":
+    def fit(self, X: Samples, y: object = None, **reading: object) -> "SparseCoder":
         """Check X and the parameters, and note X's features. Nothing is learned."""
         with self._all_or_nothing():
+            if files := _inputs.files(X, reading):
+                X = np.zeros((1, _calls.run("count_features", **files)))
             Y = _inputs.samples(self, X, reset=True)
             assert_all_finite(Y, allow_nan=self.missing != "refuse", input_name="X")
             self._encode(np.zeros_like(Y[:1]), self._dictionary_for(Y))

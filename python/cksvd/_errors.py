@@ -11,9 +11,15 @@ class EngineWarning(UserWarning):
     """A result that may be poor. The message names the remedy."""
 
 
+class NothingToLearn(ValueError):
+    """The samples are all zero, or too faint for any atom."""
+
+
 def error_of(kind: str, message: str, errno: int = 0) -> Exception:
     if kind == "input":
         return ValueError(message)
+    if kind == "faint":
+        return NothingToLearn(message)
     if kind == "memory":
         return MemoryError(message)
     if kind == "storage":

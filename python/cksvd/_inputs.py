@@ -1,16 +1,50 @@
-"""Arrays as the engine takes them."""
+"""Arrays, paths and settings as the engine takes them."""
 
+import math
+import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, validation
 
 from ._datasets import as_meant
+from ._errors import text_of
 
 Matrix = NDArray[np.floating[Any]]
+Path = str | os.PathLike[str]
+Samples = ArrayLike | Path | Sequence[Path]
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def for_json(value: object) -> object:
+    """What JSON cannot hold goes as text, for the engine to refuse."""
+    value = value.tolist() if isinstance(value, (np.generic, np.ndarray)) else value
+    plain = isinstance(value, (int, str, list, tuple)) or isinstance(value, float) and math.isfinite(value)
+    return value if plain else str(value)
+
+
+def settings(given: dict[str, object], axes: int = 0) -> dict[str, object]:
+    """Flags as keywords. Sizes go as the command spells them, and one number is a window if the array has one axis."""
+    values = {name: for_json(value) for name, value in given.items() if value is not None}
+    for name in values.keys() & {"size", "stride"}:
+        if isinstance(sides := values[name], (list, tuple)):
+            values[name] = "".join(f"{side}," for side in sides)
+        elif axes == 1 and isinstance(sides, int):
+            values[name] = f"{sides},"
+    return values
+
+
+def files(X: Any, reading: dict[str, object]) -> dict[str, Any] | None:
+    """The arguments that name X to the engine, if it is a path or a list of them."""
+    paths = X if isinstance(X, (list, tuple)) and X else [X]
+    if all(isinstance(path, (str, os.PathLike)) for path in paths):
+        return {"paths": [text_of(path) for path in paths], "reading": settings(reading)}
+    if reading:
+        raise TypeError(f"{min(reading)} is no argument for an array; such keywords say how files are read")
+    return None
 
 
 def is_ready(X: Any, types: tuple[np.dtype[Any], ...] = _FLOATS) -> bool:

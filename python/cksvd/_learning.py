@@ -14,7 +14,7 @@ from . import _calls, _inputs
 from . import _checks as check
 from ._base import SHARED_HELP, BaseCoder, defaults_of, given
 from ._errors import EngineWarning, text_of
-from ._inputs import Matrix
+from ._inputs import Matrix, Samples
 from ._parameters import LEARNING_HELP, LearningParameters
 from ._progress import Listener, Progress
 
@@ -67,13 +67,22 @@ class DictionaryLearning(LearningParameters, BaseCoder):
     verbose: bool = False
     callback: Callable[[Progress], object] | None = None
 
-    def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
-        """Learn a dictionary from the samples X, of shape (n_samples, n_features)."""
+    def fit(self, X: Samples, y: object = None, **reading: object) -> "DictionaryLearning":
+        """Learn a dictionary from the samples X, of shape (n_samples, n_features).
+
+        X may also be a path, or a list of paths, that `cksvd-run train` takes. Its flags for shards and images are
+        then keywords, such as `dataset="/run/Y"` or `size=8`.
+        """
         if self.tol == 0 and self.max_iter is None and self.max_time is None:
             raise ValueError("with tol=0 the fit would never end; give max_iter or max_time too")
         with self._all_or_nothing():
-            Y = _inputs.samples(self, X, reset=True)
-            for message in self._train(samples=Y, **self._training(Y.shape[1])):
+            if files := _inputs.files(X, reading):
+                self.__dict__.pop("feature_names_in_", None)
+                arguments = files | self._training(self._features_in(files))
+            else:
+                Y = _inputs.samples(self, X, reset=True)
+                arguments = {"samples": Y} | self._training(Y.shape[1])
+            for message in self._train(**arguments):
                 warnings.warn(message, EngineWarning, stacklevel=2)
         return self
 
@@ -100,6 +109,12 @@ class DictionaryLearning(LearningParameters, BaseCoder):
         D, arguments = self._dictionary(0), self._trained()
         arguments["coding"] |= self._coding(*D.shape)
         _calls.run("save", path=text_of(path), record=self._record, atoms=D, **arguments)
+
+    def _features_in(self, files: dict[str, Any]) -> int:
+        """0 if nothing depends on them, since opening the files may mean unpacking them."""
+        budget = self.sparsity or self.mean_sparsity or self.alpha or self.max_error
+        needless = self.n_components and budget and self.dict_init is None and self.patch_shape is None
+        return 0 if needless else int(_calls.run("count_features", **files))
 
     def _training(self, features: int, start: Matrix | None = None) -> dict[str, Any]:
         """The parameters and the first atoms of a training. A start replaces dict_init."""

@@ -4,40 +4,42 @@ import (
 	"context"
 	"fmt"
 
-	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/internal/job/all"
+	"example.com/cksvd/internal/job/restore"
 )
 
-// command runs any job by its name, on files and on one rank. Its result is what --json prints.
+// command runs denoise or inpaint, by its name, on an array in memory. Its result is the restored array.
 type command struct {
-	Name       string
-	Parameters parameters
-	Threads    int
+	Name        string
+	Parameters  parameters
+	Image, Mask *array
+	dictionary
+	Threads int
 }
 
-func (c *command) run(ctx context.Context, tell func(any)) (any, error) {
-	entry, known := all.Named(c.Name)
-	if !known {
-		return nil, fmt.Errorf("there is no command %q", c.Name)
-	}
+func (c *command) run(ctx context.Context, tell func(any)) (_ any, err error) {
+	entry, _ := all.Named(c.Name)
 	work := entry.New()
-	for s := range setting.All(work) {
-		_, given := c.Parameters[s.Python]
-		_, required := s.Tag.Lookup("required")
-		if text, has := s.Tag.Lookup("default"); has && !given {
-			if err := s.Set(text); err != nil {
-				return nil, err
-			}
-		} else if required && !given {
-			return nil, fmt.Errorf("%s needs %s", c.Name, s.Python)
+	for _, name := range []string{"noisy", "image", "mask", "out", "reference", "dataset", "white", "scratch", "type"} {
+		if _, given := c.Parameters[name]; given {
+			return nil, fmt.Errorf("%s is for files, and %s takes an array", name, c.Name)
 		}
 	}
-	if err := c.Parameters.into(work); err != nil {
+	if err := c.Parameters.withDefaults(work); err != nil {
 		return nil, err
 	}
+	var made result
+	defer made.free()
+	arrays := &restore.Arrays{Image: c.Image.lazy("the array"), Mask: c.Mask.lazy("the mask"), Result: made.allocate}
+	if c.Atoms != nil {
+		if arrays.Model, _, err = c.open(); err != nil {
+			return nil, err
+		}
+	}
+	work.(interface{ UseArrays(*restore.Arrays) }).UseArrays(arrays)
 	if err := job.Run(ctx, setupFor(c.Threads, tell), work); err != nil {
 		return nil, err
 	}
-	return work.Outline().Result, nil
+	return made.handOver(), nil
 }

@@ -62,8 +62,8 @@ func copyOut[E element](from []E, err *error) *array {
 	return b.handOver()
 }
 
-// restore unpacks a record, and gives it the atoms and the mean that Python has now.
-func restore(packed *array, D engine.Matrix, mean *array) (l job.Learner, err error) {
+// unpack reads a record, and gives it the atoms and the mean that Python has now.
+func unpack(packed *array, D engine.Matrix, mean *array) (l job.Learner, err error) {
 	if err := gob.NewDecoder(bytes.NewReader(values[uint8](packed))).Decode(&l); err != nil {
 		return l, fmt.Errorf("the record of the fit is damaged: %w", err)
 	}
@@ -118,7 +118,7 @@ type save struct {
 }
 
 func (s *save) run(context.Context, func(any)) (any, error) {
-	l, err := restore(s.Record, s.Atoms.matrix(), s.Mean)
+	l, err := unpack(s.Record, s.Atoms.matrix(), s.Mean)
 	if err != nil {
 		return nil, err
 	}

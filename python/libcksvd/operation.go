@@ -21,21 +21,24 @@ type operation interface {
 }
 
 var operations = map[string]func() operation{
-	"train":         func() operation { return new(train) },
-	"command":       func() operation { return new(command) },
-	"compare":       func() operation { return new(compare) },
-	"read_dataset":  func() operation { return new(readDataset) },
-	"load":          func() operation { return new(load) },
-	"save":          func() operation { return new(save) },
-	"encode":        func() operation { return new(encode) },
-	"open_folder":   func() operation { return new(openFolder) },
-	"commit_folder": func() operation { return new(commitFolder) },
-	"protect":       func() operation { return new(protect) },
-	"close_folder":  func() operation { return new(closeFolder) },
-	"create_shard":  func() operation { return new(createShard) },
-	"write_rows":    func() operation { return new(writeRows) },
-	"commit_shard":  func() operation { return new(commitShard) },
-	"close_shard":   func() operation { return new(closeShard) },
+	"train":          func() operation { return new(train) },
+	"command":        func() operation { return new(command) },
+	"compare":        func() operation { return new(compare) },
+	"patches":        func() operation { return new(patches) },
+	"count_features": func() operation { return new(countFeatures) },
+	"encode_files":   func() operation { return new(encodeFiles) },
+	"read_dataset":   func() operation { return new(readDataset) },
+	"load":           func() operation { return new(load) },
+	"save":           func() operation { return new(save) },
+	"encode":         func() operation { return new(encode) },
+	"open_folder":    func() operation { return new(openFolder) },
+	"commit_folder":  func() operation { return new(commitFolder) },
+	"protect":        func() operation { return new(protect) },
+	"close_folder":   func() operation { return new(closeFolder) },
+	"create_shard":   func() operation { return new(createShard) },
+	"write_rows":     func() operation { return new(writeRows) },
+	"commit_shard":   func() operation { return new(commitShard) },
+	"close_shard":    func() operation { return new(closeShard) },
 }
 
 type reply struct {
@@ -45,7 +48,7 @@ type reply struct {
 	Error  *failure `json:"error,omitempty"`
 }
 
-// A failure's Kind is "input", "storage", "memory" or "panic".
+// A failure's Kind is "input", "faint", "storage", "memory" or "panic".
 type failure struct {
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
@@ -91,10 +94,21 @@ func setupFor(threads int, tell func(any)) job.Setup {
 	return job.Setup{Threads: threads, Listener: job.Listener{Warn: warn}}
 }
 
+// excused turns a shortfall into a warning, since there is a result.
+func excused(err error, s job.Setup) error {
+	if _, short := errors.AsType[job.Shortfall](err); short {
+		s.Listener.Warn(err)
+		return nil
+	}
+	return err
+}
+
 func failureOf(err error) *failure {
 	f := &failure{Kind: "input", Message: setting.Spell(err, spell)}
 	if errors.Is(err, job.ErrMemory) || errors.Is(err, syscall.ENOMEM) {
 		f.Kind = "memory"
+	} else if job.TooFaint(err) {
+		f.Kind = "faint"
 	} else if errno, ok := errors.AsType[syscall.Errno](err); ok || errors.Is(err, ckio.ErrStorage) {
 		f.Kind, f.Errno = "storage", int(errno)
 	}

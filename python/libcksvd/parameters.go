@@ -17,13 +17,13 @@ type parameters map[string]any
 
 // into sets them in a job's description.
 func (p parameters) into(description any) error {
-	found := 0
+	unknown := len(p)
 	for s := range setting.All(description) {
 		value, given := p[s.Python]
 		if !given {
 			continue
 		}
-		found++
+		unknown--
 		setting.Give(description, s.Flag)
 		if err := s.Set(value); err != nil {
 			if bad, ok := errors.AsType[setting.BadValue](err); ok {
@@ -32,10 +32,26 @@ func (p parameters) into(description any) error {
 			return fmt.Errorf("%s: %w", s.Python, err)
 		}
 	}
-	if found < len(p) {
-		return fmt.Errorf("some of these are no parameters of this job: %v", slices.Sorted(maps.Keys(p)))
+	if unknown == 0 {
+		return nil
 	}
-	return nil
+	left := maps.Clone(p)
+	for s := range setting.All(description) {
+		delete(left, s.Python)
+	}
+	return fmt.Errorf("there is no parameter %s here", strings.Join(slices.Sorted(maps.Keys(left)), " or "))
+}
+
+// withDefaults is into, after the defaults that the command line would give.
+func (p parameters) withDefaults(description any) error {
+	for s := range setting.All(description) {
+		if text, has := s.Tag.Lookup("default"); has {
+			if err := s.Set(text); err != nil {
+				return err
+			}
+		}
+	}
+	return p.into(description)
 }
 
 // parametersOf gives the settings that a training was given.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -9,9 +10,10 @@ import (
 	ckio "example.com/cksvd/io"
 )
 
-// train is the command train, on samples in memory and with the model as its result.
+// train is the command train, on samples in memory or in files, and with the model as its result.
 type train struct {
-	Samples    *array
+	Samples *array
+	files
 	Parameters parameters
 	Start      *array // the first atoms
 	Threads    int
@@ -23,14 +25,17 @@ type train struct {
 }
 
 func (t *train) run(ctx context.Context, tell func(any)) (_ any, err error) {
-	training := &job.Training{Data: job.Samples{Source: t.Samples.source()}}
-	if err := t.Parameters.into(training); err != nil {
+	training := &job.Training{}
+	if t.Samples != nil {
+		training.Data.Source = t.Samples.source()
+	}
+	if err := cmp.Or(t.Parameters.into(training), t.into(&training.Data)); err != nil {
 		return nil, err
 	}
 	training.Data.Patch.Shape = training.Settings.PatchShape
 	var learner job.Learner
 	if t.Record != nil {
-		if learner, err = restore(t.Record, t.Start.matrix(), t.Mean); err != nil {
+		if learner, err = unpack(t.Record, t.Start.matrix(), t.Mean); err != nil {
 			return nil, err
 		}
 		learner.Recent = values[float64](t.Recent)
@@ -50,7 +55,7 @@ func (t *train) run(ctx context.Context, tell func(any)) (_ any, err error) {
 	if t.Partial {
 		learn = learner.PartialFit
 	}
-	if err := learn(ctx, setup, training); err != nil {
+	if err := excused(learn(ctx, setup, training), setup); err != nil {
 		return nil, err
 	}
 	return export(learner)

@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.feature_extraction.image import extract_patches_2d
 
 import cksvd
-from cksvd import DictionaryLearning, SparseCoder, _calls
+from cksvd import DictionaryLearning, SparseCoder
 
 
 def streamed(learner, Y, rows):
@@ -159,15 +159,3 @@ def test_only_the_first_parameter_goes_by_position():
         parameters = inspect.signature(estimator).parameters.values()
         assert [p.name for p in parameters if p.kind != p.KEYWORD_ONLY] == [first]
         assert all(f" {p.name} : " in estimator.__doc__ for p in parameters)
-
-
-def test_the_library_runs_the_commands_own_jobs(command, tmp_path):
-    def run(name, **parameters):
-        return _calls.run("command", name=name, parameters=parameters)
-
-    run("synth", out=str(tmp_path / "ours"), dim=10, atoms=15, sparsity=2, samples=500)
-    command("synth --out theirs --dim 10 --atoms 15 --sparsity 2 --samples 500")
-    assert_array_equal(stored(tmp_path / "ours"), stored(tmp_path / "theirs"))
-    shards, model = [str(tmp_path / "ours")], str(tmp_path / "model.h5")
-    run("train", shard=shards, out=model, n_components=15, sparsity=2, max_iter=3)
-    assert_allclose(run("score", shard=shards, dict=[model])["rmse"], command("score theirs --dict model.h5")["rmse"])

@@ -170,6 +170,15 @@ def places(folder: str, size: int) -> Iterator[tuple[str, tuple[slice, slice], A
                 yield names[image], np.s_[row : row + size, column : column + size], y, float(np.nan_to_num(mean))
 
 
+def check_held(image: Array, rows: list[Array], patches: Record) -> None:
+    """The package must cut the same patches from the image in memory, and put them together again."""
+    size = patches["Size"]
+    stride = min(patches.get("Stride") or 1, size)
+    held = cksvd.extract_patches(image, size, stride)
+    np.testing.assert_array_equal(held, rows, "extract_patches")
+    np.testing.assert_allclose(cksvd.assemble_patches(held, image.shape, size, stride), image, 1e-13, 0, True, "assemble_patches")
+
+
 def read_patches(folder: str, patches: Record) -> Record:
     """Return the shards of `patches`, if they hold the pixels of the places that they name."""
     images = {path.name: read_image(path)[0] for path in Path(folder, "in", "images").iterdir()}
@@ -180,6 +189,9 @@ def read_patches(folder: str, patches: Record) -> Record:
         np.testing.assert_allclose(y.astype(float) + mean, pixels, 0, within, err_msg=f"the patch {box} of {name}")
         wanted = 0 if patches.get("KeepMean") else np.nan_to_num(np.nanmean(pixels))
         np.testing.assert_allclose(mean, wanted, 0, within, err_msg=f"the mean of the patch {box} of {name}")
+    for name, image in images.items():
+        if rows := [image[box].ravel() for other, box, _, _ in found if other == name]:
+            check_held(image, rows, patches)
     values = np.array([y for _, _, y, _ in found])
     return {"Values": values, "PatchMeans": [mean for *_, mean in found], "Arguments": ["in/shards"]}
 

@@ -9,7 +9,6 @@ import (
 	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/internal/job"
-	ckio "example.com/cksvd/io"
 	"example.com/cksvd/io/store"
 )
 
@@ -17,11 +16,11 @@ import (
 const mostTeachers = 16
 
 // loadDictionary also settles the patch: as the model records it, else as --size says, else a square.
-func (j *Job) loadDictionary() error {
+func (j *Job) loadDictionary(setup *job.Setup) error {
 	if j.Dict == "" {
 		return nil
 	}
-	model, err := ckio.ReadModel(j.Dict)
+	model, err := j.readModel(setup.Read)
 	if err != nil {
 		return err
 	}

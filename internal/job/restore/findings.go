@@ -105,7 +105,7 @@ func (r *run) judge(in *input, f findings) error {
 		return r.judgeHoles(in, f.Holes)
 	case given != nil && r.settings.Gain == 0 && (*given > noise.High-noise.Low || *given > 0 && *given < 0.5 && ownWhite(in.Info, 0) > 0):
 		r.Warnf("<sigma> is in the image's own levels, which in %s run from %.5g to %.5g", in.Path, noise.Low, noise.High)
-	case given != nil && f.Odd > 0:
+	case given != nil && f.Odd > 0 && r.arrays == nil: // in a program's loop, sigma is a strength and no claim about noise
 		r.Warnf("what was taken out of %s does not look like the noise that was given (%s); leave out <sigma> to have the noise estimated", part(f.Odd), f.Removed)
 	case given != nil:
 	case f.Silent > 0:

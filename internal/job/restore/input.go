@@ -22,7 +22,7 @@ type input struct {
 
 // open reads the headers, and refuses what the settings do not suit.
 func (j *Job) open(e entry) (*input, error) {
-	options := raster.Options{Naming: j.Naming, Dataset: j.Dataset, Patch: j.settings.Patch, Scratch: j.Scratch}
+	options := raster.Options{Naming: j.Naming, Dataset: j.Dataset, Patch: j.settings.Patch, Scratch: j.Scratch, Held: j.arrays.held()}
 	image, err := raster.Open(string(e.In), options)
 	if err != nil {
 		return nil, err
@@ -73,12 +73,7 @@ func (in *input) close() {
 }
 
 // floatWidth is the bytes of the narrowest float that holds every value of the file's type.
-func (in *input) floatWidth() int {
-	if _, high := in.Type.Range(); in.Type == "float32" || high <= 1<<24 {
-		return 4
-	}
-	return 8
-}
+func (in *input) floatWidth() int { return in.Type.FloatType().Size() }
 
 func (in *input) volumes() int   { return in.Frames * in.Size[0] / in.size[0] }
 func (in *input) tileCount() int { return in.volumes() * len(in.tiles) }

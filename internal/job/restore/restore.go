@@ -46,6 +46,7 @@ type Job struct {
 	ledger     store.Ledger
 	toFolder   bool
 	listing    listing // on rank 0
+	arrays     *Arrays // in place of files, if not nil
 }
 
 func (j *Job) outline(inputs []string) job.Outline {
@@ -64,9 +65,9 @@ func (j *Job) prepare(setup *job.Setup) (map[string]any, error) {
 	case j.ShareDict && j.Dict != "":
 		return nil, setting.Errorf("<share-dict> learns a dictionary, and <dict> gives one; leave out one of them")
 	}
-	err := cmp.Or(setup.Read(j.Dict), j.loadDictionary())
+	err := j.loadDictionary(setup)
 	j.settings.Patch, j.settings.Plain, j.settings.Seed = j.Size, j.Plain, j.Seed
-	if err := cmp.Or(err, j.settings.Check()); err != nil {
+	if err := cmp.Or(err, j.settings.Check()); err != nil || j.arrays != nil {
 		return nil, err
 	}
 	if store.IsFolderName(j.Out) {
@@ -102,7 +103,9 @@ type run struct {
 func (j *Job) Work(ctx context.Context, rank *job.Rank) error {
 	j.settings.Stage = rank.Stage
 	r := &run{Job: j, Rank: rank}
-	if rank.Reports() {
+	if j.arrays != nil {
+		return r.workInMemory(ctx)
+	} else if rank.Reports() {
 		defer r.ledger.Close(true)
 	}
 	if err := r.Settle(r.work(ctx)); err != nil {

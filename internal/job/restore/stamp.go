@@ -67,7 +67,7 @@ func (r *run) reopen(f *file) (*input, error) {
 	defer f.locked.Unlock()
 	if err != nil { // though it could be opened then
 		return nil, job.Failure(err)
-	} else if f.source == nil {
+	} else if f.source == nil && r.arrays == nil {
 		f.source = &store.Input{Files: in.files(), Mark: f.mark}
 	}
 	return in, nil

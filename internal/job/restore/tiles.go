@@ -85,6 +85,9 @@ func (r *run) restoreTile(ctx context.Context, t task, in *input, s denoise.Sett
 			return err
 		}
 	}
+	if r.arrays != nil {
+		return r.arrays.keepTile(in, t.tile, findingsOf(plan, tile), tile)
+	}
 	if err := r.keepTile(t.file, t.tile, findingsOf(plan, tile), tile.Values, in.floatWidth()); err != nil {
 		return err
 	}

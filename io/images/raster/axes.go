@@ -14,7 +14,7 @@ import (
 
 // Naming is the setting that overrides what files say of their axes.
 type Naming struct {
-	Axes Letters `py:"-" placeholder:"TZCYX" help:"The axes of each image, as it is stored: T for time, Z depth, C channels, Y rows, X columns, and F for separate frames. Default: as the file says, or else a guess."`
+	Axes Letters `placeholder:"TZCYX" help:"The axes of each image, as it is stored: T for time, Z depth, C channels, Y rows, X columns, and F for separate frames. Default: as the file says, or else a guess."`
 }
 
 // Letters name axes, as [array.Look] has them.

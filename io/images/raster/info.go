@@ -28,6 +28,9 @@ func (t Type) number() number.Type { return number.Parse(string(t)) }
 // IsFloat reports whether values may have fractions.
 func (t Type) IsFloat() bool { return t.number().Kind == number.Float }
 
+// Size is the bytes of a value.
+func (t Type) Size() int { return t.number().Size }
+
 // Range gives the least and the greatest value.
 func (t Type) Range() (low, high float64) { return t.number().Range() }
 

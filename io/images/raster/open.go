@@ -26,6 +26,8 @@ type Options struct {
 	// Like is the image that this file goes with, as its mask or its copy. Where the shapes agree, so do the axes,
 	// unless both files name their own.
 	Like *Info
+	// Held are arrays in memory, which stand in place of any files with their paths. Some may be nil.
+	Held []*array.Array
 }
 
 // Raster is an array seen as an image. It holds nothing open before the first Read or after Close.
@@ -58,7 +60,7 @@ var doubted sync.Map
 
 // OpenAll is like Open, but gives each image of a file that has unlike ones.
 func OpenAll(path string, o Options) (all []*Raster, err error) {
-	arrays, err := input.OpenImages(path, o.Dataset)
+	arrays, err := o.arraysAt(path)
 	for _, a := range arrays {
 		if len(a.Shape) == 0 || a.Cells() == 0 {
 			return nil, fmt.Errorf("%s is %s, which is no image or signal", a.Name(), array.FormatShape(a.Shape))
@@ -84,8 +86,17 @@ func OpenAll(path string, o Options) (all []*Raster, err error) {
 	return all, err
 }
 
+func (o Options) arraysAt(path string) ([]*array.Array, error) {
+	for _, a := range o.Held {
+		if a != nil && a.Path == path {
+			return []*array.Array{a}, nil
+		}
+	}
+	return input.OpenImages(path, o.Dataset)
+}
+
 func (o Options) sayOnce(say func(string, ...any), a *array.Array, doubt error) {
-	if o.Quiet {
+	if o.Quiet || o.Held != nil { // a caller in memory has no log
 		return
 	}
 	if _, again := doubted.LoadOrStore(doubt.Error(), true); !again {

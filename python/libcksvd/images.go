@@ -1,0 +1,47 @@
+package main
+
+// #include <stdint.h>
+// static void *start(uintptr_t address) { return (void *)address; }
+import "C"
+
+import (
+	"unsafe"
+
+	ckarray "example.com/cksvd/io/array"
+	"example.com/cksvd/io/images/raster"
+)
+
+// lazy is the array as the jobs on images read it, under a name for their messages. It is nil for nil.
+func (a *array) lazy(name string) *ckarray.Array {
+	if a == nil {
+		return nil
+	}
+	var shape []int64
+	for _, side := range a.Shape {
+		shape = append(shape, int64(side))
+	}
+	t := raster.Type(a.Type)
+	return raster.InMemory(name, unsafe.Slice((*byte)(C.start(C.uintptr_t(a.Address))), ckarray.Product(shape)*int64(t.Size())), shape, t)
+}
+
+// A result is an array of a reply whose shape and type a job chooses.
+type result struct {
+	buffer[uint8]
+	shape []int
+	dtype raster.Type
+}
+
+// allocate is a raster.Allocator.
+func (r *result) allocate(shape []int64, t raster.Type) ([]byte, error) {
+	for _, side := range shape {
+		r.shape = append(r.shape, int(side))
+	}
+	r.dtype = t
+	return r.extend(int(ckarray.Product(shape))*t.Size(), 1)
+}
+
+func (r *result) handOver() *array {
+	a := r.buffer.handOver()
+	a.Shape, a.Type = r.shape, string(r.dtype)
+	return a
+}
