@@ -1,0 +1,63 @@
+"""scikit-learn's ways of coding, by the engine's coders."""
+
+from numbers import Integral, Real
+
+import numpy as np
+from sklearn.decomposition import sparse_encode as their_encode
+from sklearn.linear_model import orthogonal_mp_gram
+from sklearn.utils import check_scalar
+
+from ._coder import SparseCoder
+from ._inputs import Matrix
+
+_GREEDY = ("omp", "lars")
+_ALGORITHMS = (*_GREEDY, "lasso_lars", "lasso_cd", "threshold")
+
+
+class QuietCoder(SparseCoder):
+    """The engine's warnings name parameters that scikit-learn's classes lack."""
+
+    def _hear(self, news: dict[str, str]) -> None:
+        pass
+
+
+def penalty(alpha: float, X: Matrix) -> float:
+    """The engine's lasso needs one above 0. This one is lost in the rounding of X."""
+    return float(alpha) or float(np.finfo(X.dtype).eps * np.abs(X).max()) or 1.0
+
+
+def refuse_as_they_do(X: Matrix, D: Matrix, algorithm: str, positive: bool) -> None:
+    """Programs may match these errors by their words, so scikit-learn is left to raise them."""
+    if algorithm not in _ALGORITHMS or positive and algorithm in _GREEDY or X.shape[1] != D.shape[1]:
+        their_encode(X, D, algorithm=algorithm, positive=positive)
+        raise ValueError(f"cannot code {X.shape} in {D.shape} by {algorithm!r} with positive={positive}")
+
+
+def encode(
+    X: Matrix, D: Matrix, algorithm: str, atoms: int | None, alpha: float | None, positive: bool, n_jobs: int | None
+) -> Matrix:
+    """Dense codes, in the type of X."""
+    refuse_as_they_do(X, D, algorithm, positive)
+    alpha = 1.0 if alpha is None else check_scalar(alpha, "alpha", Real, min_val=0)
+    atoms = max(X.shape[1] // 10, 1) if atoms is None else check_scalar(atoms, "n_nonzero_coefs", Integral, min_val=1)
+    if algorithm == "threshold":
+        codes = X @ D.T.astype(X.dtype, copy=False)
+        codes -= np.clip(codes, None if positive else -alpha, alpha)
+        return codes
+    energies = np.einsum("ij,ij->i", D, D)
+    if not (live := energies > 0).all():  # the engine refuses atoms that are zero
+        codes = np.zeros((len(X), len(D)), X.dtype)
+        if live.any():
+            codes[:, live] = encode(X, D[live], algorithm, atoms, alpha, positive, n_jobs)
+        return codes
+    if algorithm == "omp" and np.ptp(energies) > 1e-5 * energies.max():
+        # The engine's OMP chooses by angle. Theirs favours long atoms, and so has other codes.
+        found = orthogonal_mp_gram(D @ D.T, D @ X.T, n_nonzero_coefs=min(atoms, len(D)))
+        return np.asarray(found.T.reshape(len(X), len(D)), X.dtype)
+    if algorithm in _GREEDY:
+        coder = QuietCoder(D, coder=algorithm, sparsity=atoms, n_jobs=n_jobs)
+    else:
+        coder = QuietCoder(D, alpha=penalty(alpha, X), positive_code=bool(positive), n_jobs=n_jobs)
+    codes = np.zeros((len(X), len(D)), X.dtype)
+    coder._encode(*coder._problem(X), dense=codes)  # transform would heed set_config's transform_output
+    return codes

@@ -1,0 +1,159 @@
+import inspect
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import decomposition as theirs
+from sklearn.linear_model import lars_path
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from cksvd import decomposition as ours
+
+pytestmark = pytest.mark.filterwarnings("error::cksvd.EngineWarning")
+
+LEARNERS = ours.DictionaryLearning, ours.MiniBatchDictionaryLearning
+
+# Those of scikit-learn's tests that say nothing of us, and the private detail that each is about.
+PRIVATE = {
+    "test_minibatch_dictionary_learning_dtype_match": "the types of _A and _B, the sums of its solver",
+    "test_max_iter": "that its coordinate descent warns if cut short; our lasso is always solved",
+    "test_dict_learning_online_partial_fit": "that its fit, unshuffled, takes the very steps of partial_fit",
+    "test_update_dict": "the function _update_dict; it passes without calling us",
+}
+
+
+def cost(Y, D, alpha):
+    X = ours.sparse_encode(Y, D, alpha=alpha)
+    return np.sum((Y - X @ D) ** 2) / 2 + alpha * np.abs(X).sum()
+
+
+def test_scikit_learns_own_tests_pass(fresh_python):
+    report = fresh_python(
+        f"""
+        import sys, pytest
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        pytest.main("-p substitute -p no:cacheprovider -rA --tb=line --pyargs".split()
+                    + ["sklearn.decomposition.tests.test_dict_learning"])
+        """,
+        COLUMNS="400",
+    ).stdout
+    cases = re.findall(r"^(PASSED|FAILED|ERROR) \S*::(\w+)(.*)", report, re.MULTILINE)
+    assert [(name, why) for outcome, name, why in cases if outcome != "PASSED" and name not in PRIVATE] == []
+    assert sum(name not in PRIVATE for _, name, _ in cases) >= 150, report
+    # What these check before they reach the private sums must hold.
+    assert all("no attribute '_A'" in why for _, name, why in cases if "minibatch" in name and name in PRIVATE)
+
+
+# As in scikit-learn, fit_transform gives the lasso's codes, which the checks compare with those of transform.
+@parametrize_with_checks([learner(max_iter=5, transform_algorithm="lasso_lars") for learner in LEARNERS])
+def test_the_rules_for_estimators(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_the_signatures_are_theirs(name):
+    def parameters(module):
+        return [(p.name, p.kind, p.default) for p in inspect.signature(getattr(module, name)).parameters.values()]
+
+    assert parameters(ours) == parameters(theirs)
+
+
+@pytest.mark.parametrize("lengths", ["unit", "unequal", "one zero"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"transform_n_nonzero_coefs": 4, "split_sign": True},
+        {"transform_algorithm": "lasso_lars", "transform_alpha": 0.1},
+        {"transform_algorithm": "lasso_cd", "transform_alpha": 0.1, "positive_code": True},
+        {"transform_algorithm": "threshold"},
+        {"transform_algorithm": "threshold", "transform_alpha": 0.2, "positive_code": True},
+    ],
+)
+def test_the_same_call_gives_the_same_codes(Y, D, lengths, settings):
+    D = D * {"unit": 1, "unequal": np.linspace(0.7, 1.4, 30)[:, None], "one zero": np.arange(30)[:, None] != 4}[lengths]
+    got, wanted = (module.SparseCoder(D, **settings).transform(Y[:40]) for module in (ours, theirs))
+    assert wanted.any()
+    assert_allclose(got, wanted, atol=1e-5)
+
+
+def test_lars_gives_their_codes_until_a_coefficient_crosses_zero(Y, D):
+    D = D * np.linspace(0.7, 1.4, 30)[:, None]
+    straight = [np.sum(np.abs(lars_path(D.T, y, method="lasso", max_iter=3)[2][:, -1]) > 1e-9) == 3 for y in Y[:60]]
+    got, wanted = (module.sparse_encode(Y[:60], D, algorithm="lars", n_nonzero_coefs=3) for module in (ours, theirs))
+    assert sum(straight) > 50
+    assert_allclose(got[straight], wanted[straight], atol=1e-9)
+
+
+def test_no_penalty_is_least_squares(Y, D):
+    assert_allclose(ours.sparse_encode(Y[:20], D[:10], alpha=0), Y[:20] @ np.linalg.pinv(D[:10]), atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_dictionary_is_as_good(Y, learner):
+    settings = {"n_components": 30, "alpha": 0.2, "max_iter": 10, "fit_algorithm": "cd", "random_state": 0}
+    got, wanted = (kind(**settings).fit(Y[:400]).components_ for kind in (learner, getattr(theirs, learner.__name__)))
+    assert cost(Y[:400], got, 0.2) <= cost(Y[:400], wanted, 0.2)
+
+
+def test_the_costs_fall_until_tol_and_end_at_that_of_the_result(Y):
+    heard = []
+    X, D, costs, n = ours.dict_learning(Y[:300], 30, alpha=0.2, tol=1e-6, callback=heard.append, return_n_iter=True)
+    assert n == len(costs) < 100 and [news["cost"] for news in heard] == costs
+    assert (np.diff(costs) <= 0).all() and costs[-2] - costs[-1] <= 1e-6 * costs[-1]
+    assert_allclose(np.sum((Y[:300] - X @ D) ** 2) / 2 + 0.2 * np.abs(X).sum(), costs[-1], rtol=1e-5)
+
+
+def test_partial_fit_learns_and_goes_on_after_a_pickle(Y, D):
+    learner = ours.MiniBatchDictionaryLearning(30, alpha=0.2, random_state=0)
+    for batch in np.array_split(np.vstack([Y, Y]).astype("f4"), 24):
+        learner = pickle.loads(pickle.dumps(learner.partial_fit(batch)))
+    assert learner.n_steps_ == 24 and learner.components_.dtype == "f4"
+    assert cost(Y, learner.components_, 0.2) < 1.1 * cost(Y, D, 0.2)
+    learner.components_ = D.astype("f4")
+    assert_allclose(learner.partial_fit(Y[:10]).components_, D, atol=0.05)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("scale", [0, 1e-3])
+def test_samples_too_faint_for_alpha_give_atoms_and_empty_codes(Y, learner, scale):
+    fitted = learner(5, transform_algorithm="lasso_lars").fit(scale * Y[:100])
+    assert_allclose(np.linalg.norm(fitted.components_, axis=1), 1)
+    assert not fitted.transform(scale * Y[:100]).any()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_dict_init_is_cut_or_filled_and_left_alone(Y, D, learner):
+    for atoms in 20, 40:
+        assert_array_equal(learner(atoms, dict_init=D, max_iter=0).fit(Y).components_[:30], D[:atoms])
+    refined = learner(30, alpha=0.2, dict_init=D, max_iter=2, random_state=0).fit(Y).components_
+    assert np.einsum("ij,ij->i", refined, D).min() > 0.99
+
+
+def test_data_frames_come_out_if_asked(Y):
+    with sklearn.config_context(transform_output="pandas"):
+        learner = ours.DictionaryLearning(3, alpha=0.2, max_iter=2)
+        for codes in learner.fit_transform(Y[:50]), learner.transform(Y[:50]):
+            assert list(codes) == [f"dictionarylearning{k}" for k in range(3)]
+        assert isinstance(ours.sparse_encode(Y[:50], learner.components_), np.ndarray)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda Y, D: ours.sparse_encode(Y, D, algorithm="ormp"), "algorithm"),
+        (lambda Y, D: ours.sparse_encode(Y, D, alpha=-1), "alpha"),
+        (lambda Y, D: ours.sparse_encode(Y, D.T), "features"),
+        (lambda Y, D: ours.SparseCoder(D, transform_algorithm="threshold").transform(Y * np.nan), "NaN"),
+        (lambda Y, D: ours.DictionaryLearning(0).fit(Y), "n_components"),
+        (lambda Y, D: ours.DictionaryLearning(dict_init=D.T).fit(Y), "dict_init has 30 features"),
+    ],
+)
+def test_bad_input_is_named(Y, D, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(Y, D)
