@@ -13,6 +13,7 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS
 
 import coding
 import constraints
+import drop_in
 import jobs
 import package
 import panel
@@ -38,6 +39,8 @@ PARTS = {
     "encode": jobs.file_to_file,
     "python": package.calls,
     "python-quality": package.time_to_quality,
+    "examples": drop_in.examples,
+    "patches": drop_in.patches,
 }
 
 
