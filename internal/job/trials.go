@@ -129,7 +129,8 @@ func (ts *Trials) Train(ctx context.Context, trial Trial) (_ *ckio.Model, err er
 	if asked.Settings, err = trial.Settings.Resolve(); err != nil {
 		return nil, err
 	}
-	asked.Unmeasured, asked.identity = trial.Share > 0, maps.Clone(asked.identity)
+	// The identity names the largest trial's coder, which a smaller one must not take over as it resumes.
+	asked.Unmeasured, asked.identity, asked.coderIsUsual = trial.Share > 0, maps.Clone(asked.identity), false
 	t := &training{
 		Training: &asked, Rank: from.apart(), corpus: from.corpus, trainedOn: from.trainedOn, featureMean: from.featureMean,
 		dataRMS: from.dataRMS, share: trial.Share, history: history{started: time.Now()},
