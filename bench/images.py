@@ -74,7 +74,9 @@ def train(rounds: int) -> None:
     copy_photos("photos", PHOTOS)
     copy_photos("unseen", UNSEEN)
     for count in "--count 200000", "":
-        cpu, seen, unseen = [], [], []
+        cpu: list[float] = []
+        seen: list[float] = []
+        unseen: list[float] = []
         for seed in range(1, rounds + 1):
             shards = run(f"patches photos {count} --seed {seed} --out shards").cpu
             shards += run(f"train shards {MODEL} --seed {seed} --out b.h5").cpu

@@ -55,7 +55,7 @@ func (t *trial) trainOnImages() error {
 	_, wantErr := t.command(append([]string{"train", "drawn", "--out=of-shards.h5"}, flagsOf(t.settings())...)...)
 	_, err := t.onImages(slices.Concat([]string{"train", "--out=of-images.h5"}, flagsOf(t.settings()), draw)...)
 	if _, refused := errors.AsType[refusal](err); refused && wantErr != nil {
-		return nil
+		return nil //nolint:nilerr // both ways refuse
 	}
 	var got, want outcome
 	if err := cmp.Or(err, wantErr); err != nil {
