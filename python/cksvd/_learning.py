@@ -27,9 +27,10 @@ class DictionaryLearning(LearningParameters, BaseCoder):
     __doc__ = f"""Learns atoms such that each sample is close to a sum of a few of them, as `cksvd-run train` does.
 
     The parameters of `SparseCoder` hold for both `fit` and `transform`, and may be changed between the two. The
-    default `coder` is the preset's: "ormp" for "fast". By default `fit` has the preset's `precision`, and `transform`
-    that of its samples. The default `n_components` is that of `dict_init`, or else the number of features. `max_time`
-    is in seconds. An int as `random_state` is the command line's `--seed`, and None draws one from NumPy.
+    default `coder` is the preset's: for "fast" that is "ormp", or "shortlist" for a large dictionary. By default `fit`
+    has the preset's `precision`, and `transform` that of its samples. The default `n_components` is that of
+    `dict_init`, or else the number of features. `max_time` is in seconds.
+    An int as `random_state` is the command line's `--seed`, and None draws one from NumPy.
 
     Parameters
     ----------
