@@ -114,7 +114,7 @@ func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[
 }
 
 func (c *shortlistCoder[T]) activate(p *pursued[T], residual []T) {
-	bytedot.Round(c.residuals, len(c.active), residual, p.left)
+	c.dictionary.round(c.residuals, len(c.active), residual, p.left, c.row)
 	c.active = append(c.active, p)
 }
 

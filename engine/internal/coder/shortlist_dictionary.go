@@ -25,6 +25,7 @@ type shortlistDictionary[T blas.Float] struct {
 	held               []T
 	scale, inverseNorm []float64 // the latter of held, or 0 for a zero atom
 	rounded            bytedot.Table
+	spread             bool // vectors are rotated before they are rounded
 }
 
 func (d *shortlistDictionary[T]) allocate() {
@@ -49,17 +50,19 @@ func (d *shortlistDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus
 	if len(D) != len(d.held) {
 		panic("coder: the dictionary has another shape")
 	}
-	parallel.Do(threads, (d.atoms+bytedot.Panel-1)/bytedot.Panel, func(_, panel int) {
+	d.spread = bytedot.SpreadPays(D, d.dim)
+	scratch := make([]T, threads*d.dim)
+	parallel.Do(threads, (d.atoms+bytedot.Panel-1)/bytedot.Panel, func(thread, panel int) {
 		first := panel * bytedot.Panel
 		for k := first; k < min(first+bytedot.Panel, d.atoms); k++ {
-			d.setAtom(k, D[k*d.dim:][:d.dim])
+			d.setAtom(k, D[k*d.dim:][:d.dim], scratch[thread*d.dim:][:d.dim])
 		}
 		d.rounded.Pack(first)
 	})
 	return nil
 }
 
-func (d *shortlistDictionary[T]) setAtom(k int, atom []float64) {
+func (d *shortlistDictionary[T]) setAtom(k int, atom []float64, scratch []T) {
 	scale, energy := measure(atom)
 	if scale > 0x1p-60 && scale < 0x1p60 {
 		scale, energy = 1, energy/scale/scale
@@ -72,7 +75,16 @@ func (d *shortlistDictionary[T]) setAtom(k int, atom []float64) {
 	if d.scale[k], d.inverseNorm[k] = scale, 0; energy > 0 {
 		d.inverseNorm[k] = 1 / math.Sqrt(energy)
 	}
-	bytedot.Round(d.rounded.Rows, k, d.atom(k), energy)
+	d.round(d.rounded.Rows, k, d.atom(k), energy, scratch)
+}
+
+// round is bytedot.Round for the atoms, and for all that is multiplied with them. scratch may be v.
+func (d *shortlistDictionary[T]) round(to bytedot.Rows, i int, v []T, energy float64, scratch []T) {
+	if d.spread {
+		bytedot.Spread(scratch, v)
+		v = scratch
+	}
+	bytedot.Round(to, i, v, energy)
 }
 
 func (d *shortlistDictionary[T]) atom(k int) []T { return d.held[k*d.dim:][:d.dim] }

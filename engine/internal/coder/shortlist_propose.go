@@ -59,7 +59,7 @@ func (c *shortlistCoder[T]) proposer(p *pursued[T]) *proposer[T] {
 	for j, k := range p.list {
 		if len(p.missing) > 0 {
 			w.factor[j] = c.see(c.row, p, k)
-			bytedot.Round(w.atoms.Rows, j, c.row, blas.SumSquares(c.row))
+			d.round(w.atoms.Rows, j, c.row, blas.SumSquares(c.row), c.row)
 			continue
 		}
 		d.rounded.Prefetch(int(p.list[min(j+ahead, len(p.list)-1)]))

@@ -114,6 +114,28 @@ func TestShortlistFitsAboutAsWellAsORMP(t *testing.T) {
 	}
 }
 
+func TestShortlistSeesPastALargeEntryInEveryAtom(t *testing.T) {
+	rng := seeded(6)
+	Y, D := unitRows(rng, 30, 96), unitRows(rng, 800, 96)
+	for _, row := range slices.Concat(Y, D) {
+		row[70] += 15 + 3*rng.Float64()
+	}
+	for _, masked := range []bool{false, true} {
+		if masked {
+			Y = punch(rng, Y, 0.1)
+		}
+		exact := coded[float32](Y, D, Settings{Method: ORMP, Sparsity: 16, Errors: true, Masked: masked})
+		out := coded[float32](Y, D, Settings{Method: Shortlist, Sparsity: 16, Errors: true, Masked: masked})
+		if worse := math.Sqrt(floats.Sum(out.Error) / floats.Sum(exact.Error)); worse > 1.2 {
+			t.Errorf("masked %v: %g times ORMP's error", masked, worse)
+		}
+		out = coded[float32](Y, D, Settings{Method: Shortlist, Sparsity: 96, MaxError: 0.4, Errors: true, Masked: masked})
+		if largest := math.Sqrt(slices.Max(out.Error)); largest > 0.401 {
+			t.Errorf("masked %v: an error of %g, where 0.4 is allowed", masked, largest)
+		}
+	}
+}
+
 func TestShortlistFindsPlantedAtomsAmongTheMost(t *testing.T) {
 	rng := seeded(2)
 	D := unitRows(rng, MostAtoms, 24)
