@@ -34,8 +34,11 @@ func hadamard[T blas.Float](v []T, seed uint64) {
 }
 
 // SpreadPays reports whether the rows of a matrix have entries so large that Spread would cut the energy of their
-// rounding errors to a third. It looks at a few hundred rows.
+// rounding errors to a third. It looks at a few hundred rows. Spread also pays for rows so long that a flat one would round to zeros.
 func SpreadPays(rows []float64, dim int) bool {
+	if dim > math.MaxInt16 {
+		return true
+	}
 	const clipped = float64(largestEntry*largestEntry) / (aimedNorm * aimedNorm)
 	// These are shares of a row's energy in its largest entry. The first is about that of a normal vector.
 	spread, shares, seen := max(clipped, 2*math.Log(float64(dim))/float64(dim)), 0.0, 0.0

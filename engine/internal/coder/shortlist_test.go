@@ -136,6 +136,19 @@ func TestShortlistSeesPastALargeEntryInEveryAtom(t *testing.T) {
 	}
 }
 
+func TestShortlistFindsVeryLongAtomsOfSigns(t *testing.T) {
+	D := unitRows(seeded(7), 8, 40000)
+	for _, atom := range D {
+		for j, v := range atom {
+			atom[j] = math.Copysign(1, v)
+		}
+	}
+	out := coded[float32](scaledRows(D[5:6], 3), D, Settings{Method: Shortlist, Sparsity: 1})
+	if !slices.Equal(out.Index, []int32{5}) || math.Abs(float64(out.Value[0])-3) > 1e-2 {
+		t.Errorf("the code is %v on %v", out.Value, out.Index)
+	}
+}
+
 func TestShortlistFindsPlantedAtomsAmongTheMost(t *testing.T) {
 	rng := seeded(2)
 	D := unitRows(rng, MostAtoms, 24)
