@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"example.com/cksvd/engine/consensus"
@@ -29,6 +30,14 @@ const maxAtoms = coder.MostAtoms
 
 // maxValues bounds atoms × dim.
 const maxValues = 1 << 30
+
+// CheckDim refuses samples too long for so many atoms.
+func (s Settings) CheckDim(dim int) error {
+	if int64(s.Atoms)*int64(dim) > maxValues {
+		return fmt.Errorf("%d atoms of dim %d are over the limit of %d values in a dictionary", s.Atoms, dim, maxValues)
+	}
+	return nil
+}
 
 // Settings define a training run. A zero field takes the preset's default. They are declared as Coding is.
 type Settings struct {

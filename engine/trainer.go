@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"runtime"
 	"slices"
 
@@ -50,8 +49,8 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	if err := data.Err(); err != nil {
 		return nil, err
 	}
-	if int64(s.Atoms)*int64(data.Dim()) > maxValues {
-		return nil, fmt.Errorf("%d atoms of dim %d are over the limit of %d values in a dictionary", s.Atoms, data.Dim(), maxValues)
+	if err := s.CheckDim(data.Dim()); err != nil {
+		return nil, err
 	}
 	if site.Group == nil {
 		site.Group = consensus.Alone()

@@ -15,3 +15,9 @@ func TestTheLassoTakesMoreAtomsThanAGramMatrixAllows(t *testing.T) {
 	f.mustRefuse("score y.h5 --dict one.h5 --solver homotopy", "32768", "--solver sweeps")
 	f.mustRefuse("score y.h5 --dict one.h5 --max-error 0.1", "32768", "--max-error")
 }
+
+func TestTooManyAtomsForACoderAreNotBlamedOnMemory(t *testing.T) {
+	f := newFolder(t)
+	f.mustRun("train y.h5 --atoms 262144 --init random --lambda 5 --iters 0 --out model.h5")
+	f.mustRefuse("score y.h5 --dict model.h5 --coder omp --sparsity 2", "32768", "--coder shortlist")
+}

@@ -94,4 +94,7 @@ func TestPlanForetellsTimeCoresAndMemory(t *testing.T) {
 	if got := planned(t, "--dim 32 --atoms 300000 --sparsity 4"); got["alpha"] == nil || got["usable_cores"] != nil {
 		t.Errorf("of more atoms than can be trained, want the theory alone: %v", got)
 	}
+	if got := mustRun(t, strings.Fields("plan --dim 8192 --atoms 262144 --sparsity 4")...); !strings.Contains(got.stderr, "train would refuse") {
+		t.Errorf("no warning of more values than a dictionary may hold:\n%s", got.stderr)
+	}
 }

@@ -66,9 +66,18 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 	return d, nil
 }
 
+// checkFits first asks whether the coder takes so many atoms, since more memory would not help with that.
+func (d *dictionary) checkFits(threads, localRanks int) error {
+	coding, err := d.Resolve(d.model.Atoms)
+	if err != nil {
+		return fmt.Errorf("coding in %s: %w", d.name, err)
+	}
+	return CheckGramFits(coding, d.model.Atoms, d.model.Dim, threads, localRanks)
+}
+
 // encoder also resolves d's coding.
 func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
-	if err := CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, threads, localRanks); err != nil {
+	if err := d.checkFits(threads, localRanks); err != nil {
 		return nil, err
 	}
 	encoder, err := engine.NewModelEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)

@@ -45,7 +45,7 @@ func (t Transform) open(s Setup) (*dictionary, *Rank, error) {
 func (t Transform) Judge(ctx context.Context, s Setup) (sizing.Score, error) {
 	d, r, err := t.open(s)
 	if err == nil {
-		err = CheckGramFits(d.Coding, d.model.Atoms, d.model.Dim, r.Threads, 1)
+		err = d.checkFits(r.Threads, 1)
 	}
 	if err != nil {
 		return sizing.Score{}, err
