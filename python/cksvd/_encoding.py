@@ -33,13 +33,28 @@ def refuse_as_they_do(X: Matrix, D: Matrix, algorithm: str, positive: bool) -> N
         raise ValueError(f"cannot code {X.shape} in {D.shape} by {algorithm!r} with positive={positive}")
 
 
+def _budgets(X: Matrix, atoms: int | None, alpha: float | None) -> tuple[int, float]:
+    alpha = 1.0 if alpha is None else check_scalar(alpha, "alpha", Real, min_val=0)
+    atoms = max(X.shape[1] // 10, 1) if atoms is None else check_scalar(atoms, "n_nonzero_coefs", Integral, min_val=1)
+    return atoms, alpha
+
+
+def coder_for(
+    X: Matrix, D: Matrix, algorithm: str, atoms: int | None, alpha: float | None, positive: bool, n_jobs: int | None
+) -> SparseCoder:
+    """The engine's coder for a pursuit or a lasso."""
+    atoms, alpha = _budgets(X, atoms, alpha)
+    if algorithm in _GREEDY:
+        return QuietCoder(D, coder=algorithm, sparsity=atoms, n_jobs=n_jobs)
+    return QuietCoder(D, alpha=penalty(alpha, X), positive_code=bool(positive), n_jobs=n_jobs)
+
+
 def encode(
     X: Matrix, D: Matrix, algorithm: str, atoms: int | None, alpha: float | None, positive: bool, n_jobs: int | None
 ) -> Matrix:
     """Dense codes, in the type of X."""
     refuse_as_they_do(X, D, algorithm, positive)
-    alpha = 1.0 if alpha is None else check_scalar(alpha, "alpha", Real, min_val=0)
-    atoms = max(X.shape[1] // 10, 1) if atoms is None else check_scalar(atoms, "n_nonzero_coefs", Integral, min_val=1)
+    atoms, alpha = _budgets(X, atoms, alpha)
     if algorithm == "threshold":
         codes = X @ D.T.astype(X.dtype, copy=False)
         codes -= np.clip(codes, None if positive else -alpha, alpha)
@@ -54,10 +69,7 @@ def encode(
         # The engine's OMP chooses by angle. Theirs favours long atoms, and so has other codes.
         found = orthogonal_mp_gram(D @ D.T, D @ X.T, n_nonzero_coefs=min(atoms, len(D)))
         return np.asarray(found.T.reshape(len(X), len(D)), X.dtype)
-    if algorithm in _GREEDY:
-        coder = QuietCoder(D, coder=algorithm, sparsity=atoms, n_jobs=n_jobs)
-    else:
-        coder = QuietCoder(D, alpha=penalty(alpha, X), positive_code=bool(positive), n_jobs=n_jobs)
+    coder = coder_for(X, D, algorithm, atoms, alpha, positive, n_jobs)
     codes = np.zeros((len(X), len(D)), X.dtype)
     coder._encode(*coder._problem(X), dense=codes)  # transform would heed set_config's transform_output
     return codes

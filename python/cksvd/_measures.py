@@ -11,8 +11,10 @@ from sklearn.utils import assert_all_finite
 from . import _calls, _inputs
 from . import _checks as check
 from ._base import BaseCoder
+from ._encoding import coder_for, refuse_as_they_do
 from ._inputs import Matrix
 from ._learning import load
+from .decomposition import _Coding
 
 
 def hidden_score(estimator: Any, X: ArrayLike, y: object = None) -> float:
@@ -20,10 +22,16 @@ def hidden_score(estimator: Any, X: ArrayLike, y: object = None) -> float:
 
     X should be samples that the estimator was not fitted to. This is a scorer for `GridSearchCV`, and what the
     command select judges by. Unlike `score`, it does not reward more atoms for their own sake.
-    The estimator is one of cksvd's, or a `Pipeline` that ends with one.
+    The estimator is one of cksvd's or cksvd.decomposition's, or a `Pipeline` that ends with one.
     """
     while isinstance(estimator, Pipeline):
         X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
+    if isinstance(estimator, _Coding):
+        X, D, algorithm, atoms, alpha, positive, n_jobs = estimator._problem(X)
+        refuse_as_they_do(X, D, algorithm, positive)
+        if algorithm == "threshold":
+            raise ValueError("transform_algorithm='threshold' cannot predict hidden cells; use a pursuit or a lasso")
+        estimator = coder_for(X, D[D.any(axis=1)], algorithm, atoms, alpha, positive, n_jobs)
     if not isinstance(estimator, BaseCoder):
         raise TypeError(f"hidden_score needs a cksvd.DictionaryLearning or SparseCoder, not {type(estimator).__name__}")
     return -float(estimator._encode(*estimator._problem(X), hidden=True)["rmse"])
@@ -44,6 +52,8 @@ def compare(first: Any, second: Any, *more: Any, n_jobs: int | None = None) -> M
 def _atoms_of(model: Any) -> Matrix:
     if isinstance(model, (str, os.PathLike)):
         model = load(model)
+    if isinstance(model, _Coding):
+        model, _ = model._atoms_and_alpha()
     if isinstance(model, BaseCoder):
         model._check_fitted()
         model = model._dictionary(getattr(model, "n_features_in_", 0))

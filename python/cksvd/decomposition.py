@@ -48,14 +48,18 @@ _LAST_PASSES, _LAST_SAMPLES, _LAST_GAIN = 100, 1 << 14, 1e-5
 class _Coding(TransformerMixin):
     def transform(self, X: ArrayLike) -> Any:
         """Return the codes of the samples X, by `transform_algorithm`."""
-        check_is_fitted(self)
-        return self._codes(X, self.components_, self.alpha if self.transform_alpha is None else self.transform_alpha)
-
-    def _codes(self, X: ArrayLike, dictionary: ArrayLike, alpha: float | None) -> Matrix:
-        Y, D = _finite(_inputs.samples(self, X, reset=False)), _inputs.atoms("dictionary", dictionary)
-        algorithm, atoms = self.transform_algorithm, self.transform_n_nonzero_coefs
-        codes = encode(Y, _finite(D), algorithm, atoms, alpha, self.positive_code, self.n_jobs)
+        codes = encode(*self._problem(X))
         return np.hstack([codes, -codes]).clip(0) if self.split_sign else codes
+
+    def _atoms_and_alpha(self) -> tuple[ArrayLike, float | None]:
+        check_is_fitted(self)
+        return self.components_, self.alpha if self.transform_alpha is None else self.transform_alpha
+
+    def _problem(self, X: ArrayLike) -> tuple[Matrix, Matrix, str, int | None, float | None, bool, int | None]:
+        """The arguments of encode."""
+        dictionary, alpha = self._atoms_and_alpha()
+        Y, D = _finite(_inputs.samples(self, X, reset=False)), _finite(_inputs.atoms("dictionary", dictionary))
+        return Y, D, self.transform_algorithm, self.transform_n_nonzero_coefs, alpha, self.positive_code, self.n_jobs
 
 
 class SparseCoder(_Coding, theirs.SparseCoder):
@@ -63,7 +67,10 @@ class SparseCoder(_Coding, theirs.SparseCoder):
 
     def transform(self, X: ArrayLike, y: object = None) -> Any:
         """Return the codes of the samples X, by `transform_algorithm`."""
-        return self._codes(X, self.dictionary, self.transform_alpha)
+        return super().transform(X)
+
+    def _atoms_and_alpha(self) -> tuple[ArrayLike, float | None]:
+        return self.dictionary, self.transform_alpha
 
 
 class _Learning(_Coding):

@@ -5,6 +5,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import cksvd
+from cksvd import decomposition
 
 
 def test_compare_sees_through_signs_norms_and_order(D):
@@ -50,3 +51,26 @@ def test_hidden_score_is_the_error_of_a_prediction():
         cksvd.hidden_score(coder, Y * [1, np.nan])
     with pytest.raises(TypeError, match="FunctionTransformer"):
         cksvd.hidden_score(FunctionTransformer(), Y)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "errors"),
+    [("omp", [3, 3, 4, 4]), ("lars", [3, 3, 4, 4]), ("lasso_cd", [2.5, 3.5, 3.5, 3.5])],
+)
+def test_hidden_score_codes_as_the_classes_of_decomposition_do(algorithm, errors):
+    # The lasso predicts a cell as the other one less alpha. An atom that is zero changes nothing.
+    coder = decomposition.SparseCoder(np.array([[1.0, 1.0], [0, 0]]), transform_algorithm=algorithm, transform_alpha=0.5)
+    Y = np.array([[1.0, 4.0], [2.0, -2.0]])
+    assert cksvd.hidden_score(coder, Y) == pytest.approx(-np.sqrt(np.mean(np.square(errors))))
+    with pytest.raises(ValueError, match="threshold"):
+        cksvd.hidden_score(coder.set_params(transform_algorithm="threshold"), Y)
+
+
+def test_both_measures_take_the_learners_of_decomposition(Y, D):
+    learner = decomposition.DictionaryLearning(30, dict_init=D, max_iter=1, alpha=0.01, transform_n_nonzero_coefs=3)
+    for measure in (lambda: cksvd.hidden_score(learner, Y), lambda: cksvd.compare(D, learner)):
+        with pytest.raises(ValueError, match="not fitted"):
+            measure()
+    own = cksvd.SparseCoder(learner.fit(Y).components_, sparsity=3)
+    assert cksvd.hidden_score(learner, Y) == cksvd.hidden_score(own, Y)
+    assert cksvd.compare(learner, decomposition.SparseCoder(D)).min() > 0.99
