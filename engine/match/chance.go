@@ -37,7 +37,7 @@ func ByChance(ctx context.Context, first dense.Matrix, others []dense.Matrix, th
 
 // A mixer draws random atoms: a dictionary's mean plus a normal mixture of some of its atoms. That needs no matrix of dim × dim.
 type mixer struct {
-	D              dense.Matrix // at norm 1
+	D              dense.Matrix // at norm 1, and aligned
 	mean, variance []float64    // the second has that of each atom's weight
 	threads        int
 }
@@ -46,7 +46,7 @@ type mixer struct {
 // So an atom gains weight while its mean cos² with the mixtures is below that with the atoms.
 func newMixer(ctx context.Context, D dense.Matrix, threads int) mixer {
 	const rounds, probes = 8, 512
-	m := mixer{unit(D), make([]float64, D.Cols), slices.Repeat([]float64{1}, D.Rows), threads}
+	m := mixer{aligned(D), make([]float64, D.Cols), slices.Repeat([]float64{1}, D.Rows), threads}
 	some := dense.New(min(probes, D.Rows), D.Cols)
 	for k := range D.Rows {
 		blas.Axpy(1/float64(D.Rows), m.D.Row(k), m.mean)
@@ -64,6 +64,27 @@ func newMixer(ctx context.Context, D dense.Matrix, threads int) mixer {
 		blas.Scale(float64(D.Rows)/total, m.variance, m.variance)
 	}
 	return m
+}
+
+// aligned gives the atoms at norm 1, each turned towards their main axis. Signs mean nothing, but random ones
+// would cancel the mean of atoms that crowd about one direction, and the mixtures would crowd less than they do.
+func aligned(D dense.Matrix) dense.Matrix {
+	const steps = 16 // of the power method: an axis that they do not find is too weak to matter
+	U, axis, draws := unit(D), dense.New(1, D.Cols), rand.New(rand.NewPCG(0, 0))
+	for j := range axis.Data {
+		axis.Data[j] = draws.NormFloat64()
+	}
+	for range steps {
+		next := dense.New(1, D.Cols)
+		for k := range U.Rows {
+			blas.Axpy(blas.Dot(U.Row(k), axis.Data), U.Row(k), next.Data)
+		}
+		axis = unit(next)
+	}
+	for k := range U.Rows {
+		blas.Scale(math.Copysign(1, blas.Dot(U.Row(k), axis.Data)), U.Row(k), U.Row(k))
+	}
+	return U
 }
 
 // crowding is each atom's mean cos² with some others, of norm 1.

@@ -109,6 +109,12 @@ func TestChanceIsWhatUnrelatedAtomsOfThatKindGive(t *testing.T) {
 		if err != nil || math.Abs(chance.Median()-unrelated.Median()) > 0.03 || math.Abs(chance.Matched()-unrelated.Matched()) > 0.15 {
 			t.Errorf("%v: chance has %.3f and %.3f, and unrelated atoms %.3f and %.3f (%v)", c, chance.Median(), chance.Matched(), unrelated.Median(), unrelated.Matched(), err)
 		}
+		for k := 0; k < A.Rows; k += 2 {
+			floats.Scale(-1, A.Row(k))
+		}
+		if turned, _ := ByChance(t.Context(), A, []dense.Matrix{A}, 2); !floats.EqualApprox(turned.Cosines, chance.Cosines, 1e-9) {
+			t.Errorf("%v: with other signs chance has a median of %.3f, and not %.3f", c, turned.Median(), chance.Median())
+		}
 	}
 }
 
