@@ -38,7 +38,7 @@ func TestSelectFindsThePlantedSizeOnAnyRanks(t *testing.T) {
 	if f.check(err); len(f.glob("sizes/*.h5")) != 16 || f.glob("sizes/trials.png") == nil || !strings.Contains(string(table), fmt.Sprintf("\n12,2,,%g,%g,", s.RMSE, s.HiddenRMSE)) {
 		t.Errorf("it left %v, with the table\n%s", f.glob("sizes/*"), table)
 	}
-	if other := f.selection(line + "--threads 1 --ranks 4"); !reflect.DeepEqual(other.Trials, s.Trials) {
+	if other := f.selection(line+"--threads 1 --ranks 4", "4 ranks of 1 thread"); !reflect.DeepEqual(other.Trials, s.Trials) {
 		t.Errorf("4 ranks give %+v, and one %+v", other.Trials, s.Trials)
 	}
 

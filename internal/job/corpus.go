@@ -171,7 +171,7 @@ func (r *Rank) announce(c *corpus) {
 			shards += " on " + words.Counted(c.unmappedRanks, "rank")
 		}
 	}
-	r.Infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(r.Task.Size, "rank"), words.Counted(r.Threads, "thread"), shards)
+	r.Infof("%s, %s kernels, %s of %s, %s", blas.Library(), blas.Tier(), words.Counted(max(r.Task.Size, r.among), "rank"), words.Counted(r.Threads, "thread"), shards)
 	r.describeInput("reading", c)
 }
 

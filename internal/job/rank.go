@@ -27,6 +27,8 @@ type Rank struct {
 
 	// usualThreads is the default of Threads, as found before the program could change GOMAXPROCS.
 	usualThreads int
+	// among is how many ranks the job has, if this one works apart from them.
+	among int
 
 	topology string
 	listener Listener

@@ -108,7 +108,7 @@ func (c copied) Locate(row int64) (string, int64) { return c.from.Locate(row) }
 func (r *Rank) apart() *Rank {
 	return &Rank{
 		Task: slurm.Task{Size: 1, LocalRanks: r.Task.LocalRanks}, Graph: alone(), Group: consensus.NewGroup(alone(), 0, nil), Guard: r.Guard,
-		Threads: r.Threads, topology: "auto", watch: newStopwatch(time.Now(), 0, func() time.Duration { return 0 }),
+		Threads: r.Threads, among: r.Task.Size, topology: "auto", watch: newStopwatch(time.Now(), 0, func() time.Duration { return 0 }),
 	}
 }
 
