@@ -24,6 +24,8 @@ def hidden_score(estimator: Any, X: ArrayLike, y: object = None) -> float:
     command select judges by. Unlike `score`, it does not reward more atoms for their own sake.
     The estimator is one of cksvd's or cksvd.decomposition's, or a `Pipeline` that ends with one.
     """
+    if _inputs.files(X, {}):
+        raise TypeError("hidden_score needs samples in memory; for files, use the command select")
     while isinstance(estimator, Pipeline):
         X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
     if isinstance(estimator, _Coding):

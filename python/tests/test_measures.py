@@ -49,6 +49,8 @@ def test_hidden_score_is_the_error_of_a_prediction():
     assert cksvd.hidden_score(doubled, Y) == pytest.approx(-np.sqrt(50))
     with pytest.raises(ValueError, match="NaN"):
         cksvd.hidden_score(coder, Y * [1, np.nan])
+    with pytest.raises(TypeError, match="in memory"):
+        cksvd.hidden_score(coder, "shards/")
     with pytest.raises(TypeError, match="FunctionTransformer"):
         cksvd.hidden_score(FunctionTransformer(), Y)
 
@@ -59,7 +61,9 @@ def test_hidden_score_is_the_error_of_a_prediction():
 )
 def test_hidden_score_codes_as_the_classes_of_decomposition_do(algorithm, errors):
     # The lasso predicts a cell as the other one less alpha. An atom that is zero changes nothing.
-    coder = decomposition.SparseCoder(np.array([[1.0, 1.0], [0, 0]]), transform_algorithm=algorithm, transform_alpha=0.5)
+    coder = decomposition.SparseCoder(
+        np.array([[1.0, 1.0], [0, 0]]), transform_algorithm=algorithm, transform_alpha=0.5
+    )
     Y = np.array([[1.0, 4.0], [2.0, -2.0]])
     assert cksvd.hidden_score(coder, Y) == pytest.approx(-np.sqrt(np.mean(np.square(errors))))
     with pytest.raises(ValueError, match="threshold"):
