@@ -72,8 +72,8 @@ func (t *training) verdict() (warnings []error) {
 		return warnings
 	}
 	objectives := t.history.columns[objectiveColumn]
-	// A few iterations from given atoms are one round of the user's own loop, and too few to show a trend.
-	refit := t.Init != nil && t.stopReason == "iters" && len(objectives) < longRun
+	// A few iterations from atoms in memory are one round of the caller's own loop, whose whole course is what counts.
+	refit := t.Init != nil && t.initFile == "" && t.stopReason == "iters" && len(objectives) < longRun
 	switch last, warning := trend(objectives); {
 	case refit:
 	case warning != nil:

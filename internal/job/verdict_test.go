@@ -31,6 +31,18 @@ func TestAPoorRunSaysSo(t *testing.T) {
 	}
 }
 
+func TestAShortRunFromAFileIsJudged(t *testing.T) {
+	for file, warns := range map[string]bool{"": false, "start.h5": true} {
+		run := &training{Training: &Training{InProcess: InProcess{Init: &ckio.Model{}}}, dataRMS: 10}
+		run.initFile, run.stopReason = file, "iters"
+		rising := []float64{5, 5.2, 5.4, 5.6, 5.8, 6}
+		run.history.columns[rmseColumn], run.history.columns[objectiveColumn] = rising, rising
+		if got := fmt.Sprint(run.verdict()); strings.Contains(got, "risen to 20% above") != warns {
+			t.Errorf("from %q: %s", file, got)
+		}
+	}
+}
+
 func TestARunThatCannotImproveSaysSoUnlessItIsAShortRefit(t *testing.T) {
 	// Each sample lies beside one atom of the start, evenly to both sides.
 	Y := engine.Matrix{Rows: 4, Cols: 2, Data: []float64{1, 0.25, 1, -0.25, 0.25, 1, -0.25, 1}}
