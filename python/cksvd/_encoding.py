@@ -7,6 +7,7 @@ from sklearn.decomposition import sparse_encode as their_encode
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.utils import check_scalar
 
+from . import _pursuit
 from ._coder import SparseCoder
 from ._inputs import Matrix
 
@@ -59,6 +60,9 @@ def encode(
         codes = X @ D.T.astype(X.dtype, copy=False)
         codes -= np.clip(codes, None if positive else -alpha, alpha)
         return codes
+    if algorithm == "omp" and _pursuit.pays(len(X), D, atoms):
+        D = np.asarray(D, np.float64)
+        return np.array([_pursuit.pursue(y, D, atoms) for y in X])
     energies = np.einsum("ij,ij->i", D, D)
     if not (live := energies > 0).all():  # the engine refuses atoms that are zero
         codes = np.zeros((len(X), len(D)), X.dtype)

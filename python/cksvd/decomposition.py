@@ -58,7 +58,8 @@ class _Coding(TransformerMixin):
     def _problem(self, X: ArrayLike) -> tuple[Matrix, Matrix, str, int | None, float | None, bool, int | None]:
         """The arguments of encode."""
         dictionary, alpha = self._atoms_and_alpha()
-        Y, D = _finite(_inputs.samples(self, X, reset=False)), _finite(_inputs.atoms("dictionary", dictionary))
+        Y = _finite(_inputs.samples(self, X, reset=False))
+        D = _finite(_inputs.atoms("dictionary", dictionary), "dictionary")
         return Y, D, self.transform_algorithm, self.transform_n_nonzero_coefs, alpha, self.positive_code, self.n_jobs
 
 
@@ -123,9 +124,10 @@ class _Learning(_Coding):
         return costs
 
 
-def _finite(X: Matrix) -> Matrix:
+def _finite(X: Matrix, name: str = "X") -> Matrix:
     """Their error names no parameter that their classes lack."""
-    return X if np.isfinite(X.sum()) else check_array(X)
+    with np.errstate(all="ignore"):
+        return X if np.isfinite(np.vdot(X, X)) else check_array(X, input_name=name)
 
 
 def _train(engine: _learning.DictionaryLearning, Y: Matrix, start: Matrix) -> Matrix:
@@ -200,6 +202,7 @@ class MiniBatchDictionaryLearning(_Learning, theirs.MiniBatchDictionaryLearning)
         elif not np.array_equal(engine.components_.astype(D.dtype), D):
             engine.components_ = D
         engine.set_params(alpha=penalty(self.alpha, Y), n_jobs=self.n_jobs)
+        engine.set_params(positive_code=bool(self.positive_code), positive_dict=bool(self.positive_dict))
         with suppress(NothingToLearn):
             D = engine.partial_fit(Y).components_
         self._learner, self.components_ = engine, D.astype(self.components_.dtype if begun else Y.dtype)

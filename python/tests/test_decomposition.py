@@ -11,6 +11,7 @@ from sklearn import decomposition as theirs
 from sklearn.linear_model import lars_path
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from cksvd import _pursuit
 from cksvd import decomposition as ours
 
 pytestmark = pytest.mark.filterwarnings("error::cksvd.EngineWarning")
@@ -81,6 +82,35 @@ def test_the_same_call_gives_the_same_codes(Y, D, lengths, settings):
     assert_allclose(got, wanted, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_a_few_samples_get_the_codes_that_they_have_among_many(dtype, spread):
+    random = np.random.default_rng(0)
+    D = random.normal(size=(300, 500)).cumsum(axis=1)  # much alike
+    D *= (1 + spread * random.random((300, 1))) / np.linalg.norm(D, axis=1, keepdims=True)
+    Y = random.normal(size=(8, 500)).cumsum(axis=1).astype(dtype)
+    assert _pursuit.pays(2, D, 12) and not _pursuit.pays(len(Y), D, 12)
+    settings = {"algorithm": "omp", "n_nonzero_coefs": 12}
+    few = ours.sparse_encode(Y[:2], D, **settings)
+    assert few.dtype == dtype
+    assert_allclose(few, theirs.sparse_encode(Y[:2].astype("f8"), D, **settings), rtol=1e-6)
+    assert_allclose(few, ours.sparse_encode(Y.astype("f8"), D, **settings)[:2], rtol=1e-6)
+
+
+def test_one_sample_takes_no_more_atoms_than_it_needs():
+    D = np.random.default_rng(0).normal(size=(300, 500))
+    D[0], D[1] = 0, D[2]
+    X = np.zeros((2, 300))
+    X[1, [7, 70]] = 3, -2
+    assert_allclose(ours.sparse_encode(X @ D, D, algorithm="omp", n_nonzero_coefs=12), X)
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinity_is_refused_without_a_warning(Y, D):
+    with pytest.raises(ValueError, match="Input X contains infinity"):
+        ours.SparseCoder(D).transform(np.sign(Y) * np.inf)
+
+
 def test_lars_gives_their_codes_until_a_coefficient_crosses_zero(Y, D):
     D = D * np.linspace(0.7, 1.4, 30)[:, None]
     straight = [np.sum(np.abs(lars_path(D.T, y, method="lasso", max_iter=3)[2][:, -1]) > 1e-9) == 3 for y in Y[:60]]
@@ -117,6 +147,13 @@ def test_partial_fit_learns_and_goes_on_after_a_pickle(Y, D):
     assert cost(Y, learner.components_, 0.2) < 1.1 * cost(Y, D, 0.2)
     learner.components_ = D.astype("f4")
     assert_allclose(learner.partial_fit(Y[:10]).components_, D, atol=0.05)
+
+
+def test_partial_fit_heeds_a_change_of_positivity(Y):
+    learner = ours.MiniBatchDictionaryLearning(6, alpha=0.2, random_state=0).partial_fit(Y[:300])
+    assert learner.components_.min() < 0
+    assert learner.set_params(positive_dict=True).partial_fit(Y[:300]).components_.min() >= 0
+    assert learner.set_params(positive_dict=False).partial_fit(Y[:300]).components_.min() < 0
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
