@@ -38,7 +38,7 @@ func (c Cut) Hold(a *array.Array) (*Held, error) {
 	if g.Image.Type = r.Type.FloatType(); c.Color { // floats have no white to be divided by
 		g.Channels = r.Channels
 	}
-	return &Held{source{Raster: r, grid: g}}, checkDim(c.Size, g.Channels)
+	return &Held{source{Raster: r, grid: g, verbatim: true}}, checkDim(c.Size, g.Channels)
 }
 
 func (h *Held) shape() []int64 { return []int64{h.patches(), int64(h.dim())} }
@@ -70,25 +70,32 @@ func extract[T blas.Float](ctx context.Context, s *source, rows []T, threads int
 	})
 }
 
-// takeBand is take for all the window's patches. It first lays out, for each column of the grid, a strip of the
-// window as wide as a patch. There a patch's lines follow one another, so that one copy takes them all.
+// takeBand is take for all the window's patches. A patch is mostly the one above it, moved up by some lines.
+// So one long copy moves a whole row of the grid, and only the new lines come from the pixels.
 func takeBand[T blas.Float](w *window, rows []T) {
 	b, run, width := w.band, w.Sides[2]*w.Channels, w.box.Size[2]*w.Channels
-	lines, page := w.box.Size[0]*w.box.Size[1], w.Sides[1]*run
-	need := len(w.pixels) + b.columns*lines*run
-	w.strips = dense.Sized(w.strips, need)
-	room := wire.View[T](w.strips)
-	pixels, strips := cast.Slice(room, w.pixels), room[len(w.pixels):need]
-	for column := range b.columns {
-		strip, left := strips[column*lines*run:], pixels[(w.start(2, b.at[2]+column)-w.box.At[2])*w.Channels:]
-		for line := range lines {
-			copy(strip[line*run:], left[line*width:][:run])
-		}
+	page, length := w.Sides[1]*run, b.columns*w.dim()
+	w.narrow = dense.Sized(w.narrow, len(w.pixels))
+	pixels, lefts := cast.Slice(wire.View[T](w.narrow), w.pixels), make([]int, b.columns)
+	for column := range lefts {
+		lefts[column] = (w.start(2, b.at[2]+column) - w.box.At[2]) * w.Channels
 	}
 	for row := range b.rows {
-		top := strips[(w.start(1, b.at[1]+row)-w.box.At[1])*run:]
-		for i := range b.columns * w.Sides[0] {
-			rows = rows[copy(rows, top[i*w.box.Size[1]*run:][:page]):]
+		top, patches, kept := w.start(1, b.at[1]+row), rows[row*length:][:length], 0
+		if row > 0 {
+			moved := top - w.start(1, b.at[1]+row-1)
+			kept = w.Sides[1] - moved
+			if kept > 0 {
+				copy(patches, rows[(row-1)*length:][moved*run:length])
+			}
+		}
+		for z := range w.Sides[0] {
+			for y := kept; y < w.Sides[1]; y++ {
+				line := pixels[(z*w.box.Size[1]+top-w.box.At[1]+y)*width:]
+				for column, left := range lefts {
+					copy(patches[(column*w.Sides[0]+z)*page+y*run:][:run], line[left:])
+				}
+			}
 		}
 	}
 }

@@ -20,6 +20,7 @@ type source struct {
 
 	name, layout []byte // as a ckio.PatchRun has them, once it is prepared
 	version      int64  // likewise
+	verbatim     bool   // levels are neither scaled nor held to the range of a shard's float32
 }
 
 // images counts a stack's pages, unless patches reach across them.

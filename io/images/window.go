@@ -16,7 +16,7 @@ type window struct {
 	levels []float64
 	pixels []float64
 	patch  []float64
-	strips []float64 // room for takeBand
+	narrow []float64 // room for takeBand
 }
 
 var windows = sync.Pool{New: func() any { return new(window) }}
@@ -49,6 +49,9 @@ func (w *window) load(from *source, b band) error {
 		}
 	}
 	pixels := w.pixels
+	if from.verbatim {
+		pixels = nil
+	}
 	for i, level := range pixels {
 		if white != 1 {
 			pixels[i] = float64(float32(level / white))
