@@ -68,7 +68,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         if files := _inputs.files(X, reading):
             found = self._encode_files(files)
             values = found["values"].astype(np.float32 if found["precision"] == "f32" else np.float64, copy=False)
-            shape = len(found["ends"]), self.n_components_
+            shape = len(found["ends"]), found["atoms"]
             matrix = csr_matrix((values, found["indices"], np.append(0, found["ends"])), shape=shape)
             return matrix if sparse else matrix.toarray()
         Y, D = self._problem(X)
@@ -182,9 +182,12 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
     def _encode_files(self, files: dict[str, Any], score: bool = False) -> Any:
         self._check_fitted()
         D, arguments = self._dictionary(getattr(self, "n_features_in_", 0)), self._trained()
+        if not D.size:  # each feature is an atom, and no fit has counted them
+            D = self._dictionary(_calls.run("count_features", **files))
         arguments["coding"] = self._coding(*D.shape) | arguments["coding"]
         threads = check.threads(self.n_jobs)
-        return _calls.run("encode_files", self._hear, atoms=D, threads=threads, score=score, **files, **arguments)
+        found = _calls.run("encode_files", self._hear, atoms=D, threads=threads, score=score, **files, **arguments)
+        return found | {"atoms": len(D)}
 
     def _sparse_codes(self, Y: Matrix, D: Matrix, **outputs: object) -> Any:
         if len(Y) == 1:  # NumPy finds one row's entries sooner than it takes over the engine's arrays

@@ -70,6 +70,8 @@ def samples(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     unnamed = not reset and "feature_names_in_" not in fitted
     if unnamed and is_ready(X) and X.shape[1] == fitted.get("n_features_in_", X.shape[1]):
         return np.asarray(X)
+    if isinstance(X, (str, os.PathLike)):  # scikit-learn's error is of this type too
+        raise ValueError(f"X must be an array here, but is the path {text_of(X)!r}")  # noqa: TRY004
     X, options = holes_as_nan(as_meant(X)), {"reset": reset, "dtype": [np.float64, np.float32], "order": "C"}
     if hasattr(validation, "validate_data"):
         X = validation.validate_data(estimator, X, ensure_all_finite=False, **options)

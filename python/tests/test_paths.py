@@ -50,6 +50,17 @@ def test_keywords_say_how_files_are_read(Y, D, tmp_path):
         coder.transform(tmp_path / "nowhere")
 
 
+def test_a_coder_without_a_dictionary_counts_the_files_features(Y, tmp_path):
+    np.save(tmp_path / "Y.npy", Y := Y.astype("f4"))
+    assert_allclose(SparseCoder().transform(tmp_path / "Y.npy"), SparseCoder().transform(Y), rtol=1e-6)
+
+
+def test_methods_that_take_no_path_say_so(D, tmp_path):
+    for method in SparseCoder(D).reconstruct, DictionaryLearning().partial_fit:
+        with pytest.raises(ValueError, match="must be an array here, but is the path"):
+            method(tmp_path / "Y.npy")
+
+
 def test_images_give_the_commands_results(command, photos, tmp_path):
     command("train photos --size 4,6 --atoms 20 --sparsity 2 --iters 5 --seed 7 --out model.h5")
     command("encode photos --dict model.h5 --stride 3 --out codes.h5")
