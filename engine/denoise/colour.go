@@ -24,7 +24,7 @@ func (m mixing) planeSpectra(channels []planes, patch geometry.Size, compressed,
 		case colour || compressed || varying: // a field is a multiple of what that share has
 			share = quietShare
 		}
-		if q, ok := measureSpectrum(boxes, patch, share); ok {
+		if q, ok := measureSpectrum(boxes, patch, share); ok && !c.Rician { // whose quietest blocks are the background
 			q.boundLowBand(0.5)
 			c.spectrum = q.spectrum
 		}

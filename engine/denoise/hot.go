@@ -62,7 +62,31 @@ func (r hotRule) find(given planes, channels []channel) (hot []int) {
 			}
 		}
 	}
-	return hot
+	return withoutDottedLines(hot, given)
+}
+
+// withoutDottedLines leaves out those that lie evenly spaced along a row or a column, as no faults do by chance.
+func withoutDottedLines(hot []int, given planes) []int {
+	const dots, widest = 6, 12
+	size, drawn, isHot := given.size, map[int]bool{}, make(map[int]bool, len(hot))
+	for _, i := range hot {
+		isHot[i] = true
+	}
+	for _, first := range hot {
+		for axis, stride := range [...]int{1: size[2], 2: 1} {
+			room := size[axis] - size.Place(first % size.Cells())[axis]
+			for gap := 2; stride > 0 && gap <= widest && (dots-1)*gap < room; gap++ {
+				n := 1
+				for n < dots && isHot[first+n*gap*stride] && (given.pix[first+n*gap*stride] > given.pix[first+(n*gap-1)*stride]) == (given.pix[first] > given.pix[first+stride]) {
+					n++
+				}
+				for dot := 0; n == dots && dot < dots; dot++ {
+					drawn[first+dot*gap*stride] = true
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(hot, func(i int) bool { return drawn[i] })
 }
 
 // punchHot makes holes of those that find returns.
@@ -114,7 +138,19 @@ func (r hotRule) holds(p planes, pixel int, stuck bool) bool {
 			}
 		})
 	}
-	return len(cluster) <= r.cluster
+	return len(cluster) <= r.cluster && (r.cluster > 1 || !p.isInk(pixel, size))
+}
+
+// isInk reports whether strokes nearby have a pixel's level, as letters have that of a full stop.
+func (p planes) isInk(pixel int, height float32) bool {
+	const reach, fewest = 7, 5
+	alike, page := 0, p.size.Place(pixel)[0]
+	p.around(pixel, reach, func(i int, at [3]int) {
+		if d := p.pix[i] - p.pix[pixel]; at[0] == page && max(d, -d) < height/8 {
+			alike++
+		}
+	})
+	return alike >= fewest
 }
 
 // leastWing is how far a pixel's neighbours stand out from theirs, as a share of a height, in the direction in

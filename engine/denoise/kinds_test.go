@@ -231,6 +231,56 @@ func TestStarsStayWhereHotPixelsGo(t *testing.T) {
 	}
 }
 
+func TestDotsOfADrawingStay(t *testing.T) {
+	for name, isInk := range map[string]func(y, x int) bool{
+		"dotted lines": func(y, x int) bool { return y%24 == 8 && x%4 == 0 || x == 50 && y%7 == 0 },
+		"full stops":   func(y, x int) bool { return x%23 == 4 && y%31 < 9 || x%23 == 8 && y%31 == 8 },
+	} {
+		truth := drawn(geometry.Size{1, 96, 96}, 1, func(_, y, x, _ float64) float64 { return map[bool]float64{true: 20, false: 230}[isInk(int(y), int(x))] })
+		if worst := floats.Distance(restored(t, truth.noisy(5), Settings{}), truth.values, math.Inf(1)); !(worst < 40) {
+			t.Errorf("%s: a pixel is off by %.0f", name, worst)
+		}
+	}
+}
+
+func TestASmoothTextureIsNoNoise(t *testing.T) {
+	flat := drawn(geometry.Size{1, 128, 128}, 1, func(_, _, _, _ float64) float64 { return 128 })
+	for seed, blur := range []float64{0.8, 1.2, 1.6, 2, 2.4} {
+		n := surveyed(t, flat.plus(40, blurredNoise(flat, uint64(seed), [3]float64{0, blur, blur})).noisy(1), Settings{}).Noise[0]
+		if blur < 1 && !n.Dominant || blur > 1 && (n.Correlated || !(n.Sigma < 2)) {
+			t.Errorf("a texture of %g pixels under noise of 1: found %+v", blur, n)
+		}
+	}
+}
+
+func TestScatteredHolesHideNoSpectrum(t *testing.T) {
+	truth, isHole := drawn(geometry.Size{1, 128, 128}, 1, shapes), atRandom(0.03, 1)
+	noisy := truth.plus(10, blurredNoise(truth, 1, [3]float64{0, 0.8, 0.8})).mapped(func(i int, v float64) float64 {
+		return v + map[bool]float64{true: math.NaN()}[isHole(i)]
+	})
+	if n := surveyed(t, noisy, Settings{}).Noise[0]; !n.Correlated || !(math.Abs(n.Sigma/10-1) < 0.2) {
+		t.Errorf("found %+v for σ = 10", n)
+	}
+}
+
+func TestCorrelatedMagnitudesLoseTheirBias(t *testing.T) {
+	disc := drawn(geometry.Size{1, 128, 128}, 1, func(_, y, x, _ float64) float64 {
+		return map[bool]float64{true: 100 + x/2}[math.Hypot(x-64, y-64) < 44]
+	})
+	for seed, blur := range []float64{0.7, 0.6, 0.8, 1} {
+		along, across := blurredNoise(disc, uint64(seed), [3]float64{0, blur, blur}), blurredNoise(disc, uint64(seed+9), [3]float64{0, blur, blur})
+		noisy := disc.mapped(func(i int, v float64) float64 { return math.Hypot(v+15*along.values[i], 15*across.values[i]) })
+		if n := surveyed(t, noisy, Settings{}).Noise[0]; !n.Rician || !n.Correlated || !(math.Abs(n.Sigma/15-1) < 0.1) {
+			t.Errorf("σ = 15 blurred by %g: found %+v", blur, n)
+		} else if seed > 0 {
+			continue
+		}
+		if e := rmse(restored(t, noisy, Settings{}), disc.values, nil); !(e < 5) {
+			t.Errorf("blurred by %g: an error of %.2f, where the background is lifted by 19", blur, e)
+		}
+	}
+}
+
 func TestRiceMoments(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
 	for _, level := range []float64{0, 0.5, 2, 6} {

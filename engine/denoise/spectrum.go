@@ -82,6 +82,8 @@ type quietSpectrum struct {
 	usual float64
 	// peaked tells that narrow peaks were left out. Those are a pattern's, however fine.
 	peaked bool
+	// whole is the variance with all that the blocks have at low frequencies, which the spectrum leaves to the picture.
+	whole float64
 }
 
 // spectrumWindow has a side along each axis of the patch that is long enough to tell frequencies apart.
@@ -107,8 +109,15 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 	w := spectrumWindow(patch, boxes[0].size, [3]int{64, 16, 12})
 	n, radius := w.Cells(), radii(w)
 	var powers [][]float32
-	for power := range blockPowers(boxes, w, mostValues/n) {
-		powers = append(powers, slices.Clone(power))
+	gather := func() {
+		powers = nil
+		for power := range blockPowers(boxes, w, mostValues/n) {
+			powers = append(powers, slices.Clone(power))
+		}
+	}
+	if gather(); len(powers) < 4*fewest { // scattered holes leave hardly a block whole
+		boxes = withoutPinholes(boxes)
+		gather()
 	}
 	if n == 1 || len(powers) < fewest {
 		return quietSpectrum{}, false
@@ -150,9 +159,35 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 	// The taper leaves a block about half its side.
 	apart := float64(len(boxes)*boxes[0].size.Corners(w).Cells()<<w.Axes()) / float64(n*len(powers))
 	q.chance, q.usual = math.Exp(1.15*math.Sqrt(2/(float64(few)*min(apart, 1)))), usualPower(powers, radius)
+	whole := spectrum{w, slices.Clone(q.power)}
+	whole.power[0] = slices.Max(q.ring(1e-9, 0.2))
 	q.dropPeaks(boxes, patch)
 	q.boundLowBand(1)
+	for i, power := range q.power {
+		if radius[i] >= middleFrom {
+			whole.power[i] = power
+		}
+	}
+	q.whole = whole.variance()
 	return q, isFinite(mean(q.power))
+}
+
+// withoutPinholes returns copies in which each hole with few others around it is the mean of its neighbours.
+func withoutPinholes(boxes []planes) (filled []planes) {
+	for _, box := range boxes {
+		filled = append(filled, box.clone())
+		for pixel, v := range box.pix {
+			if !isNaN(v) {
+				continue
+			}
+			var sum, known float32
+			box.around(pixel, 1, func(i int, _ [3]int) { sum, known = sum+box.pix[i], known+1 })
+			if known > 0.55*float32(math.Pow(3, float64(box.size.Axes()))) {
+				filled[len(filled)-1].pix[pixel] = sum / known
+			}
+		}
+	}
+	return filled
 }
 
 func usualPower(powers [][]float32, radius []float64) float64 {
@@ -218,11 +253,22 @@ func (q *quietSpectrum) dropPeaks(boxes []planes, patch geometry.Size) {
 	if band := q.ring(middleFrom, 2); slices.Max(band) < above*quantile(band, 0.5) {
 		return
 	}
-	w := spectrumWindow(patch, boxes[0].size, [3]int{512, 64, 32})
-	sharp, count := make([]float32, w.Cells()), float32(0)
-	for power := range blockPowers(boxes, w, blocks) {
-		blas.Axpy(1, power, sharp)
-		count++
+	var w geometry.Size
+	var sharp []float32
+	var count float32
+	for _, sides := range [][3]int{{512, 64, 32}, {256, 32, 20}} { // a mask may leave no room for the largest
+		w, count = spectrumWindow(patch, boxes[0].size, sides), 0
+		sharp = make([]float32, w.Cells())
+		for power := range blockPowers(boxes, w, blocks) {
+			blas.Axpy(1, power, sharp)
+			count++
+		}
+		if count >= float32(min(4, boxes[0].size.Corners(w).Cells())) {
+			break
+		}
+	}
+	if count == 0 {
+		return
 	}
 	reach := [3]int{24, 10, 6}[patch.Axes()-1]
 	logs, radius := newPlanes(q.window, 1), radii(q.window)

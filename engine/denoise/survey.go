@@ -34,6 +34,11 @@ func (s Settings) estimates() bool {
 
 // findNoise takes what the settings say of a channel's noise, and estimates the rest. The spectrum is in units of its σ.
 func (s Settings) findNoise(l levels) (Noise, spectrum) {
+	if s.estimates() || s.Noise == "rician" && s.Sigma == nil {
+		if noise, power, ok := l.correlatedRician(s.Patch); ok {
+			return noise, power
+		}
+	}
 	white := s.findWhiteNoise(l, max(1<<15/l.pieces[0].channels, 1<<12))
 	forced := s.Noise == "correlated"
 	if s.Gain > 0 || white.Rician || white.Sigma == 0 || l.halfSpan() == 0 || s.Sigma != nil && !forced {
@@ -47,10 +52,10 @@ func (s Settings) findNoise(l levels) (Noise, spectrum) {
 	// A fine pattern passes for noise in small blocks. A tone that sweeps has no peak, but it fills few coefficients.
 	high := float64(quantile(q.ring(highFrom, 2), 0.5))
 	swept := q.usual < 0.4*high
-	if forced || s.estimates() && !swept && q.isCorrelatedNoise(meanSquareOf(boxes)) {
+	if total := meanSquareOf(boxes); forced || s.estimates() && !swept && q.isCorrelatedNoise(total) {
 		variance := q.variance()
 		blas.Scale(float32(1/variance), q.power, q.power)
-		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true}, q.spectrum
+		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true, Dominant: !forced && q.whole > 0.75*total}, q.spectrum
 	}
 	patterned, least := q.peaked || swept, min(high, q.usual)
 	if level := least; patterned && !white.counted && s.Noise != "poisson" {
@@ -84,7 +89,7 @@ func (q quietSpectrum) isCorrelatedNoise(variance float64) bool {
 	if q.window.Axes() == 1 && tilt > 2 && oneFloor && stake < 0.25 { // along one axis no noise tilts far
 		return true
 	}
-	if stake > 0.75 { // nothing else is in the picture, so it must be just what slightly blurred noise gives
+	if stake > 0.75 || slope > 2.2 && q.whole > 0.5*variance { // nothing else is in the picture, so it must be just what slightly blurred noise gives
 		return levelsOff && oneFloor && slope > 1.2 && slope < 2.2 && q.window.Axes() > 1
 	}
 	return levelsOff && (slope < 2 && stake < 0.35 || (min(q.rise, 1.8)-1.15)*stake < 0.02)
