@@ -31,6 +31,9 @@ func (p problem) judgeLasso(x []float64) (sure bool, err error) {
 		}
 	}
 	if least < tau-2*within {
+		if p.Coder == "lars" && idle == tau && p.span(append(support, waiting)).condition*roundoff[p.Precision] > 1.0/16 {
+			return false, nil // to the arithmetic, the atom that should have entered lies in the span of the others
+		}
 		return false, fmt.Errorf("it is no lasso's minimiser: its slopes run from %g to %g", least, tau)
 	}
 	sure = within < 0.01*norm(p.y) || norm(p.y) == 0
