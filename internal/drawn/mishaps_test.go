@@ -14,7 +14,11 @@ import (
 // mishaps are what a user may do after a job. Each gets the job's encode, without --out, and the rows that decode gave.
 var mishaps = map[string]func(t *trial, encode []string, rebuilt matrix) error{
 	"score": func(t *trial, encode []string, _ matrix) error {
-		s, err := t.command(slices.Concat([]string{"score"}, encode[1:], t.ranks(t.Layout.Ranks))...)
+		score := slices.Concat([]string{"score"}, encode[1:], t.ranks(t.Layout.Ranks))
+		if !slices.ContainsFunc(t.Y, func(y []float64) bool { return len(t.model.problem(y).y) > 0 }) {
+			return t.mustRefuse("no cell", score...)
+		}
+		s, err := t.command(score...)
 		if err == nil && !(math.Abs(s.RMSE-t.plain.RMSE) <= 1e-12*t.plain.RMSE) {
 			err = fmt.Errorf("it gives %v, and encode %v", s.RMSE, t.plain.RMSE)
 		}

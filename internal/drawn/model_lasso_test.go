@@ -19,12 +19,13 @@ func (p problem) judgeLasso(x []float64) (sure bool, err error) {
 	}
 	least, tau, waiting := math.Inf(1), 0.0, -1
 	idle := math.Inf(-1) // the steepest slope of an atom not in use
+	var slopes []float64
 	for k, atom := range p.D {
 		slope := floats.Dot(r, atom) - p.Lambda2*x[k]
 		if x[k] < 0 || x[k] == 0 && slope < 0 && !p.Positive {
 			slope = -slope
 		}
-		if tau = max(tau, slope); x[k] != 0 {
+		if tau, slopes = max(tau, slope), append(slopes, slope); x[k] != 0 {
 			least = min(least, slope)
 		} else if slope > idle {
 			idle, waiting = slope, k
@@ -46,7 +47,8 @@ func (p problem) judgeLasso(x []float64) (sure bool, err error) {
 		return false, fmt.Errorf("it is the minimiser for τ = %g, not %g", tau, p.Lambda)
 	case idle < tau-2*within:
 		return false, fmt.Errorf("it stops at τ = %g, where no atom enters", tau)
-	case len(support) == p.Sparsity:
+	case len(support) == p.Sparsity, p.Sparsity > 0 && floats.Count(func(slope float64) bool { return slope >= tau-2*within }, slopes) > p.Sparsity:
+		// Atoms that tie enter together, or not at all.
 		return sure, nil
 	case p.span(append(support, waiting)).condition*math.Sqrt(roundoff[p.Precision]) > 1:
 		return false, nil // the path ends where the arithmetic cannot follow it

@@ -16,10 +16,10 @@ type cause struct {
 
 func (t *trial) causes() []cause {
 	c, s := t.Coding, t.Training
-	usable := map[string]bool{} // copies tie, so a budget can take only all of them or none
+	usable := map[string]bool{} // copies and near copies tie, so a budget can take only all of them or none
 	for _, y := range t.Y {
 		if p := t.model.problem(y); norm(p.y) > p.coarse {
-			usable[fmt.Sprint(p.y)] = true
+			usable[fmt.Sprintf("%.4g", p.y)] = true
 		}
 	}
 	return []cause{
