@@ -141,7 +141,10 @@ func (c *shortlistCoder[T]) runRound(n int) {
 			c.propose(p, c.residuals.Slice(i, i+1), min(r.grown, rank), rank)
 		default:
 			c.propose(p, c.residuals.Slice(i, i+1), min(r.grown, rank), size)
-			proposed = len(p.value)
+			if proposed = len(p.value); n >= len(c.rounds) {
+				// Settling has refused an atom that only its rounding sets apart from the others, so it needs more to choose from.
+				proposed = roomFor(proposed + bytedot.Panel/2)
+			}
 		}
 		if last && c.settings.Rough && !adaptive && size > 1 && c.accept(p, before) {
 			continue
