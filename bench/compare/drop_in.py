@@ -80,6 +80,14 @@ def least_seconds(action: Callable[[], object]) -> float:
     return min([first, *(cpu_seconds(action) for _ in range(8 if first < 0.5 else 0))])
 
 
+def first_cut(image: Matrix) -> None:
+    """As outside a loop, where no earlier result has left its memory."""
+    spare = package()._recycling._spare
+    spare.clear()
+    package().extract_patches(image)
+    spare.clear()
+
+
 def patches(work: Workload) -> None:
     rows = []
     for dtype in "float32", "float64":
@@ -88,15 +96,14 @@ def patches(work: Workload) -> None:
         actions: dict[str, Callable[[], object]] = {
             "their cut": partial(their.extract_patches_2d, image, (8, 8)),
             "our cut": partial(package().extract_patches, image),
+            "first cut": partial(first_cut, image),
             "fill": partial(np.ones_like, P),
             "their sum": partial(their.reconstruct_from_patches_2d, P.reshape(-1, 8, 8), image.shape),
             "our sum": partial(package().assemble_patches, P, image.shape),
         }
         timings = by_turns({name: partial(least_seconds, action) for name, action in actions.items()}, work.rounds)
-        ratios = [
-            ratio(timings, *pair)
-            for pair in (("their cut", "our cut"), ("their cut", "fill"), ("their sum", "our sum"))
-        ]
+        ratios = [ratio(timings, "their cut", name) for name in ("our cut", "first cut", "fill")]
+        ratios.append(ratio(timings, "their sum", "our sum"))
         rows.append([dtype, f"{1e3 * statistics.median(timings['our cut']):.1f}", *ratios])
-    header = ["Type", "Our cutting, ms", "Cutting", "Only filling a new array of that size", "Assembling"]
+    header = ["Type", "Our cutting, ms", "Cutting again", "Into new memory", "Only filling new memory", "Assembling"]
     print_table("8 × 8 patches of 512 × 512 pixels: how much faster than scikit-learn", header, rows)

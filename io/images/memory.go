@@ -41,15 +41,14 @@ func (c Cut) Hold(a *array.Array) (*Held, error) {
 	return &Held{source{Raster: r, grid: g, verbatim: true}}, checkDim(c.Size, g.Channels)
 }
 
-func (h *Held) shape() []int64 { return []int64{h.patches(), int64(h.dim())} }
+// Matrix is the shape and the type of all patches, as rows.
+func (h *Held) Matrix() ([]int64, raster.Type) {
+	return []int64{h.patches(), int64(h.dim())}, h.Image.Type
+}
 
-// Extract cuts all patches, as the rows of a matrix.
-func (h *Held) Extract(ctx context.Context, allocate raster.Allocator, threads int) error {
-	defer h.Close()
-	rows, err := allocate(h.shape(), h.Image.Type)
-	if err != nil {
-		return err
-	} else if h.Image.Type == "float32" {
+// Extract cuts all patches into the bytes of that Matrix, none of which it reads.
+func (h *Held) Extract(ctx context.Context, rows []byte, threads int) error {
+	if h.Image.Type == "float32" {
 		return extract(ctx, &h.source, wire.View[float32](rows), threads)
 	}
 	return extract(ctx, &h.source, wire.View[float64](rows), threads)
@@ -57,54 +56,45 @@ func (h *Held) Extract(ctx context.Context, allocate raster.Allocator, threads i
 
 func extract[T blas.Float](ctx context.Context, s *source, rows []T, threads int) error {
 	// Threads that began in one huge page would each clear it. Tall bands also read few pixels twice.
-	const bandBytes = 8 << 20
-	most := max(bandBytes/len(wire.View[byte](rows[:s.dim()])), 1)
+	const bandBytes, cacheBytes = 16 << 20, 32 << 20
+	most, stream := max(bandBytes/len(wire.View[byte](rows[:s.dim()])), 1), len(wire.View[byte](rows)) > cacheBytes
 	return parallel.Each(ctx, threads, s.bands(0, s.patches(), most), func(_ context.Context, b band) error {
 		w := windows.Get().(*window)
 		defer windows.Put(w)
 		err := w.load(s, b)
 		if err == nil {
-			takeBand(w, rows[s.number(b.spot)*int64(s.dim()):])
+			takeBand(w, rows[s.number(b.spot)*int64(s.dim()):], stream)
 		}
 		return err
 	})
 }
 
-// takeBand is take for all the window's patches. A patch is mostly the one above it, moved up by some lines.
-// So one long copy moves a whole row of the grid, and only the new lines come from the pixels.
-func takeBand[T blas.Float](w *window, rows []T) {
-	b, run, width := w.band, w.Sides[2]*w.Channels, w.box.Size[2]*w.Channels
-	page, length := w.Sides[1]*run, b.columns*w.dim()
-	w.narrow = dense.Sized(w.narrow, len(w.pixels))
-	pixels, lefts := cast.Slice(wire.View[T](w.narrow), w.pixels), make([]int, b.columns)
+// takeBand is take for all the window's patches.
+func takeBand[T blas.Float](w *window, rows []T, stream bool) {
+	b, width := w.band, w.box.Size[2]*w.Channels
+	pixels, wide := any(w.pixels).([]T)
+	if !wide {
+		w.narrow = dense.Sized(w.narrow, len(w.pixels))
+		pixels = cast.Slice(wire.View[T](w.narrow), w.pixels)
+	}
+	tops, lefts, lines := make([]int, b.rows), make([]int, b.columns), make([]int, w.Sides[0]*w.Sides[1])
+	for row := range tops {
+		tops[row] = (w.start(1, b.at[1]+row) - w.box.At[1]) * width
+	}
 	for column := range lefts {
 		lefts[column] = (w.start(2, b.at[2]+column) - w.box.At[2]) * w.Channels
 	}
-	for row := range b.rows {
-		top, patches, kept := w.start(1, b.at[1]+row), rows[row*length:][:length], 0
-		if row > 0 {
-			moved := top - w.start(1, b.at[1]+row-1)
-			kept = w.Sides[1] - moved
-			if kept > 0 {
-				copy(patches, rows[(row-1)*length:][moved*run:length])
-			}
-		}
-		for z := range w.Sides[0] {
-			for y := kept; y < w.Sides[1]; y++ {
-				line := pixels[(z*w.box.Size[1]+top-w.box.At[1]+y)*width:]
-				for column, left := range lefts {
-					copy(patches[(column*w.Sides[0]+z)*page+y*run:][:run], line[left:])
-				}
-			}
-		}
+	for i := range lines {
+		lines[i] = (i/w.Sides[1]*w.box.Size[1] + i%w.Sides[1]) * width
 	}
+	blas.Gather(rows, pixels, w.Sides[2]*w.Channels, tops, lefts, lines, stream)
 }
 
 // Assemble makes each pixel the mean of the patches over it, which are the rows of a matrix. Those that are all NaN are left out.
 func (h *Held) Assemble(ctx context.Context, patches *array.Array, allocate raster.Allocator, threads int) error {
-	if !slices.Equal(patches.Shape, h.shape()) {
+	if shape, _ := h.Matrix(); !slices.Equal(patches.Shape, shape) {
 		return setting.Errorf("%s are %s, but an array of %s has %s with this <size> and <stride>",
-			patches.Name(), array.FormatShape(patches.Shape), array.FormatShape(h.Shape), array.FormatShape(h.shape()))
+			patches.Name(), array.FormatShape(patches.Shape), array.FormatShape(h.Shape), array.FormatShape(shape))
 	}
 	reader, err := patches.NewReader("")
 	if err != nil {

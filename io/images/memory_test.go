@@ -16,10 +16,9 @@ func extracted(t *testing.T, cut Cut, pixels []float64, shape ...int64) []float6
 	var rows []float64
 	held, err := cut.Hold(raster.InMemory("image", wire.View[byte](pixels), shape, "float64"))
 	if err == nil {
-		err = held.Extract(t.Context(), func(shape []int64, _ raster.Type) ([]byte, error) {
-			rows = make([]float64, shape[0]*shape[1])
-			return wire.View[byte](rows), nil
-		}, 2)
+		sides, _ := held.Matrix()
+		rows = make([]float64, sides[0]*sides[1])
+		err = held.Extract(t.Context(), wire.View[byte](rows), 2)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -78,14 +77,13 @@ func TestExtractKeepsValuesBeyondFloat32(t *testing.T) {
 func BenchmarkExtract(b *testing.B) {
 	for _, t := range []raster.Type{"float32", "float64"} {
 		b.Run(string(t), func(b *testing.B) {
-			const side = 256
+			const side = 512
 			pixels, rows := make([]byte, side*side*t.Size()), make([]byte, (side-7)*(side-7)*64*t.Size())
-			allocate := func([]int64, raster.Type) ([]byte, error) { return rows, nil }
 			b.SetBytes(int64(len(rows)))
 			for b.Loop() {
 				held, err := Cut{Size: geometry.Size{1, 8, 8}}.Hold(raster.InMemory("image", pixels, []int64{side, side}, t))
 				if err == nil {
-					err = held.Extract(b.Context(), allocate, 1)
+					err = held.Extract(b.Context(), rows, 1)
 				}
 				if err != nil {
 					b.Fatal(err)

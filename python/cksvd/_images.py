@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _calls, _inputs
+from . import _calls, _inputs, _recycling
 from . import _checks as check
 from ._base import BaseCoder
 from ._errors import EngineWarning, text_of
@@ -84,7 +84,9 @@ def extract_patches(
     """
     image = _image("array", array)
     settings = _inputs.settings({"size": size, "stride": stride, "color": color, "axes": axes}, image.ndim)
-    return np.asarray(_calls.run("patches", image=image, parameters=settings, threads=check.threads(n_jobs)))
+    rows = _recycling.empty(*_calls.call("patches", image=image, parameters=settings))
+    _calls.run("patches", image=image, rows=rows, parameters=settings, threads=check.threads(n_jobs))
+    return rows
 
 
 def assemble_patches(

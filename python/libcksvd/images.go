@@ -20,8 +20,15 @@ func (a *array) lazy(name string) *ckarray.Array {
 	for _, side := range a.Shape {
 		shape = append(shape, int64(side))
 	}
-	t := raster.Type(a.Type)
-	return raster.InMemory(name, unsafe.Slice((*byte)(C.start(C.uintptr_t(a.Address))), ckarray.Product(shape)*int64(t.Size())), shape, t)
+	return raster.InMemory(name, a.bytes(), shape, raster.Type(a.Type))
+}
+
+func (a *array) bytes() []byte {
+	size := raster.Type(a.Type).Size()
+	for _, side := range a.Shape {
+		size *= side
+	}
+	return unsafe.Slice((*byte)(C.start(C.uintptr_t(a.Address))), size)
 }
 
 // A result is an array of a reply whose shape and type a job chooses.

@@ -8,7 +8,8 @@ import (
 	"example.com/cksvd/io/images/raster"
 )
 
-// patches cuts Image into rows. Or it assembles Rows into an array of that Shape.
+// patches cuts Image into Rows, or without Rows gives the shape and type that they need. Without Image it
+// assembles Rows into an array of that Shape.
 type patches struct {
 	Parameters  parameters
 	Image, Rows *array
@@ -25,14 +26,18 @@ func (p *patches) run(ctx context.Context, tell func(any)) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer held.Close()
+	if p.Rows == nil {
+		shape, dtype := held.Matrix()
+		return []any{shape, dtype}, nil
+	}
+	threads := setupFor(p.Threads, tell).Threads
+	if p.Image != nil {
+		return nil, held.Extract(ctx, p.Rows.bytes(), threads)
+	}
 	var made result
 	defer made.free()
-	if threads := setupFor(p.Threads, tell).Threads; p.Image != nil {
-		err = held.Extract(ctx, made.allocate, threads)
-	} else {
-		err = held.Assemble(ctx, p.Rows.lazy("the patches"), made.allocate, threads)
-	}
-	if err != nil {
+	if err := held.Assemble(ctx, p.Rows.lazy("the patches"), made.allocate, threads); err != nil {
 		return nil, err
 	}
 	return made.handOver(), nil

@@ -108,6 +108,21 @@ def test_patches_keep_the_arrays_units(dtype, floats):
     assert_array_equal(cksvd.extract_patches(image), windows.astype(floats), strict=True)
 
 
+@pytest.mark.parametrize(("dtype", "size"), [("f4", 8), ("f8", 8), ("f8", 7)])
+def test_large_patches_take_only_memory_that_no_view_is_using(dtype, size):
+    images = np.random.default_rng(0).random((3, 380, 390)).astype(dtype)
+    windows = [sliding_window_view(image, (size, size)).reshape(-1, size * size) for image in images]
+    view = cksvd.extract_patches(images[0], size)[::1000]
+    P = cksvd.extract_patches(images[1], size)
+    assert type(P) is np.ndarray and P.flags.writeable and P.flags.c_contiguous
+    assert np.array_equal(P, windows[1])
+    address = P.ctypes.data
+    del P
+    P = cksvd.extract_patches(images[2], size)
+    assert P.ctypes.data == address and np.array_equal(P, windows[2])
+    assert_array_equal(view, windows[0][::1000])
+
+
 def test_each_pixel_is_the_mean_of_the_patches_that_have_data():
     P = np.random.default_rng(0).normal(size=(7, 9, 4, 4))
     P[2, 3] = np.nan
