@@ -39,7 +39,7 @@ def denoise(
         The standard deviation of Gaussian noise, in the array's units. By default the noise is estimated.
     size : int or sequence of ints, default=None
         The patch: 8 is a square, and (6, 6, 6) takes a stack as a volume. The default is the dictionary's, or else
-        8 for images and 64 for a signal.
+        the command's: 8, but 64 for a signal.
     dictionary : fitted estimator, array of atoms or path of a model, default=None
         By default the atoms are learned from the array.
     n_jobs : int, default=None

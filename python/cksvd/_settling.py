@@ -1,7 +1,8 @@
 """Alternating minimisation of ½‖X − UD‖² + α‖U‖₁ on all samples, in which the cost never rises.
 
-The engine's steps are drawn to serve unseen samples, and stay a little above the minimum on the given ones.
-scikit-learn reports that cost, and stops by it.
+scikit-learn reports that cost after each pass, and stops by it. No rule of the engine lowers quite the same one, even
+with batch_size="all": "fast" weighs large samples down and keeps its atoms jittering, to serve unseen samples, and
+"ksvd" refits the codes without the penalty. On patches both end above scikit-learn's cost, and these passes below it.
 """
 
 from collections.abc import Iterator

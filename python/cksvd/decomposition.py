@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from sklearn import decomposition as theirs
 from sklearn.base import TransformerMixin
 from sklearn.utils import check_array, check_random_state
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from . import _inputs, _learning
@@ -141,8 +142,9 @@ def _train(engine: _learning.DictionaryLearning, Y: Matrix, start: Matrix) -> Ma
 class DictionaryLearning(_Learning, theirs.DictionaryLearning):
     """`sklearn.decomposition.DictionaryLearning`, with cksvd's engine.
 
-    It starts from `dict_init`, or else from atoms that the engine has learned. `max_iter`, `tol`, `error_` and
-    `n_iter_` are of the passes over all samples that follow. `callback` gets the "iteration", "cost" and "dictionary".
+    It starts from `dict_init`, or else from atoms that the engine has learned, or the singular vectors of a few
+    samples if those do better. `max_iter`, `tol`, `error_` and `n_iter_` are of the passes over all samples that
+    follow. `callback` gets the "iteration", "cost" and "dictionary".
     """
 
     def fit(self, X: ArrayLike, y: object = None) -> "DictionaryLearning":
@@ -159,11 +161,20 @@ class DictionaryLearning(_Learning, theirs.DictionaryLearning):
         Y = self._samples(X, reset=True)
         engine, D = self._engine(Y)
         if self.dict_init is None:
-            D = _train(engine, Y, D)
+            D = self._better_start(Y, _train(engine, Y, D))
         self.error_: list[float] = self._settle(Y, D, self.max_iter, self.tol, getattr(self, "callback", None))
         self.components_: Matrix = D.astype(Y.dtype)
         self.n_iter_: int = len(self.error_)
         return Y
+
+    def _better_start(self, Y: Matrix, D: Matrix) -> Matrix:
+        """The cost of a few samples has minima that lie percents apart, so scikit-learn's start is tried too."""
+        if len(Y) * _LAST_PASSES > _LAST_SAMPLES:
+            return D
+        left, _, right = np.linalg.svd(Y, full_matrices=False)
+        singular = np.vstack([svd_flip(left, right)[1], D[len(right) :]])[: len(D)]
+        passes = min(self.max_iter, _LAST_PASSES)
+        return min(D, singular, key=lambda start: self._settle(Y, start.copy(), passes, _LAST_GAIN)[-1:])
 
 
 class MiniBatchDictionaryLearning(_Learning, theirs.MiniBatchDictionaryLearning):

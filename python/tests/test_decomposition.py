@@ -131,6 +131,14 @@ def test_the_dictionary_is_as_good(Y, learner):
     assert cost(Y[:400], got, 0.2) <= cost(Y[:400], wanted, 0.2)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_samples_end_in_no_worse_a_minimum(seed):
+    Y = np.random.default_rng(seed).normal(size=(10, 8))
+    got, wanted = (module.DictionaryLearning(5, random_state=seed).fit(Y).error_[-1] for module in (ours, theirs))
+    assert got <= wanted * (1 + 1e-3)
+
+
 def test_the_costs_fall_until_tol_and_end_at_that_of_the_result(Y):
     heard = []
     X, D, costs, n = ours.dict_learning(Y[:300], 30, alpha=0.2, tol=1e-6, callback=heard.append, return_n_iter=True)
