@@ -19,6 +19,7 @@ type meanColumn struct {
 	waiting  *disk.Scratch
 	bytes    int64
 	rounding float64 // the most that float32 would change a mean
+	wide     bool    // float64 is asked for, whatever the rounding
 }
 
 func newMeanColumn(file *stream.File, path string, options CodesOptions) (m *meanColumn, err error) {
@@ -44,13 +45,25 @@ func (m *meanColumn) append(means []float64) error {
 	return m.waiting.Put(number.Bytes(means), m.bytes-8*int64(len(means)))
 }
 
+// MeansNeedFloat64 reports that rounding this file's means would add to the error of the run.
+func (w *CodesWriter) MeansNeedFloat64(rmse float64) bool {
+	return w.mean != nil && !isNegligible(w.mean.rounding, rmse)
+}
+
+// WidenMeans keeps them in float64 all the same, as a part must if another part of its run needs that.
+func (w *CodesWriter) WidenMeans() {
+	if w.mean != nil {
+		w.mean.wide = true
+	}
+}
+
 // finish does nothing on nil, nor does close.
 func (m *meanColumn) finish(file *stream.File, compression string, rmse float64) (err error) {
 	if m == nil || m.waiting == nil {
 		return nil
 	}
 	defer m.close()
-	if m.column, err = file.Column("mean", floatType(!isNegligible(m.rounding, rmse)), compression); err == nil {
+	if m.column, err = file.Column("mean", floatType(m.wide || !isNegligible(m.rounding, rmse)), compression); err == nil {
 		stream.AppendReals(m.column, number.View[float64](m.waiting.Bytes[:m.bytes]))
 	}
 	return err

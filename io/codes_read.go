@@ -73,13 +73,15 @@ func (d *Decoder) NeedsFloat64(ctx context.Context) (bool, error) {
 	if c.values.Type.Size == 8 {
 		return true, nil
 	}
-	added := floats.Norm(d.model.FeatureMean, math.Inf(1))
+	most := 0.0
 	for _, name := range d.means {
 		largest, err := c.largest(ctx, name, c.Samples)
-		if added += largest; err != nil {
+		if most = max(most, largest); err != nil {
 			return false, err
 		}
 	}
+	// A sum of each kind's largest would depend on how the codes are cut into parts.
+	added := floats.Norm(d.model.FeatureMean, math.Inf(1)) + most*float64(len(d.means))
 	recorded, _ := c.file.Attribute("rmse")
 	rmse, err := strconv.ParseFloat(recorded.Text, 64)
 	if err != nil { // an earlier release wrote them, so expect a close fit

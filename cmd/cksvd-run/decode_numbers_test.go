@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,20 @@ func TestDecodeHasTheReportedErrorAtAnyOffset(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAllPartsRoundAsOneFileDoes(t *testing.T) {
+	const rows, dim = 60, 4
+	f, Y := newFolder(t), gaussian(rows*dim, 1)
+	floats.AddConst(1e7, Y[:dim]) // only the first part has a mean that float32 would spoil
+	f.writeShard("y.npy", dim, Y)
+	f.writeIdentity("d.npy", dim)
+	for _, out := range []string{"codes.h5", "codes-{rank}.h5 --ranks 2"} {
+		f.mustRun("encode y.npy --dict d.npy --sparsity 1 --precision f32 --center --out " + out)
+		f.mustRun("decode --dict d.npy --out rows-" + out + " " + strings.Fields(out)[0])
+	}
+	f.expectClose("the means", slices.Concat(f.array("codes-0.h5", "mean"), f.array("codes-1.h5", "mean")), f.array("codes.h5", "mean"), 0)
+	f.expectClose("the rows", slices.Concat(f.array("rows-codes-0.h5", "Y"), f.array("rows-codes-1.h5", "Y")), f.array("rows-codes.h5", "Y"), 0)
 }
 
 func TestImagesKeepTheirDetailOnAnOffset(t *testing.T) {

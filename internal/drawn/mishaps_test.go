@@ -125,9 +125,6 @@ func (t *trial) decodesTo(rebuilt matrix, dict string, codes ...string) error {
 	if err := t.python.call(&again, "read_rebuilt", t.dir, "again.npy"); err != nil {
 		return err
 	}
-	if t.Coding.Center { // each file decides whether its means may be rounded
-		return near("the rebuilt samples", again.Rebuilt, rebuilt, func(int) float64 { return 0.02 * t.plain.RMSE })
-	}
 	return same("the rebuilt samples", again.Rebuilt, rebuilt)
 }
 

@@ -116,3 +116,10 @@ func (r *Rank) Part(checksum uint32, rows int64) (ckio.Part, error) {
 	}
 	return ckio.Part{Run: ckio.RunOf(sum, r.Task.Size, total), Index: r.Task.Rank, Parts: r.Task.Size, First: first}, err
 }
+
+// Any reports whether something holds on any rank. It is collective.
+func (r *Rank) Any(holds bool) (bool, error) {
+	most := []float64{truth(holds)}
+	err := r.Group.Max(most)
+	return most[0] > 0, err
+}

@@ -128,6 +128,9 @@ func (s *segments) run(ctx context.Context) (err error) {
 		if part, err = s.Part(checksum, rows); err != nil {
 			return err
 		}
+		if err := s.agreeOnMeans(output, rmse(all)); err != nil {
+			return err
+		}
 	}
 	output.Conclude(rmse(all), part)
 	return output.Commit()

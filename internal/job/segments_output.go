@@ -43,6 +43,19 @@ func (f codesFile) take(codes *engine.Codes, pieces []images.Piece) error {
 	return f.Append(codes.Start, codes.Index, codes.Value, codes.Mean, codes.Error)
 }
 
+// agreeOnMeans gives the means of all parts the type that they would have in one file. It is collective.
+func (s *segments) agreeOnMeans(part output, rmse float64) error {
+	codes, areCodes := part.(codesFile)
+	if !areCodes {
+		return nil
+	}
+	wide, err := s.Any(codes.MeansNeedFloat64(rmse))
+	if wide {
+		codes.WidenMeans()
+	}
+	return err
+}
+
 func (s *segments) create(out store.Output, rows store.Span) (output, error) {
 	if s.Pool != "" {
 		return s.Pooling.create(out, s.codesOptions(rows))

@@ -80,6 +80,9 @@ func (j *Job) createRows(ctx context.Context, r *job.Rank, path string, rows int
 	for i := 0; i < len(j.codes) && !options.Float64 && err == nil; i++ {
 		options.Float64, err = j.codes[i].NeedsFloat64(ctx)
 	}
+	if j.own && err == nil { // each rank has seen only its own codes
+		options.Float64, err = r.Any(options.Float64)
+	}
 	if job.HasRank(j.Out) && err == nil {
 		options.Part, err = r.Part(store.VersionOf(j.paths...), rows)
 	}
