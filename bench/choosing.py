@@ -71,7 +71,7 @@ def select() -> None:
         choice = found["atoms"], found["sparsity"]
         right += choice == problem[1:3]
         costs.append((seconds, alone))
-        print(f"{problem}: {choice}, in {seconds:.1f} s, {seconds / alone:.2f} of training each alone", flush=True)
+        print(f"{problem}: {choice}, minimum {found['minimum']}, in {seconds:.1f} s, {seconds / alone:.2f} of training each alone", flush=True)
     print(f"the true pair in {right} of {len(PROBLEMS)}, at {np.divide(*np.sum(costs, axis=0)):.2f} of the cost")
 
 
@@ -100,7 +100,7 @@ def photographs() -> None:
     files = [Path(data.data_dir) / f"{name}.png" for name in ("astronaut", "camera", "chelsea", "coffee")]
     run("patches", *files, "--out", "patches", "--size", 8, "--count", 40000)
     found, _, _ = run("select", "patches", *grid([32, 64, 128, 256], [2, 4, 8]))
-    print(f"photographs: {found['atoms']} atoms at sparsity {found['sparsity']}, edges {found['edges']}")
+    print(f"photographs: {found['atoms']} atoms at sparsity {found['sparsity']}, edges {found['edges']}, minimum {found['minimum']}")
     for seed in 1, 2:
         run("train", "patches", *grid([256], [8]), "--seed", seed, "--out", f"{seed}.h5")
     found, _, _ = run("compare", "1.h5", "2.h5")

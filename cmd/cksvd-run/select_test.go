@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/cksvd/internal/job"
 	"example.com/cksvd/internal/job/choose"
 )
@@ -56,6 +58,18 @@ func TestSelectSaysWhenThereIsNoMinimum(t *testing.T) {
 		t.Errorf("%+v", s)
 	}
 	if s = f.selection("select y.h5 --atoms 4,8,16 --sparsity 1,2 --iters 20", "no minimum", "may be noise"); s.Minimum {
+		t.Errorf("%+v", s)
+	}
+	if s = f.selection("select planted --atoms 12,24 --sparsity 2 --iters 60", "smaller values of --atoms"); s.Minimum {
+		t.Errorf("%+v", s)
+	}
+	// Like patches of photographs, these have a falling spectrum and no atoms. Too few of them still give the error a lowest point.
+	smooth := gaussian(1500*16, 2)
+	for y := range slices.Chunk(smooth, 16) {
+		floats.CumSum(y, y)
+	}
+	f.writeShard("smooth.h5", 16, smooth)
+	if s = f.selection("select smooth.h5 --atoms 2,8,32,128,512 --sparsity 2 --iters 30", "no minimum that marks a true size"); s.Minimum || len(s.Edges) > 0 {
 		t.Errorf("%+v", s)
 	}
 	s = f.selection("select planted --atoms 12 --lambda 1e-4,0.05,0.6,1000 --iters 30 --center-features --out lasso", "lambda 1000 learned nothing")
@@ -117,6 +131,27 @@ func TestSelectPausesWithinATrial(t *testing.T) {
 	}
 }
 
+func TestSelectKeepsNoTableBesideOtherModels(t *testing.T) {
+	f := newFolder(t)
+	const line = "select y.h5 --sparsity 2 --threads 1 --out sizes "
+	f.mustRun(line + "--atoms 4,6 --iters 3")
+	f.writeText("sizes/mine.h5", "mine")
+	f.mustRefuse(line+"--atoms 6,8 --iters 3", "another grid", "4-atoms-sparsity-2.h5")
+	f.mustRun(line + "--atoms 4,6,8 --iters 3")
+
+	// The largest trial comes first. The signal may come too late, but then no unfinished work is left.
+	before := f.model("sizes/8-atoms-sparsity-2.h5").D
+	p := f.start(line + "--atoms 4,6,8 --max-time 500ms --seed 2")
+	p.await("a new model", func() bool { return !slices.Equal(f.model("sizes/8-atoms-sparsity-2.h5").D, before) })
+	p.signal(syscall.SIGUSR1)
+	if p.wait(); len(f.glob("sizes/.cksvd/*/*/*.json")) > 0 && f.glob("sizes/trials.*") != nil {
+		t.Error("the paused run left the earlier table")
+	}
+	if len(f.glob("sizes/*.h5")) != 4 {
+		t.Error("it left", f.glob("sizes/*"))
+	}
+}
+
 func TestSelectRefusals(t *testing.T) {
 	f := newFolder(t)
 	f.writeShard("few.h5", 12, gaussian(5*12, 1))
@@ -128,7 +163,8 @@ func TestSelectRefusals(t *testing.T) {
 		"y.h5 --atoms 4,8 --sparsity 2 --lambda 1":             "not both",
 		"y.h5 --atoms 4,8 --sparsity 2 --picture a.png":        "--picture",
 		"y.h5 --atoms 4,8 --sparsity 2 --out .":                "trials.csv",
-		"golden/shard-{rank}.h5 --atoms 4 --sparsity 2":        "{rank}",
+		"golden/shard-{rank}.h5 --atoms 4 --sparsity 2":        "* in place of {rank}",
+		"few.h5 y.h5 --holdout ./y.h5 --atoms 4 --sparsity 2":  "trained on too",
 		"few.h5 --atoms 4,8 --sparsity 2":                      "too few",
 		"y.h5 --atoms 1,99 --sparsity 1 --init golden/init.h5": "shrink",
 	} {

@@ -17,12 +17,15 @@ const (
 	// The typical sample's gain leaves out the trimmed share of the energy at either end. It is real from leastGain up,
 	// and errors below exactShare of a sample's energy are all alike to it.
 	trimmed, leastGain, exactShare = 0.2, 0.02, 1e-3
+	// Past a true size, the fit improves at under a fifteenth of its pace before. On photographs it keeps over a third.
+	bend = 0.15
 )
 
 // A Trial is a point of the grid.
 type Trial struct {
 	// Row counts up the numbers of atoms, and Column the sizes of a code, both from 0.
 	Row, Column int
+	Atoms       int
 	Score
 	Finished bool // or else it has had only the FirstLook
 }
@@ -58,6 +61,11 @@ func (g Grid) Choice() int {
 // Unfinished lists the trials that must be finished before the Choice is believed: itself, its neighbours and the Best.
 func (g Grid) Unfinished() (trials []int) {
 	choice, best := g[g.Choice()], g.Best()
+	// A model with no atom to spare finds its last ones late. If the fit bends there already, it will
+	// likely become the choice, and finishing the present one's neighbours would be wasted.
+	if i := g.nearest(choice.Row-1, choice.Column); choice.Row > 1 && !g[i].Finished && g.bendsAt(g[i]) {
+		return []int{i}
+	}
 	for i, t := range g {
 		if rows, columns := t.Row-choice.Row, t.Column-choice.Column; !t.Finished && (i == best || rows*rows+columns*columns <= 1) {
 			trials = append(trials, i)
@@ -76,6 +84,35 @@ func (g Grid) Predicts() bool {
 func (g Grid) Flat() bool {
 	best := g[g.Best()]
 	return len(g) > 1 && !slices.ContainsFunc(g, func(t Trial) bool { return clearlyBelow(best.Squares, t.Squares) })
+}
+
+// Bends reports that the fit all but stops improving at the Choice's number of atoms, as it does once every true atom has been found.
+// Without that, hidden cells are predicted best merely where these samples run out, and more of them would bear out more atoms.
+// It is true if no row lies on one side, since nothing then speaks against it.
+func (g Grid) Bends() bool {
+	choice := g[g.Choice()]
+	return choice.Row == 0 || choice.Row == g[len(g)-1].Row || g.bendsAt(choice)
+}
+
+// bendsAt needs a row on either side.
+func (g Grid) bendsAt(t Trial) bool {
+	// A code that stops at some error gets shorter, and not better, so both count.
+	cost := func(t Trial) float64 { return t.RMSE * t.RMSE * t.NonZeros }
+	pace := func(row int) float64 {
+		next := g[g.nearest(row, t.Column)]
+		return (cost(t) - cost(next)) / math.Log(float64(next.Atoms)/float64(t.Atoms))
+	}
+	return max(pace(t.Row+1), 0) < bend*pace(t.Row-1)
+}
+
+// nearest is the trial in that place, or the last of its row.
+func (g Grid) nearest(row, column int) (found int) {
+	for i, t := range g {
+		if t.Row == row && t.Column <= column {
+			found = i
+		}
+	}
+	return found
 }
 
 // clearlyBelow compares two lists of errors sample by sample, which takes out that some samples are harder for all.

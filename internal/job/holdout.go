@@ -9,6 +9,7 @@ import (
 	"example.com/cksvd/engine/samples"
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
+	"example.com/cksvd/io/store"
 )
 
 const (
@@ -57,6 +58,17 @@ func (t *training) holdOut(ctx context.Context) error {
 		t.WarnOnce(setting.Errorf("<holdout>: %s", warning))
 	}
 	t.holdout = &holdout{Part: held.Part, corpus: held}
+	return nil
+}
+
+// checkHeldApart finds a file that is both trained on and held out. Only rank 0 looks.
+func (t *training) checkHeldApart() error {
+	if t.holdout == nil || t.holdout.corpus == nil || t.Task.Rank != 0 {
+		return nil
+	}
+	if path := store.FirstShared(t.holdout.corpus.paths, t.corpus.paths); path != "" {
+		return setting.Errorf("<holdout> has %s, which is trained on too, so its error flatters the model; give other samples, or <holdout-share>", path)
+	}
 	return nil
 }
 

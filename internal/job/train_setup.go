@@ -126,6 +126,7 @@ func (t *training) introduce() {
 	if t.HoldoutShare > 0 {
 		t.Infof("holding out %s", words.Counted(t.holdout.Total, "more sample"))
 	}
+	t.WarnOnce(t.checkHeldApart())
 	t.warnOfIdleCores()
 	problem := theory.Problem{
 		Dim: t.corpus.Dim(), Atoms: s.Atoms, Sparsity: cmp.Or(s.MeanSparsity, float64(s.Sparsity)), Samples: t.trainedOn.Total,

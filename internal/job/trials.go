@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"example.com/cksvd/engine"
@@ -37,19 +38,31 @@ type Trials struct {
 	opened *training
 }
 
-// OpenTrials follows Prepare. Unless the settings say, it holds out a fifth of the samples, up to usualHeld.
+// PrepareTrials is Prepare for them.
+func (t *Training) PrepareTrials(s *Setup) (map[string]any, error) {
+	const why = "each rank trains its trials on all the samples"
+	if s.Task.Launcher == slurm.Peers {
+		return nil, setting.Errorf(why + ", so <peers> cannot be used")
+	}
+	if slices.ContainsFunc(slices.Concat(t.Data.Shards, t.HoldoutShards), HasRank) {
+		return nil, setting.Errorf(why + ", so write * in place of {rank}, and keep the files where all ranks see them")
+	}
+	return t.Prepare(s)
+}
+
+// OpenTrials follows PrepareTrials. Unless the settings say, it holds out a fifth of the samples, up to usualHeld.
 // Without stamped, the Stamp is left out, since it costs a pass over the data.
 func (t *Training) OpenTrials(ctx context.Context, r *Rank, stamped bool) (*Trials, error) {
 	const usualShare, usualHeld = 5, 1 << 13
-	if t.Data.Options.Own || t.Holdout.Options.Own || r.Task.Launcher == slurm.Peers {
-		return nil, setting.Errorf("each rank trains its trials on all the samples, so their paths cannot have {rank}, and <peers> cannot be used")
-	}
 	run := &training{Training: t, Rank: r.apart()}
 	if r.Reports() {
 		run.listener = r.listener
 	}
 	defer func() { r.releases, r.lacking = append(r.releases, run.releases...), run.lacking }()
 	if err := run.openData(ctx); err != nil {
+		return nil, err
+	}
+	if err := run.checkHeldApart(); err != nil { // it would favour the largest model
 		return nil, err
 	}
 	if total := run.corpus.Total; run.holdout == nil {

@@ -60,6 +60,22 @@ func idOf(path string) (id fileID, exists bool) {
 	return idIn(info), true
 }
 
+// FirstShared is the first of some paths whose file is among the others under any name, or empty.
+func FirstShared(paths, others []string) string {
+	known := map[fileID]bool{}
+	for _, other := range others {
+		if id, exists := idOf(other); exists {
+			known[id] = true
+		}
+	}
+	for _, path := range paths {
+		if id, _ := idOf(path); known[id] {
+			return path
+		}
+	}
+	return ""
+}
+
 // Protect keeps outputs off some files, and off all that is Behind them or among their Sources. Paths without a file are passed over.
 func (g *Guard) Protect(inputs ...string) {
 	g.turn.Lock()

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"example.com/cksvd/engine/setting"
 	"example.com/cksvd/engine/words"
 	"example.com/cksvd/internal/job"
+	"example.com/cksvd/io/store"
 )
 
 const tableName, plotName = "trials.csv", "trials.png"
@@ -84,7 +86,7 @@ func (j *Job) Prepare(s *job.Setup) (map[string]any, error) {
 	if j.Out != "" { // which serves as a checkpoint too
 		t.CheckpointEvery = 0
 	}
-	shared, err := t.Prepare(s)
+	shared, err := t.PrepareTrials(s)
 	if t.CheckpointEvery = cmp.Or(every, t.CheckpointEvery); err != nil {
 		return nil, err
 	}
@@ -108,7 +110,25 @@ func (j *Job) Prepare(s *job.Setup) (map[string]any, error) {
 	case s.Task.Rank != 0:
 		return shared, s.Guard.Ledger(j.Out).Reserve(names...)
 	}
-	return shared, s.Guard.Ledger(j.Out).Claim(names...)
+	return shared, cmp.Or(j.checkForOtherGrid(s.Guard.Ledger(j.Out), names), s.Guard.Ledger(j.Out).Claim(names...))
+}
+
+// checkForOtherGrid refuses a folder with models of an earlier run that this one would not replace.
+// They would pass for trials of the new table, though their samples or settings may be others.
+func (j *Job) checkForOtherGrid(ledger store.Ledger, names []string) error {
+	entries, _ := os.ReadDir(j.Out) // there may be no such folder yet
+	var others []string
+	for _, entry := range entries {
+		var note modelNote
+		if name := entry.Name(); !slices.Contains(names, name) && ledger.Note(name, &note) == nil && note.Stamp != "" && filepath.Ext(name) == ".h5" {
+			others = append(others, ledger.Path(name))
+		}
+	}
+	if others == nil {
+		return nil
+	}
+	return setting.Errorf("%s has %s of another grid, such as %s, which the new table would not list; give another <out>, or move them away",
+		j.Out, words.Counted(len(others), "model"), others[0])
 }
 
 // layOut puts the lists in order, from the smallest model up, and leaves out codes that are longer than their dictionary.

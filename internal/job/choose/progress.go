@@ -129,6 +129,16 @@ func (r *run) hasModel(t task) bool {
 	return current && r.ledger.Note(name, &note) == nil && note.Stamp == r.stamp && (note.Whole || !t.whole)
 }
 
+// withdrawTable removes an earlier run's table and plot, which this run replaces in the end, before the first of their
+// models is replaced. So a pause leaves no table beside models that it does not describe.
+func (r *run) withdrawTable() {
+	for _, name := range []string{tableName, plotName} {
+		if ours, _ := r.ledger.Check(name); ours {
+			os.Remove(r.ledger.Path(name)) // another rank may have been first
+		}
+	}
+}
+
 // pause words the outcome of a signal. It is collective.
 func (r *run) pause() error {
 	agreed := make([]float64, 2)

@@ -121,8 +121,10 @@ func (r *run) doubt(s *Summary, grid sizing.Grid) {
 		edges = append(edges, errors.New(none+": all trials are within noise of each other; try sizes further apart, or more samples"))
 	case falls:
 		edges = append(edges, errors.New(none+" within this grid: the error still falls at its edge. If it goes on falling, as on photographs, there is no true size"))
+	case !grid.Bends():
+		edges = append(edges, errors.New(none+" that marks a true size: more atoms go on fitting better, as on photographs, and the choice is only where these samples stop bearing them out"))
 	default:
-		s.Minimum = len(grid) > 1
+		s.Minimum = len(grid) > 1 && edges == nil
 	}
 	s.doubts = append(s.doubts, edges...)
 }
