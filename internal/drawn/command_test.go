@@ -30,14 +30,19 @@ type summary struct {
 	Samples, Incomplete int
 	NonZeros            int `json:"non_zeros"`
 	RMSE                float64
-	Model               string // that select has chosen
 }
 
-func (t *trial) command(args ...string) (summary, error) {
-	return t.commandWatched(func(*os.Process) {}, args)
+func (t *trial) command(args ...string) (s summary, err error) {
+	err = t.commandInto(&s, args...)
+	return s, err
 }
 
-func (t *trial) commandWatched(watch func(*os.Process), args []string) (s summary, err error) {
+// commandInto reads what --json prints into a result of any kind.
+func (t *trial) commandInto(result any, args ...string) error {
+	return t.commandWatched(result, func(*os.Process) {}, args)
+}
+
+func (t *trial) commandWatched(result any, watch func(*os.Process), args []string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute) // only a hang takes so long
 	defer cancel()
 	var out, log bytes.Buffer
@@ -45,19 +50,19 @@ func (t *trial) commandWatched(watch func(*os.Process), args []string) (s summar
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.dir, &out, &log
 	t.commands = append(t.commands, "cksvd-run "+strings.Join(args, " "))
 	if err := cmd.Start(); err != nil {
-		return s, err
+		return err
 	}
 	go watch(cmd.Process)
 	switch err := cmd.Wait(); cmd.ProcessState.ExitCode() {
 	case 0:
-		return s, json.Unmarshal(out.Bytes(), &s)
+		return json.Unmarshal(out.Bytes(), result)
 	case 2:
 		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
-		return s, refusal(lines[len(lines)-1])
+		return refusal(lines[len(lines)-1])
 	case 75:
-		return s, errPaused
+		return errPaused
 	default:
-		return s, fmt.Errorf("%w\n%s", err, &log)
+		return fmt.Errorf("%w\n%s", err, &log)
 	}
 }
 
@@ -79,7 +84,8 @@ func (t *trial) inLayout(args ...string) (summary, error) {
 		return summary{}, err
 	}
 	defer events.Close()
-	s, err := t.commandWatched(func(p *os.Process) {
+	var s summary
+	err = t.commandWatched(&s, func(p *os.Process) {
 		if awaitEvents(events, l.PauseAt) == nil {
 			_ = p.Signal(syscall.SIGUSR1) // it may have ended
 		}

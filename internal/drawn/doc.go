@@ -4,6 +4,7 @@
 // model in float64 judges the codes. Then it is run by the command in its layout, by Python and by Go,
 // which must all give the same. The reported error must be that of what decode gives back, and no input
 // may change. Or else every way in refuses the job, and names the cause.
+// Some jobs go on to select or compare, and some are small pictures for denoise and inpaint.
 //
 // The test drives only what the manual shows, so it also runs against another release:
 //

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,8 +64,9 @@ func TestDrawnJobs(t *testing.T) {
 	})
 	t.Log(b.tally)
 	// A test that refuses all, doubts all or never pauses would pass whatever the product did.
-	if n := b.tally; !t.Failed() && n["jobs"] >= 100 &&
-		(n["refused"] > n["jobs"]/5 || n["samples in doubt"] > n["samples"]/4 || n["train paused"] == 0 || n["encode paused"] == 0) {
+	never := func(what string) bool { return b.tally[what] == 0 }
+	if n := b.tally; !t.Failed() && n["jobs"] >= 200 && (n["refused"] > n["jobs"]/5 || n["samples in doubt"] > n["samples"]/4 ||
+		slices.ContainsFunc([]string{"train paused", "encode paused", "grids", "hidden scores", "comparisons", "denoise", "inpaint"}, never)) {
 		t.Error("too little was tested:", n)
 	}
 }

@@ -11,12 +11,13 @@ import (
 
 // A job says all that a trial does. The zero of a field is its plainest choice, to which a failure shrinks.
 type job struct {
-	Samples  samples
-	Storage  storage
-	Coding   coding
+	Samples  samples   `json:",omitzero"`
+	Storage  storage   `json:",omitzero"`
+	Coding   coding    `json:",omitzero"`
 	Training *training `json:",omitzero"` // without it, the planted atoms are given as a file
 	Layout   layout
-	Mishap   string `json:",omitzero"` // a key of mishaps
+	Mishap   string   `json:",omitzero"` // a key of mishaps
+	Picture  *picture `json:",omitzero"` // with it, the job is that alone, in the layout's ranks and threads
 }
 
 type samples struct {
@@ -76,6 +77,19 @@ type layout struct {
 	DecodeTo                    string // an extension
 }
 
+// A picture is restored, and cut into patches.
+type picture struct {
+	Seed         uint64
+	Axes         string // as --axes names them
+	Shape, Size  []int
+	Stride       int
+	Type         string // NumPy's
+	Files        int
+	Scale        float64
+	Holes        string `json:",omitzero"` // "mask" or "nan" for inpaint
+	Sigma, Plain bool   `json:",omitzero"` // denoise is told the first
+}
+
 func (j job) String() string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -105,13 +119,18 @@ func rarely[T any](t *rapid.T, choices ...T) (zero T) {
 }
 
 var jobs = rapid.Custom(func(t *rapid.T) job {
+	if rarely(t, false, false, true) {
+		return job{Picture: drawPicture(t), Layout: layout{Ranks: pick(t, 1, 2, 3), Threads: pick(t, 1, 2, 3)}}
+	}
 	j := job{Samples: drawSamples(t), Layout: drawLayout(t)}
 	j.Storage = drawStorage(t, j.Layout.Ranks)
 	j.Coding = drawCoding(t, j.Samples.Holes > 0)
 	if pick(t, false, true, true) {
 		j.Training = drawTraining(t)
 	}
-	j.Mishap = rarely(t, slices.Sorted(maps.Keys(mishaps))...)
+	if mishap := pick(t, slices.Sorted(maps.Keys(mishaps))...); pick(t, false, false, true) {
+		j.Mishap = mishap
+	}
 	if j.Coding.Coder == "lasso" && j.Coding.Solver != "homotopy" && j.Coding.MaxError == 0 && j.Training == nil && pick(t, false, true) {
 		// So many atoms are swept by default, in several products.
 		j.Samples.Atoms, j.Samples.Rows = 8200, min(j.Samples.Rows, 40)
@@ -197,4 +216,20 @@ func drawLayout(t *rapid.T) layout {
 		l.Edit = rarely(t, true)
 	}
 	return l
+}
+
+func drawPicture(t *rapid.T) *picture {
+	rows, columns, side := pick(t, 24, 33), pick(t, 20, 29), pick(t, 4, 5)
+	p := pick(t,
+		picture{Axes: "YX", Shape: []int{rows, columns}, Size: []int{side, side}},
+		picture{Axes: "YX", Shape: []int{rows, columns}, Size: []int{3, side + 2}},
+		picture{Axes: "YXC", Shape: []int{rows, columns, pick(t, 2, 3)}, Size: []int{side, side}},
+		picture{Axes: "ZYX", Shape: []int{2, rows, columns}, Size: []int{side, side}},
+		picture{Axes: "ZYX", Shape: []int{6, 14, 13}, Size: []int{2, 3, 3}},
+		picture{Axes: "X", Shape: []int{rows * columns}, Size: []int{4 * side}},
+	)
+	p.Seed, p.Stride, p.Files = rapid.Uint64Range(0, 1<<16).Draw(t, "seed"), pick(t, 1, 2), pick(t, 1, 2)
+	p.Type, p.Scale = pick(t, "f8", "f4", ">f4"), pick(t, 1, 255, 1e-6, 1e9)
+	p.Holes, p.Sigma, p.Plain = pick(t, "", "", "mask", "nan"), pick(t, false, true), rarely(t, true)
+	return &p
 }

@@ -25,22 +25,9 @@ var mishaps = map[string]func(t *trial, encode []string, rebuilt matrix) error{
 		return err
 	},
 
-	// A grid of one size gives the model of train, whichever rank gets it.
-	"select": func(t *trial, _ []string, _ matrix) error {
-		if t.Training == nil || len(t.Y[0]) < 2 || t.Coding.Lambda != 0 && t.Coding.Sparsity != 0 {
-			return nil
-		}
-		flags := append(flagsOf(t.settings()), "in/plain.npy", "--holdout-share=0.25")
-		if _, err := t.command(slices.Concat([]string{"train", "--out=rest.h5"}, flags)...); err != nil {
-			return nil //nolint:nilerr // the samples that are left may be too few
-		}
-		var got, want outcome
-		s, err := t.command(slices.Concat([]string{"select", "--out=sizes"}, flags, t.ranks(t.Layout.Ranks))...)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(t.python.call(&got, "read_model", t.dir, s.Model), t.python.call(&want, "read_model", t.dir, "rest.h5"), same("the atoms", got.D, want.D))
-	},
+	"select":       func(t *trial, _ []string, _ matrix) error { return t.selectOnAnyRanks() },
+	"hidden_score": func(t *trial, _ []string, _ matrix) error { return t.predictHiddenCells() },
+	"compare":      func(t *trial, _ []string, _ matrix) error { return t.compareAtoms() },
 
 	// The trial sees to it that the input is unchanged, too.
 	"an input as the output": func(t *trial, encode []string, _ matrix) error {
@@ -136,7 +123,7 @@ func (t *trial) resumeOnOtherSamples(args []string) error {
 	if Y[row][0] *= 2; Y[row][0] == 0 || math.IsNaN(Y[row][0]) {
 		Y[row][0] = t.Samples.Scale
 	}
-	if err := t.python.call(nil, "store_edited", t.dir, Y); err != nil {
+	if err := t.python.call(nil, "save", t.dir, "edited.npy", Y); err != nil {
 		return err
 	}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(t.shards, arg) })

@@ -42,7 +42,7 @@ func (j job) settings() []setting {
 func (j job) seed() uint64 { return j.Samples.Seed + 1 }
 
 func given(settings []setting) []setting {
-	return slices.DeleteFunc(settings, func(s setting) bool { return reflect.ValueOf(s.value).IsZero() })
+	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return reflect.ValueOf(s.value).IsZero() })
 }
 
 func flagsOf(settings []setting) (flags []string) {

@@ -42,14 +42,18 @@ type outcome struct {
 }
 
 func (t *trial) run() error {
-	if err := t.store(); err != nil {
+	store, try := t.store, t.tryEveryWay
+	if t.Picture != nil {
+		store, try = t.storePictures, t.tryPictures
+	}
+	if err := store(); err != nil {
 		return fmt.Errorf("storing the samples: %w", err)
 	}
 	before, err := t.inputs()
 	if err != nil {
 		return err
 	}
-	if err := t.tryEveryWay(); err != nil {
+	if err := try(); err != nil {
 		return err
 	}
 	if after, err := t.inputs(); err != nil || after != before {
@@ -76,6 +80,7 @@ func (t *trial) tryEveryWay() error {
 	}{
 		{"the command in its layout", true, t.throughLayout},
 		{"Python", true, t.throughPython},
+		{"Python on the files", true, t.throughPaths},
 		{"Python's load", t.Training != nil && refused == nil, t.throughLoad},
 		// Go is linked from this tree, whatever the build, and the manual shows it no more than the coder's settings.
 		{"Go", *withGo && t.model.featureMean == nil && !t.model.normalize, t.throughGo},
@@ -176,7 +181,7 @@ func (t *trial) judgePlain() error {
 	if err := cmp.Or(t.judgeMeans(o), t.judgeErrors(o), t.judgeReport()); err != nil {
 		return err
 	}
-	return t.judgeError("the error of its codes", o.RMSE, t.model.rmse(t.Y, t.model.rebuild(o.X, o.Means)))
+	return t.judgeError("the error of its codes", o.RMSE, t.model.rmse(t.Y, t.model.rebuild(o.X, o.Means)), 0)
 }
 
 // judgeErrors holds /error to each sample's own residual. It is NaN where no cell counts.
@@ -199,7 +204,7 @@ func (t *trial) judgeReport() error {
 		return nil
 	}
 	o := t.plain
-	if err := t.judgeError("that of its model", t.trained.RMSE, o.RMSE); err != nil && !t.model.normalize && !(math.Abs(t.trained.RMSE-o.RMSE) <= 0.01*o.RMSE) {
+	if err := t.judgeError("that of its model", t.trained.RMSE, o.RMSE, 0); err != nil && !t.model.normalize && !(math.Abs(t.trained.RMSE-o.RMSE) <= 0.01*o.RMSE) {
 		return fmt.Errorf("train: %w", err)
 	}
 	counted := make([]float64, len(o.D))
@@ -251,10 +256,10 @@ func (t *trial) judgeTraining(o outcome) error {
 	return err
 }
 
-// judgeError compares a reported rmse with the true one.
-func (t *trial) judgeError(of string, reported, actual float64) error {
+// judgeError compares a reported rmse with the true one, which the type of the rebuilt samples may have moved by so much.
+func (t *trial) judgeError(of string, reported, actual, moved float64) error {
 	// A squared error may be found by subtraction from the sample's square, as long as a thousandth of that is left.
-	within := 1000 * roundoff[t.Coding.Precision] * actual
+	within := 1000*roundoff[t.Coding.Precision]*actual + moved
 	var rounding []float64
 	for i, y := range t.Y {
 		rounding = append(rounding, t.model.problem(y).roundingOf(t.plain.X[i])+t.patchRounding(i))
@@ -309,8 +314,7 @@ func (t *trial) agrees(o outcome) error {
 	}); err != nil {
 		return err
 	}
-	if o.Float32 {
-		return nil
-	}
-	return t.judgeError("that of the rebuilt samples", o.RMSE, t.model.rmse(t.Y, o.Rebuilt))
+	// Rounding each cell moves the rmse by no more than that share of the cells' own size.
+	actual := t.model.rmse(t.Y, o.Rebuilt)
+	return t.judgeError("that of the rebuilt samples", o.RMSE, actual, rounded*(t.model.rmse(t.Y, zeros(len(t.Y), len(t.Y[0])))+actual))
 }

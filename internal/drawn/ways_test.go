@@ -143,6 +143,24 @@ func (t *trial) throughPython() (o outcome, err error) {
 	return o, err
 }
 
+// throughPaths gives Python's fit, transform and score the job's storage.
+func (t *trial) throughPaths() (o outcome, err error) {
+	var atoms any
+	if t.Training == nil {
+		atoms = t.planted
+	}
+	err = t.python.call(&o, "on_paths", t.dir, t.allShards(), t.Y, atoms, parametersOf(append(t.settings(), setting{"", "n_jobs", t.Layout.Threads})))
+	return o, err
+}
+
+// allShards names those of all ranks.
+func (t *trial) allShards() (arguments []string) {
+	for _, argument := range t.shards {
+		arguments = append(arguments, strings.ReplaceAll(argument, "{rank}", "*"))
+	}
+	return arguments
+}
+
 func (t *trial) throughLoad() (o outcome, err error) {
 	err = t.python.call(&o, "load", t.Y, t.pythonType(), filepath.Join(t.dir, "plain.h5"), t.Coding.Precision)
 	return o, err

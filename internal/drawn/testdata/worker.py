@@ -23,6 +23,7 @@ import scipy.sparse
 import tifffile
 import zarr
 from numpy.typing import NDArray
+from pictures import check_cutting, check_restored, store_pictures  # noqa: F401 - they are called by name
 from PIL import Image
 
 Array = NDArray[Any]
@@ -149,8 +150,8 @@ def store_plain(folder: str, values: Array, atoms: Array) -> None:
     np.save(Path(folder, "in", "atoms.npy"), atoms)
 
 
-def store_edited(folder: str, values: Array) -> None:
-    np.save(Path(folder, "edited.npy"), values)
+def save(folder: str, name: str, values: Array) -> None:
+    np.save(Path(folder, name), values)
 
 
 def read_image(path: Path) -> tuple[Array, float]:
@@ -283,15 +284,18 @@ def read_rebuilt(folder: str, name: str) -> Record:
         return {"Rebuilt": f["Y"][:]}
 
 
+def fitted_cells(estimator: Any, Y: Array) -> Array:
+    """Where there are none, there is no error to report."""
+    return ~np.isnan(Y) & ~(np.isnan(Y).any(axis=1, keepdims=True) & (estimator.missing == "skip"))
+
+
 def outcome(values: Array, dtype: str, make: Callable[[Array], Any]) -> Record:
     """What the estimator that `make` returns does with the samples."""
     Y = values.astype(dtype)
     try:
         estimator = make(Y)
         X, rebuilt = estimator.transform(Y), estimator.reconstruct(Y)
-        # Where every sample is skipped, there is no error to report.
-        fitted = ~np.isnan(Y).any(axis=1) if estimator.missing == "skip" else ~np.isnan(Y)
-        rmse = -estimator.score(Y) if fitted.any() else 0
+        rmse = -estimator.score(Y) if fitted_cells(estimator, Y).any() else 0
     except ValueError as error:
         raise Refused(error) from error
     np.testing.assert_array_equal(estimator.transform(Y, sparse_output=True).toarray(), X, "the sparse codes")
@@ -311,6 +315,42 @@ def fit(values: Array, dtype: str, parameters: Record) -> Record:
 
 def load(values: Array, dtype: str, path: str, precision: str) -> Record:
     return outcome(values, dtype, lambda Y: cksvd.load(path).set_params(precision=precision))
+
+
+def on_paths(folder: str, arguments: list[str], values: Array, atoms: Array | None, parameters: Record) -> Record:
+    """Fit, transform and score the files that the command's arguments name. They hold the values."""
+    paths = [Path(folder, argument) for argument in arguments if not argument.startswith("--")]
+    flags = (argument[2:].partition("=") for argument in arguments if argument.startswith("--"))
+    reading = {name.replace("-", "_"): value or True for name, _, value in flags}
+    estimator = cksvd.DictionaryLearning(**parameters) if atoms is None else cksvd.SparseCoder(atoms, **parameters)
+    try:
+        X = estimator.fit(paths, **reading).transform(paths, **reading)
+        rmse = -estimator.score(paths, **reading) if fitted_cells(estimator, values).any() else 0
+    except ValueError as error:
+        raise Refused(error) from error
+    D = estimator.components_ if atoms is None else atoms
+    return {"D": D, "FeatureMean": getattr(estimator, "mean_", None), "X": X, "RMSE": rmse}
+
+
+def hidden_score(values: Array, model: str | Array, parameters: Record) -> float:
+    """The error in hidden cells. Of up to 11 cells each is hidden in turn, so `reconstruct` must give it too."""
+    estimator = cksvd.load(model).set_params(**parameters) if isinstance(model, str) else cksvd.SparseCoder(model, **parameters)
+    try:
+        rmse = -cksvd.hidden_score(estimator, values)
+    except ValueError as error:
+        raise Refused(error) from error
+    if values.shape[1] <= 11 and not estimator.mean_sparsity:  # a budget depends on the other samples
+        rows, cells = np.nonzero(fitted_cells(estimator, values))
+        holed = values[rows]
+        holed[np.arange(len(rows)), cells] = np.nan
+        predicted = estimator.set_params(missing="mask").reconstruct(holed)[np.arange(len(rows)), cells]
+        rounding = 1e-14 * np.abs(values[rows, cells]).max()
+        np.testing.assert_allclose(rmse, np.sqrt(np.mean((values[rows, cells] - predicted) ** 2)), 1e-9, rounding)
+    return rmse
+
+
+def compare(first: Array, paths: list[str], n_jobs: int) -> Array:
+    return cksvd.compare(first, *paths, n_jobs=n_jobs)
 
 
 def packed(array: Array) -> Any:
