@@ -109,8 +109,8 @@ func (q quiz) ask(ctx context.Context, first int, Y []float64, counts []bool) er
 		sample int
 		cells  []int
 	}
-	var questions []question
-	masked := engine.Matrix{Cols: q.D.Cols}
+	questions := make([]question, 0, q.turns*len(counts))
+	masked := engine.Matrix{Cols: q.D.Cols, Data: make([]float64, 0, q.turns*len(Y))}
 	for i, y := range slices.Collect(slices.Chunk(Y, masked.Cols)) {
 		if !counts[i] {
 			continue
