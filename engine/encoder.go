@@ -48,6 +48,7 @@ type Encoder struct {
 	precise    interface {
 		encode(ctx context.Context, data Source, emit func(*Codes) error) (Fit, error)
 		calibrate(ctx context.Context, data Source, group *consensus.Group, mean float64) error
+		recycle()
 	}
 }
 
@@ -60,6 +61,19 @@ func NewEncoder(D Matrix, c Coding, threads int) (*Encoder, error) {
 // NewModelEncoder is NewEncoder for atoms that were learned with Site's FeatureMean and Normalize. Codes and
 // errors are of the samples as given: y ≈ x·D + the code's Mean + the feature mean.
 func NewModelEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, threads int) (*Encoder, error) {
+	return newEncoder(D, c, featureMean, normalize, threads, false)
+}
+
+// FewSamples is the most for which NewBriefEncoder may be quicker.
+const FewSamples = coder.FewRows
+
+// NewBriefEncoder is NewModelEncoder for a few samples, with the same codes. It leaves the
+// Gram matrix to Encode, which works out only the rows that it needs, as long as they are few.
+func NewBriefEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, threads int) (*Encoder, error) {
+	return newEncoder(D, c, featureMean, normalize, threads, true)
+}
+
+func newEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, threads int, brief bool) (*Encoder, error) {
 	if err := checkAtoms(D); err != nil {
 		return nil, err
 	}
@@ -71,9 +85,9 @@ func NewModelEncoder(D Matrix, c Coding, featureMean []float64, normalize bool, 
 	// Even a code that only scales with its sample is normalised as in training, or rounding could break a tie the other way.
 	steps := samples.Steps{FeatureMean: featureMean, Center: c.Center, Normalize: normalize}
 	if c.Precision == "f32" {
-		e.precise, err = newEncoderOf(coder.New[float32], D, c, steps, threadsOrAll(threads))
+		e.precise, err = newEncoderOf(coder.New[float32], D, c, steps, threadsOrAll(threads), brief)
 	} else {
-		e.precise, err = newEncoderOf(coder.New[float64], D, c, steps, threadsOrAll(threads))
+		e.precise, err = newEncoderOf(coder.New[float64], D, c, steps, threadsOrAll(threads), brief)
 	}
 	return e, err
 }
@@ -114,6 +128,14 @@ func (e *Encoder) Encode(ctx context.Context, data Source, emit func(*Codes) err
 	return e.precise.encode(ctx, data, emit)
 }
 
+// Close is optional. It leaves the Encoder's memory to the next one, which is then made sooner.
+func (e *Encoder) Close() {
+	if e.precise != nil {
+		e.precise.recycle()
+		e.precise = nil
+	}
+}
+
 func (e *Encoder) accepts(data Source) error {
 	if data.Dim() != e.dim {
 		return fmt.Errorf("the samples have dim %d, but the dictionary's atoms have dim %d", data.Dim(), e.dim)
@@ -128,10 +150,10 @@ type encoderOf[T blas.Float] struct {
 }
 
 func newEncoderOf[T blas.Float](
-	newDictionary func(s coder.Settings, atoms, dim int) coder.Dictionary[T], D Matrix, c Coding, steps samples.Steps, threads int,
+	newDictionary func(s coder.Settings, atoms, dim int) coder.Dictionary[T], D Matrix, c Coding, steps samples.Steps, threads int, brief bool,
 ) (*encoderOf[T], error) {
 	settings := c.forCoder(D.Rows, D.Cols)
-	settings.Sorted, settings.Errors = true, true
+	settings.Sorted, settings.Errors, settings.Brief = true, true, brief
 	e := &encoderOf[T]{pass.New(newDictionary(settings, D.Rows, D.Cols), settings, steps, D.Cols, threads), steps, D.Cols}
 	return e, e.Dictionary.SetAtoms(D.Data, threads, nil)
 }
@@ -164,6 +186,12 @@ func (e *encoderOf[T]) encode(ctx context.Context, data Source, emit func(*Codes
 	e.Open(data, 0)
 	err := e.Run(ctx, e.EveryRow(), c)
 	return fit, err
+}
+
+func (e *encoderOf[T]) recycle() {
+	if d, ok := e.Dictionary.(interface{ Recycle() }); ok {
+		d.Recycle()
+	}
 }
 
 // widen prepares the piece's codes as they are handed out.

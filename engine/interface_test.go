@@ -116,7 +116,7 @@ func TestACoderWithNoGramMatrixTrainsAndEncodesAlike(t *testing.T) {
 		}
 
 		usual, other := must(NewEncoder(want.D, s.Coding, 2)), must(NewEncoder(want.D, s.Coding, 2))
-		other.precise = must(newEncoderOf(newPlainDictionary, want.D, other.Coding(), samples.Steps{Center: s.Center}, 2))
+		other.precise = must(newEncoderOf(newPlainDictionary, want.D, other.Coding(), samples.Steps{Center: s.Center}, 2, false))
 		wantX, _, wantFit := denseCodes(t, usual, Y, s.Atoms)
 		X, _, fit := denseCodes(t, other, Y, s.Atoms)
 		if expectClose(t, "the codes", X.Data, wantX.Data, 1e-8); math.Abs(fit.SquaredError/wantFit.SquaredError-1) > 1e-8 {

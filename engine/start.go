@@ -3,8 +3,10 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/eigen"
 )
@@ -41,6 +43,9 @@ func checkAtoms(D Matrix) error {
 		return fmt.Errorf("the dictionary has %d atoms, and the limit is %d", D.Rows, maxAtoms)
 	}
 	for k := range D.Rows {
+		if energy := blas.SumSquares(D.Row(k)); energy > 0 && energy <= math.MaxFloat64 {
+			continue
+		}
 		if feature := slices.IndexFunc(D.Row(k), dense.NotFinite); feature >= 0 {
 			return fmt.Errorf("the dictionary has %v at atom %d, feature %d (from 0)", D.Row(k)[feature], k, feature)
 		}

@@ -40,7 +40,7 @@ def denoising(module: Any) -> Steps:
     return steps
 
 
-def hats(widths: list[int], count: int) -> Matrix:
+def hats(widths: list[float], count: int) -> Matrix:
     """Ricker wavelets of norm 1, evenly spread over 1,024 points."""
     offsets = np.arange(1024) - np.linspace(0, 1023, count)[:, None]
     squares = np.vstack([(offsets / width) ** 2 for width in widths])
@@ -48,10 +48,11 @@ def hats(widths: list[int], count: int) -> Matrix:
     return np.asarray(atoms / np.linalg.norm(atoms, axis=1, keepdims=True))
 
 
-def one_signal(module: Any) -> Steps:
+def one_signal(module: Any, widen: float = 1) -> Steps:
     """A step of 1,024 points in about 340 wavelets of one width, and of five."""
     y, steps = np.where(np.arange(1024) < 256, 3.0, -1.0)[None], {}
-    for name, D in ("one width", hats([100], 341)), ("five widths", hats([10, 50, 100, 500, 1000], 68)):
+    for name, widths, count in ("one width", [100], 341), ("five widths", [10, 50, 100, 500, 1000], 68):
+        D = hats([widen * width for width in widths], count)
         for algorithm, alpha in ("omp", None), ("lasso_lars", 2), ("threshold", 20):
             coder = module.SparseCoder(D, transform_algorithm=algorithm, transform_alpha=alpha)
             seconds, x = timed(partial(coder.set_params(transform_n_nonzero_coefs=15).transform, y))
@@ -59,11 +60,21 @@ def one_signal(module: Any) -> Steps:
     return steps
 
 
+def once_more(module: Any) -> Steps:
+    """The same in other wavelets, now that the process has the memory."""
+    return one_signal(module, 1.01)
+
+
+def reading_seconds() -> float:
+    """One product of a signal with those wavelets, in the cache. No step of a coder without a Gram matrix costs less."""
+    return least_seconds(partial(np.dot, hats([100], 341), np.ones(1024)))
+
+
 def examples(_: Workload) -> None:
     """Each runs once, as an example does, so no Gram matrix is kept from before."""
     package()
     modules, rows = (sklearn.decomposition, importlib.import_module("cksvd.decomposition")), []
-    for example in denoising, one_signal:
+    for example in denoising, one_signal, once_more:
         theirs, ours = map(example, modules)
         for steps in theirs, ours:
             steps["all"] = sum(seconds for seconds, _ in steps.values()), np.nan
@@ -72,6 +83,7 @@ def examples(_: Workload) -> None:
             rows.append([example.__name__, step, *figures, f"{error / theirs[step][1]:.4f}".replace("nan", "")])
     header = ["Example", "Step", "scikit-learn, s", "cksvd, s", "Faster", "Our cost or error over theirs"]
     print_table("scikit-learn's examples, with the import changed", header, rows)
+    print(f"Reading the wavelets once takes {reading_seconds():.5f} s.")
 
 
 def least_seconds(action: Callable[[], object]) -> float:

@@ -29,6 +29,9 @@ func Reuse(room []float64, n int) []float64 {
 // huge pages, which are cheaper to get and to jump about in.
 func Aligned[T blas.Float | int16 | int32 | int64](n int) []T {
 	bytes, alignment := n*int(unsafe.Sizeof(T(0))), linePairBytes
+	if memory := reclaim(bytes); memory != nil {
+		return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), n)
+	}
 	if bytes >= hugePageBytes {
 		alignment = hugePageBytes
 	}

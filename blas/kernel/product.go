@@ -28,6 +28,12 @@ func NewPacked[T blas.Float](width, dim int) *Packed[T] {
 	return &Packed[T]{width: width, dim: dim, numbers: dense.Aligned[T](width * dim)}
 }
 
+// Recycle gives up its memory.
+func (p *Packed[T]) Recycle() {
+	dense.Recycle(p.numbers)
+	p.numbers = nil
+}
+
 // Set replaces the atoms from first on with rows. Both first and their number are Widths.
 func (p *Packed[T]) Set(first int, rows []T) {
 	line, deepest := Width[T](1), depthBytes/sizeOf[T]()

@@ -45,7 +45,8 @@ type Pursuit[T blas.Float] struct {
 	index    []int32
 	column   []T // an atom's entry in each of the rows
 
-	screen *screen[T] // if set, it stands in for the rows
+	screen   *screen[T] // if set, it stands in for the rows
+	onDemand bool       // the Gram matrix has only the rows of the atoms taken
 
 	_ dense.Padding
 }
@@ -95,6 +96,23 @@ func (p *Pursuit[T]) Run(other *Pursuit[T]) {
 	default:
 		tier[T]().omp(p, other)
 	}
+}
+
+// RunOnDemand is Run for a Gram matrix that has only the rows that fill was asked for: those of the atoms taken.
+func (p *Pursuit[T]) RunOnDemand(fill func(k int)) {
+	limit := p.Limit
+	p.onDemand = true
+	for going := true; going; {
+		size := p.size
+		if size > 0 {
+			fill(int(p.index[size-1]))
+		}
+		p.Limit = size + 1
+		p.Run(nil)
+		p.Limit = limit
+		going = p.size > size && p.goesOn()
+	}
+	p.onDemand = false
 }
 
 // PairsWell reports whether two samples of so many atoms gain by running together.

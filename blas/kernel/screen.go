@@ -115,15 +115,28 @@ func (p *Pursuit[T]) bestCandidate() int {
 	}
 	best, top := 0, T(0)
 	for _, k := range s.found {
-		c, row := p.c[k], p.gram[int(k)*p.width:][:p.width]
-		for j, other := range p.index[:p.size] {
-			c -= s.moved[j] * row[other]
+		c := p.c[k]
+		for j, g := range p.readGram(int(k)) {
+			c -= s.moved[j] * g
 		}
 		if abs(c) > top {
 			best, top = int(k), abs(c)
 		}
 	}
 	return best
+}
+
+// readGram fills the column with the Gram matrix's entries for atom k and those taken. They lie closest together in k's own row.
+func (p *Pursuit[T]) readGram(k int) []T {
+	first, step := k*p.width, 1
+	if p.onDemand {
+		first, step = k, p.width
+	}
+	column := p.column[:p.size]
+	for j, other := range p.index[:p.size] {
+		column[j] = p.gram[first+int(other)*step]
+	}
+	return column
 }
 
 // rebase takes c as exact for the code in value.
@@ -138,11 +151,7 @@ func (p *Pursuit[T]) rebase() {
 
 // takeScreened is take, for which it first works out atom k's entry in each of the rows.
 func (p *Pursuit[T]) takeScreened(k int) bool {
-	s, row := p.screen, p.gram[k*p.width:][:p.width]
-	column, c := p.column[:p.size], p.c[k]
-	for j, other := range p.index[:p.size] {
-		column[j] = row[other]
-	}
+	s, column, c := p.screen, p.readGram(k), p.c[k]
 	for j, q := range column {
 		q -= shortDot(p.lower[j*p.stride:][:j], column[:j])
 		if column[j] = q; j >= s.baseSize {

@@ -28,6 +28,7 @@ type dictionary struct {
 	model *ckio.Model
 	name  string
 	given engine.Coding
+	brief bool // it is for a few samples
 }
 
 // readDictionary takes the model at path, unless one is given.
@@ -80,7 +81,11 @@ func (d *dictionary) encoder(threads, localRanks int) (*engine.Encoder, error) {
 	if err := d.checkFits(threads, localRanks); err != nil {
 		return nil, err
 	}
-	encoder, err := engine.NewModelEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
+	newEncoder := engine.NewModelEncoder
+	if d.brief {
+		newEncoder = engine.NewBriefEncoder
+	}
+	encoder, err := newEncoder(DictionaryOf(d.model), d.Coding, d.model.FeatureMean, d.Normalize, threads)
 	if err != nil {
 		return nil, fmt.Errorf("coding in %s: %w", d.name, err)
 	}

@@ -29,7 +29,8 @@ type cachedEncoder struct {
 	atoms   engine.Matrix
 	asked   inheritance
 	threads int
-	expiry  *time.Timer
+	brief   bool
+	expiry  *time.Timer // nil if it is not to be kept
 }
 
 var idle encoderCache
@@ -38,26 +39,53 @@ var idle encoderCache
 type encoderCache struct {
 	lock     sync.Mutex
 	encoders []*cachedEncoder // the latest last
+	lately   []sighting       // likewise
 }
 
-func (c *encoderCache) take(d *dictionary, threads int) (_ *cachedEncoder, err error) {
+// A sighting nearly always tells one call's dictionary and coding from another's.
+type sighting struct {
+	asked    inheritance
+	checksum float64
+}
+
+// comesAgain reports whether d was lately asked for. Until then a few samples get an encoder that is not
+// kept: their time would go to the fresh memory for it, and for a copy of the atoms to know it by.
+func (c *encoderCache) comesAgain(d *dictionary) bool {
+	D, now := d.model.D, sighting{asked: d.inheritance}
+	for i := 0; i < len(D); i += len(D)/61 + 1 {
+		now.checksum += D[i]
+	}
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if slices.Contains(c.lately, now) {
+		return true
+	}
+	c.lately = append(c.lately[max(0, len(c.lately)+1-idleCount):], now)
+	return false
+}
+
+func (c *encoderCache) take(d *dictionary, samples int64, threads int) (_ *cachedEncoder, err error) {
 	D, mean := DictionaryOf(d.model), d.model.FeatureMean
+	own := *d
+	own.brief = samples <= engine.FewSamples
 	if e := c.remove(func(e *cachedEncoder) bool {
-		return e.asked == d.inheritance && e.threads == threads && e.atoms.Cols == D.Cols &&
+		return (own.brief || !e.brief) && e.asked == d.inheritance && e.threads == threads && e.atoms.Cols == D.Cols &&
 			slices.Equal(e.mean, mean) && bytes.Equal(wire.View[byte](e.atoms.Data), wire.View[byte](D.Data))
 	}); e != nil {
 		return e, nil
 	}
-	own := *d // the caller may change its arrays later
-	own.model = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: slices.Clone(D.Data), FeatureMean: slices.Clone(mean)}
-	e := &cachedEncoder{atoms: DictionaryOf(own.model), mean: own.model.FeatureMean, asked: d.inheritance, threads: threads}
+	kept := !own.brief || c.comesAgain(d)
+	if kept { // the caller may change its arrays later
+		own.model = &ckio.Model{Atoms: D.Rows, Dim: D.Cols, D: slices.Clone(D.Data), FeatureMean: slices.Clone(mean)}
+	}
+	e := &cachedEncoder{atoms: DictionaryOf(own.model), mean: own.model.FeatureMean, asked: d.inheritance, threads: threads, brief: own.brief}
 	e.Encoder, err = own.encoder(threads, 1)
 	// Idle encoders may be what leaves no room.
 	for errors.Is(err, ErrMemory) && c.remove(func(*cachedEncoder) bool { return true }) != nil {
 		e.Encoder, err = own.encoder(threads, 1)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || !kept {
+		return e, err
 	}
 	e.expiry = time.AfterFunc(idleTime, func() {
 		if c.remove(func(other *cachedEncoder) bool { return other == e }) != nil {
@@ -83,6 +111,10 @@ func (c *encoderCache) remove(wanted func(*cachedEncoder) bool) *cachedEncoder {
 }
 
 func (c *encoderCache) put(latest *cachedEncoder) {
+	if latest.expiry == nil {
+		latest.Close()
+		return
+	}
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	latest.expiry.Reset(idleTime)

@@ -59,7 +59,7 @@ func (t Transform) Run(ctx context.Context, s Setup) (fit engine.Fit, err error)
 	if err != nil {
 		return fit, err
 	}
-	encoder, err := idle.take(d, r.Threads)
+	encoder, err := idle.take(d, t.Samples.Len(), r.Threads)
 	if err != nil {
 		return fit, err
 	}

@@ -19,7 +19,7 @@ from ._inputs import Matrix, Samples
 from ._parameters import CODING_HELP, CodingParameters
 
 # Up to here the engine is done long before Ctrl-C is due, so it runs on the caller's thread, which is quicker.
-_FEW_ROWS, _FEW_ATOMS, _FEW_VALUES = 16, 2048, 1 << 18
+_FEW_ROWS, _FEW_ATOMS, _FEW_VALUES = 16, 2048, 1 << 19
 # The engine gives one thread this many rows at a time.
 _PIECE_ROWS = 256
 

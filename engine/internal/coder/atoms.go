@@ -14,8 +14,8 @@ import (
 // unitAtoms holds the atoms as given and at norm 1.
 type unitAtoms[T blas.Float] struct {
 	atoms, dim  int
-	width       int // atoms, padded for the kernels
-	given       []T
+	width       int       // atoms, padded for the kernels
+	given       []T       // nil if the dictionary is Brief
 	unit        []T       // width × dim: the atoms at norm 1, then zeros
 	inverseNorm []float64 // 1 / norm: turns a unit atom's coefficient into the given one's
 	longest     float64   // the largest norm
@@ -26,15 +26,17 @@ func newUnitAtoms[T blas.Float](atoms, dim int) unitAtoms[T] {
 	return unitAtoms[T]{atoms: atoms, dim: dim, width: kernel.Stride[T](atoms)}
 }
 
-func (d *unitAtoms[T]) allocateAtoms() {
-	d.given, d.unit = dense.Aligned[T](d.atoms*d.dim), dense.Aligned[T](d.width*d.dim)
+func (d *unitAtoms[T]) allocateAtoms(brief bool) {
+	if d.unit = dense.Aligned[T](d.width * d.dim); !brief {
+		d.given = dense.Aligned[T](d.atoms * d.dim)
+	}
 	d.inverseNorm, d.penalty = make([]float64, d.atoms), dense.Aligned[T](d.width)
 	copy(d.penalty, slices.Repeat([]T{1}, d.width))
 }
 
 // setAll shows then each cache line's worth of atoms as soon as it is set.
 func (d *unitAtoms[T]) setAll(D []float64, threads int, then func(first, atoms int)) {
-	if len(D) != len(d.given) {
+	if len(D) != d.atoms*d.dim {
 		panic("coder: the dictionary has another shape")
 	}
 	line := kernel.Width[T](1)
@@ -57,7 +59,11 @@ func (d *unitAtoms[T]) setAll(D []float64, threads int, then func(first, atoms i
 }
 
 func (d *unitAtoms[T]) setAtom(k int, atom []float64) {
-	given, unit := d.given[k*d.dim:][:d.dim], d.unit[k*d.dim:][:d.dim]
+	unit := d.unit[k*d.dim:][:d.dim]
+	given := unit
+	if d.given != nil {
+		given = d.given[k*d.dim:][:d.dim]
+	}
 	scale, energy := measure(atom)
 	if cast.Slice(given, atom); scale > 0x1p-60 && scale < 0x1p60 {
 		blas.Scale(T(scale), given, unit)

@@ -1,6 +1,7 @@
 package coder
 
 import (
+	"cmp"
 	"math"
 	"unsafe"
 
@@ -11,9 +12,9 @@ import (
 
 // blockRows is how many samples share one product: few where the atoms and their Gram matrix fit in the second-level cache,
 // from which a full block's correlations would push them.
-func blockRows(atoms, dim, numberBytes int) int {
-	if atoms*(atoms+dim)*numberBytes <= 1<<20 {
-		return 24
+func (d *gramDictionary[T]) blockRows() int {
+	if d.settings.Brief || d.atoms*(d.atoms+d.dim)*int(unsafe.Sizeof(T(0))) <= 1<<20 {
+		return FewRows
 	}
 	return BlockRows
 }
@@ -74,7 +75,7 @@ func (d *gramDictionary[T]) NewCoder() Coder[T] {
 
 func newCoder[T blas.Float](d *gramDictionary[T], s Settings) *gramCoder[T] {
 	number := int(unsafe.Sizeof(T(0)))
-	rows := blockRows(d.atoms, d.dim, number)
+	rows := d.blockRows()
 	c := &gramCoder[T]{intake: newIntake(&d.unitAtoms, s, rows), dictionary: d, view: newView(d, s.Masked), correlations: dense.Aligned[T](rows * d.width)}
 	capacity := min(s.Sparsity, d.rank())
 	switch s.Method {
@@ -93,14 +94,19 @@ func newCoder[T blas.Float](d *gramDictionary[T], s Settings) *gramCoder[T] {
 
 func (c *intake[T]) Adjust(s Settings) { c.settings.adjust(s) }
 
+// usualRows is a guess at how many atoms a code takes if its Sparsity does not stop it first.
+const usualRows = 16
+
 func (c *gramCoder[T]) Code(Y []T, out *Codes[T]) {
 	c.inBlocks(Y, out, func() {
 		c.dictionary.correlate(c.correlations, c.scaled[:len(c.block)*c.atoms.dim])
-		if c.path == nil {
-			c.pursue(out)
-		} else {
-			c.followPaths(out)
-		}
+		c.dictionary.withRows(len(c.block)*min(cmp.Or(c.settings.Sparsity, usualRows), usualRows), func() {
+			if c.path == nil {
+				c.pursue(out)
+			} else {
+				c.followPaths(out)
+			}
+		})
 	})
 }
 

@@ -41,6 +41,9 @@ type Coder[T blas.Float] interface {
 // BlockRows is enough samples for a Coder to reach its full speed.
 const BlockRows = 256
 
+// FewRows is the most samples that a Brief dictionary is meant for.
+const FewRows = 24
+
 // New returns the dictionary of that shape for the settings. It has yet to be given its atoms.
 func New[T blas.Float](s Settings, atoms, dim int) Dictionary[T] {
 	switch {

@@ -18,6 +18,7 @@ type gramDictionary[T blas.Float] struct {
 
 	gram  []T // width × width, of unit
 	tiles []tile
+	gramRows
 	// fewestThreads is that of any rank in the group, once they have been asked.
 	fewestThreads int
 
@@ -31,7 +32,7 @@ type gramDictionary[T blas.Float] struct {
 }
 
 func (d *gramDictionary[T]) allocate() {
-	d.allocateAtoms()
+	d.allocateAtoms(d.settings.Brief)
 	d.packed, d.gram, d.tiles = kernel.NewPacked[T](d.width, d.dim), dense.Aligned[T](d.width*d.width), upperTiles(kernel.Width[T](d.atoms))
 }
 
@@ -43,7 +44,19 @@ func (d *gramDictionary[T]) SetAtoms(D []float64, threads int, group *consensus.
 			d.fillColumns(first, atoms)
 		}
 	})
+	if d.settings.Brief {
+		d.deferGram(threads)
+		return nil
+	}
 	return d.makeGram(threads, group)
+}
+
+// Recycle gives up most of its memory, after which neither it nor its Coders may be used.
+func (d *gramDictionary[T]) Recycle() {
+	d.packed.Recycle()
+	dense.Recycle(d.unit)
+	dense.Recycle(d.gram)
+	d.unit, d.gram = nil, nil
 }
 
 // keepColumns makes the forms that samples with missing cells need.

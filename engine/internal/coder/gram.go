@@ -35,11 +35,7 @@ func (d *gramDictionary[T]) makeGram(threads int, group *consensus.Group) error 
 		d.fewestThreads = int(-most[0])
 	}
 	if !shares || d.dim < SharedGramDim*d.fewestThreads {
-		parallel.Do(threads, len(d.tiles), func(_, i int) {
-			t := d.tiles[i]
-			d.computeTile(t.top, t.left, t)
-			d.finishTile(t)
-		})
+		d.computeTiles(threads)
 		return nil
 	}
 	rows := min(kernel.Width[T](d.atoms), d.tiledSide()/(2*tileSide)*tileSide+tileSide)
@@ -48,6 +44,14 @@ func (d *gramDictionary[T]) makeGram(threads int, group *consensus.Group) error 
 	err := consensus.AllGather(group, nil, d.gram[:rows*d.width], rows)
 	d.unfold(threads)
 	return err
+}
+
+func (d *gramDictionary[T]) computeTiles(threads int) {
+	parallel.Do(threads, len(d.tiles), func(_, i int) {
+		t := d.tiles[i]
+		d.computeTile(t.top, t.left, t)
+		d.finishTile(t)
+	})
 }
 
 // Ranks share that work in a folded form, which needs no memory of its own. The tiles of the
@@ -125,10 +129,12 @@ func (d *gramDictionary[T]) coarseGram() *kernel.Coarse[T] {
 
 func (d *gramDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
 	const task = 4
-	parallel.Do(threads, (hi-lo+task-1)/task, func(_, i int) {
-		for k := lo + i*task; k < min(hi, lo+(i+1)*task); k++ {
-			visit(k, 0, d.gramRow(k)[:d.atoms])
-		}
+	d.withRows(d.atoms, func() {
+		parallel.Do(threads, (hi-lo+task-1)/task, func(_, i int) {
+			for k := lo + i*task; k < min(hi, lo+(i+1)*task); k++ {
+				visit(k, 0, d.gramRow(k)[:d.atoms])
+			}
+		})
 	})
 }
 

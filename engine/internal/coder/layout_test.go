@@ -12,6 +12,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/graph"
+	"example.com/cksvd/engine/parallel"
 )
 
 // rowBits is all that Codes says of one row.
@@ -60,6 +61,57 @@ func codeIgnoresItsNeighbours[T blas.Float](t *testing.T) {
 func TestACodeHasTheSameBitsInAnyBlock(t *testing.T) {
 	t.Run("f32", codeIgnoresItsNeighbours[float32])
 	t.Run("f64", codeIgnoresItsNeighbours[float64])
+}
+
+func briefCodesAreTheSame[T blas.Float](t *testing.T) {
+	// The last shape has a screened OMP.
+	for _, shape := range []struct{ dim, atoms int }{{301, 403}, {20, 2050}} {
+		rng := seeded(uint64(shape.dim))
+		Y, D := unitRows(rng, 40, shape.dim), unitRows(rng, shape.atoms, shape.dim)
+		hardships["near twins"](rng, Y, D)
+		holed, whole := slices.Concat(punch(rng, Y[:20], 0.1), Y[20:]), dictionaryOf[T](D)
+		for n, s := range everyConstraint(9, 2.2/math.Sqrt(float64(shape.dim)), 0.1) {
+			if s.Sweeps(len(D)) {
+				continue
+			}
+			Y := Y
+			if s.Errors, s.Masked = true, n%3 == 2; s.Masked {
+				Y = holed
+			}
+			var all, some Codes[T]
+			coderOf(whole, s).Code(flatten[T](Y), &all)
+			s.Brief = true
+			d := newGramDictionary[T](s, len(D), shape.dim)
+			c := d.NewCoder()
+			d.set(slices.Concat(D...))
+			for row, y := range Y {
+				if c.Code(flatten[T]([][]float64{y}), &some); !slices.Equal(rowBits(&some, 0), rowBits(&all, row)) {
+					t.Fatalf("%s on %v: row %d has other bits", nameOf(s), shape, row)
+				}
+				if row == 0 && !d.incomplete.Load() {
+					t.Errorf("%s on %v: one sample took the whole Gram matrix", nameOf(s), shape)
+				}
+			}
+			// Coders side by side complete the matrix once, whatever is known of it.
+			d.set(slices.Concat(D...))
+			coders := []Coder[T]{c, d.NewCoder(), d.NewCoder()}
+			parallel.Do(3, 3, func(_, i int) {
+				var out Codes[T]
+				rows := Y[:[]int{1, len(Y), 1}[i]]
+				if coders[i].Code(flatten[T](rows), &out); !slices.Equal(rowBits(&out, len(rows)-1), rowBits(&all, len(rows)-1)) {
+					t.Errorf("%s on %v: coder %d has other bits", nameOf(s), shape, i)
+				}
+			})
+			if !slices.Equal(d.gram, whole.gram) {
+				t.Errorf("%s on %v: many samples did not get the whole Gram matrix", nameOf(s), shape)
+			}
+		}
+	}
+}
+
+func TestRowsOnDemandGiveTheBitsOfTheWholeGramMatrix(t *testing.T) {
+	t.Run("f32", briefCodesAreTheSame[float32])
+	t.Run("f64", briefCodesAreTheSame[float64])
 }
 
 func gramIgnoresTheCut[T blas.Float](t *testing.T) {

@@ -15,7 +15,7 @@ func (d *gramDictionary[T]) Bytes(coders int) int64 {
 	if s.Method == Lasso {
 		depth = min(K, 8+n/2)
 	}
-	block := int64(blockRows(d.atoms, d.dim, number))
+	block := int64(d.blockRows())
 	coder := size*block*(K+n) + size*depth*(K+depth)
 	if s.Method == OMP && !s.Positive && kernel.ScreeningPays(d.atoms*number, s.Sparsity) {
 		dictionary += 2 * K * K

@@ -22,7 +22,7 @@ func (c *gramCoder[T]) makePursuits(capacity int, screened bool) {
 // pursue codes the block by OMP or ORMP, two samples at a time if that is faster.
 func (c *gramCoder[T]) pursue(out *Codes[T]) {
 	first, second := c.pursuits[0], c.pursuits[1]
-	pairs := first != nil && first.PairsWell(c.settings.Sparsity)
+	pairs := first != nil && first.PairsWell(c.settings.Sparsity) && !c.dictionary.incomplete.Load()
 	for i := 0; i < len(c.block); i++ {
 		c.see(i)
 		switch {
@@ -41,17 +41,20 @@ func (c *gramCoder[T]) pursue(out *Codes[T]) {
 			c.finish(second, i, out)
 		default:
 			c.begin(first, i)
-			first.Run(nil)
+			c.resume(first)
 			c.finish(first, i, out)
 		}
 	}
 }
 
-// resume runs a pursuit on from its Target.
+// resume runs a pursuit from its start, or on from its Target.
 func (c *gramCoder[T]) resume(p *kernel.Pursuit[T]) {
-	if c.stepwise != nil && p == c.stepwise.Pursuit {
+	switch d := c.dictionary; {
+	case c.stepwise != nil && p == c.stepwise.Pursuit:
 		c.stepwise.run()
-	} else {
+	case d.incomplete.Load():
+		p.RunOnDemand(func(k int) { d.demandRow(k) })
+	default:
 		p.Run(nil)
 	}
 }

@@ -46,6 +46,7 @@ type Settings struct {
 	Lambda2  float64 // Lasso without MaxError: add ½·Lambda2·‖x‖², which makes the elastic net
 	Masked   bool    // a NaN is a missing cell: fit and measure each sample on its other cells alone
 	Skips    bool    // a sample with a NaN gets an empty code and no error
+	Brief    bool    // few samples will come, so prepare no more than they need; the codes are the same, but there are no Atoms
 }
 
 func (s *Settings) adjust(to Settings) {

@@ -18,6 +18,8 @@ type sweptDictionary[T blas.Float] struct {
 	allocated sync.Once
 }
 
+func (d *sweptDictionary[T]) allocate() { d.allocateAtoms(d.settings.Brief) }
+
 func (d *sweptDictionary[T]) Bytes(coders int) int64 {
 	number, K, n := int64(unsafe.Sizeof(T(0))), int64(d.atoms), int64(d.dim)
 	coder := d.sweepsBytes() + BlockRows*number*n + K*(8+cosineRows*number)
@@ -25,7 +27,7 @@ func (d *sweptDictionary[T]) Bytes(coders int) int64 {
 }
 
 func (d *sweptDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus.Group) error {
-	d.allocated.Do(d.allocateAtoms)
+	d.allocated.Do(d.allocate)
 	d.setAll(D, threads, func(int, int) {})
 	return nil
 }
@@ -58,7 +60,7 @@ func (d *sweptDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first in
 }
 
 func (d *sweptDictionary[T]) NewCoder() Coder[T] {
-	d.allocated.Do(d.allocateAtoms)
+	d.allocated.Do(d.allocate)
 	return newSweptCoder(&d.unitAtoms, d.settings)
 }
 

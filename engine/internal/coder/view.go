@@ -109,11 +109,11 @@ func (v *view[T]) adapt(correlations []T) []T {
 func (v *view[T]) gramRow(k int) []T {
 	d := v.dictionary
 	if !v.partial {
-		return d.gramRow(k)
+		return d.demandRow(k)
 	}
 	base, cells, sign := v.zeros, v.present, T(-1)
 	if v.subtracts {
-		base, cells, sign = d.gramRow(k), v.missing, 1
+		base, cells, sign = d.demandRow(k), v.missing, 1
 	}
 	atom := d.unit[k*d.dim:][:d.dim]
 	for j, i := range cells {

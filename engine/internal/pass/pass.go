@@ -96,9 +96,10 @@ func (p *Pass[T]) Sample(row int64) []float64 {
 
 func (p *Pass[T]) piece(slot int) *Piece[T] {
 	if p.pieces[slot] == nil {
+		rows := p.pieceRows(math.MaxInt64)
 		p.pieces[slot] = &Piece[T]{
-			Rows: make([]int64, PieceRows), Weights: make([]float64, PieceRows), Removed: make([]samples.Removed, PieceRows),
-			Residuals: make([]T, PieceRows*p.dim), Errors: make([]float64, PieceRows), dim: p.dim, room: samples.Room(p.dim),
+			Rows: make([]int64, rows), Weights: make([]float64, rows), Removed: make([]samples.Removed, rows),
+			Residuals: make([]T, rows*p.dim), Errors: make([]float64, rows), dim: p.dim, room: samples.Room(p.dim),
 		}
 	}
 	return p.pieces[slot]
@@ -106,6 +107,9 @@ func (p *Pass[T]) piece(slot int) *Piece[T] {
 
 // pieceRows is the length of a piece when about so many rows are left. Pieces shrink towards the end, so that the threads end together.
 func (p *Pass[T]) pieceRows(left int64) int {
+	if p.settings.Brief {
+		return coder.FewRows
+	}
 	if len(p.coders) == 1 {
 		return PieceRows
 	}
