@@ -7,12 +7,13 @@ from sklearn.decomposition import sparse_encode as their_encode
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.utils import check_scalar
 
-from . import _pursuit
+from . import _calls
 from ._coder import SparseCoder
 from ._inputs import Matrix
 
 _GREEDY = ("omp", "lars")
 _ALGORITHMS = (*_GREEDY, "lasso_lars", "lasso_cd", "threshold")
+_BLOCK_VALUES = 1 << 18
 
 
 class QuietCoder(SparseCoder):
@@ -50,6 +51,20 @@ def coder_for(
     return QuietCoder(D, alpha=penalty(alpha, X), positive_code=bool(positive), n_jobs=n_jobs)
 
 
+def _lars(X: Matrix, D: Matrix, steps: int) -> Matrix:
+    """Theirs is not the engine's "lars": see libcksvd/lars.go."""
+    atoms, codes = np.asarray(D, np.float64), np.empty((len(X), len(D)), X.dtype)
+    gram, rows = atoms @ atoms.T, 1 + _BLOCK_VALUES // len(D)
+    faint = float(np.finfo(np.float32).eps) * X.shape[1]
+    for first in range(0, len(X), rows):
+        block = np.ascontiguousarray(X[first : first + rows] @ atoms.T)
+        _calls.run("their_lars", gram=gram, rows=block, steps=steps, faint=faint)
+        codes[first : first + rows] = block
+    if (doubtful := np.isnan(codes[:, 0])).any():
+        codes[doubtful] = their_encode(X[doubtful], D, algorithm="lars", n_nonzero_coefs=steps)
+    return codes
+
+
 def encode(
     X: Matrix, D: Matrix, algorithm: str, atoms: int | None, alpha: float | None, positive: bool, n_jobs: int | None
 ) -> Matrix:
@@ -60,15 +75,14 @@ def encode(
         codes = X @ D.T.astype(X.dtype, copy=False)
         codes -= np.clip(codes, None if positive else -alpha, alpha)
         return codes
-    if algorithm == "omp" and _pursuit.pays(len(X), D, atoms):
-        D = np.asarray(D, np.float64)
-        return np.array([_pursuit.pursue(y, D, atoms) for y in X])
     energies = np.einsum("ij,ij->i", D, D)
     if not (live := energies > 0).all():  # the engine refuses atoms that are zero
         codes = np.zeros((len(X), len(D)), X.dtype)
         if live.any():
             codes[:, live] = encode(X, D[live], algorithm, atoms, alpha, positive, n_jobs)
         return codes
+    if algorithm == "lars":
+        return _lars(X, D, atoms)
     if algorithm == "omp" and np.ptp(energies) > 1e-5 * energies.max():
         # The engine's OMP chooses by angle. Theirs favours long atoms, and so has other codes.
         found = orthogonal_mp_gram(D @ D.T, D @ X.T, n_nonzero_coefs=min(atoms, len(D)))

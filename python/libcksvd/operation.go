@@ -31,6 +31,7 @@ var operations = map[string]func() operation{
 	"load":           func() operation { return new(load) },
 	"save":           func() operation { return new(save) },
 	"encode":         func() operation { return new(encode) },
+	"their_lars":     func() operation { return new(theirLARS) },
 	"open_folder":    func() operation { return new(openFolder) },
 	"commit_folder":  func() operation { return new(commitFolder) },
 	"protect":        func() operation { return new(protect) },

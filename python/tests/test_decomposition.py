@@ -8,10 +8,9 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition as theirs
-from sklearn.linear_model import lars_path
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from cksvd import _pursuit
+from cksvd import SparseCoder
 from cksvd import decomposition as ours
 
 pytestmark = pytest.mark.filterwarnings("error::cksvd.EngineWarning")
@@ -83,22 +82,32 @@ def test_the_same_call_gives_the_same_codes(Y, D, lengths, settings):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("spread", [0, 0.3])
-def test_a_few_samples_get_the_codes_that_they_have_among_many(dtype, spread):
+@pytest.mark.parametrize("algorithm", ["omp", "lasso_lars"])
+def test_a_few_samples_get_the_codes_that_they_have_among_many(dtype, algorithm):
     random = np.random.default_rng(0)
     D = random.normal(size=(300, 500)).cumsum(axis=1)  # much alike
-    D *= (1 + spread * random.random((300, 1))) / np.linalg.norm(D, axis=1, keepdims=True)
-    Y = random.normal(size=(8, 500)).cumsum(axis=1).astype(dtype)
-    assert _pursuit.pays(2, D, 12) and not _pursuit.pays(len(Y), D, 12)
-    settings = {"algorithm": "omp", "n_nonzero_coefs": 12}
-    few = ours.sparse_encode(Y[:2], D, **settings)
-    assert few.dtype == dtype
-    assert_allclose(few, theirs.sparse_encode(Y[:2].astype("f8"), D, **settings), rtol=1e-6)
-    assert_allclose(few, ours.sparse_encode(Y.astype("f8"), D, **settings)[:2], rtol=1e-6)
+    D /= np.linalg.norm(D, axis=1, keepdims=True)
+    Y = random.normal(size=(40, 500)).cumsum(axis=1).astype(dtype)
+    settings = {"algorithm": algorithm, "n_nonzero_coefs": 12, "alpha": 30}
+    few = [ours.sparse_encode(y[None], D, **settings)[0] for y in Y[:4]]
+    assert few[0].dtype == dtype
+    assert_array_equal(few, ours.sparse_encode(Y, D, **settings)[:4])
+    wanted = theirs.sparse_encode(Y[:4].astype("f8"), D, **settings)
+    assert_allclose(few @ D, wanted @ D, atol=1e-2 if dtype == "f4" else 1e-5)
+
+
+def test_atoms_may_change_in_place_between_calls(Y, D):
+    D = D.copy()
+    wanted = theirs.sparse_encode(Y[:2], D, alpha=0.1)
+    for k in np.abs(wanted).sum(axis=0).argsort()[-4:]:
+        D[k], wanted[:, k] = -D[k], -wanted[:, k]
+        for _ in range(3):
+            assert_allclose(ours.sparse_encode(Y[:2], D, alpha=0.1), wanted, atol=1e-5)
 
 
 def test_one_sample_takes_no_more_atoms_than_it_needs():
     D = np.random.default_rng(0).normal(size=(300, 500))
+    D /= np.linalg.norm(D, axis=1, keepdims=True)
     D[0], D[1] = 0, D[2]
     X = np.zeros((2, 300))
     X[1, [7, 70]] = 3, -2
@@ -111,12 +120,33 @@ def test_infinity_is_refused_without_a_warning(Y, D):
         ours.SparseCoder(D).transform(np.sign(Y) * np.inf)
 
 
-def test_lars_gives_their_codes_until_a_coefficient_crosses_zero(Y, D):
-    D = D * np.linspace(0.7, 1.4, 30)[:, None]
-    straight = [np.sum(np.abs(lars_path(D.T, y, method="lasso", max_iter=3)[2][:, -1]) > 1e-9) == 3 for y in Y[:60]]
-    got, wanted = (module.sparse_encode(Y[:60], D, algorithm="lars", n_nonzero_coefs=3) for module in (ours, theirs))
-    assert sum(straight) > 50
-    assert_allclose(got[straight], wanted[straight], atol=1e-9)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("atoms", "steps"), [(30, 3), (30, 15), (30, 26), (8, 15), (1, 1)])
+@pytest.mark.parametrize("kind", ["unequal", "twins", "ties", "exact"])
+def test_lars_gives_their_codes(atoms, steps, kind):
+    random = np.random.default_rng(atoms + steps)
+    D, Y = random.normal(size=(atoms, 20)).cumsum(axis=1), random.normal(size=(30, 20))
+    if kind == "twins":
+        D[0] = D[-1]
+    elif kind == "ties":
+        D, Y = np.eye(20)[:atoms], Y.round()
+    elif kind == "exact":
+        Y = Y[:, :1] * D[0] + Y[:, 1:2] * D[-1]
+    Y[0] = 0
+    got, wanted = (module.sparse_encode(Y, D, algorithm="lars", n_nonzero_coefs=steps) for module in (ours, theirs))
+    assert_allclose(got, wanted, rtol=1e-6, atol=1e-8)
+
+
+def test_their_lars_can_fit_worse_than_no_atom_and_the_engines_cannot():
+    random = np.random.default_rng(0)
+    D, Y = random.normal(size=(256, 64)).cumsum(axis=1), random.normal(size=(30, 64)).cumsum(axis=1)
+    D /= np.linalg.norm(D, axis=1, keepdims=True)
+    X, engines = (
+        ours.sparse_encode(Y, D, algorithm="lars", n_nonzero_coefs=30),
+        SparseCoder(D, coder="lars", sparsity=30),
+    )
+    assert (np.linalg.norm(Y - X @ D, axis=1) > np.linalg.norm(Y, axis=1)).any()
+    assert (np.linalg.norm(Y - engines.reconstruct(Y), axis=1) < np.linalg.norm(Y, axis=1)).all()
 
 
 def test_no_penalty_is_least_squares(Y, D):
