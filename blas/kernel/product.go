@@ -48,10 +48,19 @@ func (p *Packed[T]) Set(first int, rows []T) {
 // Correlate sets C[i·stride + k − from] to the inner product of row i of A with atom k,
 // for from ≤ k < to, which are Widths.
 func (p *Packed[T]) Correlate(C []T, stride int, A []T, from, to int) {
-	rows, multiply := len(A)/p.dim, tier[T]().multiply
-	if rows == 0 {
+	p.correlate(C, stride, A, from, to, false)
+}
+
+// Add is Correlate that adds to C.
+func (p *Packed[T]) Add(C []T, stride int, A []T, from, to int) {
+	p.correlate(C, stride, A, from, to, true)
+}
+
+func (p *Packed[T]) correlate(C []T, stride int, A []T, from, to int, add bool) {
+	if len(A) == 0 {
 		return
 	}
+	rows, multiply := len(A)/p.dim, tier[T]().multiply
 	if from != Width[T](from) || to != Width[T](to) || to > p.width || len(C) < (rows-1)*stride+to-from {
 		panic("kernel: a product does not fit")
 	}
@@ -59,7 +68,7 @@ func (p *Packed[T]) Correlate(C []T, stride int, A []T, from, to int) {
 	for k := from; k < to; k += panelsAtOnce * line {
 		for at := 0; at < p.dim; at += deepest {
 			depth := min(deepest, p.dim-at)
-			multiply(C[k-from:], stride, A[at:], p.dim, rows, p.numbers[at*p.width+k*depth:], min(panelsAtOnce, (to-k)/line), depth, at > 0)
+			multiply(C[k-from:], stride, A[at:], p.dim, rows, p.numbers[at*p.width+k*depth:], min(panelsAtOnce, (to-k)/line), depth, add || at > 0)
 		}
 	}
 }

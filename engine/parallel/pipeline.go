@@ -11,6 +11,9 @@ type Pipeline struct {
 	// freed last is filled first, so that spare ones take up no room in the cache.
 	Slots     int
 	Consumers int
+	// Group, if above 1, keeps items in their slots until all of a group of so many have been consumed, so that
+	// a consumer may deal with them together. It is at most Slots. A last group that falls short stays after Run.
+	Group int
 
 	// Begin claims the next item, or reports that there is none. Its calls do not overlap.
 	Begin func(slot int) bool
@@ -101,7 +104,7 @@ func (r *run) make(thread int) bool {
 	for _, c := range r.consumers {
 		consumed = min(consumed, c.next)
 	}
-	for ; r.freed < consumed; r.freed++ {
+	for consumed -= consumed % max(r.Group, 1); r.freed < consumed; r.freed++ {
 		r.free = append(r.free, r.slotOf[r.freed%r.Slots])
 	}
 	if len(r.free) == 0 {

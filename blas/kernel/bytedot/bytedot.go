@@ -41,6 +41,9 @@ func RowBytes(dim int) int { return (dim + 8 + 31) / 32 * 32 }
 // Row is vector i, to copy or to clear.
 func (r Rows) Row(i int) []int32 { return r.words[i*r.stride:][:r.stride] }
 
+// Lengthen makes the cosines of vector i count so many times.
+func (r Rows) Lengthen(i int, factor float32) { view[float32](r.Row(i))[r.depth+1] *= factor }
+
 // Slice is the vectors from lo up to hi.
 func (r Rows) Slice(lo, hi int) Rows {
 	return Rows{r.depth, r.stride, r.words[lo*r.stride : hi*r.stride]}
@@ -69,8 +72,11 @@ func NewTable(count, dim int) Table {
 }
 
 // Pack brings up to date the panel that begins with that vector.
-func (t Table) Pack(first int) {
-	kernel.Transpose(view[float32](t.panels[first*t.stride:]), Panel, view[float32](t.words[first*t.stride:]), t.stride, Panel, t.stride)
+func (t Table) Pack(first int) { t.PackFrom(first, t.Slice(first, first+Panel)) }
+
+// PackFrom gives that panel other vectors than the table's own rows.
+func (t Table) PackFrom(first int, r Rows) {
+	kernel.Transpose(view[float32](t.panels[first*t.stride:]), Panel, view[float32](r.words), t.stride, Panel, t.stride)
 }
 
 // Cosines sets C[i·stride + k − from] to the cosine of vector i of a with the table's vector k, for from ≤ k < to, which are whole panels.

@@ -120,7 +120,7 @@ func TestScreenListsTheBestAtomsInOrder(t *testing.T) {
 	var s Screen
 	for _, parts := range []int{1, 2} {
 		for _, positive := range []bool{false, true} {
-			s.Run(table, rows.Slice(0, samples), wanted, parts-1, parts, positive)
+			s.Run(table, rows.Slice(0, samples), wanted, parts-1, parts, positive, func([]float32, int, int, int, int) {})
 			for i := range samples {
 				table.Cosines(all, 0, rows.Slice(i, i+1), 0, len(all))
 				var want []int32
@@ -128,17 +128,22 @@ func TestScreenListsTheBestAtomsInOrder(t *testing.T) {
 					return int(scoreOne * map[bool]float32{true: all[k], false: max(all[k], -all[k])}[positive])
 				}
 				for k := range int32(atoms) {
-					if int(k)/chunk%parts == parts-1 && score(k) > 0 {
+					if int(k)/Chunk%parts == parts-1 && score(k) > 0 {
 						want = append(want, k)
 					}
 				}
 				slices.SortStableFunc(want, func(a, b int32) int { return score(b) - score(a) })
-				var taken [chunk]bool
+				var taken [Chunk]bool
 				want = slices.DeleteFunc(want, func(k int32) (lost bool) {
-					lost, taken[k%chunk] = taken[k%chunk], true
+					lost, taken[k%Chunk] = taken[k%Chunk], true
 					return lost
 				})
-				if got := s.Best(i, 1+10*i); !slices.Equal(got, want[:min(len(want), 1+10*i)]) {
+				// Of the known atoms, only the last was kept.
+				known := []int32{int32(Chunk*(2-parts) + i)}[:parts-1]
+				if len(want) > 1 {
+					known, want = append(known, want[1]), slices.Delete(want, 1, 2)
+				}
+				if got := s.Best(i, 1+10*i, known); !slices.Equal(got, want[:min(len(want), 1+10*i)]) {
 					t.Fatalf("sample %d, %d parts, positive %v:\n got %v\nwant %v", i, parts, positive, got, want)
 				}
 			}

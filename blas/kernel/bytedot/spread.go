@@ -34,18 +34,18 @@ func hadamard[T blas.Float](v []T, seed uint64) {
 }
 
 // SpreadPays reports whether the rows of a matrix have entries so large that Spread would cut the energy of their
-// rounding errors to a third. It looks at a few hundred rows. Spread also pays for rows so long that a flat one would round to zeros.
-func SpreadPays(rows []float64, dim int) bool {
+// rounding errors to a third. Spread also pays for rows so long that a flat one would round to zeros.
+func SpreadPays[T blas.Float](rows []T, dim int) bool {
 	if dim > math.MaxInt16 {
 		return true
 	}
 	const clipped = float64(largestEntry*largestEntry) / (aimedNorm * aimedNorm)
 	// These are shares of a row's energy in its largest entry. The first is about that of a normal vector.
 	spread, shares, seen := max(clipped, 2*math.Log(float64(dim))/float64(dim)), 0.0, 0.0
-	for step := (len(rows)/dim/256 + 1) * dim; len(rows) > 0; rows = rows[min(step, len(rows)):] {
+	for ; len(rows) > 0; rows = rows[dim:] {
 		if largest, energy := Largest(rows[:dim]), 0.0; largest > 0 {
 			for _, x := range rows[:dim] {
-				energy += (x / largest) * (x / largest)
+				energy += float64((x / largest) * (x / largest))
 			}
 			shares, seen = shares+max(clipped, 1/energy), seen+1
 		}

@@ -29,6 +29,10 @@ type Codes[T blas.Float] struct {
 	// Incomplete, with Settings.Masked or Skips, lists the rows that have a NaN. For each, Unfitted counts
 	// the cells that Error leaves out: the NaNs, or all of a skipped row.
 	Incomplete, Unfitted []int32
+	// Residuals is the caller's, and may be the samples themselves. If it is there, a Coder
+	// that has a row's residual at hand leaves it there, and lists that row in Subtracted.
+	Residuals  []T
+	Subtracted []int32
 
 	_ dense.Padding
 }
@@ -38,6 +42,7 @@ func (out *Codes[T]) reset(rows int, errors bool) {
 	out.Start = resized(out.Start, rows+1)
 	clear(out.Start)
 	out.Extreme, out.Incomplete, out.Unfitted = false, out.Incomplete[:0], out.Unfitted[:0]
+	out.Subtracted = out.Subtracted[:0]
 	out.Index, out.Value, out.Gain, out.Error = out.Index[:0], out.Value[:0], out.Gain[:0], out.Error[:0]
 	if errors {
 		out.Error = resized(out.Error, rows)

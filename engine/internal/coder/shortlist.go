@@ -25,18 +25,21 @@ type shortlistCoder[T blas.Float] struct {
 	settings   Settings
 	rounds     []round
 
-	block     []pursued[T]
-	active    []*pursued[T]
-	residuals bytedot.Rows // of the active samples
-	screen    bytedot.Screen
-	listed    []bool // by atom, for the sample in hand
-	row       []T
+	block  []pursued[T]
+	active []*pursued[T]
+	// The active samples' residuals at norm 1, split as the atoms are, and what the screen is to see of them.
+	residuals, screened bytedot.Rows
+	leads, length       []float32
+	screen              bytedot.Screen
+	row, scratch        []T
+	panel               bytedot.Rows
 
 	proposers map[int]*proposer[T]  // by the length of the shortlist
 	settlers  map[int]*gramCoder[T] // by that of the proposal
 	proposed  *proposer[T]          // for the sample in hand, if it has had one in this round
 	settled   Codes[T]
 	places    []int32
+	next      []int32 // atoms of the next sample that have yet to be fetched
 
 	_ dense.Padding
 }
@@ -46,6 +49,10 @@ type pursued[T blas.Float] struct {
 	sample
 	y       []T // scaled, with zeros in the cells that are missing
 	missing []int32
+	// subtracted says that its code is final, and y the residual.
+	subtracted bool
+	// Its last settling left it short of atoms, or stalled with no better code. A plain screen goes by the true cosines.
+	short, stalled, plain bool
 	// The shortlist begins with the atoms of the code, whose values are for the atoms as they are held.
 	list  []int32
 	value []T
@@ -67,7 +74,7 @@ func (d *shortlistDictionary[T]) NewCoder() Coder[T] {
 	d.allocated.Do(d.allocate)
 	return &shortlistCoder[T]{
 		dictionary: d, settings: d.settings, block: make([]pursued[T], BlockRows), residuals: bytedot.NewRows(BlockRows, d.dim),
-		listed: make([]bool, d.atoms), row: dense.Aligned[T](d.dim), proposers: map[int]*proposer[T]{}, settlers: map[int]*gramCoder[T]{},
+		screened: bytedot.NewRows(BlockRows, d.dim), length: make([]float32, BlockRows), panel: bytedot.NewRows(bytedot.Panel, d.dim), scratch: dense.Aligned[T](d.dim), row: dense.Aligned[T](d.dim), proposers: map[int]*proposer[T]{}, settlers: map[int]*gramCoder[T]{},
 	}
 }
 
@@ -80,7 +87,8 @@ func (c *shortlistCoder[T]) Code(Y []T, out *Codes[T]) {
 		panic("coder: the samples have another dim")
 	}
 	out.reset(rows, c.settings.Errors)
-	c.rounds = c.settings.planRounds(c.rounds[:0], d.atoms, max(1, min(c.settings.Sparsity, d.atoms, d.dim)))
+	c.leads = dense.Sized(c.leads, BlockRows*d.whitening.width())
+	c.rounds = c.settings.planRounds(c.rounds[:0], d.atoms, d.dim, max(1, min(c.settings.Sparsity, d.atoms, d.dim)))
 	for first := 0; first < rows; first += BlockRows {
 		block := c.block[:min(BlockRows, rows-first)]
 		for i := range block {
@@ -99,6 +107,8 @@ func (c *shortlistCoder[T]) Code(Y []T, out *Codes[T]) {
 func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[T]) {
 	s, y, partial, unfit := examine(given, c.row, row, c.settings, out)
 	p.sample, p.left, p.list, p.value, p.missing = s, s.energy, p.list[:0], p.value[:0], p.missing[:0]
+	// A code that may end with its first atom needs the one that fits best.
+	p.subtracted, p.short, p.stalled, p.plain = false, false, false, c.settings.adaptive() || c.rounds[len(c.rounds)-1].kept == 1
 	p.known, p.code.index, p.code.value, p.code.gain, p.code.left = 0, p.code.index[:0], p.code.value[:0], p.code.gain[:0], s.energy
 	if bound := c.settings.MaxError * s.scale; unfit || c.settings.Sparsity <= 0 || s.energy <= bound*bound || s.energy < c.settings.MinGain*s.scale*s.scale {
 		return
@@ -108,99 +118,83 @@ func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[
 			p.missing = append(p.missing, int32(i))
 		}
 	}
-	p.y = dense.Sized(p.y, len(y))
+	if p.y == nil {
+		p.y = dense.Aligned[T](len(y))
+	}
 	blas.Scale(T(s.scale), y, p.y)
-	c.activate(p, p.y)
-}
-
-func (c *shortlistCoder[T]) activate(p *pursued[T], residual []T) {
-	c.dictionary.round(c.residuals, len(c.active), residual, p.left, c.row)
-	c.active = append(c.active, p)
+	c.activate(p, p.y, 0)
 }
 
 // runRound takes the active samples through round n. Codes that the planned rounds have left short go through more like the last.
 func (c *shortlistCoder[T]) runRound(n int) {
-	r, last := c.rounds[min(n, len(c.rounds)-1)], n >= len(c.rounds)-1
-	if n >= len(c.rounds) {
-		r.part, r.parts = 0, 1
-	}
-	active, adaptive := c.active, c.settings.adaptive()
-	c.screen.Run(c.dictionary.rounded, c.residuals.Slice(0, len(active)), r.fresh, r.part, r.parts, c.settings.Positive)
+	r, active := c.rounds[min(n, len(c.rounds)-1)], c.active
+	c.extend(r)
 	c.active = active[:0]
 	for i, p := range active {
-		rank := min(c.dictionary.atoms, c.dictionary.dim-len(p.missing))
-		size, before := min(r.kept, rank), p.left
-		c.extend(p, i, r.fresh)
-		var proposed int
-		c.proposed = nil
-		switch {
-		case last && size == 1: // which is the best of the list
-			proposed = bytedot.Panel
-		case adaptive: // settling will prune it
-			proposed = roomFor(r.grown)
-			c.propose(p, c.residuals.Slice(i, i+1), min(r.grown, rank), rank)
-		default:
-			c.propose(p, c.residuals.Slice(i, i+1), min(r.grown, rank), size)
-			if proposed = len(p.value); n >= len(c.rounds) {
-				// Settling has refused an atom that only its rounding sets apart from the others, so it needs more to choose from.
-				proposed = roomFor(proposed + bytedot.Panel/2)
-			}
+		if c.next = nil; i+1 < len(active) {
+			c.next = active[i+1].list
 		}
-		if last && c.settings.Rough && !adaptive && size > 1 && c.accept(p, before) {
-			continue
+		if c.advance(p, i, r, n >= len(c.rounds)-1) {
+			p.list = p.list[:min(len(p.list), len(p.value)+r.spare)]
+			c.keepCosines(p)
+			c.activate(p, c.row, n+1)
 		}
-		// Rounded atoms that are nearly dependent may fit worse than before.
-		if adaptive || last || !(c.residual(p) < before) {
-			goesOn := c.settle(p, min(proposed, len(p.list)), size, !last && !adaptive)
-			if !goesOn || last && (len(p.value) == size || c.settings.Rough && !adaptive) {
-				continue
-			}
-			c.residual(p)
-		}
-		if p.list = p.list[:min(len(p.list), len(p.value)+r.spare)]; p.left < exactFit {
-			c.settle(p, len(p.value), size, false)
-			continue
-		}
-		c.keepCosines(p)
-		c.activate(p, c.row)
 	}
+}
+
+// advance takes the active sample of that row through the rest of a round. If it goes on, its residual is in c.row.
+func (c *shortlistCoder[T]) advance(p *pursued[T], row int, r round, last bool) (goesOn bool) {
+	rank, adaptive := min(c.dictionary.atoms, c.dictionary.dim-len(p.missing)), c.settings.adaptive()
+	size, before, rough := min(r.kept, rank), p.left, last && c.settings.Rough && !adaptive
+	proposed := min(len(p.list), bytedot.Panel) // which hold the best single atom
+	if c.proposed = nil; !last || size > 1 {
+		c.propose(p, row, min(r.grown, rank), size, !last && len(p.list) > size+r.spare)
+		if rough && c.accept(p, before) {
+			return false
+		}
+		proposed = len(p.value)
+	}
+	// An atom has been refused as too near the span of the others. Settling sees that more finely, and needs more to choose from.
+	if p.short = p.short || proposed < size; p.short {
+		proposed = len(p.list)
+	}
+	// Rounded atoms that are nearly dependent may fit worse than before.
+	if p.plain = false; adaptive || last || p.short || !(c.residual(p) < before) {
+		wanted, better := c.settle(p, proposed, size)
+		// Whitening may have hidden what is left of a sample, so it has one plain screen before it gives up.
+		stuck := !better && p.stalled
+		p.short, p.stalled, p.plain = len(p.value) < size, !better, !better
+		if !wanted || stuck && (last || adaptive) || !p.short && (last || adaptive && size == rank) || rough && len(p.code.value) > 0 {
+			return false
+		}
+		c.residual(p)
+	}
+	if p.left < exactFit {
+		c.settle(p, len(p.value), size)
+		return false
+	}
+	return true
 }
 
 // accept makes the proposal p's code, unsettled, if that is as good. The atoms' rounding spoils
 // about a hundredth of the last change of the coefficients, which shows only if that is far larger than the residual.
 func (c *shortlistCoder[T]) accept(p *pursued[T], before float64) bool {
-	left, code := c.residual(p), &p.code
-	if !(c.proposed.moved < 16*left && left < min(before, code.left)) || c.settings.Positive && len(p.value) > 0 && slices.Min(p.value) < 0 {
+	left := c.residual(p)
+	if !(c.proposed.moved < 16*left && left < min(before, p.code.left)) || c.settings.Positive && len(p.value) > 0 && slices.Min(p.value) < 0 {
 		return false
 	}
-	code.index, code.value, code.left = append(code.index[:0], p.list[:len(p.value)]...), append(code.value[:0], p.value...), left
+	p.keep(left)
+	p.y, c.row, p.subtracted = c.row, p.y, true
 	return true
+}
+
+// keep makes p's present code, which leaves so much, the one to emit.
+func (p *pursued[T]) keep(left float64) {
+	p.code.index, p.code.value, p.code.left = append(p.code.index[:0], p.list[:len(p.value)]...), append(p.code.value[:0], p.value...), left
 }
 
 // exactFit is a squared residual of a scaled sample that is all rounding in any precision.
 const exactFit = 1e-32
-
-// extend adds to p's shortlist about so many of the atoms that the screen has found for its row, as far as they are new.
-func (c *shortlistCoder[T]) extend(p *pursued[T], row, fresh int) {
-	had, room := len(p.list), roomFor(len(p.list)+fresh-bytedot.Panel/2)
-	for _, k := range p.list {
-		c.listed[k] = true
-	}
-	for _, k := range c.screen.Best(row, room) {
-		if len(p.list) >= room {
-			break
-		} else if !c.listed[k] {
-			p.list = append(p.list, k)
-		}
-	}
-	p.origin, p.known = p.origin[:0], min(p.known, had)
-	for j := range p.list {
-		p.origin = append(p.origin, int32(j))
-	}
-	for _, k := range p.list[:had] {
-		c.listed[k] = false
-	}
-}
 
 // residual leaves that of p's code in c.row, and returns its squared norm.
 func (c *shortlistCoder[T]) residual(p *pursued[T]) float64 {
@@ -232,31 +226,6 @@ func (c *shortlistCoder[T]) see(to []T, p *pursued[T], k int32) float64 {
 	return float64(factor) * float64(more)
 }
 
-// settle finds p's code of at most size atoms by ORMP on the first proposed atoms of its list. It reports
-// whether more atoms are wanted, and may be found: that is so if this code is the best yet, or if hopeful.
-func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int, hopeful bool) (goesOn bool) {
-	exact, out, code := c.settler(p, p.list[:proposed]), &c.settled, &p.code
-	s := exact.settings
-	s.Sparsity, s.MaxError, s.Gains = size, c.settings.MaxError*p.scale, c.settings.adaptive()
-	exact.Adjust(s)
-	exact.Code(p.y, out)
-	// The gains up to the length of an earlier round's code are that round's.
-	had := min(len(code.gain), len(out.Gain))
-	small := slices.IndexFunc(out.Gain[had:], func(gain float64) bool { return gain < c.settings.MinGain*p.scale*p.scale })
-	if small >= 0 {
-		s.Sparsity = had + small
-		exact.Adjust(s)
-		exact.Code(p.y, out)
-	}
-	better := out.Error[0] < code.left
-	if p.promote(out.Index, out.Value, &c.places); better {
-		code.index, code.value, code.left = append(code.index[:0], p.list[:len(p.value)]...), append(code.value[:0], p.value...), out.Error[0]
-		had = min(had, len(out.Gain))
-		code.gain = append(code.gain[:had], out.Gain[had:]...)
-	}
-	return (better || hopeful) && small < 0 && code.left > s.MaxError*s.MaxError
-}
-
 // promote makes p's code the atoms at those places of its list. The others follow in their order.
 func (p *pursued[T]) promote(places []int32, value []T, scratch *[]int32) {
 	p.value = append(p.value[:0], value...)
@@ -272,29 +241,6 @@ func (p *pursued[T]) promote(places []int32, value []T, scratch *[]int32) {
 			}
 		}
 	}
-}
-
-// settler returns an exact coder whose dictionary is those atoms, as p sees them.
-func (c *shortlistCoder[T]) settler(p *pursued[T], atoms []int32) *gramCoder[T] {
-	n, dim := roomFor(len(atoms)), c.dictionary.dim
-	if c.settlers[n] == nil {
-		s := Settings{Method: ORMP, Sparsity: n, Positive: c.settings.Positive, Errors: true}
-		c.settlers[n] = newGramDictionary[T](s, n, dim).NewCoder().(*gramCoder[T])
-	}
-	d, line := c.settlers[n].dictionary, kernel.Width[T](1)
-	for j, k := range atoms {
-		if j+1 < len(atoms) {
-			blas.Prefetch(c.dictionary.atom(int(atoms[j+1])))
-		}
-		d.inverseNorm[j] = c.see(d.unit[j*dim:][:dim], p, k)
-	}
-	clear(d.unit[len(atoms)*dim : n*dim])
-	for first := 0; first < n; first += line {
-		d.packed.Set(first, d.unit[first*dim:][:line*dim])
-		d.packed.Correlate(d.gram[first*d.width+first:], d.width, d.unit[first*dim:n*dim], first, first+line)
-	}
-	mirror(d.gram, d.width, n, line)
-	return c.settlers[n]
 }
 
 // emit appends p's code, for the atoms and the sample as they were given.
@@ -317,6 +263,10 @@ func (c *shortlistCoder[T]) emit(p *pursued[T], out *Codes[T]) {
 		}
 	}
 	out.dropZeros(first)
+	if p.subtracted && out.Residuals != nil && len(p.missing) == 0 && !out.Extreme {
+		blas.Scale(T(1/p.scale), p.y, out.Residuals[p.row*len(p.y):][:len(p.y)])
+		out.Subtracted = append(out.Subtracted, int32(p.row))
+	}
 	if out.Start[p.row+1] = int32(len(out.Index)); c.settings.Errors {
 		out.Error[p.row] = p.unscaled(code.left)
 	}

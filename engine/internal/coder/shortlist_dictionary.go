@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/blas/kernel"
 	"example.com/cksvd/blas/kernel/bytedot"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/parallel"
@@ -24,14 +25,21 @@ type shortlistDictionary[T blas.Float] struct {
 	// held is the given atoms times scale, which is 1 unless an atom's norm is beyond 2^±60.
 	held               []T
 	scale, inverseNorm []float64 // the latter of held, or 0 for a zero atom
-	rounded            bytedot.Table
+	whitening          whitening[T]
 	spread             bool // vectors are rotated before they are rounded
+	// A unit atom is its lead, and its rounded vector at that length. The rows have their lengths, and the panels have not.
+	rounded       bytedot.Table
+	leads, length []float32
+	packedLeads   *kernel.Packed[float32]
 }
 
 func (d *shortlistDictionary[T]) allocate() {
 	d.held, d.rounded = dense.Aligned[T](d.atoms*d.dim), bytedot.NewTable(d.atoms, d.dim)
-	d.scale, d.inverseNorm = make([]float64, d.atoms), make([]float64, d.atoms)
+	d.scale, d.inverseNorm, d.length = make([]float64, d.atoms), make([]float64, d.atoms), make([]float32, d.padded())
 }
+
+// padded is the number of atoms in whole panels.
+func (d *shortlistDictionary[T]) padded() int { return kernel.Width[float32](d.atoms) }
 
 // Bytes is a guess where codes stop at an error or a gain, since memory is taken only as far as they reach.
 func (d *shortlistDictionary[T]) Bytes(coders int) int64 {
@@ -50,14 +58,24 @@ func (d *shortlistDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus
 	if len(D) != len(d.held) {
 		panic("coder: the dictionary has another shape")
 	}
-	d.spread = bytedot.SpreadPays(D, d.dim)
+	some := someRows[T](D, d.dim)
+	d.whitening.find(some, d.dim, d.settings.Sparsity)
+	d.spread = bytedot.SpreadPays(some, d.dim)
+	if width := d.whitening.width(); d.packedLeads == nil || len(d.leads) != d.padded()*width {
+		d.leads, d.packedLeads = dense.Aligned[float32](d.padded()*width), kernel.NewPacked[float32](d.padded(), width)
+	}
 	scratch := make([]T, threads*d.dim)
 	parallel.Do(threads, (d.atoms+bytedot.Panel-1)/bytedot.Panel, func(thread, panel int) {
 		first := panel * bytedot.Panel
-		for k := first; k < min(first+bytedot.Panel, d.atoms); k++ {
+		end := min(first+bytedot.Panel, d.atoms)
+		for k := first; k < end; k++ {
 			d.setAtom(k, D[k*d.dim:][:d.dim], scratch[thread*d.dim:][:d.dim])
 		}
 		d.rounded.Pack(first)
+		for k := first; k < end; k++ {
+			d.rounded.Lengthen(k, d.length[k])
+		}
+		d.packedLeads.Set(first, d.leadsOf(first, first+bytedot.Panel))
 	})
 	return nil
 }
@@ -75,7 +93,18 @@ func (d *shortlistDictionary[T]) setAtom(k int, atom []float64, scratch []T) {
 	if d.scale[k], d.inverseNorm[k] = scale, 0; energy > 0 {
 		d.inverseNorm[k] = 1 / math.Sqrt(energy)
 	}
-	d.round(d.rounded.Rows, k, d.atom(k), energy, scratch)
+	d.length[k] = d.split(d.rounded.Rows, k, d.leadsOf(k, k+1), d.atom(k), d.inverseNorm[k], scratch, scratch)
+}
+
+func (d *shortlistDictionary[T]) leadsOf(lo, hi int) []float32 {
+	return d.leads[lo*d.whitening.width() : hi*d.whitening.width()]
+}
+
+// split sets the lead of factor·v and its rounded rest, whose length it returns. It leaves v whitened in white, which may be v.
+func (d *shortlistDictionary[T]) split(to bytedot.Rows, i int, lead []float32, v []T, factor float64, white, scratch []T) float32 {
+	energy := d.whitening.apply(white, lead, v, factor)
+	d.round(to, i, white, energy, scratch)
+	return float32(math.Sqrt(energy) * factor)
 }
 
 // round is bytedot.Round for the atoms, and for all that is multiplied with them. scratch may be v.
@@ -91,34 +120,57 @@ func (d *shortlistDictionary[T]) atom(k int) []T { return d.held[k*d.dim:][:d.di
 
 func (d *shortlistDictionary[T]) Atoms() []T { return d.held }
 
-// nearlyParallel is the cosine of rounded atoms from which that of the atoms themselves is worked out, unless it is too far below the known one.
+// unwhiten turns the products of some rounded vectors with the panels from first up to last, in rows of
+// bytedot.Chunk, into the cosines of the whole vectors. They have those leads, and lack that factor of their lengths.
+func (d *shortlistDictionary[T]) unwhiten(cosines, leads []float32, factor float32, first, last int) {
+	if len(leads) == 0 {
+		return
+	}
+	for i := range len(leads) / d.whitening.width() {
+		row := cosines[i*bytedot.Chunk:][:last-first]
+		kernel.ScaleEach(row, row, d.length[first:last], factor)
+	}
+	d.packedLeads.Add(cosines, bytedot.Chunk, leads, first, last)
+}
+
+// nearlyParallel is the cosine of rounded atoms from which that of the atoms themselves is worked out, unless it
+// is too far below the known one: by parallelRoundoff of the part that was rounded.
 const nearlyParallel, parallelRoundoff = 0.95, 0.01
 
 // Cosines are those of the rounded atoms, but for atoms that are nearly parallel.
 func (d *shortlistDictionary[T]) Cosines(lo, hi, threads int, visit func(k, first int, cosines []T) T) {
-	const task, chunk = 96, 16 * bytedot.Panel
-	blocks, rows := make([][]float32, threads), make([][]T, threads)
-	parallel.Do(threads, (hi-lo+task-1)/task, func(thread, i int) {
-		blocks[thread], rows[thread] = dense.Sized(blocks[thread], task*chunk), dense.Sized(rows[thread], chunk)
+	const task, chunk, atOnce = 192, bytedot.Chunk, 12
+	parallel.Do(threads, (hi-lo+task-1)/task, func(_, i int) {
+		block, row := make([]float32, atOnce*chunk), make([]T, chunk)
 		var known [task]T
 		top, end := lo+i*task, min(hi, lo+(i+1)*task)
 		for first := 0; first < d.atoms; first += chunk {
-			row := rows[thread][:min(chunk, d.atoms-first)]
-			d.rounded.Cosines(blocks[thread], chunk, d.rounded.Slice(top, end), first, first+(len(row)+bytedot.Panel-1)/bytedot.Panel*bytedot.Panel)
-			for k := top; k < end; k++ {
-				coarse := blocks[thread][(k-top)*chunk:][:len(row)]
-				least := float32(math.Sqrt(float64(known[k-top])))
-				doubtful := max(nearlyParallel, least-parallelRoundoff)
-				if bytedot.Largest(coarse) <= min(least, doubtful) {
-					continue
-				}
-				for j, cosine := range coarse {
-					if row[j] = T(cosine); cosine*cosine > doubtful*doubtful {
-						row[j] = T(float64(blas.Dot(d.atom(k), d.atom(first+j))) * d.inverseNorm[k] * d.inverseNorm[first+j])
+			last := min(first+chunk, d.padded())
+			for from := top; from < end; from += atOnce {
+				to := min(from+atOnce, end)
+				d.rounded.Cosines(block, chunk, d.rounded.Slice(from, to), first, last)
+				d.unwhiten(block, d.leadsOf(from, to), 1, first, last)
+				for k := from; k < to; k++ {
+					if coarse := block[(k-from)*chunk:][:min(chunk, d.atoms-first)]; d.refine(row, coarse, k, first, known[k-top]) {
+						known[k-top] = visit(k, first, row[:len(coarse)])
 					}
 				}
-				known[k-top] = visit(k, first, row)
 			}
 		}
 	})
+}
+
+// refine sets to the cosines of atom k with those from first on, unless the square of none is above the known one.
+func (d *shortlistDictionary[T]) refine(to []T, coarse []float32, k, first int, known T) bool {
+	least := float32(math.Sqrt(float64(known)))
+	doubtful := max(nearlyParallel, least-parallelRoundoff*d.length[k]-2*kernel.Noise[float32]())
+	if bytedot.Largest(coarse) <= min(least, doubtful) {
+		return false
+	}
+	for j, cosine := range coarse {
+		if to[j] = T(cosine); cosine*cosine > doubtful*doubtful {
+			to[j] = T(float64(blas.Dot(d.atom(k), d.atom(first+j))) * d.inverseNorm[k] * d.inverseNorm[first+j])
+		}
+	}
+	return true
 }

@@ -13,11 +13,13 @@ import (
 // A proposer pursues on the rounded atoms of a shortlist.
 type proposer[T blas.Float] struct {
 	atoms              bytedot.Table
+	leads              []float32
+	packedLeads        *kernel.Packed[float32]
 	gram, correlations []float32
 	pursuit            *kernel.Pursuit[float32]
 	pruner             kernel.Pruner[float32]
 	factor             []float64 // from the coefficient of a unit atom to that of a held one
-	x                  []float32
+	x, picked          []float32
 	value              []T
 	keys, ranks, order []int32
 	moved              float64 // the squared norm of the last change of the coefficients
@@ -55,31 +57,66 @@ func (c *shortlistCoder[T]) proposer(p *pursued[T]) *proposer[T] {
 			w.pursuit.OnlyPositive()
 		}
 	}
-	const ahead = 6
-	for j, k := range p.list {
-		if len(p.missing) > 0 {
-			w.factor[j] = c.see(c.row, p, k)
-			d.round(w.atoms.Rows, j, c.row, blas.SumSquares(c.row), c.row)
-			continue
-		}
-		d.rounded.Prefetch(int(p.list[min(j+ahead, len(p.list)-1)]))
-		w.factor[j] = d.inverseNorm[k]
-		copy(w.atoms.Row(j), d.rounded.Row(int(k)))
+	lead := d.whitening.width()
+	if len(w.leads) != n*lead || w.packedLeads == nil {
+		w.leads, w.packedLeads = dense.Aligned[float32](n*lead), kernel.NewPacked[float32](n, lead)
 	}
-	for j := len(p.list); j < n; j++ {
-		clear(w.atoms.Row(j))
+	for first, cosines := 0, p.cosines; first < p.known; first += bytedot.Panel {
+		kernel.Transpose(w.gram[first*width:], width, cosines, bytedot.Panel, first+bytedot.Panel, bytedot.Panel)
+		cosines = cosines[(first+bytedot.Panel)*bytedot.Panel:]
 	}
-	for j, cosines := 0, p.cosines; j < p.known; j++ {
-		cosines = cosines[copy(w.gram[j*width:], cosines[:j|(bytedot.Panel-1)+1]):]
-	}
+	// The products hide the wait for the next sample's atoms, if those are asked for a few at a time.
+	const across, down = 3 * bytedot.Panel, 6
 	for first := 0; first < n; first += bytedot.Panel {
-		if w.atoms.Pack(first); first >= p.known {
-			w.atoms.Cosines(w.gram[first*width:], width, w.atoms.Slice(first, first+bytedot.Panel), 0, first+bytedot.Panel)
+		end := first + bytedot.Panel
+		c.gather(w, p, first)
+		for top := first; first >= p.known && top < end; top += down {
+			for from := 0; from < end; from += across {
+				c.fetch(down)
+				w.atoms.Cosines(w.gram[top*width+from:], width, c.panel.Slice(top-first, min(top-first+down, bytedot.Panel)), from, min(from+across, end))
+			}
+		}
+		if first >= p.known {
+			w.packedLeads.Add(w.gram[first*width:], width, w.leads[first*lead:end*lead], 0, end)
 		}
 	}
+	c.fetch(len(c.next))
 	mirror(w.gram, width, n, bytedot.Panel)
 	c.proposed = w
 	return w
+}
+
+// gather fills c.panel, and that of w, with the atoms of p's list from first on.
+func (c *shortlistCoder[T]) gather(w *proposer[T], p *pursued[T], first int) {
+	d, width := c.dictionary, c.dictionary.whitening.width()
+	for i := range bytedot.Panel {
+		j := first + i
+		switch lead := w.leads[j*width:][:width]; {
+		case j >= len(p.list):
+			clear(c.panel.Row(i))
+			clear(lead)
+		case len(p.missing) > 0:
+			w.factor[j] = c.see(c.row, p, p.list[j])
+			c.panel.Lengthen(i, d.split(c.panel, i, lead, c.row, 1, c.row, c.row))
+		default:
+			k := int(p.list[j])
+			w.factor[j] = d.inverseNorm[k]
+			copy(c.panel.Row(i), d.rounded.Row(k))
+			copy(lead, d.leads[k*width:])
+		}
+	}
+	w.atoms.PackFrom(first, c.panel)
+	w.packedLeads.Set(first, w.leads[first*width:][:bytedot.Panel*width])
+}
+
+// fetch starts to bring so many of the next sample's atoms into the cache.
+func (c *shortlistCoder[T]) fetch(count int) {
+	count = min(count, len(c.next))
+	for _, k := range c.next[:count] {
+		c.dictionary.rounded.Prefetch(int(k))
+		blas.Prefetch(c.dictionary.leadsOf(int(k), int(k)+1))
+	}
+	c.next = c.next[count:]
 }
 
 // keepCosines spares the next round those among the atoms that stay on p's list, in whole panels.
@@ -90,22 +127,28 @@ func (c *shortlistCoder[T]) keepCosines(p *pursued[T]) {
 	}
 	p.known = len(p.list) / bytedot.Panel * bytedot.Panel
 	p.cosines = dense.Sized(p.cosines, p.known*(p.known+bytedot.Panel)/2)
-	to := p.cosines
-	for j, from := range p.origin[:p.known] {
-		row, places := w.gram[int(from)*len(w.correlations):], p.origin[:j|(bytedot.Panel-1)+1]
-		for i, place := range places {
-			to[i] = row[place]
+	// Rows are cheap to pick, so the columns are picked as the rows of a transposed panel.
+	width, to := len(w.correlations), p.cosines
+	w.picked = dense.Sized(w.picked, 2*bytedot.Panel*width)
+	rows, columns := w.picked[:bytedot.Panel*width], w.picked[bytedot.Panel*width:]
+	for first := 0; first < p.known; first += bytedot.Panel {
+		for i, from := range p.origin[first:][:bytedot.Panel] {
+			copy(rows[i*width:][:width], w.gram[int(from)*width:])
 		}
-		to = to[len(places):]
+		kernel.Transpose(columns, bytedot.Panel, rows, width, bytedot.Panel, len(w.keys))
+		for _, from := range p.origin[:first+bytedot.Panel] {
+			*(*[bytedot.Panel]float32)(to), to = [bytedot.Panel]float32(columns[from*bytedot.Panel:]), to[bytedot.Panel:]
+		}
 	}
 }
 
-// propose grows p's code within its shortlist, prunes it to kept atoms, and puts the other atoms in the order of their promise.
+// propose grows p's code within its shortlist, prunes it to kept atoms, and if ranked, puts the other atoms in the order of their promise.
 // It fits the residual and not the sample, so that the rounding of the atoms spoils only the change.
-func (c *shortlistCoder[T]) propose(p *pursued[T], residual bytedot.Rows, grown, kept int) {
+func (c *shortlistCoder[T]) propose(p *pursued[T], row, grown, kept int, ranked bool) {
 	w := c.proposer(p)
 	q, width := w.pursuit, len(w.correlations)
-	w.atoms.Cosines(w.correlations, 0, residual, 0, len(w.keys))
+	w.atoms.Cosines(w.correlations, 0, c.residuals.Slice(row, row+1), 0, len(w.keys))
+	w.packedLeads.Add(w.correlations, 0, c.leadsOf(row, row+1), 0, len(w.keys))
 	q.Start(w.correlations, 1)
 	q.Limit, q.Target = min(grown, len(p.list)), float32(math.Inf(-1))
 	choose := func() int {
@@ -137,21 +180,34 @@ func (c *shortlistCoder[T]) propose(p *pursued[T], residual bytedot.Rows, grown,
 		w.moved += change * change
 	}
 
-	// A key is the bits of a positive float32, with the place in the lowest, so that no two are equal.
-	keys, places := w.keys[:len(p.list)], int32(1)<<bits.Len(uint(len(p.list)))-1
-	for j := range keys {
-		keys[j] = int32(math.Float32bits(min(q.Promise(j), 1)))&^places | (places - int32(j))
-	}
-	w.value = w.value[:0]
+	w.value, w.order = w.value[:0], w.order[:0]
 	for i, j := range index {
-		keys[j] = 1<<30 - int32(i) // dropped, and next in line
 		if w.x[i] != 0 && len(w.value) < kept {
-			keys[j], w.value = math.MaxInt32-int32(i), append(w.value, T(float64(w.x[i])*w.factor[j]))
+			w.order, w.value = append(w.order, j), append(w.value, T(float64(w.x[i])*w.factor[j]))
 		}
 	}
-	kernel.Rank(w.ranks, keys)
-	for j, rank := range w.ranks[:len(keys)] {
-		w.order[len(keys)-1-int(rank)] = int32(j)
+	if ranked {
+		w.rank(len(p.list))
 	}
-	p.promote(w.order[:len(keys)], w.value, &c.places)
+	p.promote(w.order, w.value, &c.places)
+}
+
+// rank completes the order, which holds the code, with the atoms that have left it and then the rest of so many by their promise.
+func (w *proposer[T]) rank(listed int) {
+	// A key is the bits of a positive float32, with the place in the lowest, so that no two are equal.
+	keys, places := w.keys[:listed], int32(1)<<bits.Len(uint(listed))-1
+	for j := range keys {
+		keys[j] = int32(math.Float32bits(min(w.pursuit.Promise(j), 1)))&^places | (places - int32(j))
+	}
+	for i, j := range w.pursuit.Atoms() {
+		keys[j] = 1<<30 - int32(i)
+	}
+	for i, j := range w.order {
+		keys[j] = math.MaxInt32 - int32(i)
+	}
+	kernel.Rank(w.ranks, keys)
+	w.order = w.order[:listed]
+	for j, rank := range w.ranks[:listed] {
+		w.order[listed-1-int(rank)] = int32(j)
+	}
 }

@@ -8,9 +8,13 @@ type round struct{ fresh, grown, kept, spare, part, parts int }
 const usualSize = 32
 
 var (
-	roughRounds = []round{{48, 8, 4, 44, 0, 2}, {32, 24, 16, 64, 1, 2}, {48, 40, 32, 48, 0, 1}}
-	fineRounds  = []round{{64, 5, 3, 61, 0, 1}, {64, 14, 10, 70, 0, 1}, {48, 24, 18, 62, 0, 1}, {48, 33, 26, 54, 0, 1}, {48, 40, 32, 48, 0, 1}}
+	roughRounds = []round{{32, 10, 7, 25, 0, 2}, {32, 24, 18, 30, 1, 2}, {48, 40, 32, 48, 0, 1}}
+	fineRounds  = []round{{48, 8, 5, 43, 0, 1}, {48, 22, 14, 50, 0, 1}, {48, 36, 24, 40, 0, 1}, {48, 46, 32, 48, 0, 1}}
+	longRounds  = []round{{16, 4, 3, 13, 0, 1}, {24, 10, 7, 25, 0, 1}, {24, 17, 12, 28, 0, 1}, {24, 24, 18, 30, 0, 1}, {24, 30, 24, 24, 0, 1}, {24, 35, 29, 19, 0, 1}, {24, 39, 32, 19, 0, 1}}
 )
+
+// A code beyond longSize, or with fewer cells than longCells for each atom, takes more rounds. Each atom then changes the residual too much for one screen to serve many.
+const longSize, longCells = 48, 10
 
 // manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
 var manyAtoms = 1 << 11
@@ -20,32 +24,34 @@ func (s Settings) adaptive() bool { return s.MaxError > 0 || s.MinGain > 0 || s.
 
 // planRounds returns the rounds that lead to codes of limit atoms, in the room given. They
 // do not depend on MinGain, so that the gains of one run tell what any higher MinGain would do.
-func (s Settings) planRounds(rounds []round, atoms, limit int) []round {
-	table, size := fineRounds, limit
-	if s.Rough {
-		table = roughRounds
-	}
-	if s.adaptive() {
-		size = min(limit, usualSize)
-	}
+func (s Settings) planRounds(rounds []round, atoms, dim, limit int) []round {
 	scaled := func(n, size int) int { return (n*size + usualSize - 1) / usualSize }
-	add := func(r round, size int) {
-		listed := max(size, usualSize/2)
-		r.fresh, r.spare, r.kept = scaled(r.fresh, listed), scaled(r.spare, listed), scaled(r.kept, size)
-		if r.grown = max(scaled(r.grown, size), r.kept+1); s.adaptive() || atoms < manyAtoms || size < usualSize/2 {
+	if s.adaptive() {
+		// A code may end at any length, so no screen may be far behind it.
+		for size := 0; size < limit; {
+			step := min(limit-size, max(2, size/2))
+			size += step
+			rounds = append(rounds, round{max(32, 4*step), size + max(2, step), size, max(32, size), 0, 1})
+		}
+		return rounds
+	}
+	tables := [][]round{roughRounds, fineRounds, longRounds}
+	if !s.Rough {
+		tables = tables[1:]
+	}
+	if limit > longSize || limit > dim/longCells {
+		tables = tables[1:]
+	}
+	for _, r := range tables[0] {
+		listed := max(limit, usualSize*3/4)
+		r.fresh, r.spare, r.kept = scaled(r.fresh, listed), scaled(r.spare, listed), scaled(r.kept, limit)
+		if r.grown = max(scaled(r.grown, limit), r.kept+1); atoms < manyAtoms || limit < usualSize/2 {
 			r.part, r.parts = 0, 1
 		}
-		if len(rounds) > 0 && size < usualSize/2 && rounds[len(rounds)-1].kept == r.kept {
+		if len(rounds) > 0 && rounds[len(rounds)-1].kept == r.kept {
 			rounds = rounds[:len(rounds)-1]
 		}
 		rounds = append(rounds, r)
-	}
-	for _, r := range table {
-		add(r, size)
-	}
-	for last := table[len(table)-1]; size < limit; {
-		size = min(limit, size*usualSize/table[len(table)/2].kept)
-		add(last, size)
 	}
 	return rounds
 }

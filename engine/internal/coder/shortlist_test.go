@@ -100,7 +100,7 @@ func TestShortlistFitsAboutAsWellAsORMP(t *testing.T) {
 		s.Method = ORMP
 		exact := coded[float32](Y, D, s)
 		s.Method = Shortlist
-		for rough, within := range map[bool]float64{false: 1.12, true: 1.4} {
+		for rough, within := range map[bool]float64{false: 1.05, true: 1.25} {
 			s.Rough = rough
 			out := coded[float32](Y, D, s)
 			worse := math.Sqrt(floats.Sum(out.Error) / floats.Sum(exact.Error))

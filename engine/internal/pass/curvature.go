@@ -73,25 +73,29 @@ func (k *keptCodes[T]) times(u, zeros, P []T, i int) float64 {
 func (g *Products[T]) Curvature(ctx context.Context, P []T, square *exact.Sum, product bool) error {
 	type span struct{ from, to int }
 	dim, rows, threads := g.pass.dim, len(g.kept.start)-1, len(g.pass.coders)
-	spans, zeros, next, parts := make([]span, len(g.slots)), make([]T, dim), 0, 0
+	zeros, next, parts, group := make([]T, dim), 0, 0, 1
 	if product {
 		g.clear(g.Sum)
-		parts = g.parts.count
+		parts, group = g.parts.count, g.group
+		defer g.finish()
 	}
+	// The rows of −X·P lie where the residuals did.
+	spans := make([]span, g.pass.slots(group))
 	err := parallel.Pipeline{
-		Threads: threads, Slots: len(g.slots), Consumers: parts + 1,
+		Threads: threads, Slots: len(spans), Consumers: parts + 1, Group: group,
 		Begin: func(slot int) bool {
 			spans[slot] = span{next, min(rows, next+g.pass.pieceRows(int64(rows-next)))}
 			next = spans[slot].to
 			return spans[slot].from < rows && ctx.Err() == nil
 		},
 		Make: func(_, slot int) {
-			t, from, to := &g.slots[slot], spans[slot].from, spans[slot].to
-			t.rows, t.factors = dense.Sized(t.rows, (to-from)*dim), dense.Sized(t.factors, to-from)
+			p, from, to := g.pass.piece(slot), spans[slot].from, spans[slot].to
+			t := termsOf(p)
+			t.factors = dense.Sized(t.factors, to-from)
 			for i := range t.factors {
-				u := t.rows[:dim]
+				u := p.Residuals[:dim]
 				if product {
-					u = t.rows[i*dim : (i+1)*dim]
+					u = p.Residuals[i*dim : (i+1)*dim]
 				}
 				t.factors[i] = g.kept.times(u, zeros, P, from+i)
 			}
@@ -100,7 +104,8 @@ func (g *Products[T]) Curvature(ctx context.Context, P []T, square *exact.Sum, p
 			}
 		},
 		Consume: func(part, slot int) error {
-			t := &g.slots[slot]
+			p := g.pass.piece(slot)
+			t := termsOf(p)
 			if part == parts {
 				for _, term := range t.factors {
 					square.Add(term)
@@ -108,8 +113,9 @@ func (g *Products[T]) Curvature(ctx context.Context, P []T, square *exact.Sum, p
 				return nil
 			}
 			t.each(part, func(i int, index []int32, value []T) {
-				scatter(g.parts, part, g.Sum, t.rows[i*dim:(i+1)*dim], index, value, -1)
+				g.add(part, p.Residuals[i*dim:(i+1)*dim], index, value, -1)
 			})
+			g.endPiece(part)
 			return nil
 		},
 	}.Run()

@@ -20,20 +20,58 @@ type Products[T blas.Float] struct {
 	pass  *Pass[T]
 	parts parts
 	kept  keptCodes[T]
-	slots []terms[T]
+	// group is how many pieces are added to Sum together, and waiting has each part's terms until then.
+	group   int
+	waiting []byAtom[T]
 }
 
 // terms are what a piece adds to a product: for each sample, its code times its row.
 type terms[T blas.Float] struct {
 	byPart[T]
-	rows    []T
 	factors []float64
 	kept    keptCodes[T]
 }
 
 // NewProducts returns the products of p's batches.
 func NewProducts[T blas.Float](p *Pass[T], atoms int) *Products[T] {
-	return &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), slots: make([]terms[T], len(p.pieces))}
+	g := &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), group: Group(atoms, p.dim)}
+	g.waiting = make([]byAtom[T], g.parts.count)
+	return g
+}
+
+func termsOf[T blas.Float](p *Piece[T]) *terms[T] {
+	if p.Prepared == nil {
+		p.Prepared = &terms[T]{}
+	}
+	return p.Prepared.(*terms[T])
+}
+
+// add adds factor·value[j]·row to the row index[j] of Sum, by the end of the group.
+func (g *Products[T]) add(part int, row []T, index []int32, value []T, factor float64) {
+	factors := g.parts.factors[part][:len(index)]
+	for j, x := range value {
+		factors[j] = factor / Quantum * float64(x)
+	}
+	if g.group > 1 {
+		g.waiting[part].put(row, index, factors)
+	} else {
+		blas.ScatterRounded(g.Sum, row, index, factors)
+	}
+}
+
+// endPiece is called once a part has taken all of a piece.
+func (g *Products[T]) endPiece(part int) {
+	w := &g.waiting[part]
+	if w.pieces++; w.pieces == g.group {
+		w.flush(g.Sum, g.parts.shift)
+	}
+}
+
+// finish adds what the last group has left.
+func (g *Products[T]) finish() {
+	if g.group > 1 {
+		parallel.Do(len(g.pass.coders), g.parts.count, func(_, part int) { g.waiting[part].flush(g.Sum, g.parts.shift) })
+	}
 }
 
 // Gradient codes a batch, adds it to the sums, and leaves XᵀR. For Curvature it keeps the
@@ -43,10 +81,7 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 	g.kept.clear()
 	dim := g.pass.dim
 	prepare := func(p *Piece[T]) {
-		if p.Prepared == nil {
-			p.Prepared = &terms[T]{}
-		}
-		t := p.Prepared.(*terms[T])
+		t := termsOf(p)
 		t.sort(g.parts, p.Codes.Start, p.Codes.Index, p.Codes.Value)
 		t.factors = t.factors[:0]
 		t.kept.clear()
@@ -61,8 +96,9 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 			}
 		}
 	}
-	return g.pass.Run(ctx, b, Consumer[T]{Prepare: prepare, Parts: g.parts.count + 1, Take: func(part int, p *Piece[T]) error {
-		t := p.Prepared.(*terms[T])
+	defer g.finish()
+	return g.pass.Run(ctx, b, Consumer[T]{Prepare: prepare, Parts: g.parts.count + 1, group: g.group, Take: func(part int, p *Piece[T]) error {
+		t := termsOf(p)
 		if part == g.parts.count {
 			addTotals(sums, p, t.factors)
 			g.kept.append(&t.kept)
@@ -70,8 +106,9 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 		}
 		t.each(part, func(i int, index []int32, value []T) {
 			addAtoms(sums, p.Weights[i], t.factors[i], p.Errors[i], index, value)
-			scatter(g.parts, part, g.Sum, p.Residuals[i*dim:(i+1)*dim], index, value, t.factors[i])
+			g.add(part, p.Residuals[i*dim:(i+1)*dim], index, value, t.factors[i])
 		})
+		g.endPiece(part)
 		return nil
 	}})
 }

@@ -28,15 +28,6 @@ func newParts(atoms, threads int) parts {
 	return p
 }
 
-// scatter adds factor·value[j]·row to the row index[j] of sum, in quanta.
-func scatter[T blas.Float](p parts, part int, sum []int64, row []T, index []int32, value []T, factor float64) {
-	factors := p.factors[part][:len(index)]
-	for j, x := range value {
-		factors[j] = factor / Quantum * float64(x)
-	}
-	blas.ScatterRounded(sum, row, index, factors)
-}
-
 // byPart is a piece's codes sorted by part, so that no thread reads the entries of another.
 type byPart[T blas.Float] struct {
 	end, sample, index []int32

@@ -61,7 +61,7 @@ type Pass[T blas.Float] struct {
 
 // New returns a Pass on a dictionary that was made for the settings. It has yet to be given its samples, by Open or Join.
 func New[T blas.Float](d coder.Dictionary[T], settings coder.Settings, steps samples.Steps, dim, threads int) *Pass[T] {
-	p := &Pass[T]{Dictionary: d, settings: settings, pieces: make([]*Piece[T], Slots(threads, dim))}
+	p := &Pass[T]{Dictionary: d, settings: settings}
 	p.reader = reader[T]{steps: steps, dim: dim, masks: settings.Masked, skips: settings.Skips, scratch: make([]scanScratch[T], threads)}
 	for range threads {
 		p.coders = append(p.coders, d.NewCoder())
@@ -76,6 +76,13 @@ func Slots(threads, dim int) int {
 		return 1
 	}
 	return max(2*threads, min(16*threads, spareValues/(PieceRows*max(dim, 1))))
+}
+
+// slots makes room for the pieces of a pipeline with such groups, and returns their number.
+func (p *Pass[T]) slots(group int) int {
+	slots := Slots(len(p.coders), p.dim) + max(group, 1) - 1
+	p.pieces = append(p.pieces, make([]*Piece[T], max(0, slots-len(p.pieces)))...)
+	return slots
 }
 
 // Open sets the samples, whose row 0 is row first of the corpus.
@@ -127,12 +134,14 @@ type Consumer[T blas.Float] struct {
 	// The parts run side by side.
 	Take  func(part int, p *Piece[T]) error
 	Parts int
+	// group is that of parallel.Pipeline.
+	group int
 }
 
 // Run codes a batch.
 func (p *Pass[T]) Run(ctx context.Context, b Batch, c Consumer[T]) error {
 	err := parallel.Pipeline{
-		Threads: len(p.coders), Slots: len(p.pieces), Consumers: c.Parts,
+		Threads: len(p.coders), Slots: p.slots(c.group), Consumers: c.Parts, Group: c.group,
 		Begin: func(slot int) bool {
 			next := p.piece(slot)
 			n := p.pieceRows(b.Left())
@@ -162,6 +171,7 @@ func (p *Pass[T]) code(ctx context.Context, c coder.Coder[T], piece *Piece[T]) e
 	}
 	Y := p.load(piece)
 	c.Adjust(p.settings)
+	piece.Codes.Residuals = piece.Residuals
 	if c.Code(Y, &piece.Codes); piece.Codes.Extreme {
 		if err := p.check(piece.Rows, Y); err != nil {
 			return err
@@ -170,9 +180,14 @@ func (p *Pass[T]) code(ctx context.Context, c coder.Coder[T], piece *Piece[T]) e
 	if p.settings.Errors {
 		return p.data.Err()
 	}
+	subtracted := piece.Codes.Subtracted
 	for i := range piece.Rows {
 		index, value := piece.Code(i)
 		from, to := i*p.dim, (i+1)*p.dim
+		if len(subtracted) > 0 && int(subtracted[0]) == i {
+			piece.Errors[i], subtracted = blas.SumSquares(piece.Residuals[from:to]), subtracted[1:]
+			continue
+		}
 		piece.Errors[i] = blas.Residual(piece.Residuals[from:to], Y[from:to], p.Dictionary.Atoms(), index, value)
 	}
 	p.mendResiduals(piece)

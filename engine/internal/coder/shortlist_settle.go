@@ -1,0 +1,56 @@
+package coder
+
+import (
+	"slices"
+
+	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/kernel"
+)
+
+// settle finds p's code of at most size atoms by ORMP on the first proposed atoms of its list. It reports
+// whether the settings want more atoms, and whether this code is the best yet.
+func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int) (wanted, better bool) {
+	exact, out, code := c.settler(p, p.list[:proposed]), &c.settled, &p.code
+	s := exact.settings
+	s.Sparsity, s.MaxError, s.Gains = size, c.settings.MaxError*p.scale, c.settings.adaptive()
+	exact.Adjust(s)
+	exact.Code(p.y, out)
+	// The gains up to the length of an earlier round's code are that round's.
+	had := min(len(code.gain), len(out.Gain))
+	small := slices.IndexFunc(out.Gain[had:], func(gain float64) bool { return gain < c.settings.MinGain*p.scale*p.scale })
+	if small >= 0 {
+		s.Sparsity = had + small
+		exact.Adjust(s)
+		exact.Code(p.y, out)
+	}
+	better = out.Error[0] < code.left
+	if p.promote(out.Index, out.Value, &c.places); better {
+		p.keep(out.Error[0])
+		had = min(had, len(out.Gain))
+		code.gain = append(code.gain[:had], out.Gain[had:]...)
+	}
+	return small < 0 && code.left > s.MaxError*s.MaxError, better
+}
+
+// settler returns an exact coder whose dictionary is those atoms, as p sees them.
+func (c *shortlistCoder[T]) settler(p *pursued[T], atoms []int32) *gramCoder[T] {
+	n, dim := roomFor(len(atoms)), c.dictionary.dim
+	if c.settlers[n] == nil {
+		s := Settings{Method: ORMP, Sparsity: n, Positive: c.settings.Positive, Errors: true}
+		c.settlers[n] = newGramDictionary[T](s, n, dim).NewCoder().(*gramCoder[T])
+	}
+	d, line := c.settlers[n].dictionary, kernel.Width[T](1)
+	for j, k := range atoms {
+		if j+1 < len(atoms) {
+			blas.Prefetch(c.dictionary.atom(int(atoms[j+1])))
+		}
+		d.inverseNorm[j] = c.see(d.unit[j*dim:][:dim], p, k)
+	}
+	clear(d.unit[len(atoms)*dim : n*dim])
+	for first := 0; first < n; first += line {
+		d.packed.Set(first, d.unit[first*dim:][:line*dim])
+		d.packed.Correlate(d.gram[first*d.width+first:], d.width, d.unit[first*dim:n*dim], first, first+line)
+	}
+	mirror(d.gram, d.width, n, line)
+	return c.settlers[n]
+}
