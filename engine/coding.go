@@ -29,13 +29,13 @@ var (
 )
 
 // Resolve fills in an Encoder's defaults and checks c for a dictionary of that many atoms.
-func (c Coding) Resolve(atoms int) (Coding, error) { return c.resolve(atoms, "omp", "f64") }
+func (c Coding) Resolve(atoms int) (Coding, error) { return c.resolve(atoms, anyDim, "omp", "f64") }
 
-func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
+func (c Coding) resolve(atoms, dim int, greedy, precision string) (Coding, error) {
 	if c.Coder == "" && c.Lambda != 0 {
 		c.Coder = "lasso"
 	}
-	c.Coder, c.Precision = cmp.Or(c.Coder, c.usualCoder(greedy, atoms)), cmp.Or(c.Precision, precision)
+	c.Coder, c.Precision = cmp.Or(c.Coder, c.usualCoder(greedy, atoms, dim)), cmp.Or(c.Precision, precision)
 	if c.Missing == "refuse" {
 		c.Missing = ""
 	}
@@ -76,13 +76,16 @@ func (c Coding) resolve(atoms int, greedy, precision string) (Coding, error) {
 // Sweeps reports whether the codes in so many atoms are the lasso's and are found by sweeps, which hold no Gram matrix.
 func (c Coding) Sweeps(atoms int) bool { return c.forCoder(atoms, 1).Sweeps(atoms) }
 
-// shortlist overtakes ormp at shortlistAtoms, and at half as many if codes have shortlistSparsity.
-const shortlistAtoms, shortlistSparsity = 1 << 14, 16
+// shortlist overtakes ormp at shortlistAtoms, and sooner at a fixed sparsity, where ormp's work is atoms × sparsity.
+const shortlistAtoms, leastShortlistAtoms, shortlistWork = 1 << 14, 1 << 12, 1 << 17
+
+// cellsPerAtom is the fewest cells for each atom of a code with which shortlist fits as well as ormp. anyDim has enough.
+const cellsPerAtom, anyDim = 8, maxValues
 
 // usualCoder is the default for so many atoms, in place of a greedy one. A preset that names omp is after the classic result, and keeps it as long as it can.
-func (c Coding) usualCoder(greedy string, atoms int) string {
-	overtaken := atoms >= shortlistAtoms || atoms >= shortlistAtoms/2 && c.Sparsity >= shortlistSparsity && c.MeanSparsity == 0 && c.MaxError == 0
-	if atoms > MaxGramAtoms || greedy == "ormp" && overtaken {
+func (c Coding) usualCoder(greedy string, atoms, dim int) string {
+	overtaken := atoms >= shortlistAtoms || atoms >= leastShortlistAtoms && atoms*c.Sparsity >= shortlistWork && c.MeanSparsity == 0 && c.MaxError == 0
+	if atoms > MaxGramAtoms || greedy == "ormp" && overtaken && c.typicalSparsity(dim) <= float64(dim)/cellsPerAtom {
 		return "shortlist"
 	}
 	return greedy

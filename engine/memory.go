@@ -19,7 +19,7 @@ func (c Coding) NumberBytes() int {
 // FixedBytes is about the memory that coding needs however few the samples are: the atoms,
 // what the coder makes of them, and each thread's scratch. Training keeps several more copies of the atoms.
 func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
-	c.Coder = cmp.Or(c.Coder, c.usualCoder("omp", atoms))
+	c.Coder = cmp.Or(c.Coder, c.usualCoder("omp", atoms, dim))
 	coding := coder.New[float64](c.forCoder(atoms, dim), atoms, dim).Bytes
 	if c.Precision == "f32" {
 		coding = coder.New[float32](c.forCoder(atoms, dim), atoms, dim).Bytes

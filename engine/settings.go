@@ -81,14 +81,17 @@ var presets = map[string]Settings{
 // PresetCoding is the coder and the precision that a preset trains so many atoms with.
 func PresetCoding(preset string, atoms int) (Coding, error) {
 	if found, known := presets[preset]; known {
-		found.Coder = found.usualCoder(found.Coder, atoms)
+		found.Coder = found.usualCoder(found.Coder, atoms, anyDim)
 		return found.Coding, nil
 	}
 	return Coding{}, Settings{Preset: preset}.check()
 }
 
 // Resolve fills in the preset's defaults and checks the result. Resolving again changes nothing.
-func (s Settings) Resolve() (Settings, error) {
+func (s Settings) Resolve() (Settings, error) { return s.ResolveFor(anyDim) }
+
+// ResolveFor is Resolve for samples of a known dim, which has a say in the default coder of a large dictionary.
+func (s Settings) ResolveFor(dim int) (Settings, error) {
 	s.Preset = cmp.Or(s.Preset, "fast")
 	if err := s.check(); err != nil {
 		return s, err
@@ -108,7 +111,7 @@ func (s Settings) Resolve() (Settings, error) {
 		s.Tol = cmp.Or(s.Tol, preset.Tol)
 	}
 	var err error
-	s.Coding, err = s.resolve(s.Atoms, preset.Coder, preset.Precision)
+	s.Coding, err = s.resolve(s.Atoms, dim, preset.Coder, preset.Precision)
 	return s, err
 }
 

@@ -42,7 +42,7 @@ func NewTrainer(ctx context.Context, data Source, s Settings, site Site) (*Train
 	if s.Atoms == 0 && site.Start != nil {
 		s.Atoms = site.Start.D.Rows
 	}
-	s, err := s.Resolve()
+	s, err := s.ResolveFor(data.Dim())
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,11 @@
 //	go run ./bench/large [flags] encode|iteration|train CORPUS.h5 HELD-OUT.h5
 //
 // encode and iteration take the atoms of -dict, and add the normalised residuals of samples until there are -atoms.
-// An iteration's time is worked out from batches of 64 and of -samples more, since a whole one takes minutes. train starts from samples.
+// train starts from samples.
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/cast"
@@ -26,14 +28,17 @@ import (
 )
 
 var (
-	dict     = flag.String("dict", "", "a model")
-	atoms    = flag.Int("atoms", 16384, "")
-	sparsity = flag.Int("sparsity", 32, "")
-	coders   = flag.String("coders", "ormp,shortlist", "")
-	samples  = flag.Int("samples", 1024, "that are timed or scored")
-	iters    = flag.Int("iters", 0, "of train, or 0 to converge")
-	batch    = flag.Int64("batch", 0, "of train, or 0 for the default")
-	profile  = flag.String("cpuprofile", "", "a file for go tool pprof")
+	dict         = flag.String("dict", "", "a model")
+	atoms        = flag.Int("atoms", 16384, "")
+	sparsity     = flag.Int("sparsity", 32, "")
+	maxError     = flag.Float64("max-error", 0, "")
+	meanSparsity = flag.Float64("mean-sparsity", 0, "")
+	positive     = flag.Bool("positive", false, "")
+	coders       = flag.String("coders", "ormp,shortlist", "")
+	samples      = flag.Int("samples", 1024, "held out, that are timed or scored")
+	iters        = flag.Int("iters", 0, "how many; by default 2 are timed, and train converges")
+	batch        = flag.Int64("batch", 0, "or 0 for the default")
+	profile      = flag.String("cpuprofile", "", "a file for go tool pprof")
 
 	ctx = context.Background()
 )
@@ -81,13 +86,12 @@ func grown(corpus engine.Source) engine.Matrix {
 
 // productSeconds is a sample's share of CBLAS's product with all atoms.
 func productSeconds(D, Y engine.Matrix) float64 {
-	const block = 256
-	A, B := cast.Slice(make([]float32, block*Y.Cols), Y.Data[:block*Y.Cols]), cast.Slice(make([]float32, len(D.Data)), D.Data)
-	C, least := make([]float32, block*D.Rows), math.Inf(1)
+	A, B := cast.Slice(make([]float32, len(Y.Data)), Y.Data), cast.Slice(make([]float32, len(D.Data)), D.Data)
+	C, least := make([]float32, Y.Rows*D.Rows), math.Inf(1)
 	for range 3 {
 		least = min(least, seconds(func() { blas.Correlate(C, A, B, D.Cols) }))
 	}
-	return least / block
+	return least / float64(Y.Rows)
 }
 
 func encode(D, Y engine.Matrix, c engine.Coding) string {
@@ -95,33 +99,20 @@ func encode(D, Y engine.Matrix, c engine.Coding) string {
 	var fit engine.Fit
 	setUp := seconds(func() { encoder = must(engine.NewEncoder(D, c, 1)) })
 	sample := seconds(func() { fit = must(encoder.Encode(ctx, Y, nil)) }) / float64(Y.Rows)
-	return fmt.Sprintf("%.2f s to set up, %.0f µs a sample, RMSE × 1000 %.3f", setUp, 1e6*sample, 1e3*math.Sqrt(fit.SquaredError/float64(fit.Cells)))
+	return fmt.Sprintf("%.2f s to set up, %.0f µs a sample, RMSE × 1000 %.3f with %.1f atoms",
+		setUp, 1e6*sample, 1e3*math.Sqrt(fit.SquaredError/float64(fit.Cells)), float64(fit.NonZeros)/float64(Y.Rows))
 }
 
-// iteration times the first batch of a default run, of 128 uses an atom. Every other such iteration also looks for twins.
-func iteration(D, Y engine.Matrix, c engine.Coding) string {
-	const few = 64
-	// Atoms that come from samples are searched for twins at once, which is the time that a start with one such atom has more.
-	run := func(given int, batch int64) (start, step float64) {
-		var t *engine.Trainer
-		runtime.GC()
-		site := engine.Site{Threads: 1, Start: &engine.Start{D: engine.Matrix{Rows: given, Cols: D.Cols, Data: D.Data[:given*D.Cols]}}}
-		start = seconds(func() {
-			t = must(engine.NewTrainer(ctx, Y, engine.Settings{Atoms: D.Rows, Batch: batch, Replace: "off", Coding: c}, site))
-		})
-		return start, seconds(func() { must(t.Step(ctx)) })
+// iteration times whole iterations with the first batch of a default run, of 128 uses an atom. Every other one also looks for twins.
+func iteration(D engine.Matrix, corpus engine.Source, c engine.Coding) string {
+	size := cmp.Or(*batch, int64(128*D.Rows/c.Sparsity))
+	t := must(engine.NewTrainer(ctx, corpus, engine.Settings{Atoms: D.Rows, Batch: size, Coding: c}, engine.Site{Threads: 1, Start: &engine.Start{D: D}}))
+	var each []float64
+	for range cmp.Or(*iters, 2) {
+		each = append(each, seconds(func() { must(t.Step(ctx)) }))
 	}
-	run(D.Rows, few) // the first has pages to fault in
-	plainStart, small := run(D.Rows, few)
-	given := D.Rows
-	if c.Coder == "shortlist" { // in a Gram matrix the search costs next to nothing
-		given--
-	}
-	start, large := run(given, int64(few+*samples))
-	sample, twins, size := (large-small)/float64(*samples), max(start-plainStart, 0), 128*float64(D.Rows)/float64(c.Sparsity)
-	whole := small + twins/2 + (size-few)*sample
-	return fmt.Sprintf("%.2f s besides the samples, %.2f s for twins, %.0f µs a sample: %.1f s an iteration, or %.0f µs a sample in all",
-		small-few*sample, twins, 1e6*sample, whole, 1e6*whole/size)
+	mean := floats.Sum(each) / float64(len(each))
+	return fmt.Sprintf("%.2f s: %.2f s an iteration, or %.0f µs a sample", each, mean, 1e6*mean/float64(size))
 }
 
 func train(corpus engine.Source, heldOut engine.Matrix, c engine.Coding) string {
@@ -146,19 +137,19 @@ func main() {
 	var D engine.Matrix
 	if flag.Arg(0) != "train" {
 		D = grown(corpus)
-		fmt.Printf("%d atoms of dim %d, sparsity %d: the product takes %.0f µs a sample\n", D.Rows, D.Cols, *sparsity, 1e6*productSeconds(D, Y))
+		fmt.Printf("%d atoms of dim %d, sparsity %d: the product takes %.0f µs a sample\n", D.Rows, D.Cols, *sparsity, 1e6*productSeconds(D, rows(corpus, 0, 256)))
 	}
 	if *profile != "" {
 		must(0, pprof.StartCPUProfile(must(os.Create(*profile))))
 		defer pprof.StopCPUProfile()
 	}
 	for name := range strings.SplitSeq(*coders, ",") {
-		c := engine.Coding{Coder: name, Sparsity: *sparsity, Precision: "f32"}
+		c := engine.Coding{Coder: name, Sparsity: *sparsity, MaxError: *maxError, MeanSparsity: *meanSparsity, Positive: *positive, Precision: "f32"}
 		switch flag.Arg(0) {
 		case "encode":
 			fmt.Printf("%s: %s\n", name, encode(D, Y, c))
 		case "iteration":
-			fmt.Printf("%s: %s\n", name, iteration(D, rows(corpus, 0, 2**samples), c))
+			fmt.Printf("%s: %s\n", name, iteration(D, corpus, c))
 		default:
 			fmt.Printf("%s: %s\n", name, train(corpus, Y, c))
 		}

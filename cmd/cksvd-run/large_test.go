@@ -20,9 +20,19 @@ func TestMoreAtomsThanAGramMatrixAllows(t *testing.T) {
 	f.mustRefuse("train y.h5 --atoms 262145 --sparsity 3 --out m.h5", "262144")
 }
 
+func TestTheDimHasASayInTheDefaultCoder(t *testing.T) {
+	f := newFolder(t)
+	f.writeShard("wide.h5", 256, gaussian(20*256, 1))
+	const train = " --atoms 4096 --init random --replace off --sparsity 32 --iters 0 --out m.h5"
+	f.mustRun("train wide.h5"+train, "by shortlist")
+	for range 2 {
+		f.mustRun("train y.h5 --checkpoint ckpt"+train, "by ormp")
+	}
+}
+
 func TestARunThatBeganWithORMPGoesOnWithIt(t *testing.T) {
 	f := newFolder(t)
-	const train = "train y.h5 --atoms 16384 --init random --replace off --sparsity 2 --checkpoint ckpt "
+	const train = "train y.h5 --atoms 16384 --init random --replace off --sparsity 1 --checkpoint ckpt "
 	f.mustRun(train + "--coder ormp --iters 0 --out first.h5")
 	f.mustRefuse(train+"--coder shortlist --iters 0 --out second.h5", "--coder was ormp")
 	f.mustRun(train+"--iters 0 --out second.h5", "going on by ormp")

@@ -34,7 +34,7 @@ func (p Problem) Costs(g *graph.Graph, powerIters, consensusIters int) ([]Cost, 
 		if preset == "paper" {
 			s.PowerIters, s.ConsensusIters = powerIters, consensusIters
 		}
-		s, err := s.Resolve()
+		s, err := s.ResolveFor(p.Dim)
 		if err != nil {
 			return nil, err
 		}

@@ -72,14 +72,14 @@ func TrainingOf(model *ckio.Model) (*Training, error) {
 		}
 	}
 	t.Settings.Atoms = model.Atoms
-	whole, err := t.Settings.Resolve()
+	whole, err := t.Settings.ResolveFor(model.Dim)
 	for s := range setting.All(&t.Settings) {
 		if err != nil || s.Value.IsZero() || s.Flag == "preset" {
 			continue
 		}
 		value := reflect.ValueOf(s.Value.Interface())
 		s.Value.SetZero()
-		if without, _ := t.Settings.Resolve(); reflect.DeepEqual(without, whole) {
+		if without, _ := t.Settings.ResolveFor(model.Dim); reflect.DeepEqual(without, whole) {
 			delete(t.Given, s.Flag)
 		} else {
 			s.Value.Set(value)

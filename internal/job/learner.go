@@ -64,7 +64,7 @@ func (l *Learner) Fit(ctx context.Context, s Setup, t *Training) error {
 func (l *Learner) PartialFit(ctx context.Context, s Setup, t *Training) error {
 	s.Listener.Warn = nil // warnings judge a whole corpus, and would be wrong about a batch
 	data, begun := t.Data.Source, l.Model.D != nil
-	settings, err := t.Settings.Resolve()
+	settings, err := t.Settings.ResolveFor(data.Dim())
 	if err != nil {
 		return err
 	}

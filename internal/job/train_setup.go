@@ -93,6 +93,13 @@ func (t *training) openData(ctx context.Context) (err error) {
 	if t.corpus, err = t.openCorpus(ctx, t.Data); err != nil {
 		return err
 	}
+	if t.coderIsUsual { // it was chosen before the dim was known
+		t.Settings.Coder = ""
+		if t.Settings, err = t.Settings.ResolveFor(t.corpus.Dim()); err != nil {
+			return err
+		}
+		t.identity["--coder"] = t.Settings.Coder
+	}
 	if err := t.claimMemory(); err != nil {
 		return err
 	}
@@ -179,7 +186,7 @@ func (t *training) resume() (engine.State, error) {
 	}
 	t.Infof("resuming from iteration %d in %s", saved.Iteration, t.checkpoints.dir)
 	if coder := saved.Identity["--coder"]; t.coderIsUsual && coder != t.Settings.Coder {
-		t.Infof("going on by %s, with which the run began", coder)
+		t.Infof("going on by %s and not %s, since the run began with it", coder, t.Settings.Coder)
 		t.Settings.Coder, t.identity["--coder"] = coder, coder
 		if err := t.claimMemory(); err != nil {
 			return nil, err

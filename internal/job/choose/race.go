@@ -142,7 +142,7 @@ func (r *run) deal(tasks []task) [][]task {
 // do trains and judges a model, and keeps both.
 func (r *run) do(ctx context.Context, t task) (found result, err error) {
 	trial := job.Trial{Folder: r.folder(), Number: t.number()}
-	if trial.Settings, err = r.settingsOf(r.points[t.point]).Resolve(); err != nil {
+	if trial.Settings, err = r.settingsOf(r.points[t.point]).ResolveFor(r.trials.Held.Dim()); err != nil {
 		return found, err
 	}
 	if !t.whole {

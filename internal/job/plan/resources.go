@@ -32,7 +32,7 @@ type Resources struct {
 
 // planResources returns nil for more atoms than can be trained, of which the theory can still speak.
 func (j *Job) planResources(ctx context.Context, r *job.Rank, network *graph.Graph) (*Resources, error) {
-	settings, err := engine.Settings{Atoms: j.Atoms, Coding: engine.Coding{Sparsity: int(math.Ceil(j.Sparsity))}}.Resolve()
+	settings, err := engine.Settings{Atoms: j.Atoms, Coding: engine.Coding{Sparsity: int(math.Ceil(j.Sparsity))}}.ResolveFor(j.Dim)
 	if err := cmp.Or(err, settings.CheckDim(j.Dim)); err != nil {
 		r.Warnf("train would refuse this: %v", err)
 		return nil, nil
