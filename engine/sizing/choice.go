@@ -17,8 +17,8 @@ const (
 	// The typical sample's gain leaves out the trimmed share of the energy at either end. It is real from leastGain up,
 	// and errors below exactShare of a sample's energy are all alike to it.
 	trimmed, leastGain, exactShare = 0.2, 0.02, 1e-3
-	// Past a true size, the fit improves at under a fifteenth of its pace before. On photographs it keeps over a third.
-	bend = 0.15
+	// Past a true size, the fit improves at a few hundredths of its pace before, even in heavy noise. On photographs it keeps a sixth or more.
+	bend = 0.1
 )
 
 // A Trial is a point of the grid.
