@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 
 from . import _calls, _inputs
 from . import _checks as check
@@ -103,9 +103,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """Return the samples X as their codes give them back, with every mean added and missing cells filled in."""
         Y, D = self._problem(X)
         means = np.zeros(len(Y))
-        rebuilt = self._rebuild(self._sparse_codes(Y, D, means=means), D)
-        rebuilt += means[:, None]
-        return rebuilt
+        return self._rebuild(self._sparse_codes(Y, D, means=means), D, means)
 
     def score(self, X: Samples, y: object = None, **reading: object) -> float:
         """Return minus the root mean square error per cell of coding X, so that higher is better.
@@ -200,8 +198,17 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         rows = starts.astype(np.int32) if starts[-1] < 2**31 else starts
         return csr_matrix((result["values"], result["indices"], rows), shape=(len(Y), len(D)))
 
-    def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
-        return np.asarray(codes @ D.astype(codes.dtype, copy=False))
+    def _rebuild(self, codes: Any, D: Matrix, means: Matrix | None = None) -> Matrix:
+        rebuilt, feature_mean = np.asarray(codes @ D.astype(codes.dtype, copy=False)), getattr(self, "mean_", None)
+        if feature_mean is not None and means is not None:
+            # The two may all but cancel, so they are added in float64 before the result is rounded.
+            for rows in gen_batches(len(rebuilt), 1024):
+                rebuilt[rows] += means[rows, None] + feature_mean
+        elif feature_mean is not None:
+            rebuilt += feature_mean
+        elif means is not None:
+            rebuilt += means[:, None]
+        return rebuilt
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

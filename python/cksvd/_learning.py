@@ -181,12 +181,6 @@ class DictionaryLearning(LearningParameters, BaseCoder):
             "traits": vars(self).get("_traits"),
         }
 
-    def _rebuild(self, codes: Any, D: Matrix) -> Matrix:
-        rebuilt = super()._rebuild(codes, D)
-        if self.mean_ is not None:
-            rebuilt += self.mean_
-        return rebuilt
-
     @property
     def n_components_(self) -> int:
         """The number of atoms."""
