@@ -17,6 +17,9 @@ from ._inputs import Matrix
 Size = int | Sequence[int]
 Dictionary = BaseCoder | ArrayLike | str | os.PathLike[str]
 
+# So many bytes of patches are cut long before Ctrl-C is due, so the engine runs on the caller's thread.
+_FEW_BYTES = 1 << 27
+
 
 def denoise(
     array: ArrayLike,
@@ -85,7 +88,8 @@ def extract_patches(
     image = _image("array", array)
     settings = _inputs.settings({"size": size, "stride": stride, "color": color, "axes": axes}, image.ndim)
     rows = _recycling.empty(*_calls.call("patches", image=image, parameters=settings))
-    _calls.run("patches", image=image, rows=rows, parameters=settings, threads=check.threads(n_jobs))
+    cut = _calls.call if rows.nbytes <= _FEW_BYTES else _calls.run
+    cut("patches", image=image, rows=rows, parameters=settings, threads=check.threads(n_jobs))
     return rows
 
 
