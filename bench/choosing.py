@@ -20,7 +20,8 @@ import numpy as np
 
 PROGRAM = os.environ.get("CKSVD_RUN", str(Path(__file__).resolve().parents[1] / "bin" / "cksvd-run"))
 
-# Dim, atoms, sparsity, signal-to-noise ratio in dB, and samples. None of these had a part in setting select's rules.
+# Dim, atoms, sparsity, signal-to-noise ratio in dB, and samples. None had a part in setting how select chooses.
+# They did in when it reports a minimum, and the last in the order of finishing trials.
 PROBLEMS = [
     (16, 20, 2, 15, 3000),
     (20, 50, 3, 20, 6000),
