@@ -4,7 +4,7 @@ from numbers import Integral, Real
 
 import numpy as np
 from sklearn.decomposition import sparse_encode as their_encode
-from sklearn.linear_model import orthogonal_mp_gram
+from sklearn.linear_model import Lars, orthogonal_mp_gram
 from sklearn.utils import check_scalar
 
 from . import _calls
@@ -61,7 +61,9 @@ def _lars(X: Matrix, D: Matrix, steps: int) -> Matrix:
         _calls.run("their_lars", gram=gram, rows=block, steps=steps, faint=faint)
         codes[first : first + rows] = block
     if (doubtful := np.isnan(codes[:, 0])).any():
-        codes[doubtful] = their_encode(X[doubtful], D, algorithm="lars", n_nonzero_coefs=steps)
+        lars = Lars(fit_intercept=False, precompute=D @ D.T, n_nonzero_coefs=steps, fit_path=False)
+        with np.errstate(all="ignore"):
+            codes[doubtful] = lars.fit(D.T, X[doubtful].T, Xy=D @ X[doubtful].T).coef_
     return codes
 
 
