@@ -36,3 +36,25 @@ func inverseRoots(g *gen) {
 	g.result(largest, g.precision)
 	g.end()
 }
+
+// firstStrong looks at whole vectors only, and returns their end if it finds nothing.
+func firstStrong(g *gen) {
+	g.begin("firstStrong", "(c []T, bar, signs T) int")
+	c, bar, signs, at := g.base("c"), g.broadcast(g.parameter("bar")), g.broadcast(g.parameter("signs")), g.zero()
+	lanes, found, done := g.GP64(), g.label("found"), g.label("done")
+	g.stride(at, g.length("c"), g.lanes(), func() {
+		v := g.YMM()
+		g.VANDNPS(g.element(c, at), signs, v)
+		g.op("VCMPP?", U8(atLeast), bar, v, v)
+		g.op("VMOVMSKP?", v, lanes.As32())
+		g.TESTL(lanes.As32(), lanes.As32())
+		g.JNZ(found)
+	})
+	g.JMP(done)
+	g.place(found)
+	g.BSFL(lanes.As32(), lanes.As32())
+	g.ADDQ(lanes, at)
+	g.place(done)
+	g.Store(at, g.ReturnIndex(0))
+	g.end()
+}

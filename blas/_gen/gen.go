@@ -15,6 +15,7 @@ const (
 	vectorBytes = 32   // in AVX2
 	lineBytes   = 64   // and a vector of AVX-512
 	greaterThan = 0x1e // a predicate of VCMPP
+	atLeast     = 0x1d // another
 )
 
 // precision is the type T of a kernel.

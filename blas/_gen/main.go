@@ -21,7 +21,7 @@ func main() {
 		vector + "/kernels_amd64.s":    {dot, sumSquares, axpy, scale, residual, scatter, once(prefetch), cast},
 		coder + "/pursuit_amd64.s":     {pursueOMP, pursueORMP, chooseOMP, chooseORMP, substitute, once(rank)},
 		coder + "/lasso_amd64.s":       {advance, dots},
-		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots},
+		coder + "/elementwise_amd64.s": {scaleEach, inverseRoots, firstStrong},
 		coder + "/product_amd64.s":     {multiply, transpose},
 		coder + "/wide_amd64.s":        {wide(multiply), wide(pursueOMP), wide(pursueORMP), wide(chooseOMP), wide(chooseORMP), wide(advance)},
 		coder + "/coarse_amd64.s":      {quantise, once(shortlist), fetch, strongest},

@@ -38,3 +38,26 @@ func plainInverseRoots[T blas.Float](x []T, least T) (largest T) {
 	}
 	return largest
 }
+
+// FirstStrong returns the place of the first correlation whose Strength is at least bar, or len(c). It passes over NaN.
+func FirstStrong[T blas.Float](c []T, bar T, positive bool) int {
+	signs := signsOf[T](positive)
+	k := tier[T]().firstStrong(c, bar, signs)
+	if (len(c)-k)*sizeOf[T]() < vectorBytes { // it may have stopped short of a ragged end
+		k += plainFirstStrong(c[k:], bar, signs)
+	}
+	return k
+}
+
+func plainFirstStrong[T blas.Float](c []T, bar, signs T) int {
+	below := -bar
+	if onlyPositive(signs) {
+		below = T(math.NaN())
+	}
+	for k, v := range c {
+		if v >= bar || v <= below {
+			return k
+		}
+	}
+	return len(c)
+}

@@ -138,3 +138,69 @@ more2:
 	VMOVSD     X2, ret+32(FP)
 	VZEROUPPER
 	RET
+
+// func firstStrong32(c []float32, bar float32, signs float32) int
+// Requires: AVX
+TEXT ·firstStrong32(SB), NOSPLIT, $0-40
+	MOVQ         c_base+0(FP), AX
+	VBROADCASTSS bar+24(FP), Y0
+	VBROADCASTSS signs+28(FP), Y1
+	XORL         CX, CX
+	MOVQ         c_len+8(FP), BX
+	JMP          more4
+
+strip3:
+	VANDNPS   (AX)(CX*4), Y1, Y2
+	VCMPPS    $0x1d, Y0, Y2, Y2
+	VMOVMSKPS Y2, DX
+	TESTL     DX, DX
+	JNZ       found1
+	ADDQ      $0x00000008, CX
+
+more4:
+	LEAQ 8(CX), DX
+	CMPQ DX, BX
+	JLE  strip3
+	JMP  done2
+
+found1:
+	BSFL DX, DX
+	ADDQ DX, CX
+
+done2:
+	MOVQ CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func firstStrong64(c []float64, bar float64, signs float64) int
+// Requires: AVX
+TEXT ·firstStrong64(SB), NOSPLIT, $0-48
+	MOVQ         c_base+0(FP), AX
+	VBROADCASTSD bar+24(FP), Y0
+	VBROADCASTSD signs+32(FP), Y1
+	XORL         CX, CX
+	MOVQ         c_len+8(FP), BX
+	JMP          more4
+
+strip3:
+	VANDNPS   (AX)(CX*8), Y1, Y2
+	VCMPPD    $0x1d, Y0, Y2, Y2
+	VMOVMSKPD Y2, DX
+	TESTL     DX, DX
+	JNZ       found1
+	ADDQ      $0x00000004, CX
+
+more4:
+	LEAQ 4(CX), DX
+	CMPQ DX, BX
+	JLE  strip3
+	JMP  done2
+
+found1:
+	BSFL DX, DX
+	ADDQ DX, CX
+
+done2:
+	MOVQ CX, ret+40(FP)
+	VZEROUPPER
+	RET

@@ -125,6 +125,16 @@ func elementwiseMatchesTwins[T blas.Float](t *testing.T, atoms int) {
 	ScaleEach(got, got, q.c, 3)
 	plainScaleEach(want, want, q.c, 3)
 	agree(t, "scaled roots", atoms, append(got, largest), append(want, wantLargest))
+	q.c[atoms/2] = T(math.NaN())
+	for k := range atoms {
+		for _, positive := range []bool{false, true} {
+			c, bar := q.c[k%9%atoms:atoms], q.c[k]
+			want := slices.IndexFunc(append(slices.Clone(c), T(math.Inf(1))), func(v T) bool { return Strength(v, positive) >= bar })
+			if got := FirstStrong(c, bar, positive); got != want && k != atoms/2 {
+				t.Fatalf("%d atoms: the first at %g is %d, want %d", atoms, bar, got, want)
+			}
+		}
+	}
 	check()
 }
 

@@ -21,6 +21,7 @@ type table[T blas.Float] struct {
 	transpose             func(to []T, toStride int, from []T, fromStride, rows, columns int)
 	scaleEach             func(to, x, scale []T, factor T)
 	inverseRoots          func(x []T, least T) T
+	firstStrong           func(c []T, bar, signs T) int
 	multiply              func(c []T, cStride int, a []T, aStride, rows int, b []T, panels, depth int, add bool)
 	dots                  func(sums, a []T, aStride int, b []T, start []int, n int)
 }
@@ -32,7 +33,7 @@ func anyCPU[T blas.Float]() table[T] {
 		chooseOMP: portableChoose[T], chooseORMP: portableChoose[T], scaleEach: plainScaleEach[T], inverseRoots: plainInverseRoots[T],
 		advance: portableAdvance[T], strongest: plainStrongest[T], rank: portableRank,
 		quantise: plainQuantise[T], shortlist: plainShortlist, fetch: func([]T, []int32) {},
-		transpose: plainTranspose[T], multiply: portable.Multiply[T], dots: portable.Dots[T],
+		transpose: plainTranspose[T], multiply: portable.Multiply[T], dots: portable.Dots[T], firstStrong: plainFirstStrong[T],
 	}
 }
 

@@ -18,10 +18,10 @@ func init() {
 func avx2() (table[float32], table[float64]) {
 	return table[float32]{
 			omp32, ormp32, chooseOMP32, chooseORMP32, substitute32, advance32, strongest32, rank32, quantise32, shortlist16, fetch32,
-			transpose32, scaleEach32, inverseRoots32, multiply32, dots32,
+			transpose32, scaleEach32, inverseRoots32, firstStrong32, multiply32, dots32,
 		}, table[float64]{
 			omp64, ormp64, chooseOMP64, chooseORMP64, substitute64, advance64, strongest64, rank32, quantise64, shortlist16, fetch64,
-			transpose64, scaleEach64, inverseRoots64, multiply64, dots64,
+			transpose64, scaleEach64, inverseRoots64, firstStrong64, multiply64, dots64,
 		}
 }
 
@@ -75,6 +75,8 @@ func scaleEach32(to, x, scale []float32, factor float32)
 func scaleEach64(to, x, scale []float64, factor float64)
 func inverseRoots32(x []float32, least float32) float32
 func inverseRoots64(x []float64, least float64) float64
+func firstStrong32(c []float32, bar, signs float32) int
+func firstStrong64(c []float64, bar, signs float64) int
 func ompWide32(p, other *Pursuit[float32])
 func ompWide64(p, other *Pursuit[float64])
 func ormpWide32(p, other *Pursuit[float32])

@@ -47,6 +47,10 @@ func checkCosines(t *testing.T) {
 	for _, dim := range []int{1, 3, 4, 17, 24, 25, 64, 768, 3001} {
 		const count, stride = 6 * Panel, 6*Panel + 5
 		vectors, table := drawn(rng, count, dim)
+		distance := func(i int) float64 { return Distance(table.Rows, i, vectors[i], blas.SumSquares(vectors[i])) }
+		if far := distance(0); far > 0.01+math.Sqrt(float64(dim))/2/largestEntry/3 {
+			t.Errorf("dim %d: a normal vector is said to lie %g from its rounding", dim, far)
+		}
 		for rows := 1; rows <= 13; rows++ {
 			got := slices.Repeat([]float32{7}, (rows+1)*stride)
 			want, a := slices.Clone(got), table.Slice(count-rows, count)
@@ -60,7 +64,7 @@ func checkCosines(t *testing.T) {
 				i, k := i/(panels*Panel), i%(panels*Panel)
 				// A spike leaves the other entries few bits, and a vector of three entries is one.
 				within := map[bool]float64{false: 0.025, true: 0.1}[(count-rows+i)%8 == 1 || k%8 == 1 || dim <= 4]
-				if exact := cosine(vectors[count-rows+i], vectors[Panel+k]); math.Abs(float64(got[i*stride+k])-exact) > within {
+				if exact := cosine(vectors[count-rows+i], vectors[Panel+k]); math.Abs(float64(got[i*stride+k])-exact) > min(within, distance(count-rows+i)+distance(Panel+k)) {
 					t.Fatalf("dim %d: vectors %d and %d have the cosine %v, not %v", dim, count-rows+i, Panel+k, exact, got[i*stride+k])
 				}
 			}

@@ -36,6 +36,20 @@ func Round[T blas.Float](r Rows, i int, v []T, energy float64) {
 	}
 }
 
+// Distance is how far vector i lies from v, which it was rounded from, with both at norm 1. A cosine is off by no more than the sum of its two.
+func Distance[T blas.Float](r Rows, i int, v []T, energy float64) float64 {
+	if energy == 0 {
+		return 0
+	}
+	row, product := r.Row(i), 0.0
+	for j, entry := range view[byte](row[1:][:r.depth])[:len(v)] {
+		product += float64(int(entry)-bias) * float64(v[j])
+	}
+	// This covers the rounding of the norms, and of a cosine, to float32.
+	const slack = 1e-6
+	return math.Sqrt(max(2-2*product*float64(view[float32](row)[r.depth+1])/math.Sqrt(energy), 0) + slack)
+}
+
 // Largest is the largest magnitude in v, which has no NaN.
 func Largest[T blas.Float](v []T) T { return rounderOf[T]().largest(v) }
 

@@ -59,7 +59,7 @@ func (d *unitAtoms[T]) setAll(D []float64, threads int, then func(first, atoms i
 }
 
 func (d *unitAtoms[T]) setAtom(k int, atom []float64) {
-	unit := d.unit[k*d.dim:][:d.dim]
+	unit := d.unitAtom(k)
 	given := unit
 	if d.given != nil {
 		given = d.given[k*d.dim:][:d.dim]
@@ -79,5 +79,7 @@ func (d *unitAtoms[T]) setAtom(k int, atom []float64) {
 	blas.Scale(inverse, unit, unit)
 	d.inverseNorm[k] = scale * float64(inverse)
 }
+
+func (d *unitAtoms[T]) unitAtom(k int) []T { return d.unit[k*d.dim:][:d.dim] }
 
 func (d *unitAtoms[T]) Atoms() []T { return d.given }

@@ -134,7 +134,11 @@ func BenchmarkLassoSolvers(b *testing.B) {
 				var spent [Homotopy + 1]float64
 				for b.Loop() {
 					for _, solver := range []Solver{Homotopy, Sweeps, Auto} {
-						c := coderOf(d, Settings{Method: Lasso, Solver: solver, Lambda: lambda / math.Sqrt(float64(d.dim))})
+						s := Settings{Method: Lasso, Solver: solver, Lambda: lambda / math.Sqrt(float64(d.dim))}
+						c := coderOf(d, s)
+						if s.Sweeps(d.atoms) {
+							c = sweptCoderOf[float32](D[1:], s, 1)
+						}
 						c.Code(samples, &out)
 						spent[solver] += cpuSeconds(func() { c.Code(samples, &out) })
 					}

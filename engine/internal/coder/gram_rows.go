@@ -63,7 +63,7 @@ func (d *gramDictionary[T]) demandRow(k int) []T {
 		d.completeGram()
 		return row
 	}
-	d.correlate(row, d.unit[k*d.dim:][:d.dim])
+	d.correlate(row, d.unitAtom(k))
 	if row[k], d.known[k] = 1, true; d.coarse != nil {
 		d.coarse.Update(k, 0, 1, d.width)
 	}

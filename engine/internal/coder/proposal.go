@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/kernel"
 )
 
 // A candidate is an atom outside a code's support.
@@ -25,16 +26,19 @@ type proposal[T blas.Float] struct {
 	room       int
 }
 
-// start is for a residual of that norm and dim.
-func (p *proposal[T]) start(size int, lambda, norm T, dim int) {
+func (p *proposal[T]) start(size int, floor, margin T) {
+	p.candidates, p.size, p.room = p.candidates[:0], size, 2*size
+	p.floor, p.margin, p.bar = floor, margin, floor-margin
+}
+
+// marginFor covers CBLAS's rounding, for a residual of that norm and dim.
+func marginFor[T blas.Float](lambda, norm T, dim int) T {
 	epsilon := T(0x1p-52)
 	if unsafe.Sizeof(epsilon) == 4 {
 		epsilon = 0x1p-23
 	}
 	// In any order, an inner product is off by at most dim·epsilon/2 for each unit of norm. Two atoms are compared, in two orders.
-	p.margin = 2 * epsilon * (T(dim+4)*norm + 4*lambda)
-	p.candidates, p.size, p.room, p.floor = p.candidates[:0], size, 2*size, -lambda/2
-	p.bar = p.floor - p.margin
+	return 2 * epsilon * (T(dim+4)*norm + 4*lambda)
 }
 
 // only proposes just these atoms.
@@ -49,11 +53,7 @@ func (p *proposal[T]) only(atoms []int32) {
 func (p *proposal[T]) offer(correlations, penalty []T, first int, lambda T, positive bool, r *ranking[T]) {
 	for k := 0; ; k++ {
 		// No penalty is below 1.
-		above, below := lambda+p.bar, -lambda-p.bar
-		if positive {
-			below = T(math.Inf(-1))
-		}
-		if k += firstOutside(correlations[k:], below, above); k == len(correlations) {
+		if k += kernel.FirstStrong(correlations[k:], lambda+p.bar, positive); k == len(correlations) {
 			return
 		}
 		if c := newCandidate(int32(first+k), correlations[k], lambda*penalty[first+k], positive); c.excess >= p.bar {
@@ -62,15 +62,6 @@ func (p *proposal[T]) offer(correlations, penalty []T, first int, lambda T, posi
 			}
 		}
 	}
-}
-
-func firstOutside[T blas.Float](x []T, below, above T) int {
-	for k, v := range x {
-		if v >= above || v <= below {
-			return k
-		}
-	}
-	return len(x)
 }
 
 func newCandidate[T blas.Float](k int32, correlation, penalty T, positive bool) candidate[T] {

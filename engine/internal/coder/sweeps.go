@@ -12,6 +12,8 @@ import (
 const (
 	// sweptAtoms go into one product, so that the correlations are still in the cache when they are read.
 	sweptAtoms = 512
+	// dearSweepAtoms is from where a product costs more than the working set that it proposes.
+	dearSweepAtoms = 1024
 	// factorBytes bounds the factors of the samples that are swept together.
 	factorBytes = 64 << 20
 )
@@ -27,6 +29,7 @@ type sweeps[T blas.Float] struct {
 	swept        []*iterate[T]
 	residuals    []T // theirs
 	correlations []T
+	rough        *roughSweeps[T] // if there are any
 
 	_ dense.Padding
 }
@@ -41,7 +44,9 @@ type iterate[T blas.Float] struct {
 	residual []T
 	energy   float64 // its squared norm
 	sweeps   int
+	rough    bool // whether its next sweep is
 	done     bool
+	bound    bound[T]
 }
 
 func newSweeps[T blas.Float](atoms *unitAtoms[T], s Settings, rows int) *sweeps[T] {
@@ -81,36 +86,54 @@ func (c *intake[T]) emitSwept(out *Codes[T], i int, x *iterate[T]) {
 // solve brings the iterates that are not done to their minimisers.
 func (s *sweeps[T]) solve(iterates []iterate[T]) {
 	for s.gather(iterates) {
-		s.propose()
+		if s.swept[0].rough {
+			s.proposeRoughly()
+		} else {
+			s.propose()
+		}
 		for _, x := range s.swept {
-			s.improve(x)
+			moved := s.improve(x)
 			// Only rounding errors can keep a code moving for so long.
-			if x.sweeps++; x.done || x.sweeps > 256+4*len(x.index) {
-				x.done, x.partial = true, nil
-				if 8*cap(x.factor) > factorBytes/len(s.iterates) {
-					x.factor = nil
-				}
+			if x.sweeps++; !x.done && x.sweeps <= 256+4*len(x.index) {
+				continue
+			}
+			if x.rough && (moved || !s.cleared()) {
+				x.rough, x.done, x.sweeps = false, false, 0
+				continue
+			}
+			if x.done, x.partial = true, nil; 8*cap(x.factor) > factorBytes/len(s.iterates) {
+				x.factor = nil
 			}
 		}
 	}
 }
 
-// gather chooses the iterates of the next sweep, and reports whether there are any.
+// gather chooses the iterates of the next sweep, and reports whether there are any. Rough ones go first.
 func (s *sweeps[T]) gather(iterates []iterate[T]) bool {
-	s.swept, s.residuals = s.swept[:0], s.residuals[:0]
+	s.swept = s.swept[:0]
 	for i, bytes := 0, 0; i < len(iterates) && bytes < factorBytes; i++ {
 		if x := &iterates[i]; !x.done {
-			s.swept, s.residuals, bytes = append(s.swept, x), append(s.residuals, x.residual...), bytes+8*len(x.factor)
+			s.swept, bytes = append(s.swept, x), bytes+8*len(x.factor)
 		}
+	}
+	if slices.ContainsFunc(s.swept, func(x *iterate[T]) bool { return x.rough }) {
+		s.swept = slices.DeleteFunc(s.swept, func(x *iterate[T]) bool { return !x.rough })
 	}
 	return len(s.swept) > 0
 }
 
 func (s *sweeps[T]) propose() {
 	d := s.atoms
+	s.residuals = s.residuals[:0]
 	for _, x := range s.swept {
+		// Atoms that may soon enter are not worth seeking if another sweep is cheap, or if rough ones have left nothing to find.
+		floor := -x.lambda / 2
+		if d.atoms < dearSweepAtoms || s.rough != nil && x.sweeps == 0 {
+			floor = 0
+		}
+		s.residuals = append(s.residuals, x.residual...)
 		// The dearer a sweep is, the more candidates pay to spare one.
-		x.proposal.start(min(64, 8+d.atoms/32)+len(x.index)/2+d.atoms/256, x.lambda, T(math.Sqrt(x.energy)), d.dim)
+		x.proposal.start(min(64, 8+d.atoms/32)+len(x.index)/2+d.atoms/256, floor, marginFor(x.lambda, T(math.Sqrt(x.energy)), d.dim))
 	}
 	first := 0
 	for atoms := range slices.Chunk(d.unit[:d.atoms*d.dim], sweptAtoms*d.dim) {
@@ -118,16 +141,20 @@ func (s *sweeps[T]) propose() {
 		s.correlations = resized(s.correlations, len(s.swept)*n)
 		blas.Correlate(s.correlations, s.residuals, atoms, d.dim)
 		for i, x := range s.swept {
-			row := s.correlations[i*n:][:n]
-			for _, k := range x.index {
-				if at := int(k) - first; uint(at) < uint(n) {
-					row[at] = T(math.NaN())
-				}
-			}
-			x.proposal.offer(row, d.penalty, first, x.lambda, s.positive, &s.ranking)
+			s.offer(x, s.correlations[i*n:][:n], first)
 		}
 		first += n
 	}
+}
+
+// offer shows x's proposal the correlations of the atoms from first on, but for those of its support.
+func (s *sweeps[T]) offer(x *iterate[T], row []T, first int) {
+	for _, k := range x.index {
+		if at := int(k) - first; uint(at) < uint(len(row)) {
+			row[at] = T(math.NaN())
+		}
+	}
+	x.proposal.offer(row, s.atoms.penalty, first, x.lambda, s.positive, &s.ranking)
 }
 
 // ridgeOf is lambda2 for an atom that has been brought to norm 1.

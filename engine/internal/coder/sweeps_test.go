@@ -2,11 +2,14 @@ package coder
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/cksvd/blas"
 )
 
 // The correlations lie closer together than a product's rounding, or tie, so without the margin the set would change.
@@ -31,7 +34,7 @@ func TestAWorkingSetIsTheBestAtomsHoweverTheProductRounds(t *testing.T) {
 
 		var p proposal[float32]
 		var r ranking[float32]
-		p.start(size, lambda, 1, dim)
+		p.start(size, -lambda/2, marginFor[float32](lambda, 1, dim))
 		p.offer(rounded[:300], penalty, 0, lambda, positive, &r)
 		p.offer(rounded[300:], penalty, 300, lambda, positive, &r)
 		p.narrow(&r)
@@ -70,6 +73,68 @@ func TestSweepsReachTheHomotopysMinimiserWithTheSameBitsAlone(t *testing.T) {
 	}
 }
 
+// sweptCoderOf has rough sweeps where they pay.
+func sweptCoderOf[T blas.Float](D [][]float64, s Settings, threads int) testCoder[T] {
+	d := New[T](s, len(D), len(D[0]))
+	c := d.NewCoder().(*sweptCoder[T])
+	_ = d.SetAtoms(slices.Concat(D...), threads, nil)
+	return testCoder[T]{&c.intake, c.Code}
+}
+
+func roughSweepsAreOptimal[T blas.Float](t *testing.T, p precision) {
+	for n, name := range slices.Sorted(maps.Keys(hardships)) {
+		rng := seeded(uint64(n))
+		Y, D := unitRows(rng, 14, 20+n), unitRows(rng, dearSweepAtoms+7*n, 20+n)
+		hardships[name](rng, Y, D)
+		D[5] = make([]float64, 20+n)
+		for i, y := range Y {
+			floats.Scale(math.Pow(1.3, float64(i)), y) // from empty codes to full ones
+		}
+		for _, s := range everyConstraint(0, 0.8, 0.01)[10:] {
+			s.Errors, s.Masked = true, true
+			Y, c := slices.Concat(Y, punch(rng, Y[:6], 0.2)), sweptCoderOf[T](D, s, 1)
+			var all, one Codes[T]
+			sweptCoderOf[T](D, s, 3).Code(flatten[T](Y), &all)
+			for i, x := range codesBy(t, c, Y) {
+				y, D := ownCells(Y[i], D)
+				if err := optimal(y, D, x, s, slack(p, y, D, x)); err != nil {
+					t.Errorf("%s, %s, row %d: %v", name, nameOf(s), i, err)
+				}
+				if c.Code(flatten[T](Y[i:i+1]), &one); !slices.Equal(rowBits(&one, 0), rowBits(&all, i)) {
+					t.Errorf("%s, %s: row %d has other bits alone", name, nameOf(s), i)
+				}
+			}
+		}
+	}
+}
+
+func TestRoughSweepsEndAtTheMinimiserWithTheSameBitsAlone(t *testing.T) {
+	roughSweepsAreOptimal[float32](t, precisions[0])
+	roughSweepsAreOptimal[float64](t, precisions[1])
+}
+
+// The first atom leaves a residual with which a crowd of others correlates just below λ, and one just above. Bytes cannot tell which.
+// A small crowd is left to the bound, and a large one to CBLAS.
+func TestAnAtomThatBytesMissStillEnters(t *testing.T) {
+	const dim, lambda = 200, 0.5
+	for seed := range uint64(24) {
+		rng, crowd := seeded(seed), []int{30, 300}[seed%2]
+		D := unitRows(rng, dearSweepAtoms, dim)
+		residual := unitRows(rng, 1, dim)[0]
+		for k, atom := range D[:1+crowd] {
+			cosine := lambda + []float64{0, 1e-6, -1e-6}[min(k, 2)]
+			floats.AddScaled(atom, -floats.Dot(atom, residual), residual)
+			floats.Scale(math.Sqrt(1-cosine*cosine)/norm(atom), atom)
+			floats.AddScaled(atom, cosine, residual)
+		}
+		y, s := floats.AddScaledTo(make([]float64, dim), residual, 1, D[0]), Settings{Method: Lasso, Solver: Sweeps, Lambda: lambda}
+		x := codesBy(t, sweptCoderOf[float64](D, s, 1), [][]float64{y})[0]
+		if err := optimal(y, D, x, s, 1e-11); err != nil || x[1] == 0 {
+			t.Errorf("seed %d: the atom has %g: %v", seed, x[1], err)
+		}
+	}
+}
+
 func TestTheLassoTakesAtomsWhoseGramMatrixWouldNotFit(t *testing.T) {
 	rng, s := seeded(1), Settings{Method: Lasso, Lambda: 0.05, Errors: true}
 	Y, D := unitRows(rng, 3, 12), unitRows(rng, 1<<18, 12)
@@ -88,21 +153,36 @@ func TestTheLassoTakesAtomsWhoseGramMatrixWouldNotFit(t *testing.T) {
 	}
 }
 
-func TestCosinesWithNoGramMatrixIgnoreTheCut(t *testing.T) {
-	D := scaledRows(unitRows(seeded(2), 61, 19), 3)
+func TestCosinesWithNoGramMatrixFindEachAtomsNearestWhateverTheCut(t *testing.T) {
+	D := scaledRows(unitRows(seeded(2), 2*sweptAtoms+61, 19), 3)
 	d := New[float32](Settings{Method: Lasso, Solver: Sweeps}, len(D), 19)
 	if err := d.SetAtoms(slices.Concat(D...), 1, nil); err != nil {
 		t.Fatal(err)
 	}
-	whole, cut := make([][]float32, len(D)), make([][]float32, len(D))
-	d.Cosines(0, len(D), 1, func(k, _ int, cosines []float32) float32 { whole[k] = slices.Clone(cosines); return 0 })
+	whole, cut := make([]float32, len(D)), make([]float32, len(D))
+	keepNearest := func(nearest []float32) func(k, first int, cosines []float32) float32 {
+		return func(k, first int, cosines []float32) float32 {
+			for j, cosine := range cosines {
+				if first+j != k && abs(cosine) > abs(nearest[k]) {
+					nearest[k] = cosine
+				}
+			}
+			return nearest[k] * nearest[k]
+		}
+	}
+	d.Cosines(0, len(D), 1, keepNearest(whole))
 	for _, part := range [][2]int{{0, 7}, {7, 7}, {7, len(D)}} {
-		d.Cosines(part[0], part[1], 3, func(k, _ int, cosines []float32) float32 { cut[k] = slices.Clone(cosines); return 0 })
+		d.Cosines(part[0], part[1], 3, keepNearest(cut))
 	}
 	for k := range D {
-		near := func(got float32, atom []float64) bool { return math.Abs(float64(got)-floats.Dot(D[k], atom)/9) < 1e-6 }
-		if !slices.EqualFunc(whole[k], D, near) || !slices.Equal(whole[k], cut[k]) {
-			t.Fatalf("atom %d has the cosines %g, or %g", k, whole[k], cut[k])
+		want := 0.0
+		for j := range D {
+			if cosine := floats.Dot(D[k], D[j]) / 9; j != k && abs(cosine) > abs(want) {
+				want = cosine
+			}
+		}
+		if math.Abs(float64(whole[k])-want) > 1e-6 || whole[k] != cut[k] {
+			t.Fatalf("atom %d has the cosine %g, or %g, for %g", k, whole[k], cut[k], want)
 		}
 	}
 }

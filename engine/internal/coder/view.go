@@ -115,7 +115,7 @@ func (v *view[T]) gramRow(k int) []T {
 	if v.subtracts {
 		base, cells, sign = d.demandRow(k), v.missing, 1
 	}
-	atom := d.unit[k*d.dim:][:d.dim]
+	atom := d.unitAtom(k)
 	for j, i := range cells {
 		v.weight[j] = sign * atom[i]
 	}

@@ -31,8 +31,8 @@ type workingSet[T blas.Float] struct {
 // mostSteps are taken on one working set.
 const mostSteps = 12
 
-// improve lowers the objective of x, whose proposal is complete, and marks it done if that is known to be least.
-func (w *workingSet[T]) improve(x *iterate[T]) {
+// improve lowers the objective of x, whose proposal is complete, and marks it done if that is least for all that the proposal shows.
+func (w *workingSet[T]) improve(x *iterate[T]) (moved bool) {
 	w.iterate, w.missing, w.before = x, w.missing[:0], append(w.before[:0], x.residual...)
 	for i, cell := range x.partial {
 		if isNumber(cell) == 0 {
@@ -49,14 +49,15 @@ func (w *workingSet[T]) improve(x *iterate[T]) {
 			// No other atom's correlation has moved further than the residual has.
 			blas.Axpy(-1, x.residual, w.before)
 			x.done = step == 0 || outside+T(math.Sqrt(blas.SumSquares(w.before))) <= 0
-			return
+			return step > 0
 		}
 		w.move()
 		w.correlate(w.candidates)
 	}
+	return true
 }
 
-func (w *workingSet[T]) atom(k int32) []T { return w.atoms.unit[int(k)*w.atoms.dim:][:w.atoms.dim] }
+func (w *workingSet[T]) atom(k int32) []T { return w.atoms.unitAtom(int(k)) }
 
 func (w *workingSet[T]) penalty(k int32) T { return w.lambda * w.atoms.penalty[k] }
 
