@@ -31,9 +31,12 @@ func (j Job) Count() Work {
 	atoms, dim, nonZeros := float64(j.Atoms), float64(j.Dim), j.NonZeros()
 	const nanosecond, reviews = 1e-9, 0.5 // the latter in an iteration
 	if j.Coder == "shortlist" {
-		const screens = 2 // of a sample
+		screens := 3.0 // of a sample
+		if j.Atoms >= 1<<15 {
+			screens = 2
+		}
 		screen := atoms * (0.1 + 0.007*dim)
-		w := Work{Sample: nanosecond * (5000 + screens*screen + nonZeros*(5*dim+nonZeros*(30+0.07*dim))), Atoms: nanosecond * (50_000 + 15*atoms*dim)}
+		w := Work{Sample: nanosecond * (5000 + screens*screen + nonZeros*(3*dim+nonZeros*(20+0.03*dim))), Atoms: nanosecond * (50_000 + 15*atoms*dim)}
 		if j.Replace == "on" {
 			w.Gram = nanosecond * reviews * atoms * (screen + 2*atoms)
 		}

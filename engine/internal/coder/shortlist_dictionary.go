@@ -48,9 +48,9 @@ func (d *shortlistDictionary[T]) Bytes(coders int) int64 {
 	if d.settings.Sparsity >= min(d.atoms, d.dim) {
 		size = min(size, 4*usualSize)
 	}
-	block := BlockRows * (number*n + rounded + 96*max(size, usualSize))
+	block := BlockRows * (number*n + 2*rounded + 200*max(size, usualSize) + 8*size*size)
 	workspaces := size * (24*rounded + 4*number*n + 400*size)
-	return K*(number*n+2*rounded+16) + int64(coders)*(block+workspaces+K)
+	return K*(number*n+2*rounded+20+8*min(size, mostDirections)) + int64(coders)*(block+workspaces+K)
 }
 
 func (d *shortlistDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus.Group) error {

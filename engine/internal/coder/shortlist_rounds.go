@@ -8,7 +8,7 @@ type round struct{ fresh, grown, kept, spare, part, parts int }
 const usualSize = 32
 
 var (
-	roughRounds = []round{{32, 10, 7, 25, 0, 2}, {32, 24, 18, 30, 1, 2}, {48, 40, 32, 48, 0, 1}}
+	roughRounds = []round{{16, 7, 5, 11, 0, 2}, {32, 23, 17, 15, 1, 2}, {32, 39, 32, 48, 0, 1}}
 	fineRounds  = []round{{48, 8, 5, 43, 0, 1}, {48, 22, 14, 50, 0, 1}, {48, 36, 24, 40, 0, 1}, {48, 46, 32, 48, 0, 1}}
 	longRounds  = []round{{16, 4, 3, 13, 0, 1}, {24, 10, 7, 25, 0, 1}, {24, 17, 12, 28, 0, 1}, {24, 24, 18, 30, 0, 1}, {24, 30, 24, 24, 0, 1}, {24, 35, 29, 19, 0, 1}, {24, 39, 32, 19, 0, 1}}
 )
@@ -17,7 +17,7 @@ var (
 const longSize, longCells = 48, 10
 
 // manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
-var manyAtoms = 1 << 11
+const manyAtoms = 1 << 15
 
 // adaptive reports whether the sample decides how long its code is.
 func (s Settings) adaptive() bool { return s.MaxError > 0 || s.MinGain > 0 || s.Gains }

@@ -36,6 +36,9 @@ func (c *shortlistCoder[T]) extend(r round) {
 			if p.plain {
 				d.unwhiten(cosines[i*bytedot.Chunk:], c.leadsOf(top+i, top+i+1), c.length[top+i], from, to)
 			}
+			if p.stalled && len(p.missing) > 0 {
+				doubt(cosines[i*bytedot.Chunk:][:min(to, d.atoms)-from], c.settings.Positive)
+			}
 		}
 	}
 	c.screen.Run(d.rounded, c.screened.Slice(0, len(c.active)), r.fresh, r.part, r.parts, c.settings.Positive, amend)
@@ -45,5 +48,16 @@ func (c *shortlistCoder[T]) extend(r round) {
 		for j := range p.list {
 			p.origin = append(p.origin, int32(j))
 		}
+	}
+}
+
+// doubt gives cosines the benefit of their rounding. That may be all there is of one, if the holes take nearly all of its atom.
+func doubt(cosines []float32, positive bool) {
+	const rounding = 0.05
+	for j, cosine := range cosines {
+		if !positive {
+			cosine = max(cosine, -cosine)
+		}
+		cosines[j] = (cosine + rounding) / (1 + rounding)
 	}
 }

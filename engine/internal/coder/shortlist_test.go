@@ -260,3 +260,13 @@ func TestShortlistCosinesPassOverNoneThatIsWanted(t *testing.T) {
 		t.Errorf("\n got %v\nwant %v", got, want)
 	}
 }
+
+func TestShortlistFindsAnAtomThatLiesNearlyAllInAHole(t *testing.T) {
+	y, D := []float64{math.NaN(), 1, 2, 0}, [][]float64{{1, 0.001, 0.002, 0}, {0, 0, 0, 1}}
+	for _, positive := range []bool{false, true} {
+		out := coded[float64]([][]float64{y}, D, Settings{Method: Shortlist, Sparsity: 2, Masked: true, Positive: positive})
+		if !slices.Equal(out.Index, []int32{0}) || math.Abs(out.Value[0]-1000) > 1e-6 {
+			t.Errorf("positive %v: the code is %v on %v", positive, out.Value, out.Index)
+		}
+	}
+}
