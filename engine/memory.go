@@ -28,6 +28,12 @@ func (c Coding) FixedBytes(atoms, dim, threads int) int64 {
 	return 8*int64(atoms)*int64(dim) + coding(threads) + int64(pieces)
 }
 
+// GroupBytes is the memory in which the default rule holds residuals and codes until it adds them to its sums.
+func (s Settings) GroupBytes(dim int) int64 {
+	const entryBytes = 80 // in the codes, and sorted by part and by atom
+	return int64(float64((pass.Group(s.Atoms, dim)-1)*pass.PieceRows) * (float64(dim*s.NumberBytes()) + entryBytes*s.typicalSparsity(dim)))
+}
+
 // BytesPerSample is the working memory that resolved settings need for each sample
 // of a batch, all of it taken through Site.Allocate. For the lasso it is an estimate.
 func (s Settings) BytesPerSample(dim int) int64 {

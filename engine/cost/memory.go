@@ -10,18 +10,17 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	number, atoms := float64(j.NumberBytes()), float64(j.Atoms)
 	bytes := float64(j.FixedBytes(j.Atoms, j.Dim, threads))
 
-	// The state is the atoms, counted above, and perhaps their average and velocity.
+	// The state is the atoms, counted above, and perhaps their average and velocity. That is wide only once it is saved.
 	state, sums := 1.0, 0.0
 	if j.Preset == "fast" {
 		state++
 	}
 	if j.Descends() {
 		state++
-		sums = wide + 2*number
-		// The codes of a batch are kept in arrays that grow, and each piece of it has a product besides its residuals.
+		sums = wide + 2*number - (wide - number)
 		_, batch := j.Batches()
-		bytes += 2 * (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.NonZeros() / float64(ranks)
-		bytes += float64(j.FixedBytes(1, j.Dim, threads))
+		bytes += (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.NonZeros() / float64(ranks)
+		bytes += float64(j.GroupBytes(j.Dim))
 	}
 	// The result is one copy, unless it lies where the sums did. A pause needs the state, or else the result of ranks that may be an iteration apart.
 	snapshots := 1.0

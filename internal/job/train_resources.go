@@ -36,7 +36,7 @@ func (t *training) claimMemory() error {
 	}
 	if os.Getenv("GOGC") == "" {
 		// By default Go lets garbage grow as large as all that is in use, which is too much for a large run.
-		const garbageBytes, leastPercent, usualPercent = 16 << 20, 10, 100
+		const garbageBytes, leastPercent, usualPercent = 16 << 20, 2, 100
 		debug.SetGCPercent(int(min(max(100*garbageBytes/need, leastPercent), usualPercent)))
 	}
 	return nil

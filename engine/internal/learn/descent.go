@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/internal/pass"
 )
@@ -24,11 +25,11 @@ const (
 type descent[T blas.Float] struct {
 	*Run[T]
 	solver   *solver[T]
-	velocity dense.Matrix
+	velocity []T // atoms × dim
 }
 
 func newDescent[T blas.Float](r *Run[T]) *descent[T] {
-	return &descent[T]{r, newSolver(r), dense.New(r.Atoms, r.atoms.Cols)}
+	return &descent[T]{r, newSolver(r), dense.Aligned[T](len(r.atoms.Data))}
 }
 
 func (d *descent[T]) code(ctx context.Context, b pass.Batch, size int64) error {
@@ -49,7 +50,8 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 	}
 	length := d.stride(float64(size))
 	d.eachAtom(0, d.Atoms, func(thread, k int) {
-		atom, velocity, moved := d.atoms.Row(k), d.velocity.Row(k), d.solver.scratch[thread].row
+		w := d.solver.scratch[thread]
+		atom, velocity, moved := d.atoms.Row(k), cast.Slice(w.direction, d.velocityOf(k)), w.row
 		blas.Scale(momentum, velocity, velocity)
 		for i, part := range step.lengths {
 			if part != 0 {
@@ -63,7 +65,7 @@ func (d *descent[T]) update(ctx context.Context, size int64, record func() error
 				velocity[j] -= min(v, 0)
 			}
 		}
-		if d.project(moved) {
+		if cast.Slice(d.velocityOf(k), velocity); d.project(moved) {
 			copy(atom, moved)
 		}
 	})
@@ -88,8 +90,10 @@ const youth, oldAge, smallGain = 10, 100, 0.01
 // ageOf is how many iterations a start seems to have behind it, by how little its first step promises.
 func ageOf(gain float64) float64 { return min(oldAge, youth*math.Pow(smallGain/max(gain, 1e-9), 2)) }
 
-func (d *descent[T]) restart(atom int) { clear(d.velocity.Row(atom)) }
+func (d *descent[T]) velocityOf(atom int) []T { return d.velocity[atom*d.atoms.Cols:][:d.atoms.Cols] }
 
-func (d *descent[T]) remember(s *state) {
-	s.arrays["velocity"], s.numbers["step_length"] = d.velocity.Data, &d.solver.length
+func (d *descent[T]) restart(atom int) { clear(d.velocityOf(atom)) }
+
+func (d *descent[T]) remember(s *state[T]) {
+	s.rounded["velocity"], s.numbers["step_length"] = d.velocity, &d.solver.length
 }

@@ -51,7 +51,8 @@ const leastEnergy = 0x1p14 * pass.Quantum
 
 func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 	dim := r.atoms.Cols
-	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms), hi: r.Atoms, present: 1}
+	kept := min(float64(r.BatchSize(math.MaxInt64)), r.Kept()) * r.NonZeros / float64(r.Group.Size())
+	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms, int(1.05*kept)), hi: r.Atoms, present: 1}
 	if r.exact() {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
 	}

@@ -32,10 +32,12 @@ type terms[T blas.Float] struct {
 	kept    keptCodes[T]
 }
 
-// NewProducts returns the products of p's batches.
-func NewProducts[T blas.Float](p *Pass[T], atoms int) *Products[T] {
+// NewProducts returns the products of p's batches, whose kept codes will have up to about so many non-zeros.
+func NewProducts[T blas.Float](p *Pass[T], atoms, nonZeros int) *Products[T] {
 	g := &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), group: Group(atoms, p.dim)}
 	g.waiting = make([]byAtom[T], g.parts.count)
+	// Room that is never touched costs nothing, whereas arrays that grow leave their old memory lying.
+	g.kept.index, g.kept.value = make([]int32, 0, nonZeros), make([]T, 0, nonZeros)
 	return g
 }
 

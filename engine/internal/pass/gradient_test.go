@@ -35,7 +35,7 @@ func TestAddingAtomByAtomChangesNoBit(t *testing.T) {
 	P := cast.Slice(make([]float32, len(D.Data)), normal(rng, D.Rows, D.Cols).Data)
 	products := func(threads, group int) (all []int64) {
 		p := newPass(t, coder.Settings{Method: coder.ORMP, Sparsity: 4}, Y, D, threads)
-		g, sums := NewProducts(p, D.Rows), NewSums(D.Rows)
+		g, sums := NewProducts(p, D.Rows, 0), NewSums(D.Rows)
 		g.group, sums.Scale = group, Scale{Peak: 1, Energy: blas.SumSquares(Y.Data), Ceiling: 1}
 		for range 2 { // nothing may be left over for the next batch
 			if err := g.Gradient(t.Context(), p.EveryRow(), sums, 0, 0); err != nil {
