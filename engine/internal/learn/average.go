@@ -10,12 +10,18 @@ import (
 // The result of the preset "fast" is an average. The atoms themselves jitter with each
 // mini-batch, which carries them past poor minima; their recent average is free of that noise.
 
-// averagedShare is how much of the run, counted back from its end, the result averages.
-const averagedShare = 0.25
+// averagedShare is how much of the run, counted back from its end, the result averages. Codes that stop at an
+// error leave small residuals, so their atoms creep more than they jitter, and take creepingShare. The longer
+// average costs denoise up to 0.6 dB on textures.
+const averagedShare, creepingShare = 0.25, 0.08
 
 // blend takes in the atoms after an iteration.
 func (r *Run[T]) blend() {
-	share := min(1, 1/(averagedShare*(r.iteration+r.age)))
+	span := averagedShare
+	if r.Coder.MaxError > 0 {
+		span = creepingShare
+	}
+	share := min(1, 1/(span*(r.iteration+r.age)))
 	if r.Tol > 0 && r.fitsExactly() {
 		// The run ends here. Its atoms do not jitter, and their past would only spoil them.
 		share = 1
