@@ -124,6 +124,14 @@ def lattice(side: int, period: float) -> Array:
     return levels
 
 
+def stars(side: int, width: float) -> Array:
+    y, x = np.mgrid[:side, :side]
+    levels = np.full((side, side), 20.0)
+    for row, column, height in np.random.default_rng(2).random((side, 3)) * [side, side, 230]:
+        levels += height * np.exp(-((y - row) ** 2 + (x - column) ** 2) / (2 * width**2))
+    return levels
+
+
 def read_head(path: Path) -> Array:
     return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8)[-181 * 217 * 181 :].reshape(181, 217, 181).astype(float)
 
@@ -140,6 +148,9 @@ def cases(photographs: dict[str, Array], head: Array) -> Iterator[Case]:
     yield ramp("Head, a volume", head[60:124, 76:140, 60:124], 2, 30)
     yield pattern("A lattice of period 2.3", lattice(128, 2.3), 10)
     yield pattern("A tone of period 2.2", 128 + 60 * np.sin(2 * np.pi * np.arange(20_000) / 2.2), 10)
+    yield pattern("A stipple on 1% of the pixels", np.where(np.random.default_rng(2).random((192, 192)) < 0.01, 20.0, 230.0), 8)
+    yield pattern("Stars of width 0.45", stars(192, 0.45), 5)
+    yield pattern("A texture of 0.6 pixels", 128 + 80 * gaussian_filter(white((192, 192), 2), 0.6), 5)
 
 
 def simulated(ours: Denoiser, other: Denoiser | None, all_cases: Iterator[Case]) -> None:

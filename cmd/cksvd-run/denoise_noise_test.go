@@ -1,9 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"image"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -47,6 +49,41 @@ func TestDenoiseKeepsAFewCounts(t *testing.T) {
 		}
 	}
 	f.mustRun("denoise in/few_counts.tif --out o.png --type same", "warning", "--type auto")
+}
+
+func TestDenoiseRefusesAFaintPictureAtOnceOrKeepsItsSum(t *testing.T) {
+	f, random := newFolder(t), rand.New(rand.NewPCG(1, 1))
+	for _, rate := range []float64{2, 3.9, 4.05, 4.4, 6.3, 10.4} {
+		faint, sum := image.NewGray(image.Rect(0, 0, 64, 64)), 0.0
+		for i := range faint.Pix {
+			for wait := random.ExpFloat64(); wait < rate*(1+0.05*math.Sin(float64(i)/600)); wait += random.ExpFloat64() {
+				faint.Pix[i], sum = faint.Pix[i]+1, sum+1
+			}
+		}
+		savePNG(t, f.dir, "faint.png", faint)
+		out := fmt.Sprint("o", rate, ".png")
+		if r := f.run("denoise faint.png --out " + out); f.glob(out) == nil {
+			if r.expect(t, exitInput, "cannot hold"); rate > 5 || strings.Contains(r.stderr, "coding") {
+				t.Errorf("%g photons:\n%s", rate, r.stderr)
+			}
+		} else if _, clean := f.levelsOf(out); rate < 3 || !(math.Abs(floats.Sum(clean)/sum-1) < 0.006) {
+			t.Errorf("%g photons: a sum of %g became %g", rate, sum, floats.Sum(clean))
+		}
+	}
+}
+
+func TestDenoiseKeepsAStippleAndSaysSo(t *testing.T) {
+	f, dots := newFolder(t), gaussian(64*64, 2)
+	values := gaussian(len(dots), 1)
+	for i, draw := range dots {
+		values[i] = 5*values[i] + map[bool]float64{true: 20, false: 230}[draw > 2.5]
+	}
+	f.check(arraytest.Write(f.path("dots.npy"), []int{64, 64}, values))
+	f.mustRun("denoise dots.npy --out kept.npy", "warning", "--hot fill")
+	f.mustRun("denoise dots.npy --out filled.npy --hot fill", "hot or dead pixels")
+	if kept, filled := floats.Min(f.array("kept.npy", "")), floats.Min(f.array("filled.npy", "")); kept > 30 || filled < 200 {
+		t.Errorf("the darkest pixel is %.0f if kept, and %.0f if filled", kept, filled)
+	}
 }
 
 func TestDenoiseWritesTheTypeAskedFor(t *testing.T) {

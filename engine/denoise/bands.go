@@ -17,9 +17,11 @@ const (
 	// These are no bands, but the mean square and fourth power of the coefficients above the low one.
 	squares
 	fourths
+	// spikes is the kurtosis of the pixels.
+	spikes
 )
 
-type bandPowers [5]float32
+type bandPowers [6]float32
 
 func blockWindow(patch geometry.Size) geometry.Size {
 	if patch.Axes() == 1 {
@@ -83,9 +85,9 @@ func (m bandMeter) measure(given planes, cell geometry.Box) (sigma float32, sure
 	for _, powers := range list {
 		blas.Axpy(1/float32(len(list)), powers[:], quiet[:])
 	}
-	// Noise fills all coefficients alike, with a kurtosis of 3, where a fine pattern fills a few.
+	// Noise fills all coefficients alike, with a kurtosis of 3, where a fine pattern fills a few. And dots fill a few pixels.
 	ratio := quiet[other] / quiet[measured]
-	sure = ratio < 1.25 && ratio > 0.7 && quiet[fourths] < 3.8*quiet[squares]*quiet[squares] &&
+	sure = ratio < 1.25 && ratio > 0.7 && quiet[fourths] < 3.8*quiet[squares]*quiet[squares] && quiet[spikes] < 4 &&
 		(!correlated || quiet[lowBand] < 1.5*quiet[measured])
 	return max(float32(math.Sqrt(float64(quiet[measured]))), 1e-3), sure
 }
@@ -100,6 +102,11 @@ func (m bandMeter) powers(given planes, corner int) (powers bandPowers, ok bool)
 			continue
 		}
 		raise(m.block, float32(-level))
+		var second, fourth float32
+		for _, v := range m.block {
+			second, fourth = second+v*v, fourth+v*v*v*v
+		}
+		powers[spikes] += fourth / second / second * float32(len(m.block))
 		for k, v := range m.dct.apply(m.block)[1:] {
 			power, n := v*v*m.weights[i][k], m.counts[middleBand]+m.counts[highBand]
 			if powers[m.band[k]] += power / m.counts[m.band[k]]; m.band[k] != lowBand {

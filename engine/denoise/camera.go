@@ -19,10 +19,10 @@ func hasJPEGGrid(channels []planes) bool {
 	return grid > max(0.08, 22/math.Sqrt(float64(channels[0].size.Cells()))) // beyond chance
 }
 
-// hasSmoothColours reports whether one has less fine noise than the brightness.
-func hasSmoothColours(spectra []spectrum) bool {
+// isSmoothed reports whether the brightness lacks the finest noise, and a colour has less still.
+func isSmoothed(spectra []spectrum) bool {
 	return !slices.ContainsFunc(spectra, func(s spectrum) bool { return s.power == nil }) &&
-		min(fineNoise(spectra[1]), fineNoise(spectra[2])) < 0.6*fineNoise(spectra[0])
+		min(fineNoise(spectra[1]), fineNoise(spectra[2])) < 0.6*fineNoise(spectra[0]) && spectra[0].tilt() > 6
 }
 
 func fineNoise(s spectrum) float32 { return float32(mean(s.ring(0.4, 0.75))) }

@@ -11,6 +11,7 @@ type channel struct {
 	floor, ceiling float64
 	clip           clipTable // in units of the noise
 	spectrum       spectrum  // likewise
+	faults         [2]faults // the dark and the bright
 }
 
 func (c *channel) holds(level float64) bool { return level >= c.floor && level <= c.ceiling }

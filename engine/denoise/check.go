@@ -3,7 +3,9 @@ package denoise
 import (
 	"fmt"
 	"math"
+	"slices"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/geometry"
 )
 
@@ -25,6 +27,22 @@ func (r Removed) Share() float64 { return math.Sqrt(r.Squares / max(r.Expected, 
 
 // Structure is how much more neighbours correlate in what was removed than in the noise. A good result has about 0.
 func (r Removed) Structure() float64 { return r.Likeness / max(r.Squares, 1e-9) }
+
+// check puts back some of what was removed, if that was not like the white noise that was found. A doubtful
+// estimate has left the texture already. It rotates given back to channels.
+func (p *Plan) check(given noisy, estimate planes) Removed {
+	p.mixing.rotate(given.planes, true)
+	r := p.mixing.removed(given, estimate)
+	if share := r.excess(); share > 0 && p.settings.estimates() && !slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Correlated || n.Doubtful }) {
+		blas.Scale(1-share, estimate.pix, estimate.pix)
+		blas.Axpy(share, given.pix, estimate.pix)
+		r = p.mixing.removed(given, estimate)
+	}
+	if p.fromCamera {
+		r.Expected *= busyNoise
+	}
+	return r
+}
 
 // removed looks at every third row of whitened channels. Holes are NaN in given.
 func (m mixing) removed(given noisy, estimate planes) (r Removed) {
@@ -52,6 +70,10 @@ func (r Removed) Odd() bool {
 	share, structure := r.Share(), r.Structure()
 	return r.Expected > fewest && (share < 0.45 || share > 1.4 || structure > 0.2 || structure < -0.6)
 }
+
+// excess is the share of what was removed that had better stay. If that is nothing but the finest detail, the picture
+// was too busy to tell its own from noise.
+func (r Removed) excess() float32 { return float32(min(max(-6*(r.Structure()+0.55), 0), 0.6)) }
 
 func (r Removed) String() string {
 	return fmt.Sprintf("%.0f%% of its size, with neighbours %+.2f more alike", 100*r.Share(), r.Structure())

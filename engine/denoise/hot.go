@@ -7,74 +7,114 @@ import (
 	"example.com/cksvd/engine/geometry"
 )
 
-// A hotRule says which pixels are hot or dead: those that stand out alone, without the wings that optics give a point.
-type hotRule struct {
+// A speckRule says which pixels stand out alone.
+type speckRule struct {
 	// A pixel must stand out by so many σ, plus so many times the spread of those around it.
 	sigmas, spreads float32
-	// cluster is how many may touch. With 0 none is hot.
+	// cluster is how many may touch.
 	cluster int
 	// A neighbour is of the cluster from this share of the pixel's height on.
 	alike float32
 }
 
 var (
-	// A picture has few points that could pass for rareHot. Where those are many, the sensor has
-	// faults, of which some are faint and some touch by chance.
-	rareHot   = hotRule{6, 4, 1, 0.5}
-	commonHot = hotRule{3, 0.8, 3, 0.7}
+	// The plain specks show whether a sensor has faults. If so, some of those are faint, and some touch by chance.
+	plainSpecks = speckRule{6, 4, 1, 0.5}
+	allSpecks   = speckRule{3, 0.8, 3, 0.7}
 )
 
-// commonShare is the share of the values that must be rareHot for commonHot to hold.
-const commonShare = 1.0 / 4000
-
-// find returns the indices of the hot and dead values of whitened channels.
-func (r hotRule) find(given planes, channels []channel) (hot []int) {
-	size := given.size
-	if r.cluster == 0 || min(size[1], size[2]) < 5 {
+// find returns the specks of one whitened channel. Those at a stuck level need less proof.
+func (r speckRule) find(p planes, known [2]faults) (specks []speck) {
+	size := p.size
+	if min(size[1], size[2]) < 5 {
 		return nil
 	}
-	for c := range given.count {
-		p, ch := given.plane(c), &channels[c]
-		black, white := float32(ch.clip.low), float32(ch.clip.high)
-		for row := range (geometry.Box{Size: size}).Rows(size) {
-			y := row / size[2] % size[1]
-			line := p.pix[row:][:size[2]]
-			above, below := p.pix[row+(mirrored(y-1, size[1])-y)*size[2]:], p.pix[row+(mirrored(y+1, size[1])-y)*size[2]:]
-			for x, v := range line {
-				left, right := mirrored(x-1, size[2]), mirrored(x+1, size[2])
-				d := v - (line[left]+line[right]+above[x]+below[x])/4
-				if !(d*d > r.sigmas*r.sigmas) {
-					continue
+	for row := range (geometry.Box{Size: size}).Rows(size) {
+		y := row / size[2] % size[1]
+		line := p.pix[row:][:size[2]]
+		above, below := p.pix[row+(mirrored(y-1, size[1])-y)*size[2]:], p.pix[row+(mirrored(y+1, size[1])-y)*size[2]:]
+		for x, v := range line {
+			left, right := mirrored(x-1, size[2]), mirrored(x+1, size[2])
+			d := v - (line[left]+line[right]+above[x]+below[x])/4
+			if !(d*d > r.sigmas*r.sigmas) {
+				continue
+			}
+			apart, equal := 0, 0
+			for _, other := range [...]float32{above[left], above[x], above[right], line[left], line[right], below[left], below[x], below[right]} {
+				if (v-other)/d > 1.2-r.alike {
+					apart++
+				} else if v == other {
+					equal++
 				}
-				apart, equal := 0, 0
-				for _, other := range [...]float32{above[left], above[x], above[right], line[left], line[right], below[left], below[x], below[right]} {
-					if (v-other)/d > 1.2-r.alike {
-						apart++
-					} else if v == other {
-						equal++
-					}
-				}
-				// A fault that is stuck at black or white needs less proof.
-				stuck := r.cluster > 1 && (v == black || v == white) && equal < 2
-				if (stuck || apart > 8-2*r.cluster) && r.holds(p, row+x, stuck) {
-					hot = append(hot, c*size.Cells()+row+x)
+			}
+			if stuck := known[side(d)].stuckAt(v) && equal < r.cluster; stuck || apart > 8-2*r.cluster {
+				if s, ok := r.measure(p, row+x, stuck); ok {
+					specks = append(specks, s)
 				}
 			}
 		}
 	}
-	return withoutDottedLines(hot, given)
+	return withoutDottedLines(specks, p)
+}
+
+// side is 0 for what is dark, and 1 for what is bright.
+func side(height float32) int {
+	if height > 0 {
+		return 1
+	}
+	return 0
+}
+
+// findFaults judges the specks of each channel of a sample.
+func (p *Plan) findFaults(boxes []planes) {
+	for c := range p.mixing.channels {
+		ch := &p.mixing.channels[c]
+		var sides [2][]speck
+		for _, box := range boxes {
+			for _, s := range plainSpecks.find(box.plane(c), [2]faults{}) {
+				sides[side(s.height)] = append(sides[side(s.height)], s)
+			}
+		}
+		if len(sides[0])+len(sides[1]) == 0 {
+			continue
+		}
+		t := tonesOf(boxes, c)
+		for i := 0; i < len(sides) && len(t.levels) > 0; i++ {
+			ch.faults[i] = t.judge(sides[i], p.settings.Hot == "fill")
+		}
+		p.Noise[ch.index].Specked = ch.faults[0].doubtful || ch.faults[1].doubtful
+	}
+}
+
+// punchHot makes holes of the hot and dead values of whitened channels, and returns their indices in order.
+func (p *Plan) punchHot(given planes) (hot []int) {
+	for c := range p.mixing.channels {
+		known := p.mixing.channels[c].faults
+		if !known[0].any() && !known[1].any() {
+			continue
+		}
+		for _, s := range allSpecks.find(given.plane(c), known) {
+			if known[side(s.height)].include(s) {
+				hot = append(hot, c*given.size.Cells()+s.at)
+			}
+		}
+	}
+	for _, i := range hot {
+		given.pix[i] = float32(math.NaN())
+	}
+	return hot
 }
 
 // withoutDottedLines leaves out those that lie evenly spaced along a row or a column, as no faults do by chance.
-func withoutDottedLines(hot []int, given planes) []int {
+func withoutDottedLines(specks []speck, given planes) []speck {
 	const dots, widest = 6, 12
-	size, drawn, isHot := given.size, map[int]bool{}, make(map[int]bool, len(hot))
-	for _, i := range hot {
-		isHot[i] = true
+	size, drawn, isHot := given.size, map[int]bool{}, make(map[int]bool, len(specks))
+	for _, s := range specks {
+		isHot[s.at] = true
 	}
-	for _, first := range hot {
+	for first := range isHot {
 		for axis, stride := range [...]int{1: size[2], 2: 1} {
-			room := size[axis] - size.Place(first % size.Cells())[axis]
+			room := size[axis] - size.Place(first)[axis]
 			for gap := 2; stride > 0 && gap <= widest && (dots-1)*gap < room; gap++ {
 				n := 1
 				for n < dots && isHot[first+n*gap*stride] && (given.pix[first+n*gap*stride] > given.pix[first+(n*gap-1)*stride]) == (given.pix[first] > given.pix[first+stride]) {
@@ -86,21 +126,13 @@ func withoutDottedLines(hot []int, given planes) []int {
 			}
 		}
 	}
-	return slices.DeleteFunc(hot, func(i int) bool { return drawn[i] })
-}
-
-// punchHot makes holes of those that find returns.
-func (p *Plan) punchHot(given planes) []int {
-	hot := p.hot.find(given, p.mixing.channels)
-	for _, i := range hot {
-		given.pix[i] = float32(math.NaN())
-	}
-	return hot
+	return slices.DeleteFunc(specks, func(s speck) bool { return drawn[s.at] })
 }
 
 func mirrored(i, n int) int { return min(max(i, -i), 2*n-2-i) }
 
-func (r hotRule) holds(p planes, pixel int, stuck bool) bool {
+// measure reports false of a pixel that is no speck, or has the wings that optics give a point.
+func (r speckRule) measure(p planes, pixel int, stuck bool) (speck, bool) {
 	var room [3][125]float32
 	sides, near, far, at := room[0][:0], room[1][:0], room[2][:0], p.size.Place(pixel)
 	p.around(pixel, 2, func(i int, to [3]int) {
@@ -115,20 +147,20 @@ func (r hotRule) holds(p planes, pixel int, stuck bool) bool {
 		}
 	})
 	if len(sides) < 2 || len(far) == 0 {
-		return false
+		return speck{}, false
 	}
 	ground := quantile(near, 0.5)
 	height := p.pix[pixel] - ground
 	size := float32(math.Abs(float64(height)))
 	inCluster := func(v float32) bool { return (v-ground)/height > r.alike }
 	if near, sides = slices.DeleteFunc(near, inCluster), slices.DeleteFunc(sides, inCluster); len(sides) == 0 || len(near) == 0 {
-		return false
+		return speck{}, false
 	}
 	spread := max(quantile(near, 0.85)-quantile(near, 0.15), quantile(far, 0.75)-quantile(far, 0.25))
 	slices.Sort(sides)
 	wings := ((sides[len(sides)/2]+sides[(len(sides)-1)/2])/2 - quantile(far, 0.5)) / height
 	if !((stuck && size > r.sigmas || size > max(r.sigmas+r.spreads*spread, 4.5)) && (wings < 0.05+1/size || p.leastWing(pixel, height) < 0.05-1/size)) {
-		return false
+		return speck{}, false
 	}
 	cluster := []int{pixel}
 	for n := 0; n < len(cluster) && len(cluster) <= r.cluster; n++ {
@@ -138,19 +170,8 @@ func (r hotRule) holds(p planes, pixel int, stuck bool) bool {
 			}
 		})
 	}
-	return len(cluster) <= r.cluster && (r.cluster > 1 || !p.isInk(pixel, size))
-}
-
-// isInk reports whether strokes nearby have a pixel's level, as letters have that of a full stop.
-func (p planes) isInk(pixel int, height float32) bool {
-	const reach, fewest = 7, 5
-	alike, page := 0, p.size.Place(pixel)[0]
-	p.around(pixel, reach, func(i int, at [3]int) {
-		if d := p.pix[i] - p.pix[pixel]; at[0] == page && max(d, -d) < height/8 {
-			alike++
-		}
-	})
-	return alike >= fewest
+	found := speck{pixel, p.pix[pixel], height, float32(mean(sides)-mean(far)) * height / size / max(0.56, spread/3)}
+	return found, len(cluster) <= r.cluster
 }
 
 // leastWing is how far a pixel's neighbours stand out from theirs, as a share of a height, in the direction in

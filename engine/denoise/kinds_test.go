@@ -60,7 +60,7 @@ func surveyed(t *testing.T, p piece, s Settings) *Plan {
 }
 
 func told(sigma float64) Settings {
-	return Settings{KnownNoise: KnownNoise{Sigma: &sigma, KeepHot: true}}
+	return Settings{KnownNoise: KnownNoise{Sigma: &sigma, Hot: "keep"}}
 }
 
 func TestWhiteNoiseIsTakenForNothingElse(t *testing.T) {
@@ -231,24 +231,99 @@ func TestStarsStayWhereHotPixelsGo(t *testing.T) {
 	}
 }
 
-func TestDotsOfADrawingStay(t *testing.T) {
-	for name, isInk := range map[string]func(y, x int) bool{
-		"dotted lines": func(y, x int) bool { return y%24 == 8 && x%4 == 0 || x == 50 && y%7 == 0 },
-		"full stops":   func(y, x int) bool { return x%23 == 4 && y%31 < 9 || x%23 == 8 && y%31 == 8 },
+func TestSinglePixelsOfAPictureStay(t *testing.T) {
+	const side = 96
+	ink := func(isInk func(y, x int) bool, shade float64) piece {
+		return drawn(geometry.Size{1, side, side}, 1, func(_, y, x, _ float64) float64 {
+			return map[bool]float64{true: 0, false: 230 - shade*x}[isInk(int(y), int(x))]
+		})
+	}
+	stipple := func(share, shade float64) piece {
+		isDot := atRandom(share, 1)
+		return ink(func(y, x int) bool { return isDot(y*side + x) }, shade)
+	}
+	stars := func(width float64) piece {
+		return drawn(geometry.Size{1, side, side}, 1, func(_, y, x, _ float64) float64 {
+			dy, dx := math.Remainder(y-7, 14.3), math.Remainder(x-7, 14.17)
+			return 20 + (100+5*x)*math.Exp(-(dx*dx+dy*dy)/(2*width*width))
+		})
+	}
+	for name, truth := range map[string]piece{
+		"dotted lines":     ink(func(y, x int) bool { return y%24 == 8 && x%4 == 0 || x == 50 && y%7 == 0 }, 0),
+		"a grid of dots":   ink(func(y, x int) bool { return y%15 == 3 && x%15 == 3 }, 0),
+		"full stops":       ink(func(y, x int) bool { return x%23 == 4 && y%31 < 9 || x%23 == 8 && y%31 == 8 }, 0),
+		"a sparse stipple": stipple(0.003, 0), "a stipple": stipple(0.03, 0), "a dense stipple": stipple(0.1, 0),
+		"a stipple on shaded paper": stipple(0.004, 0.7), "white dots on a shaded ground": stipple(0.004, 0.5).mapped(func(_ int, v float64) float64 { return 255 - v }),
+		"sharp stars": stars(0.45), "sharper stars": stars(0.3),
 	} {
-		truth := drawn(geometry.Size{1, 96, 96}, 1, func(_, y, x, _ float64) float64 { return map[bool]float64{true: 20, false: 230}[isInk(int(y), int(x))] })
-		if worst := floats.Distance(restored(t, truth.noisy(5), Settings{}), truth.values, math.Inf(1)); !(worst < 40) {
-			t.Errorf("%s: a pixel is off by %.0f", name, worst)
+		for _, black := range []float64{-100, 0} { // at which half of the ink is clipped
+			noisy := truth.noisy(5).mapped(func(_ int, v float64) float64 { return max(v, black) })
+			tile := restoredBox(t, planned(t, noisy, Settings{}), geometry.Box{Size: truth.size})
+			if e := rmse(tile.Values, truth.values, nil); tile.Hot > 0 || !(e < 5) {
+				t.Errorf("%s, clipped at %g: %d pixels were filled, and the error is %.1f out of 5", name, black, tile.Hot, e)
+			}
 		}
 	}
 }
 
-func TestASmoothTextureIsNoNoise(t *testing.T) {
-	flat := drawn(geometry.Size{1, 128, 128}, 1, func(_, _, _, _ float64) float64 { return 128 })
-	for seed, blur := range []float64{0.8, 1.2, 1.6, 2, 2.4} {
-		n := surveyed(t, flat.plus(40, blurredNoise(flat, uint64(seed), [3]float64{0, blur, blur})).noisy(1), Settings{}).Noise[0]
-		if blur < 1 && !n.Dominant || blur > 1 && (n.Correlated || !(n.Sigma < 2)) {
-			t.Errorf("a texture of %g pixels under noise of 1: found %+v", blur, n)
+func TestFaultsAreToldFromThePicture(t *testing.T) {
+	size, isFault := geometry.Size{1, 96, 96}, atRandom(0.003, 1)
+	picture, blank := drawn(size, 1, shapes), drawn(size, 1, func(_, _, _, _ float64) float64 { return 100 })
+	uneven := func(i int, v float64) float64 { return v + float64(150+i*37%800) }
+	for name, c := range map[string]struct {
+		truth piece
+		fault func(i int, v float64) float64
+		plain bool
+	}{
+		"stuck within the range": {picture, func(int, float64) float64 { return 190 }, true},
+		"dead on a blank":        {blank, func(int, float64) float64 { return 0 }, true},
+		"uneven":                 {picture, uneven, true},
+		"uneven on a blank":      {blank, uneven, false},
+	} {
+		noisy := c.truth.noisy(5).mapped(func(i int, v float64) float64 { return map[bool]float64{true: c.fault(i, v), false: v}[isFault(i)] })
+		for hot, filled := range map[string]bool{"auto": c.plain, "fill": true} {
+			plan := planned(t, noisy, Settings{KnownNoise: KnownNoise{Noise: "gaussian", Hot: hot}})
+			tile := restoredBox(t, plan, geometry.Box{Size: size})
+			if e := rmse(tile.Values, c.truth.values, nil); e < 3.5 != filled || plan.Noise[0].Specked == filled {
+				t.Errorf("%s, with %s: %d were filled, the error is %.1f, and %+v", name, hot, tile.Hot, e, plan.Noise[0])
+			}
+		}
+	}
+}
+
+func TestATextureIsNotHarmed(t *testing.T) {
+	flat := drawn(geometry.Size{1, 112, 112}, 1, func(_, _, _, _ float64) float64 { return 128 })
+	for seed, blur := range [][3]float64{{0, 0.5, 0.5}, {0, 0.65, 0.65}, {0, 0.8, 0.8}, {0, 1.6, 1.6}, {0, 0.5, 2.4}} {
+		truth := flat.plus(40, blurredNoise(flat, uint64(seed), blur))
+		plan := planned(t, truth.noisy(4), Settings{})
+		if e := rmse(restoredBox(t, plan, geometry.Box{Size: flat.size}).Values, truth.values, nil); !(e < 4.1) || !plan.Noise[0].Doubtful {
+			t.Errorf("a texture of %g pixels: an error of %.2f out of 4, and found %+v", blur, e, plan.Noise[0])
+		}
+	}
+}
+
+func TestTheFinestDetailAloneIsNotTakenForNoise(t *testing.T) {
+	size := geometry.Size{1, 32, 32}
+	given, estimate := noisy{planes: newPlanes(size, 1)}, newPlanes(size, 1)
+	plan := Plan{mixing: mixing{channels: []channel{{clip: noClipping.table(1)}}}}
+	for fine, kept := range map[float32]float32{0: 0, 4: 0.6} {
+		random := rand.New(rand.NewPCG(5, 5))
+		for i := range given.pix {
+			given.pix[i], estimate.pix[i] = float32(random.NormFloat64())+fine*float32(i%2*2-1), 0
+		}
+		if plan.check(given, estimate); estimate.pix[0] != kept*given.pix[0] {
+			t.Errorf("with fine detail of %g, %g of %g was put back", fine, estimate.pix[0], given.pix[0])
+		}
+	}
+}
+
+// That of a CT slice rises with the frequency, and then falls.
+func TestNoiseWithoutLowFrequenciesIsFound(t *testing.T) {
+	truth := drawn(geometry.Size{1, 128, 128}, 1, shapes)
+	for seed := range uint64(6) {
+		noisy := truth.plus(12, blurredNoise(truth, seed, [3]float64{0, 0.45, 0.45})).plus(-4, blurredNoise(truth, seed, [3]float64{0, 1, 1}))
+		if n := surveyed(t, noisy, Settings{}).Noise[0]; !n.Correlated {
+			t.Errorf("seed %d: found %+v", seed, n)
 		}
 	}
 }

@@ -94,7 +94,7 @@ func (s Settings) samplePatches(boxes []noisy) *patchSource {
 		if b > 0 && slices.EqualFunc(box.spectra, boxes[b-1].spectra, func(a, b spectrum) bool { return slices.Equal(a.power, b.power) }) {
 			source.whitenings = append(source.whitenings, source.whitenings[b-1])
 		} else {
-			source.whitenings = append(source.whitenings, newWhitening(box.spectra, window, codingFloor))
+			source.whitenings = append(source.whitenings, codingWhitening(box.spectra, window))
 		}
 		corners := box.size.Corners(window)
 		total := corners.Cells()

@@ -16,9 +16,9 @@ type Noise struct {
 	Rician, Correlated bool
 	// Doubtful marks noise that was taken as white in a picture that looks nowhere so.
 	Doubtful bool
-	// Dominant marks correlated noise that is nearly all of a picture, and so may be its texture.
-	Dominant bool
-	counted  bool // the levels are whole counts
+	// Specked marks a channel with many single pixels that are kept, though they may be hot or dead.
+	Specked bool
+	counted bool // the levels are whole counts
 	// Low and High are the extremes of the levels that were sampled.
 	Low, High float64
 }

@@ -23,7 +23,6 @@ type Plan struct {
 	mixing     mixing
 	spectra    []spectrum // of the planes, if the noise is correlated
 	fromCamera bool
-	hot        hotRule
 	twins      []int // of each channel
 	bundles    []bundle
 }
@@ -125,18 +124,11 @@ func (p *Plan) findChannels(pieces []piece, s Settings) {
 func (p *Plan) examine(boxes []planes) []noisy {
 	p.spectra, p.Varying, p.fromCamera = nil, false, false
 	s, sample := p.settings, make([]noisy, len(boxes))
-	if !s.Inpaint && !s.KeepHot && s.Patch.Axes() > 1 { // a signal's spikes are often what it is about
-		p.hot = rareHot
+	if !s.Inpaint && s.Hot != "keep" && s.Patch.Axes() > 1 { // a signal's spikes are often what it is about
+		p.findFaults(boxes)
 	}
-	hot, values := 0, 0
 	for _, box := range boxes {
-		hot, values = hot+len(p.hot.find(box, p.mixing.channels)), values+len(box.pix)
-	}
-	if float64(hot) >= max(3, commonShare*float64(values)) {
-		p.hot = commonHot
-	}
-	for i := 0; hot > 0 && i < len(boxes); i++ {
-		p.punchHot(boxes[i])
+		p.punchHot(box)
 	}
 	p.mixing.rotation = principalAxes(boxes)
 	fields := p.findFields(boxes)
@@ -146,7 +138,7 @@ func (p *Plan) examine(boxes []planes) []noisy {
 	}
 	for i, box := range boxes {
 		p.prepare(box)
-		sample[i] = noisy{box, p.spectra, fields[i]}
+		sample[i] = noisy{planes: box, spectra: p.spectra, field: fields[i]}
 	}
 	return sample
 }
@@ -157,7 +149,7 @@ func (p *Plan) findSpectra(boxes []planes) {
 	if p.isCorrelated() {
 		compressed := len(p.mixing.channels) == 3 && hasJPEGGrid(boxes)
 		p.spectra = p.mixing.planeSpectra(boxes, s.Patch, compressed, p.Varying)
-		if p.fromCamera = s.Sigma == nil && compressed && hasSmoothColours(p.spectra); p.fromCamera {
+		if p.fromCamera = s.Sigma == nil && compressed && isSmoothed(p.spectra); p.fromCamera {
 			addSmoothedNoise(p.spectra)
 		}
 	} else if !s.Inpaint && s.estimates() && p.mixing.rotation != nil {

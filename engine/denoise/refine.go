@@ -22,10 +22,16 @@ type refinement struct {
 // refiningFloor is as codingFloor, for the filters.
 const refiningFloor = 0.01
 
+// blotchyNoise is how much more variance the filters assume of such noise.
+const blotchyNoise = 1.3
+
 func (s Settings) refine(ctx context.Context, estimate planes, given noisy) error {
 	pilot := newPlanes(estimate.size, estimate.count)
 	for pass, r := range s.refinements() {
 		copy(pilot.pix, estimate.pix)
+		if given.blotchy {
+			r.noise *= blotchyNoise
+		}
 		c := newCanvas(estimate, r.window.Within(given.size))
 		w := newWhitening(given.spectra, c.window, refiningFloor)
 		err := c.paint(ctx, s, fmt.Sprint("refining, pass ", pass+1), r.zones, func() func([]int) {

@@ -82,7 +82,8 @@ func (l levels) correlatedRician(patch geometry.Size) (Noise, spectrum, bool) {
 		blas.Scale(float32(1/sigma), box.pix, box.pix)
 	}
 	q, ok := measureSpectrum(boxes, patch, quietShare)
-	if !ok || !(q.variance() > 0.35 && q.variance() < 1.65) { // speckle grows on with the level
+	// Speckle grows on with the level. And a dark ground that is shaded has neighbours alike under white noise too.
+	if !ok || !(q.variance() > 0.35 && q.variance() < 1.65) || q.tilt() < 2*q.chance {
 		return Noise{}, spectrum{}, false
 	}
 	q.boundLowBand(0.5)

@@ -35,11 +35,11 @@ type Settings struct {
 
 // KnownNoise is what the user says of the noise. The rest is estimated.
 type KnownNoise struct {
-	Noise   string   `group:"Noise" enum:"auto,gaussian,poisson,correlated,rician" default:"auto" help:"auto; gaussian, which is white and even; poisson, which includes a camera's read noise; correlated, which neighbouring pixels share; or rician, as in MRI."`
-	Sigma   *float64 `group:"Noise" least:"0" placeholder:"S" help:"The standard deviation of Gaussian noise in the image's own levels: out of 255 with 8 bits, 65535 with 16. With <gain> and <offset>, the read noise. Default: estimated."`
-	Gain    float64  `group:"Noise" above:"0" placeholder:"G" help:"The levels that one photon adds. Default: estimated."`
-	Offset  *float64 `group:"Noise" placeholder:"LEVEL" help:"The level of darkness; needs <gain>. Default: estimated."`
-	KeepHot bool     `group:"Noise" help:"Keep single pixels that stand far out, where the default is to fill them as hot or dead."`
+	Noise  string   `group:"Noise" enum:"auto,gaussian,poisson,correlated,rician" default:"auto" help:"auto; gaussian, which is white and even; poisson, which includes a camera's read noise; correlated, which neighbouring pixels share; or rician, as in MRI."`
+	Sigma  *float64 `group:"Noise" least:"0" placeholder:"S" help:"The standard deviation of Gaussian noise in the image's own levels: out of 255 with 8 bits, 65535 with 16. With <gain> and <offset>, the read noise. Default: estimated."`
+	Gain   float64  `group:"Noise" above:"0" placeholder:"G" help:"The levels that one photon adds. Default: estimated."`
+	Offset *float64 `group:"Noise" placeholder:"LEVEL" help:"The level of darkness; needs <gain>. Default: estimated."`
+	Hot    string   `group:"Noise" enum:"auto,fill,keep" default:"auto" help:"What becomes of single pixels that stand far out: auto fills them if they are plainly hot or dead; fill; or keep."`
 }
 
 // DefaultPatch is 8 × 8 in an image, 6 × 6 × 6 in a volume, and 64 in a signal.

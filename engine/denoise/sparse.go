@@ -7,6 +7,7 @@ import (
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine"
+	"example.com/cksvd/engine/geometry"
 	"example.com/cksvd/engine/internal/coder"
 )
 
@@ -19,6 +20,22 @@ func noiseBound(dim int) float64 { return math.Sqrt(float64(dim)) + 0.8 }
 // would be spent on detail that is too faint to matter.
 const codingFloor = 0.03
 
+// codingWhitening allows for the frequencies that have less noise than the floor, so that noiseBound holds.
+func codingWhitening(spectra []spectrum, window geometry.Size) whitening {
+	const leastScale = 0.8 // lower, the strong frequencies would keep too much noise
+	spectra = slices.Clone(spectra)
+	for i, s := range spectra {
+		variances := s.variances(window)
+		least := codingFloor * slices.Max(variances)
+		for k, v := range variances {
+			variances[k] = min(v/least, 1)
+		}
+		spectra[i].power = slices.Clone(s.power)
+		blas.Scale(float32(max(mean(variances), leastScale)), spectra[i].power, spectra[i].power)
+	}
+	return newWhitening(spectra, window, codingFloor)
+}
+
 // codeAndAverage sets estimate to the mean of the patches' sparse approximations in D.
 // Atoms of one plane serve each of several.
 func (s Settings) codeAndAverage(ctx context.Context, estimate planes, given noisy, D engine.Matrix) error {
@@ -29,7 +46,7 @@ func (s Settings) codeAndAverage(ctx context.Context, estimate planes, given noi
 	dictionary := coder.New[float32](settings, D.Rows, D.Cols)
 	for first, count := 0, D.Cols/s.Patch.Cells(); first < given.count; first += count {
 		c, part := newCanvas(estimate.slice(first, count), s.Patch), given.slice(first, count)
-		w := newWhitening(part.spectra, s.Patch, codingFloor)
+		w := codingWhitening(part.spectra, s.Patch)
 		var err error
 		if first == 0 || w != nil {
 			err = dictionary.SetAtoms(w.atoms(D, false).Data, 1, nil)

@@ -84,6 +84,18 @@ type quietSpectrum struct {
 	peaked bool
 	// whole is the variance with all that the blocks have at low frequencies, which the spectrum leaves to the picture.
 	whole float64
+	// lowest is the most power that the blocks have at a low frequency.
+	lowest float64
+}
+
+// whiteFloor is the power that the highest frequencies are falling towards, by Aitken's extrapolation. White noise has
+// no more. It is infinite if they have stopped falling.
+func (q quietSpectrum) whiteFloor() float64 {
+	a, b, c := mean(q.ring(0.7, 0.9)), mean(q.ring(0.9, 1.1)), mean(q.ring(1.1, 2))
+	if !(b-c > 0.7*(q.chance-1)*c && a > b && q.tilt() > 1.8*q.chance) {
+		return math.Inf(1)
+	}
+	return c - (b-c)*(b-c)/max(a-2*b+c, 0)
 }
 
 // spectrumWindow has a side along each axis of the patch that is long enough to tell frequencies apart.
@@ -161,6 +173,7 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 	q.chance, q.usual = math.Exp(1.15*math.Sqrt(2/(float64(few)*min(apart, 1)))), usualPower(powers, radius)
 	whole := spectrum{w, slices.Clone(q.power)}
 	whole.power[0] = slices.Max(q.ring(1e-9, 0.2))
+	q.lowest = float64(whole.power[0])
 	q.dropPeaks(boxes, patch)
 	q.boundLowBand(1)
 	for i, power := range q.power {
@@ -310,4 +323,27 @@ func (q *quietSpectrum) boundLowBand(exponent float64) {
 			q.power[i] = min(q.power[i], bound)
 		}
 	}
+}
+
+// coarsePower is the power at frequencies below those of a window, by the means of blocks of that size.
+func coarsePower(boxes []planes, w geometry.Size) float64 {
+	var squares, count float64
+	block := make([]float32, w.Cells())
+	for _, box := range boxes {
+		for b := range (geometry.Box{Size: box.size}).Tiles(w) {
+			if b.Size != w {
+				continue
+			}
+			box.cut(block, w, box.size.Index(b.At))
+			if level := mean(slices.DeleteFunc(block, isNaN)); isFinite(level) {
+				squares, count = squares+level*level, count+1
+			}
+		}
+	}
+	return squares / count * float64(w.Cells())
+}
+
+// neighbourNoise is the σ of the white noise whose neighbours in a row differ as much.
+func (s spectrum) neighbourNoise() float64 {
+	return math.Sqrt(float64(s.variances(geometry.Size{1, 1, 2})[1]))
 }

@@ -52,10 +52,11 @@ func (s Settings) findNoise(l levels) (Noise, spectrum) {
 	// A fine pattern passes for noise in small blocks. A tone that sweeps has no peak, but it fills few coefficients.
 	high := float64(quantile(q.ring(highFrom, 2), 0.5))
 	swept := q.usual < 0.4*high
-	if total := meanSquareOf(boxes); forced || s.estimates() && !swept && q.isCorrelatedNoise(total) {
+	between := neighbourNoise(boxes, l.clip, l.mean, unit)
+	if forced || s.estimates() && !swept && q.isCorrelatedNoise(boxes) && between > 0.6*q.neighbourNoise() {
 		variance := q.variance()
 		blas.Scale(float32(1/variance), q.power, q.power)
-		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true, Dominant: !forced && q.whole > 0.75*total}, q.spectrum
+		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true}, q.spectrum
 	}
 	patterned, least := q.peaked || swept, min(high, q.usual)
 	if level := least; patterned && !white.counted && s.Noise != "poisson" {
@@ -66,6 +67,12 @@ func (s Settings) findNoise(l levels) (Noise, spectrum) {
 		if level < 0.75 {
 			white = Noise{Sigma: unit * math.Sqrt(least)}
 		}
+	}
+	if between < 0.4 && white.Gain == 0 { // dense dots pass for noise in any block
+		white, patterned = Noise{Sigma: unit * between}, true
+	}
+	if floor := q.whiteFloor(); floor < 0.5 && !patterned && !white.counted && s.estimates() && q.whole > 0.5*meanSquareOf(boxes) {
+		return Noise{Sigma: unit * math.Sqrt(max(floor, 0.05)), Doubtful: true}, spectrum{} // all is texture, and its finest detail too
 	}
 	white.Doubtful = !patterned && white.Doubtful || q.tilt() > max(3*q.chance, q.rise) && (q.climb() < 0.55 || q.rise < 1.2)
 	return white, spectrum{}
@@ -79,20 +86,42 @@ func (l levels) spectrumIn(noise Noise, patch geometry.Size) (quietSpectrum, []p
 	return q, boxes, ok
 }
 
-// isCorrelatedNoise tells that from a texture under white noise, in a picture of a variance. A texture's power
-// climbs on towards the lowest frequencies, where that of noise levels off. And the more of the
-// picture is at stake, the more plainly the blocks must reach one floor.
-func (q quietSpectrum) isCorrelatedNoise(variance float64) bool {
-	tilt, slope, climb, stake := q.tilt()/q.chance, q.slope(), q.climb(), q.variance()/variance
-	oneFloor := q.rise < 1.15
-	levelsOff := tilt > 1.55 && climb < min(0.14*tilt-0.12, 0.5) || tilt > 2.8 && oneFloor && climb < 0.45 || tilt > 5 && q.rise < 1.25 && stake < 0.05
+// isCorrelatedNoise tells that from a texture under white noise. A texture's power climbs on towards the lowest
+// frequencies, where that of noise levels off. And the more of the picture is at stake, the more plainly the
+// blocks must reach one floor.
+func (q quietSpectrum) isCorrelatedNoise(boxes []planes) bool {
+	variance := meanSquareOf(boxes)
+	// A picture can only add to the lowest frequencies, so a dip there, as in a CT slice, is the noise's.
+	slope, climb, stake := q.slope(), q.climb(), q.variance()/variance
+	tilt, oneFloor := q.tilt()/q.chance/min(slope, 1), q.rise < 1.15
+	if q.whole > 0.25*variance && coarsePower(boxes, q.window) < 3*q.lowest || slope > 2.2 && q.whole > 0.5*variance {
+		return false // no picture lies under it, so it may be the picture
+	}
 	if q.window.Axes() == 1 && tilt > 2 && oneFloor && stake < 0.25 { // along one axis no noise tilts far
 		return true
 	}
-	if stake > 0.75 || slope > 2.2 && q.whole > 0.5*variance { // nothing else is in the picture, so it must be just what slightly blurred noise gives
-		return levelsOff && oneFloor && slope > 1.2 && slope < 2.2 && q.window.Axes() > 1
-	}
+	levelsOff := tilt > 1.55 && climb < min(0.14*tilt-0.12, 0.5) || tilt > 2.8 && oneFloor && climb < 0.45 || tilt > 5 && q.rise < 1.25 && stake < 0.05
 	return levelsOff && (slope < 2 && stake < 0.35 || (min(q.rise, 1.8)-1.15)*stake < 0.02)
+}
+
+// neighbourNoise is the σ of the white noise that would leave as many pixels nearly equal to a neighbour. A picture
+// can only raise it. It is infinite if few pixels differ.
+func neighbourNoise(boxes []planes, clip clipping, mean, unit float64) float64 {
+	const looked, fewest, share, ofNormal = 1 << 13, 1000, 0.1, 0.1777
+	low, high := float32((clip.low-mean)/unit), float32((clip.high-mean)/unit)
+	var steps []float32
+	for _, box := range boxes {
+		for i := 2; i < len(box.pix); i += len(box.pix)*len(boxes)/looked | 1 {
+			// Equal values are those of a mask, or of whole levels.
+			if a, b := box.pix[i], box.pix[i-1]; a != b && min(a, b) > low && max(a, b) < high {
+				steps = append(steps, max(a-b, b-a))
+			}
+		}
+	}
+	if len(steps) < fewest {
+		return math.Inf(1)
+	}
+	return float64(quantile(steps, share)) / ofNormal
 }
 
 func meanSquareOf(boxes []planes) float64 {

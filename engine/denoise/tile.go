@@ -46,7 +46,7 @@ func (p *Plan) Restore(ctx context.Context, b geometry.Box) (tile Tile, err erro
 		tile.Filled = box.missing(b)
 	}
 	if len(p.bundles) > 0 && (tile.Filled > 0 || !s.Inpaint) {
-		given := noisy{planes: p.mixing.whitened(box), spectra: p.spectra}
+		given := noisy{planes: p.mixing.whitened(box), spectra: p.spectra, blotchy: p.isCorrelated() && !p.fromCamera} // whose spectra allow for it
 		if s.Inpaint {
 			tile.Remote = remoteHoles(given.planes, b, s.Patch)
 		}
@@ -63,10 +63,7 @@ func (p *Plan) Restore(ctx context.Context, b geometry.Box) (tile Tile, err erro
 			return tile, err
 		}
 		if !s.Inpaint {
-			p.mixing.rotate(given.planes, true)
-			if tile.Removed = p.mixing.removed(given, estimate); p.fromCamera {
-				tile.Removed.Expected *= busyNoise
-			}
+			tile.Removed = p.check(given, estimate)
 		}
 		p.overwrite(box, estimate, hot)
 	}

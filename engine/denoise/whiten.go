@@ -15,6 +15,8 @@ type noisy struct {
 	planes
 	spectra []spectrum // of each plane, or nil
 	field   field
+	// blotchy noise looks like the picture, and the first estimate keeps more of it.
+	blotchy bool
 }
 
 func (n noisy) slice(first, count int) noisy {

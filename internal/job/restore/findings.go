@@ -22,9 +22,9 @@ type findings struct {
 
 // noiseTally counts the tiles with noise in a channel, and has the means of their estimates.
 type noiseTally struct {
-	Noisy, Poisson, Rician, Correlated, Doubtful, Dominant int
-	Sigma, Gain, Offset                                    float64
-	Low, High                                              float64 // of the levels
+	Noisy, Poisson, Rician, Correlated, Doubtful, Specked int
+	Sigma, Gain, Offset                                   float64
+	Low, High                                             float64 // of the levels
 	// Weakest and Strongest bound σ in the tiles where it varies, and are else 0.
 	Weakest, Strongest float64
 	// Sum is that of the result above darkness, and Shift what rounding would add to it.
@@ -36,7 +36,7 @@ func findingsOf(plan *denoise.Plan, tile denoise.Tile) findings {
 	for c, n := range plan.Noise {
 		t := noiseTally{
 			Noisy: count(n.Sigma > 0), Poisson: count(n.Gain > 0), Rician: count(n.Rician), Correlated: count(n.Correlated),
-			Doubtful: count(n.Doubtful), Dominant: count(n.Dominant),
+			Doubtful: count(n.Doubtful), Specked: count(n.Specked),
 			Sigma: n.Sigma * tile.Typical, Gain: n.Gain, Offset: n.Offset, Low: n.Low, High: n.High,
 		}
 		t.Sum, t.Shift = sumAndShift(tile.Values[c:], len(plan.Noise), n.Offset)
@@ -74,8 +74,8 @@ func (f *findings) add(other findings) {
 
 func (t *noiseTally) add(other noiseTally) {
 	t.Noisy, t.Poisson, t.Doubtful = t.Noisy+other.Noisy, t.Poisson+other.Poisson, t.Doubtful+other.Doubtful
-	t.Sum, t.Shift = t.Sum+other.Sum, t.Shift+other.Shift
-	t.Rician, t.Correlated, t.Dominant = t.Rician+other.Rician, t.Correlated+other.Correlated, t.Dominant+other.Dominant
+	t.Sum, t.Shift, t.Specked = t.Sum+other.Sum, t.Shift+other.Shift, t.Specked+other.Specked
+	t.Rician, t.Correlated = t.Rician+other.Rician, t.Correlated+other.Correlated
 	t.Weakest, t.Strongest = min(cmp.Or(t.Weakest, other.Weakest), cmp.Or(other.Weakest, t.Weakest)), max(t.Strongest, other.Strongest)
 	t.Low, t.High = min(t.Low, other.Low), max(t.High, other.High)
 	ofNoisy, ofPoisson := float64(other.Noisy)/float64(max(t.Noisy, 1)), float64(other.Poisson)/float64(max(t.Poisson, 1))
@@ -101,6 +101,9 @@ func (r *run) judge(in *input, f findings) error {
 		}
 		return fmt.Sprintf("%d of the %d tiles of %s", tiles, f.Tiles, in.Path)
 	}
+	if noise.Specked > 0 {
+		r.Warnf("single pixels stand out in %s, and were kept as part of the picture; if they are hot or dead, give <hot> fill, and if not, <hot> keep", in.Path)
+	}
 	switch {
 	case in.inpaint:
 		return r.judgeHoles(in, f.Holes)
@@ -111,8 +114,6 @@ func (r *run) judge(in *input, f findings) error {
 	case given != nil:
 	case f.Silent > 0:
 		r.Warnf("found no noise in %s, and changed nothing there; if there is some, give <sigma>, or <gain> for photons", part(f.Silent))
-	case 2*noise.Dominant > noise.Noisy:
-		r.Warnf("nearly all that varies in %s was taken for correlated noise, and removed; if it is a texture, give <noise> gaussian", in.Path)
 	case noise.Doubtful > 0:
 		r.Warnf("even the quietest parts of %s hold more than white noise of sigma %.4g; that was kept as texture, and if it is noise, give <noise> correlated", in.Path, noise.Sigma)
 	case f.Odd > 0:

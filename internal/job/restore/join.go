@@ -32,13 +32,12 @@ func (r *run) join(ctx context.Context, f *file) error {
 	if made.Findings, err = r.sumFindings(ctx, f); err != nil {
 		return early(err)
 	}
-	widened := r.resultType == "auto" && o.Rounds(in.Info, name) && made.Findings.spoiltByRounding(name)
-	if widened && !raster.HoldsFloats(name) {
-		return errors.Join(cannotHold(in, r.ledger.Path(name)), r.ledger.DropPieces(name))
-	} else if widened {
+	spoilt := r.resultType == "auto" && o.Rounds(in.Info, name) && made.Findings.spoiltByRounding(mostShift)
+	if spoilt && raster.HoldsFloats(name) {
 		o.Type, made.Widened = "float32", true
 	}
-	if in.reference == nil { // or else it is not done before it has its PSNR
+	carry := spoilt && !made.Widened // what foreseeRounding let pass is not refused now
+	if in.reference == nil {         // or else it is not done before it has its PSNR
 		made.Stamp = f.stamp
 	}
 	out := r.Guard.At(r.ledger.Path(name))
@@ -53,7 +52,7 @@ func (r *run) join(ctx context.Context, f *file) error {
 		return early(err)
 	}
 	defer writer.Abort()
-	if err := r.copyTiles(ctx, f, in, writer); err != nil {
+	if err := r.copyTiles(ctx, f, in, writer, carry); err != nil {
 		return early(err)
 	}
 	if err := writer.Finish(); err != nil {
@@ -67,8 +66,11 @@ func (r *run) join(ctx context.Context, f *file) error {
 	if err := writer.Commit(); err != nil {
 		return err
 	}
-	if r.resultType == "same" && !in.Type.IsFloat() && made.Findings.spoiltByRounding(name) {
+	if r.resultType == "same" && !in.Type.IsFloat() && made.Findings.spoiltByRounding(mostShift) {
 		r.Warnf("rounding to %s spoils %s, whose picture is faint; <type> auto keeps its fractions", in.Type, out.Path())
+	}
+	if carry {
+		r.Infof("%s is rounded so that its sum is kept, which leaves a fine grain; a .tif keeps the fractions of so faint a picture", out.Path())
 	}
 	if white := writer.White(); white > 0 {
 		r.Infof("%s has %g as white; <white> sets another level", out.Path(), white)
@@ -103,7 +105,7 @@ func (r *run) sumFindings(ctx context.Context, f *file) (all findings, err error
 	return all, err
 }
 
-func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.Writer) error {
+func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.Writer, carry bool) error {
 	var values []float64
 	var unwritten error // is no fault of the tile
 	tiles := r.tilesOf(f)
@@ -115,6 +117,9 @@ func (r *run) copyTiles(ctx context.Context, f *file, in *input, writer *raster.
 		values = slices.Grow(values[:0], box.Size.Cells()*in.Channels)[:box.Size.Cells()*in.Channels]
 		err := readTile(tiles, tile, values, in.floatWidth())
 		if err == nil && unwritten == nil {
+			if carry {
+				roundCarrying(values, in.Channels)
+			}
 			unwritten = writer.Write(box, values)
 		}
 		return err

@@ -23,14 +23,11 @@ func sumAndShift(values []float64, channels int, darkness float64) (sum, shift f
 }
 
 // spoiltByRounding is true of a few counts, whose result is far finer than a level, and of any picture so faint
-// that rounding moves its sum. Where the remedy is another format, that must move further.
-func (f findings) spoiltByRounding(out string) bool {
-	all, share := f.overChannels(), mostShift
-	if !raster.HoldsFloats(out) {
-		share *= 10
-	}
+// that rounding moves its sum by a share.
+func (f findings) spoiltByRounding(share float64) bool {
+	all := f.overChannels()
 	return all.Noisy > 0 && math.Abs(all.Shift) > share*all.Sum || slices.ContainsFunc(f.Channels, func(c noiseTally) bool {
-		return 2*c.Poisson > c.Noisy && c.Gain > 0.2 && (c.Sigma < 2*min(c.Gain, 1) || math.Abs(c.Shift) > mostShift*c.Sum)
+		return 2*c.Poisson > c.Noisy && c.Gain > 0.2 && (c.Sigma < 2*min(c.Gain, 1) || math.Abs(c.Shift) > share*c.Sum)
 	})
 }
 
@@ -52,13 +49,22 @@ func (r *run) foreseeRounding(in *input, out string) error {
 	plan, means, err := denoise.Sketch(in.volume(0), r.settings, 0.5/mostShift)
 	if err != nil {
 		return named(in, err)
-	} else if plan != nil && findingsOf(plan, means).spoiltByRounding(out) {
-		return cannotHold(in, out)
+	} else if plan != nil && findingsOf(plan, means).spoiltByRounding(10*mostShift) { // less is left to roundCarrying
+		return setting.Errorf("%s is so faint that rounding to %s would spoil the result, and %s cannot hold float32; "+
+			"write .tif, .npy or .h5, or give <type> same", in.Path, in.Type, out)
 	}
 	return nil
 }
 
-func cannotHold(in *input, out string) error {
-	return setting.Errorf("%s is so faint that rounding to %s would spoil the result, and %s cannot hold float32; "+
-		"write .tif, .npy or .h5, or give <type> same", in.Path, in.Type, out)
+// roundCarrying adds what rounding takes from each value to the next of its channel, which keeps the sum.
+func roundCarrying(values []float64, channels int) {
+	for c := range channels {
+		var carry float64
+		for i := c; i < len(values); i += channels {
+			if v := values[i] + carry; math.Abs(v) < 1<<52 && values[i] != math.Round(values[i]) { // whole ones may be masks
+				values[i] = math.Floor(v + 0.5)
+				carry = v - values[i]
+			}
+		}
+	}
 }

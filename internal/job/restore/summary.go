@@ -155,7 +155,7 @@ func (r *run) report(s Summary) {
 		r.Infof("took %s", s.Noise)
 	}
 	if s.Hot != nil && *s.Hot > 0 {
-		r.Infof("filled %s; <keep-hot> keeps such pixels", words.Counted(*s.Hot, "hot or dead pixel"))
+		r.Infof("filled %s; if they belong to the picture, give <hot> keep", words.Counted(*s.Hot, "hot or dead pixel"))
 	}
 	if widened := slices.DeleteFunc(slices.Clone(s.Files), func(f Result) bool { return !f.Widened }); len(widened) > 0 {
 		others := ""
