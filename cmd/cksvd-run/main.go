@@ -108,8 +108,14 @@ func completeHelp(parser *kong.Kong) error {
 }
 
 // parse fills in the command that args begin with, and tells its job which settings were given.
-func parse(args []string) (*kong.Context, error) {
-	parsed, err := newParser(args[0]).Parse(args)
+func parse(args []string) (_ *kong.Context, err error) {
+	parser := newParser(args[0])
+	if i := slices.IndexFunc(parser.Model.Children, func(command *kong.Node) bool { return command.Name == args[0] }); i >= 0 {
+		if args, err = gatherFiles(parser.Model.Children[i], args); err != nil {
+			return nil, err
+		}
+	}
+	parsed, err := parser.Parse(args)
 	if err != nil {
 		return nil, err
 	}
