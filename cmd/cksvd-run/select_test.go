@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -48,6 +49,19 @@ func TestSelectFindsThePlantedSizeOnAnyRanks(t *testing.T) {
 	f.mustRun("train planted --atoms 12 --sparsity 2 --tol 0.03 --holdout-share 0.2 --out m.h5 --json").decode(t, &trained)
 	f.expectClose("the chosen atoms", f.model(s.Model).D, f.model("m.h5").D, 0)
 	f.expectClose("the held-out error", []float64{s.RMSE}, []float64{*trained.HoldoutRMSE}, 1e-5)
+}
+
+func TestSelectFindsThePlantedSizeAmongSamplesOfAllSizes(t *testing.T) {
+	f := newFolder(t)
+	f.mustRun("synth --out planted --dim 16 --atoms 12 --sparsity 2 --samples 3000 --snr 20")
+	Y := f.array("planted/shard-0000.h5", "Y")
+	for i, size := range gaussian(3000, 3) {
+		floats.Scale(math.Exp(1.5*size), Y[16*i:][:16])
+	}
+	f.writeShard("uneven.h5", 16, Y)
+	if s := f.selection("select uneven.h5 --atoms 6,12,24 --sparsity 1,2,3 --tol 0.03", "a few held-out samples"); s.Atoms != 12 || *s.Sparsity != 2 || !s.Minimum {
+		t.Errorf("%+v", s)
+	}
 }
 
 func TestSelectSaysWhenThereIsNoMinimum(t *testing.T) {

@@ -39,6 +39,8 @@ type Score struct {
 	// Squares has each sample's sum of squared errors in its hidden cells, and Energies the same for a code without any atom.
 	Squares, Energies []float64
 	Cells             int64 // that were hidden, in all samples
+	// Misfits has each sample's sum of squared errors with no cell hidden.
+	Misfits []float64
 }
 
 // HiddenRMSE is the root mean square error of predicting a hidden cell.
@@ -63,20 +65,25 @@ func Judge(ctx context.Context, m Model, held engine.Source, threads int) (s Sco
 	}
 	// The model's own coding refuses or skips samples with missing cells, before hidden ones look like those.
 	var counts []bool
+	var misfits []float64
 	encoder, err := engine.NewModelEncoder(m.D, m.Coding, m.FeatureMean, m.Normalize, threads)
 	if err != nil {
 		return s, err
 	}
 	fit, err := encoder.Encode(ctx, held, func(codes *engine.Codes) error {
-		for _, cells := range codes.Cells {
-			counts = append(counts, cells > 0)
+		for i, cells := range codes.Cells {
+			misfit := 0.0
+			if cells > 0 {
+				misfit = codes.Error[i] * codes.Error[i]
+			}
+			counts, misfits = append(counts, cells > 0), append(misfits, misfit)
 		}
 		return nil
 	})
 	if err != nil {
 		return s, err
 	}
-	s = Score{RMSE: math.Sqrt(fit.SquaredError / float64(fit.Cells)), NonZeros: float64(fit.NonZeros) / float64(fit.Samples)}
+	s = Score{RMSE: math.Sqrt(fit.SquaredError / float64(fit.Cells)), NonZeros: float64(fit.NonZeros) / float64(fit.Samples), Misfits: misfits}
 	s.Squares, s.Energies = make([]float64, len(counts)), make([]float64, len(counts))
 	m.Coding.Missing = "mask"
 	if encoder, err = engine.NewModelEncoder(m.D, m.Coding, m.FeatureMean, m.Normalize, threads); err != nil {

@@ -93,6 +93,26 @@ func TestChoiceIsTheSmallestWithinNoise(t *testing.T) {
 	}
 }
 
+func TestOneLoudSampleDoesNotDecide(t *testing.T) {
+	for name, loud := range map[string][]float64{"it hides a gain": {9e6, 1e6, 1e6}, "it feigns one": {1e8, 2e8, 0}} {
+		g := gridOf([][]float64{{9}, {1}, {1.2}}, nil)
+		for i := range g {
+			if g[i].Misfits = slices.Repeat([]float64{4}, len(g[i].Squares)); !reflect.DeepEqual(g[i].Tempered(), g[i].Score) {
+				t.Fatal("samples of one size were tempered")
+			}
+			// The limit is ten times the others' energy, which leaves this sample a misfit like theirs.
+			g[i].Squares[7], g[i].Energies[7], g[i].Misfits[7] = loud[i], 1e9, 4e6
+			g[i].RMSE = math.Sqrt(sum(g[i].Misfits) / float64(g[i].Cells))
+			if g[i].Score = g[i].Tempered(); math.Abs(g[i].RMSE-2) > 1e-12 {
+				t.Errorf("%s: the rmse is %v", name, g[i].RMSE)
+			}
+		}
+		if g.Choice() != 1 || g.Best() != 1 || g.Flat() || !g.Predicts() {
+			t.Errorf("%s: the choice is %d, and the best %d", name, g.Choice(), g.Best())
+		}
+	}
+}
+
 func TestOnlyATrueSizeBendsTheFit(t *testing.T) {
 	for name, c := range map[string]struct {
 		hidden, seen []float64

@@ -69,7 +69,7 @@ func (r *run) race(ctx context.Context) (sizing.Grid, error) {
 		}
 		for _, i := range points {
 			found := r.results[task{i, whole}.number()]
-			grid[i] = sizing.Trial{Row: r.points[i].row, Column: r.points[i].column, Atoms: r.points[i].atoms, Score: found.Score, Finished: found.finished()}
+			grid[i] = sizing.Trial{Row: r.points[i].row, Column: r.points[i].column, Atoms: r.points[i].atoms, Score: found.Tempered(), Finished: found.finished()}
 		}
 	}
 	return grid, nil

@@ -54,10 +54,8 @@ func (r *run) summarise(grid sizing.Grid) Summary {
 		points: r.points, choice: grid.Choice(), best: grid.Best(),
 	}
 	for i, p := range r.points {
-		found, whole := r.results[task{i, true}.number()]
-		if s.SamplesCoded += found.Coded + r.results[task{i, false}.number()].Coded; !whole {
-			found = r.results[task{i, false}.number()]
-		}
+		found := r.latest(i)
+		s.SamplesCoded += r.results[task{i, true}.number()].Coded + r.results[task{i, false}.number()].Coded
 		t := Trial{
 			Atoms: p.atoms, Sparsity: given(p.sparsity), Lambda: given(p.lambda), RMSE: found.RMSE, HiddenRMSE: found.HiddenRMSE(),
 			MeanSparsity: found.NonZeros, Iterations: found.Iterations, StopReason: found.StopReason,
@@ -69,9 +67,20 @@ func (r *run) summarise(grid sizing.Grid) Summary {
 			s.doubts = append(s.doubts, fmt.Errorf("%v learned nothing, since every code was empty", p))
 		}
 	}
-	s.Trial, s.PlainRMSE = s.Trials[s.choice], grid[s.choice].PlainRMSE()
+	s.Trial, s.PlainRMSE = s.Trials[s.choice], r.latest(s.choice).PlainRMSE()
+	if left := grid[s.choice].PlainRMSE() / s.PlainRMSE; left*left < 0.5 {
+		s.doubts = append(s.doubts, errors.New("a few held-out samples have most of the energy, so the table's errors are mainly theirs; the choice gives them less weight"))
+	}
 	r.doubt(&s, grid)
 	return s
+}
+
+// latest is the result of a point's whole training, or else of its first look.
+func (r *run) latest(point int) result {
+	if found, whole := r.results[task{point, true}.number()]; whole {
+		return found
+	}
+	return r.results[task{point, false}.number()]
 }
 
 func given[N int | float64](value N) *N {
