@@ -32,7 +32,7 @@ func (j Job) Count() Work {
 	const nanosecond, reviews = 1e-9, 0.5 // the latter in an iteration
 	if j.Coder == "shortlist" {
 		screens := 3.0 // of a sample
-		if j.Atoms >= 1<<15 {
+		if j.Atoms >= 1<<14 {
 			screens = 2
 		}
 		screen := atoms * (0.1 + 0.007*dim)

@@ -17,7 +17,7 @@ var (
 const longSize, longCells = 48, 10
 
 // manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
-const manyAtoms = 1 << 15
+const manyAtoms = 1 << 14
 
 // adaptive reports whether the sample decides how long its code is.
 func (s Settings) adaptive() bool { return s.MaxError > 0 || s.MinGain > 0 || s.Gains }
