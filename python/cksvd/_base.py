@@ -84,6 +84,7 @@ class BaseCoder(CodingParameters, ClassNamePrefixFeaturesOutMixin, TransformerMi
         coded = {name: value for name, value in reading.items() if name not in ("count", "min_std")}
         if "size" in coded:
             coded.setdefault("stride", 1)
+        X = _inputs.listed(X)
         with self._all_or_nothing():
             return self.fit(X, **reading).transform(X, sparse_output, **coded)
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ._errors import text_of
 
 Matrix = NDArray[np.floating[Any]]
 Path = str | os.PathLike[str]
-Samples = ArrayLike | Path | Sequence[Path]
+Samples = ArrayLike | Path | Sequence[Path] | Iterator[Path]
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -37,8 +37,23 @@ def settings(given: dict[str, object], axes: int = 0) -> dict[str, object]:
     return values
 
 
+def listed(X: Samples) -> Samples:
+    """X, but a generator of paths as a list, which can be read twice."""
+    if not isinstance(X, Iterator):
+        return X
+    paths: list[Path] = []
+    for path in X:
+        if not isinstance(path, (str, os.PathLike)):
+            raise TypeError(f"a generator must yield paths, not {type(path).__name__}; partial_fit takes batches")
+        paths.append(path)
+    if not paths:
+        raise ValueError("the generator yields no path: it has matched no file, or an earlier call has used it up")
+    return paths
+
+
 def files(X: Any, reading: dict[str, object]) -> dict[str, Any] | None:
     """The arguments that name X to the engine, if it is a path or a list of them."""
+    X = listed(X)
     paths = X if isinstance(X, (list, tuple)) and X else [X]
     if all(isinstance(path, (str, os.PathLike)) for path in paths):
         return {"paths": [text_of(path) for path in paths], "reading": settings(reading)}

@@ -7,6 +7,7 @@ was dropped serves the next of its size. Meanwhile the system may take the pages
 import ctypes
 import math
 import mmap
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -23,25 +24,22 @@ _madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 _spare: deque[NDArray[np.uint8]] = deque(maxlen=1)  # needs no lock, which a finalizer could not take
 
 
-class _Loan:
-    """Every view of a result keeps this alive."""
-
-    def __init__(self, block: NDArray[np.uint8], shape: Sequence[int], dtype: np.dtype[Any]) -> None:
-        self.__array_interface__ = {"data": (block.ctypes.data, False), "shape": tuple(shape), "typestr": dtype.str}
-        self.block, self.pages = block, (block.ctypes.data, len(block), _MADV_FREE)
-        self.advise, self.spare = _madvise, _spare  # at exit the module may go first
-
-    def __del__(self) -> None:
-        if self.advise(*self.pages) == 0:
-            self.spare.append(self.block)
-
-
 def empty(shape: Sequence[int], dtype: str) -> NDArray[Any]:
     """As `numpy.empty`. Every value must be written before it is read."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not _LEAST_BYTES <= size <= _MOST_BYTES:
         return np.empty(shape, dtype)
-    return np.asarray(_Loan(_block(size + -size % _HUGE_PAGE), shape, np.dtype(dtype)))
+    block = _block(size + -size % _HUGE_PAGE)
+    # Every view of the result keeps the loan alive. NumPy would look through an array or a memoryview to the block.
+    loan = (ctypes.c_char * len(block)).from_buffer(block.data)
+    ending: Any = weakref.finalize(loan, _give_back, block)  # the stubs do not let atexit be set
+    ending.atexit = False  # a handler that runs at exit may still read the result
+    return np.ndarray(shape, dtype, loan)
+
+
+def _give_back(block: NDArray[np.uint8]) -> None:
+    if _madvise(block.ctypes.data, len(block), _MADV_FREE) == 0:
+        _spare.append(block)
 
 
 def _block(size: int) -> NDArray[np.uint8]:

@@ -137,6 +137,16 @@ def test_lars_gives_their_codes(atoms, steps, kind):
     assert_allclose(got, wanted, rtol=1e-6, atol=1e-8)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_lars_leaves_no_ordinary_sample_to_them(dtype, monkeypatch):
+    random = np.random.default_rng(0)
+    D, Y = (random.normal(size=(rows, 20)).cumsum(axis=1).astype(dtype) for rows in (30, 40))
+    wanted = theirs.sparse_encode(Y.astype("f8"), D.astype("f8"), algorithm="lars", n_nonzero_coefs=15)
+    assert (np.count_nonzero(wanted, axis=1) < 15).any()  # coefficients crossed zero
+    monkeypatch.delattr("cksvd._encoding.Lars")
+    assert_allclose(ours.sparse_encode(Y, D, algorithm="lars", n_nonzero_coefs=15), wanted, rtol=1e-6, atol=1e-8)
+
+
 def test_their_lars_can_fit_worse_than_no_atom_and_the_engines_cannot():
     random = np.random.default_rng(0)
     D, Y = random.normal(size=(256, 64)).cumsum(axis=1), random.normal(size=(30, 64)).cumsum(axis=1)

@@ -1,3 +1,4 @@
+import copy
 import math
 import warnings
 
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from test_state import stored
 
 import cksvd
+from cksvd import _recycling
 
 
 def picture(shape):
@@ -118,9 +120,42 @@ def test_large_patches_take_only_memory_that_no_view_is_using(dtype, size):
     assert np.array_equal(P, windows[1])
     address = P.ctypes.data
     del P
+    assert [block.ctypes.data for block in _recycling._spare] == [address]  # the system too would reuse the address
     P = cksvd.extract_patches(images[2], size)
     assert P.ctypes.data == address and np.array_equal(P, windows[2])
     assert_array_equal(view, windows[0][::1000])
+
+
+@pytest.mark.parametrize("hold", [memoryview, np.frombuffer, np.from_dlpack, np.transpose, np.ma.array])
+def test_whatever_holds_large_patches_keeps_them(hold):
+    image = np.random.default_rng(0).random((120, 120))
+    P = cksvd.extract_patches(image)
+    wanted, held = np.array(hold(P)), hold(P)
+    copy.copy(P.base)
+    del P
+    cksvd.extract_patches(-image)
+    assert np.array_equal(held, wanted)
+
+
+def test_large_patches_last_until_the_last_handler_at_exit(fresh_python):
+    done = fresh_python(
+        """
+        import atexit
+        atexit.register(lambda: print(cksvd.extract_patches(-image).max(), P.min()))
+        import cksvd, numpy
+        image = numpy.ones((120, 120))
+        P = cksvd.extract_patches(image)
+        """
+    )
+    assert done.stdout.split() == ["-1.0", "1.0"]
+
+
+def test_large_patches_can_be_locked_and_unlocked():
+    P = cksvd.extract_patches(np.ones((120, 120)))
+    P.flags.writeable = False
+    P.flags.writeable = True
+    P += 1
+    assert (P == 2).all()
 
 
 def test_each_pixel_is_the_mean_of_the_patches_that_have_data():

@@ -55,6 +55,19 @@ def test_a_coder_without_a_dictionary_counts_the_files_features(Y, tmp_path):
     assert_allclose(SparseCoder().transform(tmp_path / "Y.npy"), SparseCoder().transform(Y), rtol=1e-6)
 
 
+def test_a_generator_of_paths_is_read_in_its_own_order(Y, D, tmp_path):
+    np.save(tmp_path / "b.npy", Y[:40])
+    np.save(tmp_path / "a.npy", Y[40:100])
+    coder = cksvd.SparseCoder(D, sparsity=3)
+    paths = (tmp_path / name for name in ("b.npy", "a.npy"))
+    assert np.array_equal(coder.fit_transform(paths), coder.transform(Y[:100]))
+    assert coder.score(tmp_path.glob("b*")) == pytest.approx(coder.score(Y[:40]))
+    with pytest.raises(ValueError, match="used it up"):
+        coder.transform(paths)
+    with pytest.raises(TypeError, match="partial_fit"):
+        cksvd.DictionaryLearning(3).fit(iter([Y]))
+
+
 def test_methods_that_take_no_path_say_so(D, tmp_path):
     for method in SparseCoder(D).reconstruct, DictionaryLearning().partial_fit:
         with pytest.raises(ValueError, match="must be an array here, but is the path"):
