@@ -135,6 +135,13 @@ var jobs = rapid.Custom(func(t *rapid.T) job {
 		// So many atoms are swept by default, in several products.
 		j.Samples.Atoms, j.Samples.Rows = 8200, min(j.Samples.Rows, 40)
 	}
+	if j.Coding.Coder == "shortlist" && j.Storage.Patches == nil && j.Mishap != "select" && j.Mishap != "compare" && j.Samples.Seed%4 == 3 {
+		// So many atoms fill several chunks of a screen. The last are too many for a gradient to be added sample by sample.
+		j.Samples.Atoms, j.Samples.Rows = 700, min(j.Samples.Rows, 90)
+		if j.Training != nil && j.Training.Preset == "fast" && j.Samples.Rows <= 40 && j.Coding.Sparsity > 0 && j.Samples.Seed%8 == 7 {
+			j.Samples.Atoms, j.Samples.Dim = 1100, 960
+		}
+	}
 	if j.Storage.Patches != nil { // an image has several patches to a row
 		j.Samples.Rows = min(max(j.Samples.Rows, 4*j.Storage.Files), 60)
 	}
