@@ -57,6 +57,9 @@ type pursued[T blas.Float] struct {
 	list  []int32
 	value []T
 	left  float64 // the squared norm of its residual
+	// It has had so many of the planned rounds in full. Each atom of its last round has left the share fall of that norm, as far as that counts.
+	rounds int
+	fall   float64
 	// origin is where each atom of the list lay in the last proposer, and cosines is the lower triangle of their Gram matrix there.
 	origin  []int32
 	cosines []float32
@@ -107,6 +110,7 @@ func (c *shortlistCoder[T]) Code(Y []T, out *Codes[T]) {
 func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[T]) {
 	s, y, partial, unfit := examine(given, c.row, row, c.settings, out)
 	p.sample, p.left, p.list, p.value, p.missing = s, s.energy, p.list[:0], p.value[:0], p.missing[:0]
+	p.rounds, p.fall = 0, 1
 	// A code that may end with its first atom needs the one that fits best.
 	p.subtracted, p.short, p.stalled, p.plain = false, false, false, c.settings.adaptive() || c.rounds[len(c.rounds)-1].kept == 1
 	p.known, p.code.index, p.code.value, p.code.gain, p.code.left = 0, p.code.index[:0], p.code.value[:0], p.code.gain[:0], s.energy
@@ -127,18 +131,30 @@ func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[
 
 // runRound takes the active samples through round n. Codes that the planned rounds have left short go through more like the last.
 func (c *shortlistCoder[T]) runRound(n int) {
-	r, active := c.rounds[min(n, len(c.rounds)-1)], c.active
-	c.extend(r)
+	last, active := len(c.rounds)-1, c.active
+	// Shortened rounds pay only if the atoms have few more directions than a code has atoms.
+	cramped := !c.settings.Rough && !c.settings.adaptive() && c.dictionary.whitening.room < float64(min(c.rounds[last].kept, usualSize))
+	c.extend(c.rounds[min(n, last)])
 	c.active = active[:0]
 	for i, p := range active {
 		if c.next = nil; i+1 < len(active) {
 			c.next = active[i+1].list
 		}
-		if c.advance(p, i, r, n >= len(c.rounds)-1) {
-			p.list = p.list[:min(len(p.list), len(p.value)+r.spare)]
-			c.keepCosines(p)
-			c.activate(p, c.row, n+1)
+		had, before, planned := len(p.value), p.left, c.rounds[min(p.rounds, last)]
+		r := planned.shortened(had, p.fall)
+		if r == planned {
+			p.rounds++
 		}
+		if !c.advance(p, i, r, p.rounds > last && r == planned) {
+			continue
+		}
+		// The first round fits the lead, whose fall says nothing of the rest.
+		if p.fall = 1; cramped && n > 0 && len(p.value) > had {
+			p.fall = math.Pow(p.left/before, 1/float64(len(p.value)-had))
+		}
+		p.list = p.list[:min(len(p.list), len(p.value)+r.spare)]
+		c.keepCosines(p)
+		c.activate(p, c.row, n+1)
 	}
 }
 

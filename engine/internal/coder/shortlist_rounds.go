@@ -1,5 +1,7 @@
 package coder
 
+import "math"
+
 // A round takes fresh atoms from one of so many parts of the dictionary onto the shortlist, grows the code, and prunes it to kept atoms.
 // Of the other atoms, spare ones stay on the list.
 type round struct{ fresh, grown, kept, spare, part, parts int }
@@ -15,6 +17,19 @@ var (
 
 // A code beyond longSize, or with fewer cells than longCells for each atom, takes more rounds. Each atom then changes the residual too much for one screen to serve many.
 const longSize, longCells = 48, 10
+
+// steepFall is a share of the squared residual. If each atom leaves less, the residual has few directions
+// to go, however large the dim, and the atoms of one screen serve only until it has halved.
+const steepFall = 0.85
+
+// shortened is r for a code of so many atoms, whose squared residual falls by that factor with each.
+func (r round) shortened(atoms int, fall float64) round {
+	if fall < steepFall {
+		cut := max(0, r.kept-atoms-max(1, int(-1/math.Log2(fall))))
+		r.kept, r.grown = r.kept-cut, r.grown-cut
+	}
+	return r
+}
 
 // manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
 const manyAtoms = 1 << 14

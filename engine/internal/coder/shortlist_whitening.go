@@ -17,6 +17,8 @@ type whitening[T blas.Float] struct {
 	counting   []int32
 	// A direction's part of a vector, times these, is what is taken out and what goes into the lead.
 	taken, led []T
+	// room is the energy outside the directions found, in units of the last one's: about how many more there are.
+	room float64
 }
 
 const (
@@ -69,6 +71,7 @@ func (w *whitening[T]) find(rows []T, dim, most int) {
 			blas.Axpy(-part, v, rows[i*dim:][:dim])
 		}
 	}
+	w.room = blas.SumSquares(rows) / slices.Min(energies)
 	// Below the floor there is only rounding.
 	level := max(flatRange*slices.Min(energies), float64(kernel.Noise[T]()*kernel.Noise[T]())*energies[0]*1e4)
 	w.taken, w.led = w.taken[:0], w.led[:0]

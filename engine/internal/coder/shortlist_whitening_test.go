@@ -105,3 +105,21 @@ func TestShortlistSpendsGainsAsWellAsORMP(t *testing.T) {
 		}
 	}
 }
+
+// The dim promises more room than the samples have, as with images that were enlarged. The planned rounds alone leave twice ORMP's error.
+func TestShortlistTakesMoreRoundsOnSamplesOfLowRank(t *testing.T) {
+	for _, dim := range []int{256, 400} {
+		rng := seeded(4)
+		Y, D := unitRows(rng, 40, dim), unitRows(rng, 2048, dim)
+		for _, row := range slices.Concat(Y, D) {
+			floats.Scale(1e-3, row[64:])
+		}
+		s := Settings{Method: ORMP, Sparsity: 32, Errors: true}
+		exact := coded[float32](Y, D, s)
+		s.Method = Shortlist
+		out := coded[float32](Y, D, s)
+		if worse := math.Sqrt(floats.Sum(out.Error) / floats.Sum(exact.Error)); worse > 1.45 || len(out.Index) != 32*len(Y) {
+			t.Errorf("dim %d: %d atoms leave %g times ORMP's error", dim, len(out.Index), worse)
+		}
+	}
+}
