@@ -78,10 +78,10 @@ var presets = map[string]Settings{
 	},
 }
 
-// PresetCoding is the coder and the precision that a preset trains so many atoms with.
-func PresetCoding(preset string, atoms int) (Coding, error) {
+// PresetCoding is the coder and the precision that a preset trains so many atoms of that dim with, for codes as long as c's.
+func PresetCoding(preset string, c Coding, atoms, dim int) (Coding, error) {
 	if found, known := presets[preset]; known {
-		found.Coder = found.usualCoder(found.Coder, atoms, anyDim)
+		found.Coder = c.usualCoder(found.Coder, atoms, dim)
 		return found.Coding, nil
 	}
 	return Coding{}, Settings{Preset: preset}.check()

@@ -49,15 +49,16 @@ func readDictionary(path string, model *ckio.Model, o Overrides) (d *dictionary,
 	if err != nil {
 		return nil, err
 	}
+	asked := inheritance{Coding: o.Coding, Preprocessing: o.Preprocessing}
 	if o.Preset != "" {
-		usual, err := engine.PresetCoding(o.Preset, d.model.Atoms)
+		usual, err := engine.PresetCoding(o.Preset, asked.inherit(stored, o.Given).Coding, d.model.Atoms, d.model.Dim)
 		if err != nil {
 			return nil, err
 		}
 		stored.Coder, stored.Precision = cmp.Or(stored.Coder, usual.Coder), cmp.Or(stored.Precision, usual.Precision)
 	}
 	stored.PositiveAtoms = false // it binds only training
-	d.inheritance = inheritance{Coding: o.Coding, Preprocessing: o.Preprocessing}.inherit(stored, o.Given)
+	d.inheritance = asked.inherit(stored, o.Given)
 	// Whoever rebuilds the samples adds the model's mean, so the codes must be about just that one.
 	if d.CenterFeatures && !stored.CenterFeatures {
 		return nil, setting.Errorf("<center-features> needs a model that was trained with it, but %s has no /feature_mean", d.name)
