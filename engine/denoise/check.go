@@ -3,7 +3,6 @@ package denoise
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/geometry"
@@ -33,7 +32,7 @@ func (r Removed) Structure() float64 { return r.Likeness / max(r.Squares, 1e-9) 
 func (p *Plan) check(given noisy, estimate planes) Removed {
 	p.mixing.rotate(given.planes, true)
 	r := p.mixing.removed(given, estimate)
-	if share := r.excess(); share > 0 && p.settings.estimates() && !slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Correlated || n.Doubtful }) {
+	if share := r.excess(); share > 0 && p.settings.estimates() && !p.isCorrelated() && !p.isDoubtful() {
 		blas.Scale(1-share, estimate.pix, estimate.pix)
 		blas.Axpy(share, given.pix, estimate.pix)
 		r = p.mixing.removed(given, estimate)

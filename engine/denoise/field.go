@@ -84,5 +84,10 @@ func varies(sure, bounds []float32, correlated bool) bool {
 	if correlated { // which a texture passes for more easily
 		fewest, factor = max(fewest, len(bounds)/4), 1.7
 	}
-	return len(sure) >= fewest && quantile(sure, 0.9) > factor*quantile(bounds, 0.1)
+	if len(sure) < fewest {
+		return false
+	}
+	// A cell or two may have the picture's own grain.
+	weakest := quantile(bounds, 0.1)
+	return howMany(sure, func(sigma float32) bool { return sigma > factor*weakest }) > max(len(sure)/10, min(len(bounds)/16, 2))
 }

@@ -16,6 +16,9 @@ type Noise struct {
 	Rician, Correlated bool
 	// Doubtful marks noise that was taken as white in a picture that looks nowhere so.
 	Doubtful bool
+	// Unsure marks correlated noise that may be a fine texture in part.
+	Unsure bool
+	doubts doubts
 	// Specked marks a channel with many single pixels that are kept, though they may be hot or dead.
 	Specked bool
 	counted bool // the levels are whole counts

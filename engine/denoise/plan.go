@@ -18,13 +18,14 @@ type Plan struct {
 	// Varying tells that the noise changes from place to place. Each tile then measures its own, as a multiple of Noise.
 	Varying bool
 
-	settings   Settings
-	volume     Volume
-	mixing     mixing
-	spectra    []spectrum // of the planes, if the noise is correlated
-	fromCamera bool
-	twins      []int // of each channel
-	bundles    []bundle
+	settings    Settings
+	volume      Volume
+	mixing      mixing
+	spectra     []spectrum // of the planes, if the noise is correlated
+	fromCamera  bool
+	colourShare float64 // of correlated noise
+	twins       []int   // of each channel
+	bundles     []bundle
 }
 
 // A bundle is planes that are restored together.
@@ -74,7 +75,7 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 	}
 	p := &Plan{settings: s, volume: v, Noise: make([]Noise, v.Channels), twins: make([]int, v.Channels)}
 	p.findChannels(pieces, s)
-	if p.isCorrelated() && slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Doubtful }) { // one channel settles it for the others
+	if p.isCorrelated() && p.isDoubtful() { // one channel settles it for the others
 		s.Noise = "correlated"
 		p.findChannels(pieces, s)
 	}
@@ -82,6 +83,20 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 		return p, nil, nil
 	}
 	sample := p.examine(p.mixing.whitenedAll(pieces))
+	texture, unsure := p.weighDoubts()
+	switch {
+	case p.settings.Noise == "correlated":
+	case texture:
+		s.Noise, s.textured = p.settings.Noise, true
+		if p.findChannels(pieces, s); len(p.mixing.channels) == 0 {
+			return p, nil, nil
+		}
+		sample = p.examine(p.mixing.whitenedAll(pieces))
+	default:
+		for c := range p.Noise {
+			p.Noise[c].Unsure = unsure
+		}
+	}
 	if p.Varying && slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Gain > 0 && !n.counted }) {
 		s.Noise = "gaussian" // the noise only happens to be stronger where the picture is bright
 		p.findChannels(pieces, s)
@@ -92,6 +107,10 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 
 func (p *Plan) isCorrelated() bool {
 	return slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Correlated })
+}
+
+func (p *Plan) isDoubtful() bool {
+	return slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Doubtful })
 }
 
 // findChannels finds the noise of each, and lists those that are restored.
@@ -149,10 +168,11 @@ func (p *Plan) findSpectra(boxes []planes) {
 	if p.isCorrelated() {
 		compressed := len(p.mixing.channels) == 3 && hasJPEGGrid(boxes)
 		p.spectra = p.mixing.planeSpectra(boxes, s.Patch, compressed, p.Varying)
+		p.colourShare = p.mixing.colourShare(p.spectra)
 		if p.fromCamera = s.Sigma == nil && compressed && isSmoothed(p.spectra); p.fromCamera {
 			addSmoothedNoise(p.spectra)
 		}
-	} else if !s.Inpaint && s.estimates() && p.mixing.rotation != nil {
+	} else if !s.Inpaint && s.estimates() && p.mixing.rotation != nil && !p.isDoubtful() { // channels share a texture too
 		p.spectra = sharedWhite(p.mixing.planeSpectra(boxes, s.Patch, false, p.Varying))
 	}
 }

@@ -31,6 +31,8 @@ type Settings struct {
 	Seed    uint64
 	// Stage is told when a part of the work begins, and returns what counts its units, from any thread.
 	Stage func(name string, total int64) (done func(n int64))
+
+	textured bool // the survey has found that what looks like correlated noise is the picture
 }
 
 // KnownNoise is what the user says of the noise. The rest is estimated.

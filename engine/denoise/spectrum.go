@@ -86,6 +86,8 @@ type quietSpectrum struct {
 	whole float64
 	// lowest is the most power that the blocks have at a low frequency.
 	lowest float64
+	// kurtosis is that of a block's coefficients. Noise fills them all alike, and has 3. An edge or a ridge fills a few.
+	kurtosis float64
 }
 
 // whiteFloor is the power that the highest frequencies are falling towards, by Aitken's extrapolation. White noise has
@@ -168,6 +170,7 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 		}
 	}
 	q.rise = mean(next.ring(middleFrom, highFrom)) / mean(q.ring(middleFrom, highFrom))
+	q.kurtosis = kurtosisOf(powers, order[:few], q.spectrum)
 	// The taper leaves a block about half its side.
 	apart := float64(len(boxes)*boxes[0].size.Corners(w).Cells()<<w.Axes()) / float64(n*len(powers))
 	q.chance, q.usual = math.Exp(1.15*math.Sqrt(2/(float64(few)*min(apart, 1)))), usualPower(powers, radius)
@@ -183,6 +186,21 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 	}
 	q.whole = whole.variance()
 	return q, isFinite(mean(q.power))
+}
+
+// kurtosisOf is the mean over some blocks, at the frequencies around the middle ones.
+func kurtosisOf(powers [][]float32, blocks []int, s spectrum) (kurtosis float64) {
+	radius := radii(s.window)
+	for _, b := range blocks {
+		var squares, fourths, count float64
+		for i, power := range powers[b] {
+			if v := float64(power / s.power[i]); radius[i] >= 0.15 && radius[i] < 0.7 {
+				squares, fourths, count = squares+v, fourths+v*v, count+1
+			}
+		}
+		kurtosis += count * fourths / (squares * squares) / float64(len(blocks))
+	}
+	return kurtosis
 }
 
 // withoutPinholes returns copies in which each hole with few others around it is the mean of its neighbours.
@@ -323,24 +341,6 @@ func (q *quietSpectrum) boundLowBand(exponent float64) {
 			q.power[i] = min(q.power[i], bound)
 		}
 	}
-}
-
-// coarsePower is the power at frequencies below those of a window, by the means of blocks of that size.
-func coarsePower(boxes []planes, w geometry.Size) float64 {
-	var squares, count float64
-	block := make([]float32, w.Cells())
-	for _, box := range boxes {
-		for b := range (geometry.Box{Size: box.size}).Tiles(w) {
-			if b.Size != w {
-				continue
-			}
-			box.cut(block, w, box.size.Index(b.At))
-			if level := mean(slices.DeleteFunc(block, isNaN)); isFinite(level) {
-				squares, count = squares+level*level, count+1
-			}
-		}
-	}
-	return squares / count * float64(w.Cells())
 }
 
 // neighbourNoise is the σ of the white noise whose neighbours in a row differ as much.

@@ -53,10 +53,11 @@ func (s Settings) findNoise(l levels) (Noise, spectrum) {
 	high := float64(quantile(q.ring(highFrom, 2), 0.5))
 	swept := q.usual < 0.4*high
 	between := neighbourNoise(boxes, l.clip, l.mean, unit)
-	if forced || s.estimates() && !swept && q.isCorrelatedNoise(boxes) && between > 0.6*q.neighbourNoise() {
+	under := groundOf(boxes, q.window)
+	if forced || s.estimates() && !s.textured && !swept && q.isCorrelatedNoise(under) && between > 0.6*q.neighbourNoise() {
 		variance := q.variance()
 		blas.Scale(float32(1/variance), q.power, q.power)
-		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true}, q.spectrum
+		return Noise{Sigma: *cmp.Or(s.Sigma, new(unit*math.Sqrt(variance))), Correlated: true, doubts: q.doubts(under)}, q.spectrum
 	}
 	patterned, least := q.peaked || swept, min(high, q.usual)
 	if level := least; patterned && !white.counted && s.Noise != "poisson" {
@@ -71,10 +72,10 @@ func (s Settings) findNoise(l levels) (Noise, spectrum) {
 	if between < 0.4 && white.Gain == 0 { // dense dots pass for noise in any block
 		white, patterned = Noise{Sigma: unit * between}, true
 	}
-	if floor := q.whiteFloor(); floor < 0.5 && !patterned && !white.counted && s.estimates() && q.whole > 0.5*meanSquareOf(boxes) {
+	if floor := q.whiteFloor(); floor < 0.5 && !patterned && !white.counted && s.estimates() && q.whole > 0.5*under.unshaded {
 		return Noise{Sigma: unit * math.Sqrt(max(floor, 0.05)), Doubtful: true}, spectrum{} // all is texture, and its finest detail too
 	}
-	white.Doubtful = !patterned && white.Doubtful || q.tilt() > max(3*q.chance, q.rise) && (q.climb() < 0.55 || q.rise < 1.2)
+	white.Doubtful = s.textured || !patterned && white.Doubtful || q.tilt() > max(3*q.chance, q.rise) && (q.climb() < 0.55 || q.rise < 1.2)
 	return white, spectrum{}
 }
 
@@ -84,24 +85,6 @@ func (l levels) spectrumIn(noise Noise, patch geometry.Size) (quietSpectrum, []p
 	boxes := mixing{channels: []channel{c}}.whitenedAll(l.pieces)
 	q, ok := measureSpectrum(boxes, patch, quietShare)
 	return q, boxes, ok
-}
-
-// isCorrelatedNoise tells that from a texture under white noise. A texture's power climbs on towards the lowest
-// frequencies, where that of noise levels off. And the more of the picture is at stake, the more plainly the
-// blocks must reach one floor.
-func (q quietSpectrum) isCorrelatedNoise(boxes []planes) bool {
-	variance := meanSquareOf(boxes)
-	// A picture can only add to the lowest frequencies, so a dip there, as in a CT slice, is the noise's.
-	slope, climb, stake := q.slope(), q.climb(), q.variance()/variance
-	tilt, oneFloor := q.tilt()/q.chance/min(slope, 1), q.rise < 1.15
-	if q.whole > 0.25*variance && coarsePower(boxes, q.window) < 3*q.lowest || slope > 2.2 && q.whole > 0.5*variance {
-		return false // no picture lies under it, so it may be the picture
-	}
-	if q.window.Axes() == 1 && tilt > 2 && oneFloor && stake < 0.25 { // along one axis no noise tilts far
-		return true
-	}
-	levelsOff := tilt > 1.55 && climb < min(0.14*tilt-0.12, 0.5) || tilt > 2.8 && oneFloor && climb < 0.45 || tilt > 5 && q.rise < 1.25 && stake < 0.05
-	return levelsOff && (slope < 2 && stake < 0.35 || (min(q.rise, 1.8)-1.15)*stake < 0.02)
 }
 
 // neighbourNoise is the σ of the white noise that would leave as many pixels nearly equal to a neighbour. A picture

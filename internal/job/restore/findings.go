@@ -22,9 +22,9 @@ type findings struct {
 
 // noiseTally counts the tiles with noise in a channel, and has the means of their estimates.
 type noiseTally struct {
-	Noisy, Poisson, Rician, Correlated, Doubtful, Specked int
-	Sigma, Gain, Offset                                   float64
-	Low, High                                             float64 // of the levels
+	Noisy, Poisson, Rician, Correlated, Doubtful, Unsure, Specked int
+	Sigma, Gain, Offset                                           float64
+	Low, High                                                     float64 // of the levels
 	// Weakest and Strongest bound σ in the tiles where it varies, and are else 0.
 	Weakest, Strongest float64
 	// Sum is that of the result above darkness, and Shift what rounding would add to it.
@@ -36,7 +36,7 @@ func findingsOf(plan *denoise.Plan, tile denoise.Tile) findings {
 	for c, n := range plan.Noise {
 		t := noiseTally{
 			Noisy: count(n.Sigma > 0), Poisson: count(n.Gain > 0), Rician: count(n.Rician), Correlated: count(n.Correlated),
-			Doubtful: count(n.Doubtful), Specked: count(n.Specked),
+			Doubtful: count(n.Doubtful), Unsure: count(n.Unsure), Specked: count(n.Specked),
 			Sigma: n.Sigma * tile.Typical, Gain: n.Gain, Offset: n.Offset, Low: n.Low, High: n.High,
 		}
 		t.Sum, t.Shift = sumAndShift(tile.Values[c:], len(plan.Noise), n.Offset)
@@ -75,7 +75,7 @@ func (f *findings) add(other findings) {
 func (t *noiseTally) add(other noiseTally) {
 	t.Noisy, t.Poisson, t.Doubtful = t.Noisy+other.Noisy, t.Poisson+other.Poisson, t.Doubtful+other.Doubtful
 	t.Sum, t.Shift, t.Specked = t.Sum+other.Sum, t.Shift+other.Shift, t.Specked+other.Specked
-	t.Rician, t.Correlated = t.Rician+other.Rician, t.Correlated+other.Correlated
+	t.Rician, t.Correlated, t.Unsure = t.Rician+other.Rician, t.Correlated+other.Correlated, t.Unsure+other.Unsure
 	t.Weakest, t.Strongest = min(cmp.Or(t.Weakest, other.Weakest), cmp.Or(other.Weakest, t.Weakest)), max(t.Strongest, other.Strongest)
 	t.Low, t.High = min(t.Low, other.Low), max(t.High, other.High)
 	ofNoisy, ofPoisson := float64(other.Noisy)/float64(max(t.Noisy, 1)), float64(other.Poisson)/float64(max(t.Poisson, 1))
@@ -116,6 +116,8 @@ func (r *run) judge(in *input, f findings) error {
 		r.Warnf("found no noise in %s, and changed nothing there; if there is some, give <sigma>, or <gain> for photons", part(f.Silent))
 	case noise.Doubtful > 0:
 		r.Warnf("even the quietest parts of %s hold more than white noise of sigma %.4g; that was kept as texture, and if it is noise, give <noise> correlated", in.Path, noise.Sigma)
+	case noise.Unsure > 0:
+		r.Warnf("what was removed from %s as correlated noise of sigma %.4g may be a fine texture; if the result is too smooth, give <noise> gaussian, and if not, <noise> correlated", in.Path, noise.Sigma)
 	case f.Odd > 0:
 		r.Warnf("what was taken out of %s does not look like the noise that was assumed (%s); if the result is too noisy or too smooth, give <noise> or <sigma>", part(f.Odd), f.Removed)
 	case r.settings.Noise == "poisson" && noise.Poisson < noise.Noisy:
