@@ -105,6 +105,25 @@ func (p *Plan) punchHot(given planes) (hot []int) {
 	return hot
 }
 
+// withoutHot returns a sample with holes for its hot and dead values, and whether it had any.
+func (p *Plan) withoutHot(pieces []piece) (sound []piece, found bool) {
+	for _, box := range pieces {
+		hot, pixels := p.punchHot(p.mixing.whitened(box)), box.size.Cells()
+		if len(hot) > 0 {
+			box.values, found = slices.Clone(box.values), true
+		}
+		for _, i := range hot {
+			for c, twin := range p.twins {
+				if twin == p.mixing.channels[i/pixels].index {
+					box.values[i%pixels*box.channels+c] = math.NaN()
+				}
+			}
+		}
+		sound = append(sound, box)
+	}
+	return sound, found
+}
+
 // withoutDottedLines leaves out those that lie evenly spaced along a row or a column, as no faults do by chance.
 func withoutDottedLines(specks []speck, given planes) []speck {
 	const dots, widest = 6, 12

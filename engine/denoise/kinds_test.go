@@ -387,3 +387,17 @@ func TestAWrongSigmaShowsInWhatWasRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestHotPixelsHideNoSpectrum(t *testing.T) {
+	truth := drawn(geometry.Size{1, 128, 128}, 1, shapes)
+	noisy := truth.plus(12, blurredNoise(truth, 1, [3]float64{0, 0.8, 0.8}))
+	without := rmse(restored(t, noisy, Settings{}), truth.values, nil)
+	for _, share := range []float64{0.003, 0.01} {
+		isHot := atRandom(share, 1)
+		plan := planned(t, noisy.mapped(func(i int, v float64) float64 { return map[bool]float64{true: 1000, false: v}[isHot(i)] }), Settings{})
+		e := rmse(restoredBox(t, plan, geometry.Box{Size: truth.size}).Values, truth.values, nil)
+		if n := plan.Noise[0]; !(e < 1.1*without) || !n.Correlated || n.Unsure {
+			t.Errorf("with %g hot: an error of %.2f, and %.2f without them; found %+v", share, e, without, n)
+		}
+	}
+}

@@ -74,24 +74,19 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 		return nil, nil, err
 	}
 	p := &Plan{settings: s, volume: v, Noise: make([]Noise, v.Channels), twins: make([]int, v.Channels)}
-	p.findChannels(pieces, s)
-	if p.isCorrelated() && p.isDoubtful() { // one channel settles it for the others
-		s.Noise = "correlated"
-		p.findChannels(pieces, s)
-	}
-	if len(p.mixing.channels) == 0 {
-		return p, nil, nil
-	}
-	sample := p.examine(p.mixing.whitenedAll(pieces))
-	texture, unsure := p.weighDoubts()
-	switch {
-	case p.settings.Noise == "correlated":
-	case texture:
-		s.Noise, s.textured = p.settings.Noise, true
-		if p.findChannels(pieces, s); len(p.mixing.channels) == 0 {
-			return p, nil, nil
+	sample := p.settle(pieces, pieces, s)
+	sound := pieces
+	if p.isCorrelated() || p.isDoubtful() {
+		var hot bool
+		if sound, hot = p.withoutHot(pieces); hot { // they have spoilt the spectrum
+			sample = p.settle(pieces, sound, s)
 		}
-		sample = p.examine(p.mixing.whitenedAll(pieces))
+	}
+	switch texture, unsure := p.weighDoubts(); {
+	case s.Noise == "correlated":
+	case texture:
+		s.textured = true
+		sample = p.settle(pieces, sound, s)
 	default:
 		for c := range p.Noise {
 			p.Noise[c].Unsure = unsure
@@ -99,10 +94,21 @@ func survey(v Volume, s Settings, pixels int) (*Plan, []noisy, error) {
 	}
 	if p.Varying && slices.ContainsFunc(p.Noise, func(n Noise) bool { return n.Gain > 0 && !n.counted }) {
 		s.Noise = "gaussian" // the noise only happens to be stronger where the picture is bright
-		p.findChannels(pieces, s)
-		sample = p.examine(p.mixing.whitenedAll(pieces))
+		sample = p.settle(pieces, sound, s)
 	}
 	return p, sample, nil
+}
+
+// settle finds the channels' noise in the sound values of a sample, and then examines the whole of it.
+func (p *Plan) settle(pieces, sound []piece, s Settings) []noisy {
+	if p.findChannels(sound, s); p.isCorrelated() && p.isDoubtful() { // one channel settles it for the others
+		s.Noise = "correlated"
+		p.findChannels(sound, s)
+	}
+	if len(p.mixing.channels) == 0 {
+		return nil
+	}
+	return p.examine(p.mixing.whitenedAll(pieces))
 }
 
 func (p *Plan) isCorrelated() bool {

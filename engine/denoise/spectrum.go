@@ -123,15 +123,9 @@ func measureSpectrum(boxes []planes, patch geometry.Size, share float64) (quietS
 	w := spectrumWindow(patch, boxes[0].size, [3]int{64, 16, 12})
 	n, radius := w.Cells(), radii(w)
 	var powers [][]float32
-	gather := func() {
-		powers = nil
-		for power := range blockPowers(boxes, w, mostValues/n) {
-			powers = append(powers, slices.Clone(power))
-		}
-	}
-	if gather(); len(powers) < 4*fewest { // scattered holes leave hardly a block whole
-		boxes = withoutPinholes(boxes)
-		gather()
+	boxes = withoutPinholes(boxes) // which would leave few blocks whole
+	for power := range blockPowers(boxes, w, mostValues/n) {
+		powers = append(powers, slices.Clone(power))
 	}
 	if n == 1 || len(powers) < fewest {
 		return quietSpectrum{}, false
@@ -203,12 +197,16 @@ func kurtosisOf(powers [][]float32, blocks []int, s spectrum) (kurtosis float64)
 	return kurtosis
 }
 
-// withoutPinholes returns copies in which each hole with few others around it is the mean of its neighbours.
+// withoutPinholes returns boxes in which each hole with few others around it is the mean of its neighbours.
 func withoutPinholes(boxes []planes) (filled []planes) {
 	for _, box := range boxes {
+		if !slices.ContainsFunc(box.pix, isNaN) {
+			filled = append(filled, box)
+			continue
+		}
 		filled = append(filled, box.clone())
 		for pixel, v := range box.pix {
-			if !isNaN(v) {
+			if !isNaN(v) || pixel >= 2 && isNaN(box.pix[pixel-1]) && isNaN(box.pix[pixel-2]) { // spares the inside of a mask
 				continue
 			}
 			var sum, known float32

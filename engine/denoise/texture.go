@@ -98,13 +98,14 @@ type doubts struct {
 }
 
 func (q quietSpectrum) doubts(g ground) doubts {
-	floorless := q.rise > 1.25 && q.whole > 0.01*g.variance
+	uneven := q.rise > 1.25 && q.slope() > 1 // no picture dips at low frequencies, as the noise of a CT slice does
+	floorless := uneven && q.whole > 0.01*g.variance
 	return doubts{
 		floorless: floorless,
 		steep:     floorless && (q.slope() > 5.5 || !q.isCorrelatedNoise(g)),
 		ridged:    floorless && q.kurtosis > 4.2, // JPEG's rounding alone gives nearly 4
 		bare:      q.whole > 0.5*g.unshaded && g.coarseUnshaded < 5*q.lowest,
-		crowded:   q.rise > 5 && q.whole > 0.002*g.variance,
+		crowded:   uneven && q.rise > 5 && q.whole > 0.002*g.variance,
 	}
 }
 
