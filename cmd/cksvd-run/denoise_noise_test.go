@@ -155,6 +155,25 @@ func TestDenoiseSaysWhatItFound(t *testing.T) {
 	f.mustRun("denoise in/hot.npy --out o.npy --sigma 2", "warning", "leave out --sigma")
 }
 
+func TestDenoiseWarnsOfNoiseThatMayBeATexture(t *testing.T) {
+	const side = 128
+	f, random := newFolder(t), rand.New(rand.NewPCG(1, 1))
+	white, values := make([]float64, side*side+side+1), make([]float64, side*side)
+	for i := range white {
+		white[i] = random.NormFloat64()
+	}
+	for i := range values {
+		y, x := float64(i/side), float64(i%side)
+		strength := 7 * math.Exp(0.8*math.Sin(y/13)*math.Cos(x/17))
+		values[i] = map[bool]float64{true: 150}[math.Hypot(x-40, y-50) < 30] + strength*(white[i]+white[i+1]+white[i+side]+white[i+side+1])
+	}
+	f.check(arraytest.Write(f.path("uneven.npy"), []int{side, side}, values))
+	f.mustRun("denoise uneven.npy --out o.npy", "warning", "may be a fine texture", "--noise gaussian")
+	if r := f.mustRun("denoise uneven.npy --out o.npy --noise correlated"); strings.Contains(r.stderr, "texture") {
+		t.Errorf("it warns though told:\n%s", r.stderr)
+	}
+}
+
 func TestDenoiseGivesOneResultForEachKindOfNoise(t *testing.T) {
 	f := newFolder(t)
 	f.writeKindsOfNoise()
