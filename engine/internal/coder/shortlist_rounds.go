@@ -12,7 +12,9 @@ const usualSize = 32
 var (
 	roughRounds = []round{{16, 7, 5, 11, 0, 2}, {32, 23, 17, 15, 1, 2}, {32, 39, 32, 48, 0, 1}}
 	fineRounds  = []round{{48, 8, 5, 43, 0, 1}, {48, 22, 14, 50, 0, 1}, {48, 36, 24, 40, 0, 1}, {48, 46, 32, 48, 0, 1}}
-	longRounds  = []round{{16, 4, 3, 13, 0, 1}, {24, 10, 7, 25, 0, 1}, {24, 17, 12, 28, 0, 1}, {24, 24, 18, 30, 0, 1}, {24, 30, 24, 24, 0, 1}, {24, 35, 29, 19, 0, 1}, {24, 39, 32, 19, 0, 1}}
+	// Among manyAtoms, a list holds a smaller share of the good ones, and goes stale sooner.
+	manyRounds = []round{{48, 6, 3, 45, 0, 1}, {48, 16, 10, 54, 0, 1}, {48, 27, 18, 62, 0, 1}, {48, 36, 26, 54, 0, 1}, {48, 44, 32, 48, 0, 1}}
+	longRounds = []round{{16, 4, 3, 13, 0, 1}, {24, 10, 7, 25, 0, 1}, {24, 17, 12, 28, 0, 1}, {24, 24, 18, 30, 0, 1}, {24, 30, 24, 24, 0, 1}, {24, 35, 29, 19, 0, 1}, {24, 39, 32, 19, 0, 1}}
 )
 
 // A code beyond longSize, or with fewer cells than longCells for each atom, takes more rounds. Each atom then changes the residual too much for one screen to serve many.
@@ -31,7 +33,7 @@ func (r round) shortened(atoms int, fall float64) round {
 	return r
 }
 
-// manyAtoms is where screening takes so much of the time that a round does better with a part of the atoms.
+// manyAtoms is where screening takes so much of the time that a rough round does better with a part of the atoms.
 const manyAtoms = 1 << 14
 
 // adaptive reports whether the sample decides how long its code is.
@@ -50,17 +52,22 @@ func (s Settings) planRounds(rounds []round, atoms, dim, limit int) []round {
 		}
 		return rounds
 	}
-	tables := [][]round{roughRounds, fineRounds, longRounds}
-	if !s.Rough {
-		tables = tables[1:]
+	long, many := limit > longSize || limit > dim/longCells, atoms >= manyAtoms
+	table, listed := fineRounds, max(limit, usualSize*3/4)
+	switch {
+	case s.Rough && !long:
+		table = roughRounds
+	case s.Rough:
+	case long && many:
+		table, listed = longRounds, listed*5/4
+	case long:
+		table = longRounds
+	case many:
+		table = manyRounds
 	}
-	if limit > longSize || limit > dim/longCells {
-		tables = tables[1:]
-	}
-	for _, r := range tables[0] {
-		listed := max(limit, usualSize*3/4)
+	for _, r := range table {
 		r.fresh, r.spare, r.kept = scaled(r.fresh, listed), scaled(r.spare, listed), scaled(r.kept, limit)
-		if r.grown = max(scaled(r.grown, limit), r.kept+1); atoms < manyAtoms || limit < usualSize/2 {
+		if r.grown = max(scaled(r.grown, limit), r.kept+1); !many || limit < usualSize/2 {
 			r.part, r.parts = 0, 1
 		}
 		if len(rounds) > 0 && rounds[len(rounds)-1].kept == r.kept {
