@@ -3,6 +3,7 @@ package bytedot
 import (
 	"math"
 
+	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/blas/kernel"
 )
@@ -46,7 +47,12 @@ func (s *Screen) Run(t Table, samples Rows, wanted, part, parts int, positive bo
 		for j := range s.tags {
 			s.tags[j] = int32(MostAtoms - 1 - from - j)
 		}
+		// The next chunk comes from memory meanwhile, a little with each product.
+		next := t.panels[min(from+parts*Chunk, t.len())*t.stride : min(from+(parts+1)*Chunk, t.len())*t.stride]
 		for top := 0; top < samples.len(); top += rowsAtOnce {
+			ahead := min(len(next), Chunk*t.stride*rowsAtOnce/samples.len())
+			blas.Prefetch(view[float32](next[:ahead]))
+			next = next[ahead:]
 			some := samples.Slice(top, min(top+rowsAtOnce, samples.len()))
 			t.Cosines(s.cosines[:], Chunk, some, from, from+n)
 			amend(s.cosines[:], top, top+some.len(), from, from+n)
