@@ -19,7 +19,7 @@ func Do(threads, tasks int, task func(thread, i int)) {
 		}
 		return
 	}
-	var next atomic.Int64
+	var next, ended atomic.Int64
 	// Counting tasks, not goroutines, spares the wait for one that wakes too late to help.
 	var unfinished sync.WaitGroup
 	unfinished.Add(tasks)
@@ -32,12 +32,15 @@ func Do(threads, tasks int, task func(thread, i int)) {
 		for i := next.Add(1); i <= int64(tasks); i = next.Add(1) {
 			try(thread, int(i-1))
 			unfinished.Done()
+			ended.Add(1)
 		}
 	}
 	for thread := 1; thread < min(threads, tasks); thread++ {
-		go work(thread)
+		spawn(func() { work(thread) })
 	}
 	work(0)
+	for n := ended.Load(); n < int64(tasks) && briefly(&ended, n); n = ended.Load() {
+	}
 	unfinished.Wait()
 	fault.raise()
 }

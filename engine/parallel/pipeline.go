@@ -1,6 +1,9 @@
 package parallel
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // A Pipeline makes items on many threads, in any order, and shows them to each of
 // its consumers in the order in which they were begun. No thread waits for another
@@ -32,7 +35,7 @@ func (p Pipeline) Run() error {
 	}
 	r.changed.L = &r.lock
 	for thread := 1; thread < p.Threads; thread++ {
-		go r.work(thread)
+		spawn(func() { r.work(thread) })
 	}
 	r.work(0)
 	r.fault.raise()
@@ -43,6 +46,7 @@ type run struct {
 	Pipeline
 	lock    sync.Mutex
 	changed sync.Cond
+	changes atomic.Int64
 
 	// Items below begun have been claimed, all below made are ready, and those below freed are gone.
 	begun, made, freed int
@@ -68,7 +72,7 @@ func (r *run) work(thread int) {
 	defer r.lock.Unlock()
 	for !r.turn(thread) {
 	}
-	r.changed.Broadcast()
+	r.announce()
 }
 
 // turn is not done after a panic, for other calls may be in progress.
@@ -77,12 +81,27 @@ func (r *run) turn(thread int) (done bool) {
 	for {
 		// A consumer stays with one thread, and its data in that core's cache, unless it holds up the rest.
 		if r.err == nil && !r.fault.happened() && (r.consume(thread, r.Threads, r.Threads) || r.make(thread) || r.consume(thread, 1, 1)) {
-			r.changed.Broadcast()
+			r.announce()
 			continue
 		}
 		if r.calls == 0 {
 			return true
 		}
+		r.await()
+	}
+}
+
+func (r *run) announce() {
+	r.changes.Add(1)
+	r.changed.Broadcast()
+}
+
+// await returns after the next announcement.
+func (r *run) await() {
+	seen := r.changes.Load()
+	r.lock.Unlock()
+	briefly(&r.changes, seen)
+	if r.lock.Lock(); r.changes.Load() == seen {
 		r.changed.Wait()
 	}
 }
