@@ -195,7 +195,7 @@ func (e *encoderOf[T]) recycle() {
 }
 
 // widen prepares the piece's codes as they are handed out.
-func (e *encoderOf[T]) widen(p *pass.Piece[T]) {
+func (e *encoderOf[T]) widen(_ int, p *pass.Piece[T]) {
 	if p.Prepared == nil {
 		p.Prepared = &Codes{}
 	}

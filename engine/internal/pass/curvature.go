@@ -77,7 +77,7 @@ func (g *Products[T]) Curvature(ctx context.Context, P []T, square *exact.Sum, p
 	if product {
 		g.clear(g.Sum)
 		parts, group = g.parts.count, g.group
-		defer g.finish()
+		defer g.finish(nil)
 	}
 	// The rows of −X·P lie where the residuals did.
 	spans := make([]span, g.pass.slots(group))
@@ -88,18 +88,21 @@ func (g *Products[T]) Curvature(ctx context.Context, P []T, square *exact.Sum, p
 			next = spans[slot].to
 			return spans[slot].from < rows && ctx.Err() == nil
 		},
-		Make: func(_, slot int) {
+		Make: func(thread, slot int) {
 			p, from, to := g.pass.piece(slot), spans[slot].from, spans[slot].to
 			t := termsOf(p)
 			t.factors = dense.Sized(t.factors, to-from)
 			for i := range t.factors {
 				u := p.Residuals[:dim]
-				if product {
+				if parts > 0 {
 					u = p.Residuals[i*dim : (i+1)*dim]
 				}
-				t.factors[i] = g.kept.times(u, zeros, P, from+i)
+				if t.factors[i] = g.kept.times(u, zeros, P, from+i); product && g.private != nil {
+					first, end := g.kept.start[from+i], g.kept.start[from+i+1]
+					addPrivately(&g.private[thread], u, g.kept.index[first:end], g.kept.value[first:end], -1)
+				}
 			}
-			if product {
+			if parts > 0 {
 				t.sort(g.parts, g.kept.start[from:to+1], g.kept.index, g.kept.value)
 			}
 		},

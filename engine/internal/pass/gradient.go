@@ -23,6 +23,8 @@ type Products[T blas.Float] struct {
 	// group is how many pieces are added to Sum together, and waiting has each part's terms until then.
 	group   int
 	waiting []byAtom[T]
+	// private, for a small dictionary, takes the place of the parts.
+	private []byThread
 }
 
 // terms are what a piece adds to a product: for each sample, its code times its row.
@@ -35,6 +37,9 @@ type terms[T blas.Float] struct {
 // NewProducts returns the products of p's batches, whose kept codes will have up to about so many non-zeros.
 func NewProducts[T blas.Float](p *Pass[T], atoms, nonZeros int) *Products[T] {
 	g := &Products[T]{Sum: dense.Aligned[int64](atoms * p.dim), pass: p, parts: newParts(atoms, len(p.coders)), group: Group(atoms, p.dim)}
+	if g.private = newByThread(atoms, p.dim, len(p.coders)); g.private != nil {
+		g.parts.count = 0
+	}
 	g.waiting = make([]byAtom[T], g.parts.count)
 	// Room that is never touched costs nothing, whereas arrays that grow leave their old memory lying.
 	g.kept.index, g.kept.value = make([]int32, 0, nonZeros), make([]T, 0, nonZeros)
@@ -50,15 +55,19 @@ func termsOf[T blas.Float](p *Piece[T]) *terms[T] {
 
 // add adds factor·value[j]·row to the row index[j] of Sum, by the end of the group.
 func (g *Products[T]) add(part int, row []T, index []int32, value []T, factor float64) {
-	factors := g.parts.factors[part][:len(index)]
-	for j, x := range value {
-		factors[j] = factor / Quantum * float64(x)
-	}
+	factors := inQuanta(g.parts.factors[part], value, factor)
 	if g.group > 1 {
 		g.waiting[part].put(row, index, factors)
 	} else {
 		blas.ScatterRounded(g.Sum, row, index, factors)
 	}
+}
+
+func inQuanta[T blas.Float](room []float64, value []T, factor float64) []float64 {
+	for j, x := range value {
+		room[j] = factor / Quantum * float64(x)
+	}
+	return room[:len(value)]
 }
 
 // endPiece is called once a part has taken all of a piece.
@@ -69,9 +78,11 @@ func (g *Products[T]) endPiece(part int) {
 	}
 }
 
-// finish adds what the last group has left.
-func (g *Products[T]) finish() {
-	if g.group > 1 {
+// finish adds what the threads or the last group have left.
+func (g *Products[T]) finish(sums *Sums) {
+	if g.private != nil {
+		collect(g.private, g.Sum, sums)
+	} else if g.group > 1 {
 		parallel.Do(len(g.pass.coders), g.parts.count, func(_, part int) { g.waiting[part].flush(g.Sum, g.parts.shift) })
 	}
 }
@@ -82,15 +93,22 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 	g.clear(g.Sum)
 	g.kept.clear()
 	dim := g.pass.dim
-	prepare := func(p *Piece[T]) {
+	prepare := func(thread int, p *Piece[T]) {
 		t := termsOf(p)
-		t.sort(g.parts, p.Codes.Start, p.Codes.Index, p.Codes.Value)
+		if g.private == nil {
+			t.sort(g.parts, p.Codes.Start, p.Codes.Index, p.Codes.Value)
+		}
 		t.factors = t.factors[:0]
 		t.kept.clear()
 		for i, row := range p.Rows {
 			t.factors = append(t.factors, weigh(sums.Scale, p, i))
+			index, value := p.Code(i)
+			if g.private != nil {
+				addAtoms(g.private[thread].sums, p.Weights[i], t.factors[i], p.Errors[i], index, value)
+				addPrivately(&g.private[thread], p.Residuals[i*dim:(i+1)*dim], index, value, t.factors[i])
+			}
 			chance := 1.0
-			if _, value := p.Code(i); keep > 0 {
+			if keep > 0 {
 				chance = min(1, keep*t.factors[i]*blas.SumSquares(value))
 			}
 			if chance == 1 || key.With(row).Uniform() <= chance {
@@ -98,7 +116,7 @@ func (g *Products[T]) Gradient(ctx context.Context, b Batch, sums *Sums, keep fl
 			}
 		}
 	}
-	defer g.finish()
+	defer g.finish(sums)
 	return g.pass.Run(ctx, b, Consumer[T]{Prepare: prepare, Parts: g.parts.count + 1, group: g.group, Take: func(part int, p *Piece[T]) error {
 		t := termsOf(p)
 		if part == g.parts.count {

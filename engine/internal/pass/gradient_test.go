@@ -29,19 +29,24 @@ func newPass(t *testing.T, s coder.Settings, Y, D dense.Matrix, threads int) *Pa
 	return p
 }
 
-func TestAddingAtomByAtomChangesNoBit(t *testing.T) {
+func TestAddingByAtomOrByThreadChangesNoBit(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	Y, D := normal(rng, 11*PieceRows+5, 19), normal(rng, 77, 19)
 	P := cast.Slice(make([]float32, len(D.Data)), normal(rng, D.Rows, D.Cols).Data)
+	// A group of 0 leaves each of several threads its own sums.
 	products := func(threads, group int) (all []int64) {
 		p := newPass(t, coder.Settings{Method: coder.ORMP, Sparsity: 4}, Y, D, threads)
 		g, sums := NewProducts(p, D.Rows, 0), NewSums(D.Rows)
+		if group > 0 {
+			g.private, g.parts = nil, newParts(D.Rows, threads)
+			g.waiting = make([]byAtom[float32], g.parts.count)
+		}
 		g.group, sums.Scale = group, Scale{Peak: 1, Energy: blas.SumSquares(Y.Data), Ceiling: 1}
 		for range 2 { // nothing may be left over for the next batch
 			if err := g.Gradient(t.Context(), p.EveryRow(), sums, 0, 0); err != nil {
 				t.Fatal(err)
 			}
-			all = append(all, g.Sum...)
+			all = slices.Concat(all, g.Sum, sums.uses, sums.energy, sums.energySquares, sums.noise, sums.users, sums.loudest)
 			if err := g.Curvature(t.Context(), P, &exact.Sum{}, true); err != nil {
 				t.Fatal(err)
 			}
@@ -54,7 +59,7 @@ func TestAddingAtomByAtomChangesNoBit(t *testing.T) {
 		t.Fatalf("the sums are %v", want)
 	}
 	for _, threads := range []int{1, 2, 5} {
-		for _, group := range []int{2, 3, 12, 1000} {
+		for _, group := range []int{0, 1, 2, 3, 12, 1000} {
 			if !slices.Equal(products(threads, group), want) {
 				t.Errorf("groups of %d on %d threads give other sums", group, threads)
 			}

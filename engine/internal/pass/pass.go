@@ -129,7 +129,7 @@ const leastPieceRows = 24
 // A Consumer takes what a pass produces.
 type Consumer[T blas.Float] struct {
 	// Prepare, if set, works on each piece straight after coding, in any order.
-	Prepare func(*Piece[T])
+	Prepare func(thread int, p *Piece[T])
 	// Take sees every piece in the batch's order, once for each of Parts parts.
 	// The parts run side by side.
 	Take  func(part int, p *Piece[T]) error
@@ -152,7 +152,7 @@ func (p *Pass[T]) Run(ctx context.Context, b Batch, c Consumer[T]) error {
 		Make: func(thread, slot int) {
 			piece := p.pieces[slot]
 			if piece.err = p.code(ctx, p.coders[thread], piece); piece.err == nil && c.Prepare != nil {
-				c.Prepare(piece)
+				c.Prepare(thread, piece)
 			}
 		},
 		Consume: func(part, slot int) error {
