@@ -35,11 +35,12 @@ func Do(threads, tasks int, task func(thread, i int)) {
 			ended.Add(1)
 		}
 	}
+	awake := patienceOf(min(threads, tasks))
 	for thread := 1; thread < min(threads, tasks); thread++ {
-		spawn(func() { work(thread) })
+		awake.spawn(func() { work(thread) })
 	}
 	work(0)
-	for n := ended.Load(); n < int64(tasks) && briefly(&ended, n); n = ended.Load() {
+	for n := ended.Load(); n < int64(tasks) && awake.briefly(&ended, n); n = ended.Load() {
 	}
 	unfinished.Wait()
 	fault.raise()

@@ -33,9 +33,9 @@ func (p Pipeline) Run() error {
 	for slot := p.Slots - 1; slot >= 0; slot-- {
 		r.free = append(r.free, slot)
 	}
-	r.changed.L = &r.lock
+	r.changed.L, r.awake = &r.lock, patienceOf(p.Threads)
 	for thread := 1; thread < p.Threads; thread++ {
-		spawn(func() { r.work(thread) })
+		r.awake.spawn(func() { r.work(thread) })
 	}
 	r.work(0)
 	r.fault.raise()
@@ -47,6 +47,7 @@ type run struct {
 	lock    sync.Mutex
 	changed sync.Cond
 	changes atomic.Int64
+	awake   patience
 
 	// Items below begun have been claimed, all below made are ready, and those below freed are gone.
 	begun, made, freed int
@@ -100,7 +101,7 @@ func (r *run) announce() {
 func (r *run) await() {
 	seen := r.changes.Load()
 	r.lock.Unlock()
-	briefly(&r.changes, seen)
+	r.awake.briefly(&r.changes, seen)
 	if r.lock.Lock(); r.changes.Load() == seen {
 		r.changed.Wait()
 	}

@@ -1,6 +1,9 @@
 package parallel
 
-import "sync/atomic"
+import (
+	"runtime"
+	"sync/atomic"
+)
 
 // An iteration on a small dictionary has a dozen parallel steps in a few milliseconds, and waking a
 // core that has gone to sleep takes tens of microseconds. So a thread waits awake for a moment first.
@@ -8,9 +11,20 @@ import "sync/atomic"
 // It looks so often, with a pause of so many cycles, which takes about 100 µs in all.
 const looks, pause = 400, 1000
 
+// A patience is how often a thread looks before it sleeps.
+type patience int
+
+// patienceOf is none where so many threads share cores, for one that waits would hold up one that works.
+func patienceOf(threads int) patience {
+	if threads <= 1 || threads > min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) {
+		return 0
+	}
+	return looks
+}
+
 // briefly reports whether the counter soon has another value than that.
-func briefly(counter *atomic.Int64, value int64) bool {
-	for range looks {
+func (p patience) briefly(counter *atomic.Int64, value int64) bool {
+	for range p {
 		if counter.Load() != value {
 			return true
 		}
@@ -35,7 +49,11 @@ const (
 var helpers = make(chan *helper, 1<<10)
 
 // spawn is the go statement, but for a helper that takes the work if one is still awake.
-func spawn(work func()) {
+func (p patience) spawn(work func()) {
+	if p == 0 {
+		go work()
+		return
+	}
 	for {
 		select {
 		case h := <-helpers:
@@ -43,13 +61,13 @@ func spawn(work func()) {
 				return
 			}
 		default:
-			go serve(work)
+			go p.serve(work)
 			return
 		}
 	}
 }
 
-func serve(work func()) {
+func (p patience) serve(work func()) {
 	for {
 		work()
 		h := new(helper)
@@ -58,7 +76,7 @@ func serve(work func()) {
 		default:
 			return
 		}
-		if briefly(&h.state, idle); h.state.CompareAndSwap(idle, gone) {
+		if p.briefly(&h.state, idle); h.state.CompareAndSwap(idle, gone) {
 			return
 		}
 		work = h.work
