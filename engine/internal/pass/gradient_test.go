@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -64,6 +66,44 @@ func TestAddingByAtomOrByThreadChangesNoBit(t *testing.T) {
 				t.Errorf("groups of %d on %d threads give other sums", group, threads)
 			}
 		}
+	}
+}
+
+// A cutBatch cancels once so many pieces have been begun.
+type cutBatch struct {
+	Batch
+	pieces int
+	cancel func()
+}
+
+func (b *cutBatch) Next(rows []int64, weights []float64) ([]int64, []float64) {
+	if b.pieces--; b.pieces < 0 {
+		b.cancel()
+	}
+	return b.Batch.Next(rows, weights)
+}
+
+func TestACancelledBatchLeavesNothingInAThreadsSums(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 1))
+	Y, D := normal(rng, 11*PieceRows, 19), normal(rng, 77, 19)
+	p := newPass(t, coder.Settings{Method: coder.ORMP, Sparsity: 4}, Y, D, 3)
+	g, sums := NewProducts(p, D.Rows, 0), NewSums(D.Rows)
+	sums.Scale = Scale{Peak: 1, Energy: blas.SumSquares(Y.Data), Ceiling: 1}
+	gradient := func() []int64 {
+		sums.Clear()
+		if err := g.Gradient(t.Context(), p.EveryRow(), sums, 0, 0); err != nil {
+			t.Fatal(err)
+		}
+		return slices.Concat(g.Sum, sums.uses, sums.energy, sums.energySquares, sums.noise, sums.users, sums.loudest)
+	}
+	want := gradient()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if err := g.Gradient(ctx, &cutBatch{p.EveryRow(), 6, cancel}, sums, 0, 0); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	if !slices.Equal(gradient(), want) {
+		t.Error("the next batch has other sums")
 	}
 }
 
