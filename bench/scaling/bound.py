@@ -9,7 +9,7 @@ import tempfile
 
 from runs import Model, Program, row, table, timed_parser, training
 
-RANKS = {"patches8": (2, 4, 8, 16, 32, 64), "patches16": (4, 16, 64), "colour16": (4, 8, 16)}
+RANKS = {"patches8": (2, 4, 8, 16, 32, 64), "patches16": (4, 16, 64), "colour16": (4, 8, 16), "wall16": (16,)}
 
 
 @dataclasses.dataclass

@@ -11,13 +11,14 @@ import h5py
 
 DIM, ATOMS, SPARSITY = 64, 256, 8
 SHAPE = f"--atoms {ATOMS} --sparsity {SPARSITY}"
-# The three sizes of dictionary. The largest would take half an hour to finish.
+# The sizes of dictionary. The two largest would take half an hour or more to finish.
 SIZES = {
     "patches8": "--atoms 256 --sparsity 8",
     "patches16": "--atoms 1024 --sparsity 16",
-    "colour16": "--atoms 4096 --sparsity 32",
+    "colour16": "--atoms 4096 --sparsity 32 --coder ormp",
+    "wall16": "--atoms 16384 --sparsity 32",
 }
-ITERATIONS = {"colour16": 6}
+ITERATIONS = {"wall16": 6, "colour16": 6}
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
