@@ -27,11 +27,11 @@ type Pruner[T blas.Float] struct {
 }
 
 // Prune takes a least-squares code x on p's atoms, and drops the atom that is missed least until at most size are left,
-// and none that p's signs forbid. It leaves the least-squares code on those, with zeros for the others.
-func (e *Pruner[T]) Prune(p *Pursuit[T], x []T, size int) {
+// and none that p's signs forbid. It leaves the least-squares code on those, with zeros for the others, and returns how far the squared residual has risen.
+func (e *Pruner[T]) Prune(p *Pursuit[T], x []T, size int) (loss T) {
 	n, positive := p.size, onlyPositive(p.signs)
 	if n <= size && !positive {
-		return
+		return 0
 	}
 	e.start(p)
 	// The vectors are whole, so that no kernel has a tail.
@@ -49,12 +49,13 @@ func (e *Pruner[T]) Prune(p *Pursuit[T], x []T, size int) {
 		row := e.next(e.factors[:len(e.weight)])
 		blas.Axpy(-e.x[leaving]/row[leaving], row[:whole], e.x)
 		e.add(row[:whole], -1/row[leaving])
-		e.left = append(e.left, leaving)
+		e.left, loss = append(e.left, leaving), loss+abs(least)
 		for _, j := range e.left {
 			e.x[j], e.diagonal[j] = 0, 0
 		}
 	}
 	copy(x, e.x)
+	return loss
 }
 
 // start sets the rows of L⁻¹.

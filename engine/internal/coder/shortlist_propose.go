@@ -167,13 +167,12 @@ func (c *shortlistCoder[T]) propose(p *pursued[T], row, grown, kept int, ranked 
 	for c.settings.Positive && len(q.Atoms()) < q.Limit && q.Take(choose()) {
 	}
 
-	index, change, _ := q.Code()
-	w.x = append(w.x[:0], change...)
-	blas.Scale(float32(math.Sqrt(p.left)), w.x, w.x)
-	for j, v := range p.value {
-		w.x[j] += float32(float64(v) / w.factor[j])
+	index, gain, loss := w.prune(p, kept)
+	// Pruning is greedy too, and may end worse than the atoms that were taken first.
+	if len(index) > kept && kept >= len(p.value) && float64(loss) > p.left*float64(sumOf(gain[kept:])) {
+		q.Truncate(kept)
+		index, _, _ = w.prune(p, kept)
 	}
-	w.pruner.Prune(q, w.x, kept)
 	w.moved = blas.SumSquares(w.x[len(p.value):])
 	for j, v := range p.value {
 		change := float64(w.x[j]) - float64(v)/w.factor[j]
@@ -190,6 +189,24 @@ func (c *shortlistCoder[T]) propose(p *pursued[T], row, grown, kept int, ranked 
 		w.rank(len(p.list))
 	}
 	p.promote(w.order, w.value, &c.places)
+}
+
+// prune sets w.x to p's code after the pursuit, pruned to kept atoms. It returns the pursuit's atoms and gains, and what the pruning has lost.
+func (w *proposer[T]) prune(p *pursued[T], kept int) (index []int32, gain []float32, loss float32) {
+	index, change, gain := w.pursuit.Code()
+	w.x = append(w.x[:0], change...)
+	blas.Scale(float32(math.Sqrt(p.left)), w.x, w.x)
+	for j, v := range p.value {
+		w.x[j] += float32(float64(v) / w.factor[j])
+	}
+	return index, gain, w.pruner.Prune(w.pursuit, w.x, kept)
+}
+
+func sumOf(terms []float32) (sum float32) {
+	for _, term := range terms {
+		sum += term
+	}
+	return sum
 }
 
 // rank completes the order, which holds the code, with the atoms that have left it and then the rest of so many by their promise.

@@ -270,3 +270,16 @@ func TestShortlistFindsAnAtomThatLiesNearlyAllInAHole(t *testing.T) {
 		}
 	}
 }
+
+func TestPruningLeavesNoCodeWorseThanItsBestAtom(t *testing.T) {
+	rng := seeded(8)
+	Y, D := unitRows(rng, 3000, 4), unitRows(rng, 19, 4)
+	single := coded[float64](Y, D, Settings{Method: ORMP, Sparsity: 1, Errors: true})
+	for _, bound := range []float64{0, 0.05} {
+		for i, left := range coded[float64](Y, D, Settings{Method: Shortlist, Sparsity: 2, MaxError: bound, Errors: true}).Error {
+			if left > 1.05*single.Error[i] && left > bound*bound {
+				t.Errorf("within %g, row %d leaves %g with two atoms, and %g with one", bound, i, left, single.Error[i])
+			}
+		}
+	}
+}
