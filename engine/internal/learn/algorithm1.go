@@ -142,6 +142,6 @@ func newAlgorithm1[T blas.Float](r *Run[T]) *algorithm1[T] {
 
 func (*algorithm1[T]) restart(int) {}
 
-func (a *algorithm1[T]) remember(s *state[T]) {
+func (a *algorithm1[T]) remember(s *state) {
 	s.arrays["q_init"], s.arrays["d_ref"] = a.qInit, a.dRef
 }

@@ -94,6 +94,12 @@ func (d *descent[T]) velocityOf(atom int) []T { return d.velocity[atom*d.atoms.C
 
 func (d *descent[T]) restart(atom int) { clear(d.velocityOf(atom)) }
 
-func (d *descent[T]) remember(s *state[T]) {
-	s.rounded["velocity"], s.numbers["step_length"] = d.velocity, &d.solver.length
+func (d *descent[T]) remember(s *state) {
+	s.numbers["step_length"] = &d.solver.length
+	switch velocity := any(d.velocity).(type) {
+	case []float32:
+		s.singles["velocity"] = velocity
+	case []float64:
+		s.arrays["velocity"] = velocity
+	}
 }

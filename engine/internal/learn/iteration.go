@@ -3,13 +3,12 @@ package learn
 import (
 	"context"
 
-	"example.com/cksvd/blas"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/pass"
 )
 
 // A rule updates the atoms, and keeps whatever it needs between iterations.
-type rule[T blas.Float] interface {
+type rule interface {
 	// code codes this rank's part of a batch of that size, and adds to the run's sums.
 	code(ctx context.Context, b pass.Batch, size int64) error
 	// update moves the atoms. It adds the run's sums over the ranks, and then calls record.
@@ -17,7 +16,7 @@ type rule[T blas.Float] interface {
 	// restart forgets the past of an atom that was replaced.
 	restart(atom int)
 	// remember names the rule's part of the state.
-	remember(s *state[T])
+	remember(s *state)
 }
 
 // Step is one iteration: draw, code, sum, update, replace.

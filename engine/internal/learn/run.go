@@ -64,7 +64,7 @@ type Run[T blas.Float] struct {
 
 	// The rest is the state. Counts are float64 so that they can be part of it.
 	atoms     dense.Matrix
-	rule      rule[T]
+	rule      rule
 	average   dense.Matrix
 	usage     []float64
 	memory    atomMemory

@@ -11,15 +11,15 @@ import (
 )
 
 // A state names all that a run remembers. Checkpoints hold these names: a later release must go on reading them.
-type state[T blas.Float] struct {
-	rounded map[string][]T // saved in float64, as all else is
+type state struct {
+	singles map[string][]float32 // saved in float64, as all else is
 	arrays  map[string][]float64
 	numbers map[string]*float64
 }
 
-func (r *Run[T]) state() state[T] {
-	s := state[T]{
-		map[string][]T{},
+func (r *Run[T]) state() state {
+	s := state{
+		map[string][]float32{},
 		map[string][]float64{"atoms": r.atoms.Data, "usage": r.usage, "energy_share": r.memory.energy, "single_share": r.memory.single},
 		map[string]*float64{
 			"iteration": &r.iteration, "work": &r.work, "threshold": &r.threshold, "rmse": &r.rmse, "age": &r.age,
@@ -42,7 +42,7 @@ func (r *Run[T]) State(room map[string][]float64) map[string][]float64 {
 	for name, array := range s.arrays {
 		saved[name] = widened(r, room[name], array)
 	}
-	for name, array := range s.rounded {
+	for name, array := range s.singles {
 		saved[name] = widened(r, room[name], array)
 	}
 	for name, number := range s.numbers {
@@ -83,7 +83,7 @@ func (r *Run[T]) restore(saved map[string][]float64) error {
 		s.arrays[name] = []float64{*number}
 		defer func() { *number = s.arrays[name][0] }()
 	}
-	if err := cmp.Or(restoreEach(s.arrays, saved), restoreEach(s.rounded, saved)); err != nil {
+	if err := cmp.Or(restoreEach(s.arrays, saved), restoreEach(s.singles, saved)); err != nil {
 		return err
 	}
 	// Earlier releases had another window, whose errors are in another unit and may lack a whole class.
