@@ -75,7 +75,7 @@ def examples(_: Workload) -> None:
     package()
     modules, rows = (sklearn.decomposition, importlib.import_module("cksvd.decomposition")), []
     for example in denoising, one_signal, once_more:
-        theirs, ours = map(example, modules)
+        theirs, ours = (example(module) for module in modules)
         for steps in theirs, ours:
             steps["all"] = sum(seconds for seconds, _ in steps.values()), np.nan
         for step, (seconds, error) in ours.items():

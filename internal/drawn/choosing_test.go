@@ -51,8 +51,8 @@ func (t *trial) selectOnAnyRanks() error {
 	var want, got selection
 	wantErr := t.commandInto(&want, slices.Concat(flags, []string{"in/plain.npy", "--threads=1"})...)
 	err := t.commandInto(&got, slices.Concat(flags, t.allShards(), flagsOf([]setting{{"ranks", "", t.Layout.Ranks + 1}, {"threads", "", t.Layout.Threads}}))...)
-	live := slices.DeleteFunc(slices.Clone(t.Y), func(y []float64) bool { return norm(y) == 0 })
-	if refusedFor(wantErr, "") && refusedFor(err, "") && (len(live) < 10 || hasHoles(t.Y...)) {
+	distinct := slices.CompactFunc(slices.SortedFunc(slices.Values(t.Y), slices.Compare), slices.Equal)
+	if refusedFor(wantErr, "") && refusedFor(err, "") && (len(distinct) < 10 || hasHoles(t.Y...)) {
 		return nil // too few samples are left on one side
 	} else if err := cmp.Or(wantErr, err); err != nil {
 		return err

@@ -23,7 +23,11 @@ import scipy.sparse
 import tifffile
 import zarr
 from numpy.typing import NDArray
-from pictures import check_cutting, check_restored, store_pictures  # noqa: F401 - they are called by name
+from pictures import (  # noqa: F401 - they are called by name
+    check_cutting,
+    check_restored,
+    store_pictures,
+)
 from PIL import Image
 
 Array = NDArray[Any]
