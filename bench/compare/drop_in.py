@@ -74,8 +74,9 @@ def examples(_: Workload) -> None:
     """Each runs once, as an example does, so no Gram matrix is kept from before."""
     package()
     modules, rows = (sklearn.decomposition, importlib.import_module("cksvd.decomposition")), []
-    for example in denoising, one_signal, once_more:
-        theirs, ours = (example(module) for module in modules)
+    problems: list[Callable[[Any], Any]] = [denoising, one_signal, once_more]
+    for example in problems:
+        theirs, ours = map(example, modules)
         for steps in theirs, ours:
             steps["all"] = sum(seconds for seconds, _ in steps.values()), np.nan
         for step, (seconds, error) in ours.items():

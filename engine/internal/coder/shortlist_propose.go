@@ -168,8 +168,8 @@ func (c *shortlistCoder[T]) propose(p *pursued[T], row, grown, kept int, ranked 
 	}
 
 	index, gain, loss := w.prune(p, kept)
-	// Pruning is greedy too, and may end worse than the atoms that were taken first.
-	if len(index) > kept && kept >= len(p.value) && float64(loss) > p.left*float64(sumOf(gain[kept:])) {
+	// Pruning is greedy too, and may end worse than the atoms that were taken first. Longer codes gain by it in later rounds all the same.
+	if kept <= 2 && len(index) > kept && kept >= len(p.value) && float64(loss) > p.left*float64(sumOf(gain[kept:])) {
 		q.Truncate(kept)
 		index, _, _ = w.prune(p, kept)
 	}
