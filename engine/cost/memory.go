@@ -17,7 +17,7 @@ func (j Job) Memory(ranks, threads int, checkpoints bool) int64 {
 	}
 	if j.Descends() {
 		state++
-		sums = wide + 2*number - (wide - number)
+		sums = wide + number - (wide - number)
 		_, batch := j.Batches()
 		bytes += (4 + number) * min(float64(batch), j.Schedule(j.Dim, 0).Kept()) * j.NonZeros() / float64(ranks)
 		bytes += float64(j.GroupBytes(j.Dim))

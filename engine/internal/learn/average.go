@@ -1,10 +1,9 @@
 package learn
 
 import (
-	"unsafe"
-
 	"example.com/cksvd/blas"
 	"example.com/cksvd/blas/dense"
+	"example.com/cksvd/engine/consensus/wire"
 )
 
 // The result of the preset "fast" is an average. The atoms themselves jitter with each
@@ -35,8 +34,7 @@ func (r *Run[T]) blend() {
 // Idle is memory for a dictionary that only Step uses, or nil.
 func (r *Run[T]) Idle() []float64 {
 	if d, ok := r.rule.(*descent[T]); ok {
-		sum := d.solver.products.Sum
-		return unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(sum))), len(sum))
+		return wire.View[float64](d.solver.products.Sum)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
+	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/internal/exact"
 	"example.com/cksvd/engine/internal/pass"
 )
@@ -23,7 +24,7 @@ type solver[T blas.Float] struct {
 	*Run[T]
 	products *pass.Products[T]
 	lo, hi   int // the atoms owned
-	// directions are two matrices of atoms × dim, whose best mix is the step. Until the second is set, its owned rows hold the gradient.
+	// directions are two matrices of atoms × dim, whose best mix is the step. The second takes the place of the last product.
 	directions [2][]T
 	// damping is what is added to each owned atom's diagonal of H.
 	damping []float64
@@ -56,7 +57,7 @@ func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 	if r.exact() {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
 	}
-	s.directions = [2][]T{dense.Aligned[T](r.Atoms * dim), dense.Aligned[T](r.Atoms * dim)}
+	s.directions = [2][]T{dense.Aligned[T](r.Atoms * dim), wire.View[T](s.products.Sum)[:r.Atoms*dim]}
 	s.damping, s.terms = make([]float64, s.hi-s.lo), make([][3]float64, s.hi-s.lo)
 	for range r.Threads {
 		s.scratch = append(s.scratch, rowScratch{make([]float64, dim), make([]float64, dim), make([]float64, dim), make([]float64, dim)})
@@ -152,7 +153,6 @@ func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
 	s.tangent(G, k)
 	// An atom also holds back if it rests on fewer samples than a fair batch gives it.
 	s.damping[k-s.lo] = s.present*(damping*energy+max(0, s.batches*s.memory.energy[k]-energy)) + leastEnergy
-	cast.Slice(s.direction(1, k), G)
 	P := s.precondition(w.direction, G, G, 0, k)
 	return [3]float64{blas.Dot(G, P), s.damping[k-s.lo] * blas.Dot(P, P), s.sums.Noise(k) / (energy + s.damping[k-s.lo])}
 }
@@ -160,7 +160,9 @@ func (s *solver[T]) firstDirection(w rowScratch, k int) [3]float64 {
 // secondDirection sets an atom's row of Q, and returns its terms of G·Q, of the damping's part of Q·H·Q, and of P·H·Q.
 func (s *solver[T]) secondDirection(w rowScratch, k int) [3]float64 {
 	damping := s.damping[k-s.lo]
-	G, HP := cast.Slice(w.gradient, s.direction(1, k)), s.row(w.product, k)
+	// P gives the gradient back, but for cells that are held at zero, where Q is zero too.
+	G, HP := cast.Slice(w.gradient, s.direction(0, k)), s.row(w.product, k)
+	blas.Scale(s.diagonal(k), G, G)
 	blas.Scatter(HP, s.direction(0, k), []int32{0}, []float64{damping})
 	s.tangent(HP, k)
 	copy(w.row, G)
@@ -182,9 +184,14 @@ func (s *solver[T]) tangent(v []float64, k int) {
 	blas.Axpy(-blas.Dot(v, s.atoms.Row(k)), s.atoms.Row(k), v)
 }
 
-// precondition divides v by an atom's diagonal of H, into to and into its row of direction i.
+// diagonal is H's, for an owned atom.
+func (s *solver[T]) diagonal(k int) float64 {
+	return s.present*s.sums.AtomEnergy(k) + s.damping[k-s.lo]
+}
+
+// precondition divides v by an atom's diagonal, into to and into its row of direction i.
 func (s *solver[T]) precondition(to, v, gradient []float64, i, k int) []float64 {
-	blas.Scale(1/(s.present*s.sums.AtomEnergy(k)+s.damping[k-s.lo]), v, to)
+	blas.Scale(1/s.diagonal(k), v, to)
 	if s.PositiveAtoms {
 		for j, cell := range s.atoms.Row(k) {
 			if cell == 0 && gradient[j] <= 0 {
@@ -218,7 +225,13 @@ func (s *solver[T]) reduce(head []int64) error {
 
 // share has each rank set its atoms' rows of direction i. It completes the matrix, and returns the sums of the rows' terms.
 func (s *solver[T]) share(i int, set func(w rowScratch, k int) [3]float64) (total [3]float64, err error) {
-	s.eachAtom(s.lo, s.hi, func(thread, k int) { s.terms[k-s.lo] = set(s.scratch[thread], k) })
+	for lo, hi := s.lo, s.hi; lo < s.hi; lo = hi {
+		if i == 1 {
+			// In float32, row k of Q covers half of row k/2 of the product, which must have been read by then.
+			hi = min(s.hi, max(2*lo, 1))
+		}
+		s.eachAtom(lo, hi, func(thread, k int) { s.terms[k-s.lo] = set(s.scratch[thread], k) })
+	}
 	head, copies := exact.NewSums(len(total)), 1.0
 	for _, terms := range s.terms {
 		for j, term := range terms {

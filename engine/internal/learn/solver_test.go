@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/cast"
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/coder"
@@ -24,7 +25,7 @@ func must(t *testing.T, err error) {
 }
 
 // coupledRun has samples with a common mean, so that the atoms' steps bear on each other.
-func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], *descent[float64]) {
+func coupledRun[T blas.Float](t *testing.T, samples, threads int, holes bool) (*Run[T], *descent[T]) {
 	random, Y := rand.New(rand.NewPCG(1, 2)), dense.New(samples, 70)
 	for i := range Y.Data {
 		if Y.Data[i] = 1.5 + random.NormFloat64(); holes && random.IntN(4) == 0 {
@@ -32,14 +33,14 @@ func coupledRun(t *testing.T, samples, threads int, holes bool) (*Run[float64], 
 		}
 	}
 	s := coder.Settings{Method: coder.ORMP, Sparsity: 4, Masked: holes}
-	r, err := New(t.Context(), Y, coder.New[float64](s, 11, Y.Cols), Plan{
+	r, err := New(t.Context(), Y, coder.New[T](s, 11, Y.Cols), Plan{
 		Coder: s, Holes: holes, Schedule: Schedule{NonZeros: 4, Atoms: 11, Batch: all}, Consensus: "exact",
 		Fast: true, Descent: true, FromSamples: true, Group: consensus.Alone(), Threads: threads, Phase: func(int) {},
 	})
 	must(t, err)
 	must(t, r.useAtoms())
 	r.draw(r.samples, 0)
-	d := r.rule.(*descent[float64])
+	d := r.rule.(*descent[T])
 	must(t, d.code(t.Context(), r.pass.EveryRow(), r.samples))
 	return r, d
 }
@@ -71,7 +72,7 @@ func writeOut(t *testing.T, r *Run[float64]) written {
 // The step's two directions are taken as given. Its lengths must be those that the matrices written out give.
 func TestTheStepIsThatOfWholeMatrices(t *testing.T) {
 	for _, holes := range []bool{false, true} {
-		r, d := coupledRun(t, 700, 3, holes)
+		r, d := coupledRun[float64](t, 700, 3, holes)
 		w, s := writeOut(t, r), d.solver
 		got, err := s.solve(t.Context(), r.samples, func() error { return nil })
 		must(t, err)
@@ -112,11 +113,28 @@ func TestTheStepIsThatOfWholeMatrices(t *testing.T) {
 	}
 }
 
+// In float32 the second direction is written over other atoms' rows of the product that it is made from.
+func TestBothPrecisionsHaveOneSecondDirection(t *testing.T) {
+	r, wide := coupledRun[float64](t, 700, 1, false)
+	_, err := wide.solver.solve(t.Context(), r.samples, func() error { return nil })
+	must(t, err)
+	want := wide.solver.directions[1]
+	for _, threads := range []int{1, 3} {
+		_, narrow := coupledRun[float32](t, 700, threads, false)
+		_, err = narrow.solver.solve(t.Context(), r.samples, func() error { return nil })
+		must(t, err)
+		got := cast.Slice(make([]float64, len(want)), narrow.solver.directions[1])
+		if off := floats.Distance(got, want, 2) / floats.Norm(want, 2); !(off < 1e-3) {
+			t.Errorf("on %d threads it is off by %g of its norm", threads, off)
+		}
+	}
+}
+
 func TestUncoupledAtomsGoAlongTheFirstDirectionAlone(t *testing.T) {
 	var steps [2]step
 	var best float64
 	for i, last := range []float64{0.5, 0.95} {
-		r, d := coupledRun(t, 700, 2, false)
+		r, d := coupledRun[float64](t, 700, 2, false)
 		d.solver.length = last
 		var err error
 		steps[i], err = d.solver.solve(t.Context(), r.samples, func() error { return nil })
@@ -133,7 +151,7 @@ func TestUncoupledAtomsGoAlongTheFirstDirectionAlone(t *testing.T) {
 func TestAPartOfALargeBatchGivesItsCurvature(t *testing.T) {
 	var lengths [2]float64
 	for i, nonZeros := range []float64{4, 0.01} { // the second makes the batch seem small
-		r, d := coupledRun(t, 20000, 2, false)
+		r, d := coupledRun[float64](t, 20000, 2, false)
 		r.sums.Clear()
 		r.NonZeros = nonZeros
 		must(t, d.code(t.Context(), r.pass.EveryRow(), r.samples))
