@@ -1,4 +1,4 @@
-"""The figures of docs/choosing.md. Run `make build` first.
+"""The figures of select and compare. Run `make build` first.
 
     python3 bench/choosing.py [select] [ranks] [compare] [photographs]
 
