@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 
-from runs import Program, row, table, timed_parser, training
+from runs import Program, finish, row, table, timed_parser, training
 
 
 def serial_share(program: Program) -> float:
@@ -19,26 +19,29 @@ def serial_share(program: Program) -> float:
     return float(match[1])
 
 
-def wall_seconds(program: Program, line: str) -> float:
+def wall_seconds(program: Program, *lines: str) -> float:
     start = time.monotonic()
-    program.run(line)
+    for process in [program.start(line) for line in lines]:
+        finish(process)
     return time.monotonic() - start
 
 
 def main() -> None:
     arguments = timed_parser(__doc__).parse_args()
-    table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by", "Its range")
+    table("Corpus", "Serial share", "One thread, s", "Two threads, s", "Faster by", "Its range", "Two separate jobs")
     with tempfile.TemporaryDirectory() as folder:
         program = Program(arguments.program, pathlib.Path(folder))
         for size in arguments.sizes:
-            line, turns = f"{training(arguments, size)} --cpuprofile cpu.prof", []
+            line, turns = training(arguments, size), []
+            program.run(f"{line} --threads 1 --cpuprofile cpu.prof")  # not timed: writing the profile is serial
             for _ in range(arguments.rounds):
                 two, one = (wall_seconds(program, f"{line} --threads {threads}") for threads in (2, 1))
-                turns.append((serial_share(program), one, two, one / two))
-            share, one, two, gain = (statistics.median(figures) for figures in zip(*turns, strict=True))
+                apart = wall_seconds(program, f"{line} --threads 1", f"{line.replace('model.h5', 'other.h5')} --threads 1")
+                turns.append((one, two, 2 * one / apart, one / two))
+            one, two, most, gain = (statistics.median(figures) for figures in zip(*turns, strict=True))
             gains = [turn[-1] for turn in turns]
             spread = f"{min(gains):.2f} to {max(gains):.2f}"
-            row((f"`{size}`", f"{share:.2f}%", f"{one:.1f}", f"{two:.1f}", f"{gain:.2f}×", spread))
+            row((f"`{size}`", f"{serial_share(program):.2f}%", f"{one:.1f}", f"{two:.1f}", f"{gain:.2f}×", spread, f"{most:.2f}×"))
 
 
 if __name__ == "__main__":

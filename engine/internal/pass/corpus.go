@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
@@ -33,18 +34,18 @@ func (p *Pass[T]) Join(data dense.Source, group *consensus.Group) (int64, error)
 // Peaks returns the largest squared norm in each range over all ranks, and finds Wild among those
 // samples. It refuses unusable ones, and is collective.
 func (p *Pass[T]) Peaks(ctx context.Context, ranges []draw.Range, group *consensus.Group) ([]float64, error) {
-	var census samples.Census
-	var lock sync.Mutex
-	peaks := make([]float64, len(ranges))
-	if err := p.Scan(ctx, ranges, func(i int, _ int64, squares []float64) {
+	censuses, peaks := make([]samples.Census, len(p.coders)), make([]float64, len(ranges))
+	if err := p.scan(ctx, ranges, false, func(thread, i int, _ int64, squares []float64) {
 		peaks[i] = max(peaks[i], slices.Max(squares))
-		lock.Lock()
-		defer lock.Unlock()
 		for _, square := range squares {
-			census.Add(square)
+			censuses[thread].Add(square)
 		}
 	}); err != nil {
 		return nil, err
+	}
+	var census samples.Census
+	for i := range censuses {
+		floats.Add(census[:], censuses[i][:])
 	}
 	if err := group.Sum(census[:]); err != nil {
 		return nil, err

@@ -1,12 +1,12 @@
 package pass
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 	"sync"
 
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/engine/consensus"
 	"example.com/cksvd/engine/internal/draw"
 	"example.com/cksvd/engine/internal/exact"
@@ -38,6 +38,12 @@ type poll struct {
 	looked, expected, count []int64
 }
 
+// A tally is one thread's part of a poll's sums.
+type tally struct {
+	looked, expected, count [groups + 1]int64
+	_                       dense.Padding
+}
+
 type drawnRow struct {
 	row    int64
 	chance float64
@@ -59,7 +65,7 @@ func (q *poll) whole() bool { return q.stratum == q.stretch }
 func (p *Pass[T]) meanEnergy(ctx context.Context, group *consensus.Group, key draw.Key, total int64) (float64, error) {
 	var lock sync.Mutex
 	sums := exact.NewSums(2)
-	if err := p.scan(ctx, p.newPoll(key, total, pilotStretches, pilotRows).ranges, true, func(_ int, _ int64, squares []float64) {
+	if err := p.scan(ctx, p.newPoll(key, total, pilotStretches, pilotRows).ranges, true, func(_, _ int, _ int64, squares []float64) {
 		lock.Lock()
 		defer lock.Unlock()
 		for _, square := range squares {
@@ -90,12 +96,9 @@ func (p *Pass[T]) poll(ctx context.Context, group *consensus.Group, key draw.Key
 		p.Keep(slices.Values(q.ranges))
 	}
 
-	var lock sync.Mutex
-	sums := make([]int64, 3*(groups+1))
-	q.looked, q.expected, q.count = sums[:groups+1], sums[groups+1:2*(groups+1)], sums[2*(groups+1):]
-	if err := p.scan(ctx, q.ranges, true, func(i int, at int64, squares []float64) {
-		lock.Lock()
-		defer lock.Unlock()
+	tallies, drawn := make([]tally, len(p.coders)), make([][]drawnRow, len(q.ranges))
+	if err := p.scan(ctx, q.ranges, true, func(thread, i int, at int64, squares []float64) {
+		own := &tallies[thread]
 		for j, square := range squares {
 			d := drawnRow{q.ranges[i].First + at + int64(j), even + byEnergy*square, i % groups}
 			hash := key.With(d.row)
@@ -107,16 +110,21 @@ func (p *Pass[T]) poll(ctx context.Context, group *consensus.Group, key draw.Key
 					d.group = groups
 				}
 			}
-			q.looked[d.group]++
-			if q.expected[d.group] += int64(d.chance / chanceQuantum); hash.Uniform() <= d.chance {
-				q.drawn = append(q.drawn, d)
-				q.count[d.group]++
+			own.looked[d.group]++
+			if own.expected[d.group] += int64(d.chance / chanceQuantum); hash.Uniform() <= d.chance {
+				drawn[i] = append(drawn[i], d)
+				own.count[d.group]++
 			}
 		}
 	}); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(q.drawn, func(a, b drawnRow) int { return cmp.Compare(a.row, b.row) })
+	q.drawn = slices.Concat(drawn...)
+	sums := make([]int64, 3*(groups+1))
+	for _, own := range tallies {
+		move(sums, slices.Concat(own.looked[:], own.expected[:], own.count[:]))
+	}
+	q.looked, q.expected, q.count = sums[:groups+1], sums[groups+1:2*(groups+1)], sums[2*(groups+1):]
 	return q, group.SumIntegers(sums)
 }
 

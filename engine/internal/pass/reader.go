@@ -128,11 +128,11 @@ func (r *reader[T]) Keep(ranges iter.Seq[draw.Range]) {
 
 // Scan implements draw.Rows. It refuses the first sample that check would.
 func (r *reader[T]) Scan(ctx context.Context, ranges []draw.Range, visit func(i int, at int64, squares []float64)) error {
-	return r.scan(ctx, ranges, false, visit)
+	return r.scan(ctx, ranges, false, func(_, i int, at int64, squares []float64) { visit(i, at, squares) })
 }
 
-// scan can also give the squares that the samples had before they were normalised.
-func (r *reader[T]) scan(ctx context.Context, ranges []draw.Range, unscaled bool, visit func(i int, at int64, squares []float64)) error {
+// scan can also give the squares that the samples had before they were normalised. One thread takes all of a range, in order.
+func (r *reader[T]) scan(ctx context.Context, ranges []draw.Range, unscaled bool, visit func(thread, i int, at int64, squares []float64)) error {
 	ahead := draw.ReadAhead{Rows: r, At: func(i int64) (rows draw.Range) {
 		if i < int64(len(ranges)) {
 			rows = ranges[i]
@@ -161,7 +161,7 @@ func (r *reader[T]) scan(ctx context.Context, ranges []draw.Range, unscaled bool
 					squares[j] *= own.removed[j].Norm * own.removed[j].Norm
 				}
 			}
-			visit(i, at, squares[:n])
+			visit(thread, i, at, squares[:n])
 		}
 	})
 	return cmp.Or(r.data.Err(), cmp.Or(errs...))
