@@ -97,12 +97,11 @@ func (g *Group) Place(mine int64) (first, total int64, err error) {
 }
 
 func addFloats(into, from []byte) { floats.Add(wire.View[float64](into), wire.View[float64](from)) }
-func addInt32(into, from []byte)  { addIntegers(wire.View[int32](into), wire.View[int32](from)) }
 func addInt64(into, from []byte)  { addIntegers(wire.View[int64](into), wire.View[int64](from)) }
 
-func addIntegers[T int32 | int64](into, from []T) {
+func addIntegers(into, from []int64) {
 	for ; len(into) >= 8; into, from = into[8:], from[8:] {
-		a, b := (*[8]T)(into), (*[8]T)(from)
+		a, b := (*[8]int64)(into), (*[8]int64)(from)
 		a[0] += b[0]
 		a[1] += b[1]
 		a[2] += b[2]

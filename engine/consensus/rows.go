@@ -1,8 +1,6 @@
 package consensus
 
 import (
-	"unsafe"
-
 	"example.com/cksvd/engine/consensus/wire"
 	"example.com/cksvd/engine/graph"
 )
@@ -21,11 +19,9 @@ func (g *Group) Share(rows int) (lo, hi int) {
 //
 // It takes the rounds of a [Group.Reduce]. On the auto graph a rank sends the
 // matrix once at most.
-func ReduceScatter[T int32 | int64](g *Group, head []int64, numbers []T, rows int) error {
+func ReduceScatter(g *Group, head, numbers []int64, rows int) error {
 	m := matrixOf(numbers, rows)
-	if m.add = addInt64; unsafe.Sizeof(T(0)) == 4 {
-		m.add = addInt32
-	}
+	m.add = addInt64
 	return g.run(g.scatter, head, m)
 }
 

@@ -50,9 +50,9 @@ func TestSharesPartTheRowsEvenly(t *testing.T) {
 	})
 }
 
-func scatterThenGather[T int32 | int64](t *testing.T, g *graph.Graph) {
+func scatterThenGather(t *testing.T, g *graph.Graph) {
 	for _, shape := range shapes {
-		matrices, sum := randomIntegers[T](g.Size(), shape.rows*shape.width)
+		matrices, sum := randomIntegers[int64](g.Size(), shape.rows*shape.width)
 		heads, headSum := randomIntegers[int64](g.Size(), shape.head)
 		everywhere(t, g, func(group *Group) error {
 			mine, head := matrices[group.Rank()], slices.Clone(heads[group.Rank()])
@@ -80,12 +80,11 @@ func scatterThenGather[T int32 | int64](t *testing.T, g *graph.Graph) {
 }
 
 func TestReduceScatterThenAllGatherIsASum(t *testing.T) {
-	eachGraph(t, scatterThenGather[int32])
-	eachGraph(t, scatterThenGather[int64])
+	eachGraph(t, scatterThenGather)
 }
 
 func TestTrafficDoesNotGrowWithTheRanks(t *testing.T) {
-	const rows, matrixBytes = 960, 4 * 960
+	const rows, matrixBytes = 960, 8 * 960
 	for _, ranks := range []int{1, 2, 3, 12, 16, 48, 64} {
 		g := named(t, "auto", ranks)
 		wantRounds, most := int64(bits.Len(uint(ranks))-1), int64(matrixBytes-matrixBytes/ranks)
@@ -93,11 +92,11 @@ func TestTrafficDoesNotGrowWithTheRanks(t *testing.T) {
 		if ranks&(ranks-1) != 0 {
 			wantRounds, most, mostGathering = wantRounds+2, matrixBytes, 2*most
 		}
-		rounds, bytes := everywhere(t, g, func(group *Group) error { return ReduceScatter(group, nil, make([]int32, rows), rows) })
+		rounds, bytes := everywhere(t, g, func(group *Group) error { return ReduceScatter(group, nil, make([]int64, rows), rows) })
 		if rounds != wantRounds || bytes > most {
 			t.Errorf("%d ranks scatter in %d rounds and %d bytes, want %d and %d", ranks, rounds, bytes, wantRounds, most)
 		}
-		rounds, bytes = everywhere(t, g, func(group *Group) error { return AllGather(group, nil, make([]float32, rows), rows) })
+		rounds, bytes = everywhere(t, g, func(group *Group) error { return AllGather(group, nil, make([]float64, rows), rows) })
 		if rounds != wantRounds || bytes > mostGathering {
 			t.Errorf("%d ranks gather in %d rounds and %d bytes, want %d and %d", ranks, rounds, bytes, wantRounds, mostGathering)
 		}

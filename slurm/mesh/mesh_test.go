@@ -58,11 +58,15 @@ func TestRowsArriveWholeWhoeverReads(t *testing.T) {
 					m.update(m.listenToAll)
 					time.Sleep(5 * time.Millisecond) // it only makes the inbox likelier: both ways must work
 				}
-				head, v := []int64{1}, make([]int32, rows*width)
-				for i := range v {
-					v[i] = int32(i * group.Rank())
+				head, sums, v := []int64{1}, make([]int64, rows*width), make([]int32, rows*width)
+				for i := range sums {
+					sums[i] = int64(i * group.Rank())
 				}
-				if err := errors.Join(consensus.ReduceScatter(group, head, v, rows), consensus.AllGather(group, head, v, rows)); err != nil {
+				err := consensus.ReduceScatter(group, head, sums, rows)
+				for i, sum := range sums {
+					v[i] = int32(sum)
+				}
+				if err := errors.Join(err, consensus.AllGather(group, head, v, rows)); err != nil {
 					return err
 				}
 				for i := range v {
