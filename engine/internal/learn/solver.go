@@ -52,7 +52,7 @@ const leastEnergy = 0x1p14 * pass.Quantum
 
 func newSolver[T blas.Float](r *Run[T]) *solver[T] {
 	dim := r.atoms.Cols
-	kept := min(float64(r.BatchSize(math.MaxInt64)), r.Kept()) * r.NonZeros / float64(r.Group.Size())
+	kept := min(float64(r.For(r.samples).BatchSize(math.MaxInt64)), r.Kept()) * r.NonZeros / float64(r.Group.Size())
 	s := &solver[T]{Run: r, products: pass.NewProducts(r.pass, r.Atoms, int(1.05*kept)), hi: r.Atoms, present: 1}
 	if r.exact() {
 		s.lo, s.hi = r.Group.Share(r.Atoms)
