@@ -64,12 +64,19 @@ func (d *shortlistDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus
 	if width := d.whitening.width(); d.packedLeads == nil || len(d.leads) != d.padded()*width {
 		d.leads, d.packedLeads = dense.Aligned[float32](d.padded()*width), kernel.NewPacked[float32](d.padded(), width)
 	}
-	scratch := make([]T, threads*d.dim)
+	white := make([][]T, threads)
 	parallel.Do(threads, (d.atoms+bytedot.Panel-1)/bytedot.Panel, func(thread, panel int) {
 		first := panel * bytedot.Panel
 		end := min(first+bytedot.Panel, d.atoms)
 		for k := first; k < end; k++ {
-			d.setAtom(k, D[k*d.dim:][:d.dim], scratch[thread*d.dim:][:d.dim])
+			d.hold(k, D[k*d.dim:][:d.dim])
+		}
+		white[thread] = d.whitening.applyAll(white[thread], d.leadsOf(first, end), d.held[first*d.dim:end*d.dim], d.inverseNorm[first:end])
+		for k := first; k < end; k++ {
+			row := white[thread][(k-first)*kernel.Width[T](d.dim):][:d.dim]
+			energy := blas.SumSquares(row)
+			d.round(d.rounded.Rows, k, row, energy, row)
+			d.length[k] = float32(math.Sqrt(energy) * d.inverseNorm[k])
 		}
 		d.rounded.Pack(first)
 		for k := first; k < end; k++ {
@@ -80,7 +87,7 @@ func (d *shortlistDictionary[T]) SetAtoms(D []float64, threads int, _ *consensus
 	return nil
 }
 
-func (d *shortlistDictionary[T]) setAtom(k int, atom []float64, scratch []T) {
+func (d *shortlistDictionary[T]) hold(k int, atom []float64) {
 	scale, energy := measure(atom)
 	if scale > 0x1p-60 && scale < 0x1p60 {
 		scale, energy = 1, energy/scale/scale
@@ -93,7 +100,6 @@ func (d *shortlistDictionary[T]) setAtom(k int, atom []float64, scratch []T) {
 	if d.scale[k], d.inverseNorm[k] = scale, 0; energy > 0 {
 		d.inverseNorm[k] = 1 / math.Sqrt(energy)
 	}
-	d.length[k] = d.split(d.rounded.Rows, k, d.leadsOf(k, k+1), d.atom(k), d.inverseNorm[k], scratch, scratch)
 }
 
 func (d *shortlistDictionary[T]) leadsOf(lo, hi int) []float32 {
@@ -102,7 +108,7 @@ func (d *shortlistDictionary[T]) leadsOf(lo, hi int) []float32 {
 
 // split sets the lead of factor·v and its rounded rest, whose length it returns. It leaves v whitened in white, which may be v.
 func (d *shortlistDictionary[T]) split(to bytedot.Rows, i int, lead []float32, v []T, factor float64, white, scratch []T) float32 {
-	energy := d.whitening.apply(white, lead, v, factor)
+	energy := d.whitening.apply(white, lead, v, factor, scratch)
 	d.round(to, i, white, energy, scratch)
 	return float32(math.Sqrt(energy) * factor)
 }

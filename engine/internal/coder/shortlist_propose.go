@@ -97,7 +97,7 @@ func (c *shortlistCoder[T]) gather(w *proposer[T], p *pursued[T], first int) {
 			clear(lead)
 		case len(p.missing) > 0:
 			w.factor[j] = c.see(c.row, p, p.list[j])
-			c.panel.Lengthen(i, d.split(c.panel, i, lead, c.row, 1, c.row, c.row))
+			c.panel.Lengthen(i, d.split(c.panel, i, lead, c.row, 1, c.row, c.scratch))
 		default:
 			k := int(p.list[j])
 			w.factor[j] = d.inverseNorm[k]

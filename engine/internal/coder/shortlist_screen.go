@@ -12,7 +12,7 @@ func (c *shortlistCoder[T]) activate(p *pursued[T], residual []T, n int) {
 	lead := c.leadsOf(i, i+1)
 	c.length[i] = d.split(c.residuals, i, lead, residual, 1/norm, c.row, c.scratch)
 	if n >= whiteRounds && !p.plain && len(lead) > 0 {
-		d.round(c.screened, i, c.row, d.whitening.restore(c.row, lead, restored*norm), c.row)
+		d.round(c.screened, i, c.row, d.whitening.restore(c.row, lead, restored*norm, c.scratch), c.row)
 	} else {
 		copy(c.screened.Row(i), c.residuals.Row(i))
 	}

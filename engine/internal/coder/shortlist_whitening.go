@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/dense"
 	"example.com/cksvd/blas/kernel"
 	"example.com/cksvd/engine/splitmix"
 )
@@ -19,6 +20,8 @@ type whitening[T blas.Float] struct {
 	taken, led []T
 	// room is the energy outside the directions found, in units of the last one's: about how many more there are.
 	room float64
+	// The directions, and the same transposed, for products with many vectors.
+	across, back *kernel.Packed[T]
 }
 
 const (
@@ -82,16 +85,26 @@ func (w *whitening[T]) find(rows []T, dim, most int) {
 		}
 	}
 	for i, lead := 0, make([]float32, w.width()); i < count; i++ {
-		w.apply(rows[i*dim:][:dim], lead, given[i*dim:][:dim], 1)
+		w.apply(rows[i*dim:][:dim], lead, given[i*dim:][:dim], 1, zeros)
 	}
+	w.pack(dim)
+}
+
+func (w *whitening[T]) pack(dim int) {
+	depth, width := kernel.Width[T](max(len(w.led), 1)), kernel.Width[T](dim)
+	rows, columns := make([]T, depth*dim), make([]T, width*depth)
+	copy(rows, w.directions[:len(w.led)*dim])
+	kernel.Transpose(columns, depth, rows, dim, depth, dim)
+	w.across, w.back = kernel.NewPacked[T](depth, dim), kernel.NewPacked[T](width, depth)
+	w.across.Set(0, rows)
+	w.back.Set(0, columns)
 }
 
 // width is the length of a lead.
 func (w *whitening[T]) width() int { return (len(w.led) + leadStep - 1) / leadStep * leadStep }
 
-// apply sets to, which may be v, to v whitened, and returns its squared norm. The lead is that of factor·v.
-func (w *whitening[T]) apply(to []T, lead []float32, v []T, factor float64) float64 {
-	var taken [mostDirections + 1]T
+// apply sets to, which may be v, to v whitened, and returns its squared norm. The lead is that of factor·v. taken is scratch.
+func (w *whitening[T]) apply(to []T, lead []float32, v []T, factor float64, taken []T) float64 {
 	for i, led := range w.led {
 		along := blas.Dot(v, w.directions[i*len(v):][:len(v)])
 		taken[i], lead[i] = along*w.taken[i], float32(float64(along*led)*factor)
@@ -100,9 +113,26 @@ func (w *whitening[T]) apply(to []T, lead []float32, v []T, factor float64) floa
 	return blas.Residual(to, v, w.directions, w.counting[:len(w.led)], taken[:len(w.led)])
 }
 
+// applyAll is apply for each row of V, with a factor each. It returns the whitened rows, which lie a Width apart, in the room given if that is enough.
+func (w *whitening[T]) applyAll(room []T, leads []float32, V []T, factors []float64) []T {
+	rows, dim := len(factors), len(V)/len(factors)
+	depth, width := kernel.Width[T](max(len(w.led), 1)), kernel.Width[T](dim)
+	room = dense.Sized(room, rows*(width+depth))
+	white, along := room[:rows*width], room[rows*width:]
+	w.across.Correlate(along, depth, V, 0, depth)
+	clear(leads)
+	for k, factor := range factors {
+		copy(white[k*width:], V[k*dim:][:dim])
+		for i, part := range along[k*depth:][:len(w.led)] {
+			along[k*depth+i], leads[k*w.width()+i] = -part*w.taken[i], float32(float64(part*w.led[i])*factor)
+		}
+	}
+	w.back.Add(white, width, along, 0, width)
+	return white
+}
+
 // restore adds to v what makes its inner products with whitened vectors take in factor times those of a lead with theirs. It returns v's squared norm.
-func (w *whitening[T]) restore(v []T, lead []float32, factor float64) float64 {
-	var taken [mostDirections + 1]T
+func (w *whitening[T]) restore(v []T, lead []float32, factor float64, taken []T) float64 {
 	for i, led := range w.led {
 		taken[i] = -T(float64(lead[i])*factor) * led / max(1-w.taken[i], kernel.Noise[T]())
 	}

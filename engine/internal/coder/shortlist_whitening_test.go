@@ -33,7 +33,7 @@ func TestWhiteningKeepsInnerProductsAndLeavesNoStrongDirection(t *testing.T) {
 	}
 	split := func(v []float64) ([]float64, []float32) {
 		white, lead := make([]float64, dim), make([]float32, w.width())
-		w.apply(white, lead, v, 1)
+		w.apply(white, lead, v, 1, make([]float64, dim))
 		return white, lead
 	}
 	for i, a := range rows[1:] {
@@ -44,9 +44,32 @@ func TestWhiteningKeepsInnerProductsAndLeavesNoStrongDirection(t *testing.T) {
 		for j, v := range leadA {
 			sum += float64(v) * float64(leadB[j])
 		}
-		w.restore(whiteA, leadA, 1)
+		w.restore(whiteA, leadA, 1, make([]float64, dim))
 		if want, within := floats.Dot(a, b), 1e-6*norm(a)*norm(b); math.Abs(sum-want) > within || math.Abs(floats.Dot(whiteA, whiteB)-want) > within {
 			t.Fatalf("rows %d and %d have the product %g, not %g or %g", i, i+1, want, sum, floats.Dot(whiteA, whiteB))
+		}
+	}
+}
+
+func TestWhiteningOfManyRowsIsThatOfEach(t *testing.T) {
+	rng := seeded(5)
+	for _, dim := range []int{1, 7, 40, 300} {
+		for _, most := range []int{0, 3, 20} {
+			rows := unitRows(rng, 100, dim)
+			spiked(rng, 2, slices.Repeat([]float64{3}, 12), rows...)
+			var w whitening[float64]
+			w.find(slices.Concat(rows...), dim, most)
+			factors := []float64{1, 0.5, 0, 3, 2}
+			leads := slices.Repeat([]float32{9}, len(factors)*w.width())
+			all := w.applyAll(nil, leads, slices.Concat(rows[:len(factors)]...), factors)
+			for k, factor := range factors {
+				white, lead := make([]float64, dim), make([]float32, w.width())
+				w.apply(white, lead, rows[k], factor, make([]float64, dim))
+				near := func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-4 }
+				if !floats.EqualApprox(all[k*len(all)/len(factors):][:dim], white, 1e-12) || !slices.EqualFunc(leads[k*len(lead):][:len(lead)], lead, near) {
+					t.Errorf("dim %d, %d directions: row %d differs", dim, len(w.led), k)
+				}
+			}
 		}
 	}
 }
