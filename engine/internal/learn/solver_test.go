@@ -3,8 +3,12 @@ package learn
 import (
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -128,6 +132,25 @@ func TestBothPrecisionsHaveOneSecondDirection(t *testing.T) {
 			t.Errorf("on %d threads it is off by %g of its norm", threads, off)
 		}
 	}
+}
+
+func TestNoRowOfTheProductIsCoveredBeforeItIsRead(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so no thread waits awake, outside the simulated clock
+	synctest.Test(t, func(t *testing.T) {
+		_, d := coupledRun[float32](t, 700, 1, false)
+		s := d.solver
+		s.Threads, s.scratch = 3, make([]rowScratch, 3)
+		read := make([]atomic.Bool, s.Atoms)
+		_, err := s.share(1, func(_ rowScratch, k int) [3]float64 {
+			if k > 0 && !read[k/2].Load() {
+				t.Errorf("row %d began before row %d had ended", k, k/2)
+			}
+			time.Sleep(time.Second)
+			read[k].Store(true)
+			return [3]float64{}
+		})
+		must(t, err)
+	})
 }
 
 func TestUncoupledAtomsGoAlongTheFirstDirectionAlone(t *testing.T) {
