@@ -128,8 +128,8 @@ func (p *Pursuit[T]) Code() (index []int32, value, gain []T) {
 	return p.index[:p.size], p.value[:p.size], p.gain[:p.size]
 }
 
-// Truncate keeps only the first size atoms, for Code alone: the sample cannot be
-// run further.
+// Truncate keeps only the first size atoms, for Code, Atoms and pruning. The sample cannot be
+// run further, and Promise still counts the atoms that were dropped.
 func (p *Pursuit[T]) Truncate(size int) { p.size = size }
 
 // OnlyPositive makes Choose and Take pass over atoms whose correlation is negative. Run cannot.

@@ -163,6 +163,9 @@ func (c *shortlistCoder[T]) advance(p *pursued[T], row int, r round, last bool) 
 	rank, adaptive := min(c.dictionary.atoms, c.dictionary.dim-len(p.missing)), c.settings.adaptive()
 	size, before, rough := min(r.kept, rank), p.left, last && c.settings.Rough && !adaptive
 	proposed := min(len(p.list), bytedot.Panel) // which hold the best single atom
+	if adaptive && size > 1 && p.rounds == 1 && !c.settleOne(p) {
+		return false
+	}
 	if c.proposed = nil; !last || size > 1 {
 		c.propose(p, row, min(r.grown, rank), size, !last && len(p.list) > size+r.spare)
 		if rough && c.accept(p, before) {

@@ -32,6 +32,15 @@ func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int) (wanted, b
 	return small < 0 && code.left > s.MaxError*s.MaxError, better
 }
 
+// settleOne finds the best single atom before the first proposal, whose pair need not hold it. It reports whether the settings want more.
+func (c *shortlistCoder[T]) settleOne(p *pursued[T]) (wanted bool) {
+	wanted, _ = c.settle(p, len(p.list), 1)
+	// The proposal starts from no atom, and from the list as it lies now.
+	p.value = p.value[:0]
+	slices.Sort(p.origin)
+	return wanted
+}
+
 // settler returns an exact coder whose dictionary is those atoms, as p sees them.
 func (c *shortlistCoder[T]) settler(p *pursued[T], atoms []int32) *gramCoder[T] {
 	n, dim := roomFor(len(atoms)), c.dictionary.dim

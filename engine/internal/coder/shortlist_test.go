@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/cksvd/blas"
+	"example.com/cksvd/blas/kernel/bytedot"
 )
 
 func coded[T blas.Float](Y, D [][]float64, s Settings) *Codes[T] {
@@ -271,6 +272,28 @@ func TestShortlistFindsAnAtomThatLiesNearlyAllInAHole(t *testing.T) {
 	}
 }
 
+func TestACodeThatEndsWithOneAtomHasTheBest(t *testing.T) {
+	rng := seeded(9)
+	Y, D := unitRows(rng, 2000, 3), unitRows(rng, 19, 3)
+	for _, s := range []Settings{{MinGain: 0.05}, {MinGain: 0.05, Positive: true}, {MaxError: 0.3}, {MaxError: 0.3, Positive: true}} {
+		s.Method, s.Sparsity, s.Errors = Shortlist, 3, true
+		out := coded[float64](Y, D, s)
+		singles := 0
+		for i, best := range coded[float64](Y, D, Settings{Method: ORMP, Sparsity: 1, Positive: s.Positive, Errors: true}).Error {
+			size := out.Start[i+1] - out.Start[i]
+			if size == 1 {
+				singles++
+			}
+			if size > 0 && out.Error[i] > best+1e-9 || size > 1 && best < s.MaxError*s.MaxError {
+				t.Fatalf("%+v: row %d leaves %g with %d atoms, and %g with the best one", s, i, out.Error[i], size, best)
+			}
+		}
+		if singles < len(Y)/10 {
+			t.Errorf("%+v: only %d codes have one atom", s, singles)
+		}
+	}
+}
+
 func TestPruningLeavesNoCodeWorseThanItsBestAtom(t *testing.T) {
 	rng := seeded(8)
 	Y, D := unitRows(rng, 3000, 4), unitRows(rng, 19, 4)
@@ -280,6 +303,40 @@ func TestPruningLeavesNoCodeWorseThanItsBestAtom(t *testing.T) {
 			if left > 1.05*single.Error[i] && left > bound*bound {
 				t.Errorf("within %g, row %d leaves %g with two atoms, and %g with one", bound, i, left, single.Error[i])
 			}
+		}
+	}
+}
+
+func TestTheCosinesKeptBetweenRoundsAreThoseOfTheList(t *testing.T) {
+	rng := seeded(10)
+	Y, D := colouredRows(rng, 20, 60), colouredRows(rng, 400, 60)
+	for _, s := range []Settings{{}, {MaxError: 1e-3}, {MinGain: 1e-6, Positive: true}} {
+		s.Method, s.Sparsity = Shortlist, 32
+		d := New[float64](s, len(D), len(D[0]))
+		_ = d.SetAtoms(slices.Concat(D...), 1, nil)
+		c, out, compared := d.NewCoder().(*shortlistCoder[float64]), &Codes[float64]{}, 0
+		c.Code(flatten[float64](Y), out) // which plans the rounds
+		for i, y := range Y {
+			c.begin(&c.block[i], y, i, out)
+		}
+		for n := 0; len(c.active) > 0; n++ {
+			c.runRound(n)
+			for _, p := range c.active {
+				kept := p.cosines
+				for first := 0; first < p.known; first += bytedot.Panel {
+					for _, a := range p.list[:first+bytedot.Panel] {
+						for _, b := range p.list[first:][:bytedot.Panel] {
+							if want := floats.Dot(D[a], D[b]) / norm(D[a]) / norm(D[b]); math.Abs(float64(kept[0])-want) > 0.03 {
+								t.Fatalf("%+v, round %d: atoms %d and %d have the cosine %g, not %g", s, n, a, b, want, kept[0])
+							}
+							kept, compared = kept[1:], compared+1
+						}
+					}
+				}
+			}
+		}
+		if compared == 0 {
+			t.Errorf("%+v: no cosine was kept", s)
 		}
 	}
 }
