@@ -54,9 +54,10 @@ type pursued[T blas.Float] struct {
 	// Its last settling left it short of atoms, or stalled with no better code. A plain screen goes by the true cosines.
 	short, stalled, plain bool
 	// The shortlist begins with the atoms of the code, whose values are for the atoms as they are held.
-	list  []int32
-	value []T
-	left  float64 // the squared norm of its residual
+	list   []int32
+	value  []T
+	left   float64 // the squared norm of its residual
+	lowest float64 // the least that a settled proposal has left
 	// It has had so many of the planned rounds in full. Each atom of its last round has left the share fall of that norm, as far as that counts.
 	rounds int
 	fall   float64
@@ -110,7 +111,7 @@ func (c *shortlistCoder[T]) Code(Y []T, out *Codes[T]) {
 func (c *shortlistCoder[T]) begin(p *pursued[T], given []T, row int, out *Codes[T]) {
 	s, y, partial, unfit := examine(given, c.row, row, c.settings, out)
 	p.sample, p.left, p.list, p.value, p.missing = s, s.energy, p.list[:0], p.value[:0], p.missing[:0]
-	p.rounds, p.fall = 0, 1
+	p.rounds, p.fall, p.lowest = 0, 1, s.energy
 	// A code that may end with its first atom needs the one that fits best.
 	p.subtracted, p.short, p.stalled, p.plain = false, false, false, c.settings.adaptive() || c.rounds[len(c.rounds)-1].kept == 1
 	p.known, p.code.index, p.code.value, p.code.gain, p.code.left = 0, p.code.index[:0], p.code.value[:0], p.code.gain[:0], s.energy

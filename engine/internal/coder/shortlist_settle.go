@@ -8,7 +8,7 @@ import (
 )
 
 // settle finds p's code of at most size atoms by ORMP on the first proposed atoms of its list. It reports
-// whether the settings want more atoms, and whether this code is the best yet.
+// whether the settings want more atoms, and whether this is the best proposal yet.
 func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int) (wanted, better bool) {
 	exact, out, code := c.settler(p, p.list[:proposed]), &c.settled, &p.code
 	s := exact.settings
@@ -23,8 +23,10 @@ func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int) (wanted, b
 		exact.Adjust(s)
 		exact.Code(p.y, out)
 	}
-	better = out.Error[0] < code.left
-	if p.promote(out.Index, out.Value, &c.places); better {
+	if better = out.Error[0] < p.lowest; better {
+		p.lowest = out.Error[0]
+	}
+	if p.promote(out.Index, out.Value, &c.places); out.Error[0] < code.left {
 		p.keep(out.Error[0])
 		had = min(had, len(out.Gain))
 		code.gain = append(code.gain[:had], out.Gain[had:]...)
@@ -32,11 +34,11 @@ func (c *shortlistCoder[T]) settle(p *pursued[T], proposed, size int) (wanted, b
 	return small < 0 && code.left > s.MaxError*s.MaxError, better
 }
 
-// settleOne finds the best single atom before the first proposal, whose pair need not hold it. It reports whether the settings want more.
+// settleOne finds the best single atom of the list, which the first proposal need not hold. It reports whether the settings want more.
 func (c *shortlistCoder[T]) settleOne(p *pursued[T]) (wanted bool) {
 	wanted, _ = c.settle(p, len(p.list), 1)
-	// The proposal starts from no atom, and from the list as it lies now.
-	p.value = p.value[:0]
+	// The proposals start from no atom, and from the list as it lies now. One that is worse than this atom has not stalled.
+	p.value, p.lowest = p.value[:0], p.left
 	slices.Sort(p.origin)
 	return wanted
 }

@@ -294,6 +294,26 @@ func TestACodeThatEndsWithOneAtomHasTheBest(t *testing.T) {
 	}
 }
 
+// The first proposals among such atoms are often worse than the best single one, and must not end the code.
+func TestMaskedCodesInNearlyParallelAtomsMeetTheirBound(t *testing.T) {
+	const dim, spread, bound = 32, 0.003, 0.001
+	rng := seeded(11)
+	Y, D := unitRows(rng, 300, dim), unitRows(rng, 200, dim)
+	for i, row := range slices.Concat(Y, D) {
+		for j := range row {
+			if row[j] = 1 + spread*rng.NormFloat64(); i < len(Y) && rng.Float64() < 0.3 {
+				row[j] = math.NaN()
+			}
+		}
+	}
+	out := coded[float64](Y, D, Settings{Method: Shortlist, Sparsity: dim, MaxError: bound, Masked: true, Errors: true})
+	for i, left := range out.Error {
+		if left > bound*bound {
+			t.Errorf("row %d leaves %g with %d atoms", i, math.Sqrt(left), out.Start[i+1]-out.Start[i])
+		}
+	}
+}
+
 func TestPruningLeavesNoCodeWorseThanItsBestAtom(t *testing.T) {
 	rng := seeded(8)
 	Y, D := unitRows(rng, 3000, 4), unitRows(rng, 19, 4)
