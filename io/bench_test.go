@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/cksvd/engine/parallel"
 	"example.com/cksvd/io/internal/hdf5"
 	"example.com/cksvd/io/internal/number"
 	"example.com/cksvd/io/store/storetest"
@@ -27,10 +28,10 @@ func patchLike(rows, dim int) []float64 {
 	return values
 }
 
-// BenchmarkGzip alternates between H5Dread into memory that is already paged in, and all of
-// OpenCorpus on two threads. The shard has chunks of 512 KiB, and 64 MiB of float32.
+// BenchmarkGzip alternates between H5Dread into memory that is already paged in, and opening
+// a corpus and reading all of it on two threads. The shard has chunks of 512 KiB, and 64 MiB of float32.
 func BenchmarkGzip(b *testing.B) {
-	const rows, dim = 1 << 18, 64
+	const rows, dim, chunk = 1 << 18, 64, 2048
 	values := patchLike(rows, dim)
 	for _, name := range []string{"plain", "shuffled"} {
 		b.Run(name, func(b *testing.B) {
@@ -50,6 +51,9 @@ func BenchmarkGzip(b *testing.B) {
 				file.Close()
 				middle, spent := time.Now(), cpuTime(b)
 				c := open(b, Options{Threads: 2}, path)
+				rooms := [2][]float32{make([]float32, chunk*dim), make([]float32, chunk*dim)}
+				parallel.Do(2, rows/chunk, func(thread, i int) { c.Rows32(int64(i)*chunk, chunk, rooms[thread]) })
+				must(b, c.Err())
 				library, ours = library+middle.Sub(start), ours+time.Since(middle)
 				busy += cpuTime(b) - spent
 				c.Close()
