@@ -61,10 +61,12 @@ func (g Grid) Choice() int {
 // Unfinished lists the trials that must be finished before the Choice is believed: itself, its neighbours and the Best.
 func (g Grid) Unfinished() (trials []int) {
 	choice, best := g[g.Choice()], g.Best()
-	// A model with no atom to spare finds its last ones late. If the fit bends there already, it will
+	// A model with no atom to spare finds its last ones late. If the fit bends at a smaller one already, that will
 	// likely become the choice, and finishing the present one's neighbours would be wasted.
-	if i := g.nearest(choice.Row-1, choice.Column); choice.Row > 1 && !g[i].Finished && g.bendsAt(g[i]) {
-		return []int{i}
+	for row := choice.Row - 1; row > 0; row-- {
+		if i := g.nearest(row, choice.Column); !g[i].Finished && g.bendsAt(g[i]) {
+			return []int{i}
+		}
 	}
 	for i, t := range g {
 		if rows, columns := t.Row-choice.Row, t.Column-choice.Column; !t.Finished && (i == best || rows*rows+columns*columns <= 1) {

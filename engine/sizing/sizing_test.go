@@ -123,6 +123,7 @@ func TestOnlyATrueSizeBendsTheFit(t *testing.T) {
 		"planted":             {[]float64{9, 5, 1, 1.1, 1.2}, []float64{8, 4, 0.9, 0.85, 0.8}, 2, true, []int{1, 2, 3}},
 		"photographs":         {[]float64{1.5, 1.2, 1, 1.1, 1.2}, []float64{1.4, 1, 0.7, 0.5, 0.4}, 2, false, []int{1, 2, 3}},
 		"one atom found late": {[]float64{9, 5, 1.2, 1, 1.1}, []float64{8, 4, 1.1, 0.85, 0.8}, 3, false, []int{2}},
+		"and spare ones help": {[]float64{9, 5, 1.2, 1.1, 1}, []float64{8, 4, 1.1, 0.85, 0.8}, 4, true, []int{2}},
 	} {
 		g := gridOf(slices.Collect(slices.Chunk(c.hidden, 1)), nil)
 		for i, square := range c.seen {
