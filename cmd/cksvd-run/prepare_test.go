@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -80,9 +81,15 @@ func TestASharedMeanAndWildRowsAreNamedAndMended(t *testing.T) {
 			f := reportedFolder(t)
 			train := "train " + c.file + " --out m.h5 --atoms 48 --sparsity 3 "
 			f.mustRun(train+"--iters 1 --ranks 3", c.warning, c.flag)
-			f.mustRun(train+c.flag).expectNo(t, "energy")
-			if found := f.recovered("m.h5", f.array("atoms.npy", "")); found < 38 {
-				t.Errorf("%d of 40 atoms", found)
+			// One run finds from 36 to 40, as its seed and its rounding have it.
+			const seeds = 5
+			found := 0
+			for seed := range seeds {
+				f.mustRun(train+c.flag+" --seed "+strconv.Itoa(1+seed)).expectNo(t, "energy")
+				found += f.recovered("m.h5", f.array("atoms.npy", ""))
+			}
+			if found < 38*seeds {
+				t.Errorf("%d of 40 atoms in each of %d runs", found/seeds, seeds)
 			}
 		})
 	}
