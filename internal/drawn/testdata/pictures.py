@@ -26,6 +26,9 @@ def pictures_of(picture: Record) -> Iterator[tuple[str, Array, Array]]:
         truth = 2 + np.sin(phase) + 0.3 * (phase > phase.mean())
         wrong = {"mask": 50, "nan": np.nan}.get(picture.get("Holes", ""))
         held = np.where(holes, wrong, truth) if wrong else random.normal(truth, 0.1)
+        if not wrong and not picture.get("Sigma") and picture["Seed"] % 3 == 2 and picture["Axes"] != "X":
+            stuck = {"Z": 1, "Y": (2, 6, 11), "X": (9, 3, 7), "C": 0}
+            held[tuple(stuck[axis] for axis in picture["Axes"])] = 20
         yield f"{number}.npy", truth * picture["Scale"], (held * picture["Scale"]).astype(picture["Type"])
 
 
